@@ -1,0 +1,64 @@
+// What every way of blurring shares: the kernel along one axis, and a plane's samples.
+#pragma once
+
+#include <vector>
+
+#include "blur/blur.h"
+#include "core/backends.h"
+
+namespace cudafx {
+
+struct Gaussian {
+  double sigma = 0;
+  int radius = 0;
+  bool whole = true;  // cut only where the rest can't show, rather than where the user said
+
+  // `radius` is 0 for the whole Gaussian, which reaches further for deeper samples.
+  static Gaussian of(double sigma, int radius, int depth);
+
+  // The normalised weights at distances 0 to `radius`.
+  std::vector<float> taps() const;
+};
+
+// Across and down, on one plane of a frame or field.
+std::array<Gaussian, 2> gaussians_for(const Format& format, int plane, const BlurParams& params);
+
+// With alpha weighting a transparent pixel weighs this much and not nothing. That is too little to
+// show beside any other pixel, and yields the plain blur where no other is in reach.
+inline constexpr float kWeightOfTransparent = 0x1p-12F;
+
+enum class SampleKind : uint8_t { Bytes, Shorts, Weighted };
+
+// How to read a frame's samples.
+struct Samples {
+  SampleKind kind = SampleKind::Bytes;
+  int shift = 0;
+  int peak = 255;
+  int alpha_rotation = 0;  // bits by which to rotate a pixel right, to have its alpha on top
+
+  static Samples of(const Format& format, bool weigh_by_alpha);
+
+  constexpr int bytes() const { return kind == SampleKind::Shorts ? 2 : 1; }
+};
+
+// Calls `work.operator()<kind>()`.
+template <class Work>
+void with_kind(SampleKind kind, const Work& work) {
+  if (kind == SampleKind::Bytes) return work.template operator()<SampleKind::Bytes>();
+  if (kind == SampleKind::Shorts) return work.template operator()<SampleKind::Shorts>();
+  work.template operator()<SampleKind::Weighted>();
+}
+
+struct PlaneBlur {
+  Plane in;
+  Plane out;
+  Samples samples;
+  Gaussian x;
+  Gaussian y;
+};
+
+// Both passes in one sweep, for short kernels. Returns false, having done nothing, for long ones.
+bool try_direct_blur(Cpu& cpu, const PlaneBlur& job);
+bool try_direct_blur(Gpu& gpu, const PlaneBlur& job);
+
+}  // namespace cudafx

@@ -1,0 +1,122 @@
+// Blurring any list of rectangles at any strength, in floating point.
+//
+// A wide Gaussian has no fine detail, so it is computed on a coarser grid: reduce with a cubic
+// B-spline, blur by the variance that is left, enlarge with the same spline. The grid runs on past
+// the picture's borders, which repeat before reducing and so stay exact. All patches of a batch are
+// read before any is written, so a batch may work in place.
+#pragma once
+
+#include <span>
+
+#include "blur/gaussian.h"
+#include "blur/stencil.h"
+
+namespace cudafx {
+
+inline constexpr int kMaxStep = 16;
+
+enum class Ink : uint8_t {
+  Blurred,
+  Pixelated,
+  Colour,
+  Original,
+};
+
+struct Cells {
+  int first = 0;
+  int count = 0;
+
+  constexpr int end() const { return first + count; }
+};
+
+// One direction of a patch's coarse grid. Cell i lies at texel i * step.
+struct CoarseAxis {
+  int step = 1;
+  int radius = 0;     // of the Gaussian on the grid
+  float falloff = 0;  // its weight at distance d is centre * exp(-falloff * d * d)
+  float centre = 1;
+  Cells reduced;   // read from the picture; those beyond repeat the outermost
+  Cells smoothed;  // needed to enlarge
+
+  // For texels `first` to `first + count` of a plane `length` long.
+  static CoarseAxis plan(const Gaussian& gaussian, int depth, int first, int count, int length);
+};
+
+// What a texel at `phase` within its cell takes from that cell's neighbours -1, 0, 1 and 2.
+constexpr std::array<float, 4> spline_weights(int phase, int step) {
+  if (step == 1) return {0, 1, 0, 0};
+  const float t = static_cast<float>(phase) / static_cast<float>(step);
+  const float s = 1 - t;
+  const auto near = [](float d) { return 2.0F / 3 - d * d * (1 - d / 2); };
+  return {s * s * s / 6, near(t), near(s), t * t * t / 6};
+}
+
+struct Patch {
+  Plane in;
+  Plane out;
+  Rect area;  // in texels
+  int channels = 1;
+  Mask mask;
+
+  CoarseAxis x;  // for Ink::Blurred
+  CoarseAxis y;
+  Size cell;            // for Ink::Pixelated: in texels, from the corner of `area`
+  uint32_t colour = 0;  // for Ink::Colour: a whole texel
+
+  // Two buffers of floats, set when the patch joins a batch. Their rows are `pitch` apart.
+  std::array<float*, 2> buffers{};
+  int pitch = 0;
+
+  static Patch of(const Plane& in, const Plane& out, const Rect& area) {
+    Patch patch;
+    patch.in = in;
+    patch.out = out;
+    patch.area = area;
+    return patch;
+  }
+
+  constexpr float* row(int buffer, int index) const {
+    return buffers[buffer] + ptrdiff_t{index} * pitch;
+  }
+  constexpr Size cell_counts() const {
+    return {ceil_div(area.width, cell.width), ceil_div(area.height, cell.height)};
+  }
+};
+
+struct Batch {
+  std::span<const Patch> patches;
+  const Stencil* stencils = nullptr;  // in the device's memory
+  Samples samples;
+  Ink ink = Ink::Blurred;
+};
+
+void run_batch(Cpu& cpu, const Batch& batch);
+void run_batch(Gpu& gpu, const Batch& batch);
+
+// Collects the patches of one frame, and runs them in as few batches as fit a frame of scratch.
+class Painter {
+ public:
+  Painter(Device& device, const Frame& frame, bool weigh_by_alpha, Ink ink);
+
+  // Takes the planes, area and mask from `patch`.
+  void add_blurred(Patch patch, const Gaussian& x, const Gaussian& y);
+  void add(Patch patch);
+
+  // If not, a later batch would read what an earlier one wrote in place.
+  bool fits_one_batch() const { return floats_needed_ <= floats_at_hand_; }
+
+  void paint(std::span<const Stencil> stencils = {});
+
+ private:
+  std::array<size_t, 2> lay_out(Patch& patch) const;
+
+  Device& device_;
+  Samples samples_;
+  int depth_;
+  Ink ink_;
+  size_t floats_at_hand_;
+  size_t floats_needed_ = 0;
+  std::vector<Patch> patches_;
+};
+
+}  // namespace cudafx

@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <cmath>
+
+#include "blur/inks.h"
+#include "blur/rows.h"
+
+namespace cudafx {
+namespace {
+
+// What a cell takes from each of the 4 * step texels around it.
+std::vector<float> reducing_weights(int step) {
+  std::vector<float> weights(4 * static_cast<size_t>(step));
+  for (int phase = 0; phase < step; ++phase) {
+    for (int i = 0; i < 4; ++i) {
+      weights[(3 - i) * step + phase] = spline_weights(phase, step)[i] / static_cast<float>(step);
+    }
+  }
+  return weights;
+}
+
+std::vector<float> smoothing_weights(const CoarseAxis& axis) {
+  std::vector<float> weights;
+  for (int d = -axis.radius; d <= axis.radius; ++d) {
+    weights.push_back(axis.centre * std::exp(-axis.falloff * static_cast<float>(d * d)));
+  }
+  return weights;
+}
+
+// One texel from `taps` in a row. With the channel count known, the compiler vectorises it.
+template <int kChannels>
+void mix_texels(const float* from, const float* weights, int taps, float* to) {
+  std::array<float, kChannels> sum{};
+  for (int tap = 0; tap < taps; ++tap, from += kChannels) {
+    for (int c = 0; c < kChannels; ++c) sum[c] += weights[tap] * from[c];
+  }
+  std::ranges::copy(sum, to);
+}
+
+template <int kChannels>
+class CoarseBlur {
+ public:
+  CoarseBlur(const Patch& patch, const Batch& batch) : patch_(patch), batch_(batch) {}
+
+  // The picture to buffer 0.
+  void reduce(int begin, int end) const {
+    const CoarseAxis& x = patch_.x;
+    const int step = patch_.y.step;
+    const std::vector<float> across = reducing_weights(x.step);
+    const std::vector<float> down = reducing_weights(step);
+    const int texels = (x.reduced.count + 3) * x.step;
+    const size_t samples = static_cast<size_t>(texels) * kChannels;
+
+    std::vector<float> rows((down.size() + 1) * samples);
+    std::vector<float*> window;
+    window.reserve(down.size());
+    for (size_t i = 0; i < down.size(); ++i) window.push_back(&rows[i * samples]);
+    float* columns = &rows[down.size() * samples];
+
+    for (int cell = begin - 3; cell < end; ++cell) {
+      std::ranges::rotate(window, window.begin() + step);
+      for (int i = 0; i < step; ++i) {
+        decode_with_borders(patch_.in, (patch_.y.reduced.first + cell + 1) * step + i,
+                            batch_.samples, (x.reduced.first - 2) * x.step, texels,
+                            window[3 * step + i]);
+      }
+      if (cell < begin) continue;
+      mix_rows(window, down.data(), static_cast<int>(samples), columns);
+      for (ptrdiff_t i = 0; i < x.reduced.count; ++i) {
+        mix_texels<kChannels>(columns + i * x.step * kChannels, across.data(), 4 * x.step,
+                              patch_.row(0, cell) + i * kChannels);
+      }
+    }
+  }
+
+  // Buffer 0 to buffer 1.
+  void smooth(int begin, int end) const {
+    const CoarseAxis& x = patch_.x;
+    const CoarseAxis& y = patch_.y;
+    const std::vector<float> across = smoothing_weights(x);
+    const std::vector<float> down = smoothing_weights(y);
+    const Cells padded{x.smoothed.first - x.radius, x.smoothed.count + 2 * x.radius};
+    std::vector<float> line(static_cast<size_t>(padded.count) * kChannels);
+    const auto cell = [&](int i) {
+      return &line[static_cast<size_t>(i - padded.first) * kChannels];
+    };
+    std::vector<const float*> shifted(across.size());
+    for (int i = 0; i <= 2 * x.radius; ++i) shifted[i] = cell(padded.first + i);
+    std::vector<const float*> rows(down.size());
+
+    for (int row = begin; row < end; ++row) {
+      const int top = y.smoothed.first + row - y.radius - y.reduced.first;
+      for (int i = 0; i <= 2 * y.radius; ++i)
+        rows[i] = patch_.row(0, clamp(top + i, 0, y.reduced.count - 1));
+      mix_rows(rows, down.data(), x.reduced.count * kChannels, cell(x.reduced.first));
+      for (int i = padded.first; i < x.reduced.first; ++i)
+        std::copy_n(cell(x.reduced.first), kChannels, cell(i));
+      for (int i = x.reduced.end(); i < padded.end(); ++i)
+        std::copy_n(cell(x.reduced.end() - 1), kChannels, cell(i));
+      mix_rows(shifted, across.data(), x.smoothed.count * kChannels, patch_.row(1, row));
+    }
+  }
+
+  // Buffer 1 to rows `begin` to `end` of the area.
+  void enlarge(int begin, int end) const {
+    const Rect& area = patch_.area;
+    const int step = patch_.y.step;
+    const int samples = area.width * kChannels;
+    std::vector<float> rows(5 * static_cast<size_t>(samples));
+    std::array<float*, 4> window{};
+    for (size_t i = 0; i < 4; ++i) window[i] = &rows[i * samples];
+    float* result = &rows[4 * static_cast<size_t>(samples)];
+    std::vector<uint8_t> encoded(static_cast<size_t>(area.width) * patch_.out.texel_bytes);
+
+    int next_cell = (area.y + begin) / step - 1;
+    for (int y = area.y + begin; y < area.y + end; ++y) {
+      for (; next_cell <= y / step + 2; ++next_cell) {
+        std::ranges::rotate(window, window.begin() + 1);
+        enlarge_across(patch_.row(1, next_cell - patch_.y.smoothed.first), window.back());
+      }
+      mix_rows(window, spline_weights(y % step, step).data(), samples, result);
+      const bool masked = patch_.mask.stencil_count > 0;
+      encode_row(result, batch_.samples, samples,
+                 masked ? encoded.data() : patch_.out.texel(area.x, y));
+      if (masked) copy_through_mask(encoded.data(), y);
+    }
+  }
+
+ private:
+  void enlarge_across(const float* cells, float* to) const {
+    const int step = patch_.x.step;
+    std::array<Quad, kMaxStep> weights{};
+    for (int phase = 0; phase < step; ++phase) weights[phase] = spline_weights(phase, step);
+    int phase = patch_.area.x % step;
+    for (int x = 0; x < patch_.area.width; ++x, to += kChannels) {
+      mix_texels<kChannels>(cells, weights[phase].data(), 4, to);
+      if (++phase < step) continue;
+      phase = 0;
+      cells += kChannels;
+    }
+  }
+
+  void copy_through_mask(const uint8_t* from, int y) const {
+    const int bytes = patch_.out.texel_bytes;
+    for (int x = patch_.area.x; x < patch_.area.right(); ++x, from += bytes) {
+      if (patch_.mask.allows(batch_.stencils, x, y))
+        std::copy_n(from, bytes, patch_.out.texel(x, y));
+    }
+  }
+
+  const Patch& patch_;
+  const Batch& batch_;
+};
+
+// Calls `work(patch, blur)` with a CoarseBlur of each patch.
+template <class Work>
+void for_each_blur(const Batch& batch, const Work& work) {
+  for (const Patch& patch : batch.patches) {
+    if (patch.channels == 1) work(patch, CoarseBlur<1>(patch, batch));
+    if (patch.channels == 2) work(patch, CoarseBlur<2>(patch, batch));
+    if (patch.channels == 3) work(patch, CoarseBlur<3>(patch, batch));
+    if (patch.channels == 4) work(patch, CoarseBlur<4>(patch, batch));
+  }
+}
+
+}  // namespace
+
+void run_batch(Cpu& cpu, const Batch& batch) {
+  if (batch.ink != Ink::Blurred) {
+    return run_plain_ink(batch, [&](const auto& step) {
+      for (const Patch& patch : batch.patches) {
+        cpu.for_each(step.extent(patch), [&](int x, int y) { step(patch, x, y); });
+      }
+    });
+  }
+  for_each_blur(batch, [&](const Patch& patch, const auto& blur) {
+    const int row_cost = patch.pitch * patch.x.step * patch.y.step;
+    cpu.split_rows({row_cost, patch.y.reduced.count},
+                   [&](int begin, int end) { blur.reduce(begin, end); });
+    cpu.split_rows({patch.pitch, patch.y.smoothed.count},
+                   [&](int begin, int end) { blur.smooth(begin, end); });
+  });
+  for_each_blur(batch, [&](const Patch& patch, const auto& blur) {
+    cpu.split_rows(patch.area.size(), [&](int begin, int end) { blur.enlarge(begin, end); });
+  });
+}
+
+}  // namespace cudafx

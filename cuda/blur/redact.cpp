@@ -1,0 +1,149 @@
+#include "blur/redact.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "blur/patch.h"
+#include "core/copy.h"
+#include "core/fill.h"
+#include "core/packed422.h"
+
+namespace cudafx {
+namespace {
+
+Ink ink_of(Style style) {
+  if (style == Style::Gaussian) return Ink::Blurred;
+  return style == Style::Pixelate ? Ink::Pixelated : Ink::Colour;
+}
+
+// Turns regions into patches, one for each plane and field, and the stencils that mask them.
+class Redaction {
+ public:
+  Redaction(const Frame& frame, std::span<const Region> regions, const RedactParams& params)
+      : params_(params), block_(frame.format->chroma_block()) {
+    // An interlaced chroma row serves two rows of its own field, which are three apart.
+    if (params.blur.interlaced && block_.height > 1) block_.height *= 2;
+
+    for (const Region& region : regions) {
+      const Rect inside = region.box.intersection(Rect::of(frame.size));
+      if (inside.empty()) continue;
+      const Rect bounds = Rect::between(inside.x & -block_.width, inside.y & -block_.height,
+                                        round_up(inside.right(), block_.width),
+                                        round_up(inside.bottom(), block_.height));
+      parts_.push_back(
+          {{bounds, params.shape == Shape::Ellipse ? region.box : Rect{}}, region.sigma, {}});
+    }
+    std::ranges::stable_sort(parts_, std::greater{}, &Part::sigma);
+    for (size_t i = 0; i < parts_.size(); ++i) collect_stencils(i);
+  }
+
+  // A copy of `in` is read instead, if writing `out` could change it first.
+  void paint(Device& device, const Frame& in, const Frame& out, Ink ink) const {
+    Painter painter(device, in, params_.blur.weigh_by_alpha, ink);
+    for (const Part& part : parts_) {
+      int parity = 0;
+      for_each_field(in, out, params_.blur.interlaced, [&](const Frame& from, const Frame& to) {
+        for (int p = 0; p < from.plane_count(); ++p)
+          add_patch(painter, ink, part, from, to, p, parity);
+        ++parity;
+      });
+    }
+    if (painter.fits_one_batch() || in.planes[0].data != out.planes[0].data)
+      return painter.paint(stencils_);
+    Scratch scratch(device);
+    const Frame original = scratch.frame(*in.format, in.size);
+    copy_frame(device, in, original);
+    paint(device, original, out, ink);
+  }
+
+ private:
+  struct Part {
+    Stencil stencil;
+    double sigma;
+    Mask mask;
+  };
+
+  void collect_stencils(size_t index) {
+    Part& part = parts_[index];
+    const size_t first = stencils_.size();
+    stencils_.push_back(part.stencil);
+    for (const Part& stronger : std::span(parts_).first(index)) {
+      if (!stronger.stencil.bounds.intersection(part.stencil.bounds).empty()) {
+        stencils_.push_back(stronger.stencil);
+      }
+    }
+    if (stencils_.size() == first + 1 && part.stencil.ellipse.empty()) stencils_.pop_back();
+    part.mask.first_stencil = static_cast<int>(first);
+    part.mask.stencil_count = static_cast<int>(stencils_.size() - first);
+    part.mask.block = block_;
+  }
+
+  void add_patch(Painter& painter, Ink ink, const Part& part, const Frame& in, const Frame& out,
+                 int plane, int parity) const {
+    const Format& format = *in.format;
+    const int x_shift = format.planes[plane].x_shift;
+    const int y_shift = format.planes[plane].y_shift;
+    const int row_step = params_.blur.interlaced ? 2 : 1;
+    const auto row_of = [&](int y) {
+      return ceil_div(greater((y >> y_shift) - parity, 0), row_step);
+    };
+    const Rect& bounds = part.stencil.bounds;
+    const Rect area = Rect::between(bounds.x >> x_shift, row_of(bounds.y),
+                                    bounds.right() >> x_shift, row_of(bounds.bottom()));
+
+    Patch patch = Patch::of(in.planes[plane], out.planes[plane],
+                            area.intersection(Rect::of(in.planes[plane].size())));
+    patch.mask = part.mask;
+    patch.mask.x_shift = x_shift;
+    patch.mask.y_shift = y_shift;
+    patch.mask.row_step = row_step;
+    patch.mask.first_row = parity;
+
+    if (ink == Ink::Blurred) {
+      const auto [x, y] =
+          gaussians_for(format, plane, {.sigma = part.sigma, .interlaced = row_step == 2});
+      return painter.add_blurred(patch, x, y);
+    }
+    if (ink == Ink::Pixelated) {
+      const int side = greater(2, static_cast<int>(std::lround(2 * part.sigma)));
+      patch.cell = {round_up(side, block_.width) >> x_shift,
+                    (round_up(side, greater(block_.height, row_step)) >> y_shift) / row_step};
+    }
+    if (ink == Ink::Colour)
+      patch.colour = texel_of_colour(format, plane, params_.fill_colour, params_.colorimetry);
+    painter.add(patch);
+  }
+
+  const RedactParams& params_;
+  Size block_;
+  std::vector<Part> parts_;  // the strongest first
+  std::vector<Stencil> stencils_;
+};
+
+}  // namespace
+
+void redact_regions(Device& device, const Frame& in, const Frame& out,
+                    std::span<const Region> regions, const RedactParams& params) {
+  with_422_unpacked(device, in, out, [&](const Frame& from, const Frame& to) {
+    if (from.planes[0].data != to.planes[0].data) copy_frame(device, from, to);
+    Redaction(from, regions, params).paint(device, from, to, ink_of(params.style));
+  });
+}
+
+void redact_background(Device& device, const Frame& in, const Frame& out,
+                       std::span<const Region> regions, const RedactParams& params) {
+  if (params.style == Style::Gaussian && regions.empty()) return blur(device, in, out, params.blur);
+  with_422_unpacked(device, in, out, [&](const Frame& from, const Frame& to) {
+    if (params.style == Style::Gaussian) {
+      blur(device, from, to, params.blur);
+    } else {
+      RedactParams everywhere = params;
+      everywhere.shape = Shape::Rectangle;
+      const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
+      Redaction(from, whole, everywhere).paint(device, from, to, ink_of(params.style));
+    }
+    Redaction(from, regions, params).paint(device, from, to, Ink::Original);
+  });
+}
+
+}  // namespace cudafx

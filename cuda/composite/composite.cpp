@@ -1,0 +1,44 @@
+#include "composite/composite.h"
+
+#include <cstring>
+
+#include "core/copy.h"
+#include "core/fill.h"
+#include "downsample/downsample.h"
+
+namespace cudafx {
+
+void composite(Device& device, std::span<const Frame> views, const Frame& out,
+               std::span<const Placement> placements, const Colorimetry& colorimetry,
+               bool interlaced) {
+  std::vector<PlaneCopy> copies;
+  for (const auto& [view, from, to] : placements) {
+    if (view == kNoView) {
+      fill(device, out.crop(to), kOpaqueBlack, colorimetry);
+    } else if (from.size() == to.size()) {
+      add_frame_copy(copies, views[view].crop(from), out.crop(to));
+    } else {
+      downsample(device, views[view].crop(from), out.crop(to), {.interlaced = interlaced});
+    }
+  }
+  copy_planes(device, copies);
+}
+
+void anaglyph(Device& device, const Frame& left, const Frame& right, const Frame& out) {
+  const Anaglyph job{left.planes[0], right.planes[0], out.planes[0],
+                     out.format->components[0].channel};
+  on_backend(device, [&](auto& backend) { run_anaglyph(backend, job); });
+}
+
+void run_anaglyph(Cpu& cpu, const Anaglyph& job) {
+  cpu.split_rows(job.out.size(), [job](int begin, int end) {
+    for (int y = begin; y < end; ++y) {
+      const uint8_t* left = job.left.row(y);
+      uint8_t* out = job.out.row(y);
+      std::memcpy(out, job.right.row(y), job.out.row_bytes());
+      for (int i = job.red; i < job.out.row_bytes(); i += job.out.texel_bytes) out[i] = left[i];
+    }
+  });
+}
+
+}  // namespace cudafx

@@ -1,0 +1,31 @@
+#include "core/copy.h"
+
+#include <cstring>
+
+namespace cudafx {
+
+void copy_planes(Device& device, std::span<const PlaneCopy> copies) {
+  on_backend(device, [&](auto& backend) { run_copies(backend, copies); });
+}
+
+void add_frame_copy(std::vector<PlaneCopy>& copies, const Frame& from, const Frame& to) {
+  for (int p = 0; p < from.plane_count(); ++p) copies.push_back({from.planes[p], to.planes[p]});
+}
+
+void copy_frame(Device& device, const Frame& from, const Frame& to) {
+  std::vector<PlaneCopy> copies;
+  add_frame_copy(copies, from, to);
+  copy_planes(device, copies);
+}
+
+void run_copies(Cpu& cpu, std::span<const PlaneCopy> copies) {
+  for (const PlaneCopy& copy : copies) {
+    cpu.split_rows(copy.to.size(), [&](int begin, int end) {
+      for (int y = begin; y < end; ++y) {
+        std::memcpy(copy.to.row(y), copy.from.row(y), copy.to.row_bytes());
+      }
+    });
+  }
+}
+
+}  // namespace cudafx

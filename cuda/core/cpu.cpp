@@ -1,0 +1,37 @@
+#include "core/cpu.h"
+
+#include <cstring>
+#include <thread>
+
+#include "core/workers.h"
+
+namespace cudafx {
+
+Cpu::Cpu(int threads)
+    : threads_(threads > 0 ? threads
+                           : greater(1, static_cast<int>(std::thread::hardware_concurrency()))),
+      workers_(Workers::shared()) {}
+
+Memory Cpu::allocate(size_t bytes) {
+  constexpr std::align_val_t kCacheLine{64};
+  return {static_cast<uint8_t*>(operator new(bytes, kCacheLine)),
+          [](uint8_t* memory) { operator delete(memory, kCacheLine); }};
+}
+
+void Cpu::write(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void Cpu::split_rows(Size extent, const std::function<void(int, int)>& band) {
+  if (extent.empty()) return;
+  constexpr int64_t kLeastPointsForAThread = 16384;
+  const int64_t rows = extent.height;
+  const int64_t worthwhile = lesser(rows, extent.width * rows / kLeastPointsForAThread);
+  const int bands = static_cast<int>(lesser<int64_t>(threads_, worthwhile));
+  if (bands <= 1) return band(0, extent.height);
+  workers_->run(bands, [&](int i) {
+    band(static_cast<int>(rows * i / bands), static_cast<int>(rows * (i + 1) / bands));
+  });
+}
+
+}  // namespace cudafx

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/device.h"
+
+namespace cudafx {
+
+class Workers;
+
+class Cpu final : public Device {
+ public:
+  // 0 threads is one a core.
+  explicit Cpu(int threads);
+
+  bool is_gpu() const override { return false; }
+  Memory allocate(size_t bytes) override;
+  void write(void* to, const void* from, size_t bytes) override;
+  void read(void* to, const void* from, size_t bytes) override { write(to, from, bytes); }
+
+  // Calls `band(begin, end)` in parallel, on ranges that tile the rows of `extent`.
+  // Its width only says whether the work is worth waking other threads for.
+  void split_rows(Size extent, const std::function<void(int, int)>& band);
+
+  // Calls `work(x, y)` at every point of `extent`.
+  template <class Work>
+  void for_each(Size extent, const Work& work) {
+    split_rows(extent, [&](int begin, int end) {
+      const Work local = work;  // which no store through a byte pointer can alias
+      for (int y = begin; y < end; ++y) {
+        for (int x = 0; x < extent.width; ++x) local(x, y);
+      }
+    });
+  }
+
+ private:
+  int threads_;
+  std::shared_ptr<Workers> workers_;
+};
+
+}  // namespace cudafx

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace cudafx {
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+// The one exception type. Its text goes to the user as it is, so it names the cause.
+class Error : public std::runtime_error {
+ public:
+  enum class Cause : uint8_t {
+    Input,     // the stream or a buffer doesn't suit the settings
+    Settings,  // the settings suit no stream
+    Device,    // the GPU, its driver or its memory
+  };
+
+  template <class... Parts>
+  explicit Error(Cause cause, const Parts&... parts)
+      : std::runtime_error(concat(parts...)), cause_(cause) {}
+
+  Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+using Cause = Error::Cause;
+
+}  // namespace cudafx

@@ -1,0 +1,115 @@
+#include "core/gpu.h"
+
+#include "core/launch.cuh"
+
+namespace cudafx {
+namespace {
+
+// Never launched. Its attributes say which of the built architectures this device runs.
+__global__ void probe() {}
+
+int device_attribute(cudaDeviceAttr attribute) {
+  int device = 0;
+  int value = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  check(cudaDeviceGetAttribute(&value, attribute, device), "querying the device");
+  return value;
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // reported here, so not to be blamed on a later call
+  throw Error(Cause::Device, action, " failed: ", cudaGetErrorString(status));
+}
+
+void require_gpu(int device_id) {
+  int driver_version = 0;
+  if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0) {
+    throw Error(Cause::Device, "no NVIDIA driver is installed");
+  }
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "listing the GPUs");
+  if (device_id >= count) {
+    throw Error(Cause::Device, "there is no such device; the last one is number ", count - 1);
+  }
+}
+
+Event::Event() : event_(nullptr, [](cudaEvent_t event) { cudaEventDestroy(event); }) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating a CUDA event");
+  event_.reset(event);
+}
+
+void Event::record(Stream stream) {
+  check(cudaEventRecord(event_.get(), stream), "recording a CUDA event");
+}
+
+bool Event::reached() const {
+  const cudaError_t status = cudaEventQuery(event_.get());
+  if (status == cudaErrorNotReady) return false;
+  check(status, "work on the GPU");
+  return true;
+}
+
+void Event::wait() const {
+  check(cudaEventSynchronize(event_.get()), "work on the GPU");
+}
+
+void Event::hold_back(Stream stream) const {
+  check(cudaStreamWaitEvent(stream, event_.get()), "ordering CUDA streams");
+}
+
+Gpu::Gpu(Stream stream)
+    : stream_(stream), multiprocessors_(device_attribute(cudaDevAttrMultiProcessorCount)) {
+  cudaFuncAttributes kernel{};
+  check(cudaFuncGetAttributes(&kernel, probe),
+        concat("loading kernels for compute capability ",
+               device_attribute(cudaDevAttrComputeCapabilityMajor), '.',
+               device_attribute(cudaDevAttrComputeCapabilityMinor))
+            .c_str());
+  // The code's version and not the chip's: older PTX on a newer chip lacks await_stream().
+  can_overlap_launches_ = kernel.ptxVersion >= 90;
+}
+
+Memory Gpu::allocate(size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), concat("allocating ", bytes, " bytes of GPU memory").c_str());
+  return {static_cast<uint8_t*>(memory), [](uint8_t* block) { cudaFree(block); }};
+}
+
+Memory Gpu::allocate_pinned(size_t bytes) {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable),
+        concat("pinning ", bytes, " bytes").c_str());
+  return {static_cast<uint8_t*>(memory), [](uint8_t* block) { cudaFreeHost(block); }};
+}
+
+void Gpu::write(void* to, const void* from, size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
+}
+
+void Gpu::read(void* to, const void* from, size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_), "copying from the GPU");
+  finish();
+}
+
+void Gpu::transfer(const Plane& from, const Plane& to) {
+  if (from.stride < 0 && to.stride < 0) return transfer(from.upside_down(), to.upside_down());
+  check(cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, from.row_bytes(), from.height,
+                          cudaMemcpyDefault, stream_),
+        "transferring a frame");
+}
+
+void Gpu::finish() {
+  check(cudaStreamSynchronize(stream_), "work on the GPU");
+}
+
+void Gpu::move_to(Stream stream) {
+  if (stream == stream_) return;
+  finish();  // queued work may still be using the scratch
+  stream_ = stream;
+}
+
+}  // namespace cudafx

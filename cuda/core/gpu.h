@@ -1,0 +1,68 @@
+// A CUDA stream as a Device. The caller owns the stream, and keeps its context current during
+// every call here, destructors included.
+#pragma once
+
+#include "core/device.h"
+
+struct CUstream_st;
+struct CUevent_st;
+
+namespace cudafx {
+
+using Stream = CUstream_st*;
+
+// Throws, with the cause, unless the driver works and knows this device. Needs no context.
+void require_gpu(int device_id);
+
+// A point in a stream's work.
+class Event {
+ public:
+  Event();
+
+  void record(Stream stream);
+  bool reached() const;
+  void wait() const;
+  // Makes the stream, not the host, wait.
+  void hold_back(Stream stream) const;
+
+ private:
+  std::unique_ptr<CUevent_st, void (*)(CUevent_st*)> event_;
+};
+
+class Gpu final : public Device {
+ public:
+  // Throws if the build has no kernels for the current context's device.
+  explicit Gpu(Stream stream);
+
+  bool is_gpu() const override { return true; }
+  Memory allocate(size_t bytes) override;
+  void write(void* to, const void* from, size_t bytes) override;
+  void read(void* to, const void* from, size_t bytes) override;
+
+  // Host memory that transfers reach at the bus's full speed.
+  static Memory allocate_pinned(size_t bytes);
+
+  // Queues a copy between any two memories: the host's, this context's or another's.
+  void transfer(const Plane& from, const Plane& to);
+
+  // Calls `work(x, y)` at every point of `extent`. Defined in launch.cuh: each kind of work is
+  // instantiated in a .cu file.
+  template <class Work>
+  void for_each(Size extent, const Work& work);
+
+  // Waits for all queued work, and throws if any of it failed.
+  void finish();
+
+  Stream stream() const { return stream_; }
+  void move_to(Stream stream);
+
+  int multiprocessors() const { return multiprocessors_; }
+  bool can_overlap_launches() const { return can_overlap_launches_; }
+
+ private:
+  Stream stream_;
+  int multiprocessors_ = 0;
+  bool can_overlap_launches_ = false;
+};
+
+}  // namespace cudafx

@@ -1,0 +1,60 @@
+// Small tools for code that both back ends compile.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define CUDAFX_PORTABLE __host__ __device__ __forceinline__
+#else
+#define CUDAFX_PORTABLE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define CUDAFX_UNROLL _Pragma("unroll")
+#else
+#define CUDAFX_UNROLL
+#endif
+
+namespace cudafx {
+
+// By value, unlike the standard ones, so that device code can pass them host constants.
+template <class T>
+constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+constexpr T clamp(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
+// For a positive divisor and a dividend that isn't negative.
+constexpr int ceil_div(int dividend, int divisor) {
+  return (dividend + divisor - 1) / divisor;
+}
+
+constexpr int round_up(int value, int step) {
+  return ceil_div(value, step) * step;
+}
+
+constexpr uint32_t byte_of(uint32_t word, int index) {
+  return (word >> (8 * index)) & 0xFF;
+}
+
+// Little-endian values of up to four bytes, at any alignment.
+constexpr uint32_t read_bytes(const uint8_t* from, int count) {
+  uint32_t value = 0;
+  for (int i = 0; i < count; ++i) value |= uint32_t{from[i]} << (8 * i);
+  return value;
+}
+
+constexpr void write_bytes(uint8_t* to, uint32_t value, int count) {
+  for (int i = 0; i < count; ++i) to[i] = static_cast<uint8_t>(value >> (8 * i));
+}
+
+}  // namespace cudafx

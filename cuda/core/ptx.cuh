@@ -1,0 +1,77 @@
+// Every instruction that not all supported chips have, each with its portable twin.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+namespace cudafx {
+
+// Every kernel calls this before it touches global memory. From Hopper on, launch() lets a kernel
+// start while the one before it in the stream drains, which hides the gap between the two.
+__device__ __forceinline__ void await_stream() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Starts copying `valid` bytes to shared memory, padded with zeros to 16. Both sides are aligned.
+__device__ __forceinline__ void start_copy(uint4* shared, const uint8_t* global, int valid) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                   static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
+               "l"(global), "r"(valid)
+               : "memory");
+#else
+  *shared = valid == 16 ? *reinterpret_cast<const uint4*>(global) : uint4{};
+  for (int i = 0; i < valid % 16; ++i) reinterpret_cast<uint8_t*>(shared)[i] = global[i];
+#endif
+}
+
+__device__ __forceinline__ void close_copy_group() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all of this thread's copy groups but the newest `kPending`.
+template <int kPending>
+__device__ __forceinline__ void await_copy_groups() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+#endif
+}
+
+// sum (16x8, float) += a (16x16, half) * b (16x8, half), in the layouts of mma.m16n8k16.
+__device__ __forceinline__ void multiply_add(float4& sum, uint4 a, uint2 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+f"(sum.x), "+f"(sum.y), "+f"(sum.z), "+f"(sum.w)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+#else
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+      "{%0,%1,%2,%3}, {%4,%5}, {%8}, {%0,%1,%2,%3};"
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+      "{%0,%1,%2,%3}, {%6,%7}, {%9}, {%0,%1,%2,%3};"
+      : "+&f"(sum.x), "+&f"(sum.y), "+&f"(sum.z), "+&f"(sum.w)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+#endif
+}
+
+// sum + four signed 16-bit weights times four unsigned bytes. The intrinsics can't mix signs.
+__device__ __forceinline__ int weigh_bytes(uint2 weights, uint32_t bytes, int sum) {
+  asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.x), "r"(bytes));
+  asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.y), "r"(bytes));
+  return sum;
+}
+
+// The block's dynamic shared memory.
+template <class T>
+__device__ __forceinline__ T* dynamic_shared() {
+  extern __shared__ uint4 dynamic_shared_memory[];
+  return reinterpret_cast<T*>(dynamic_shared_memory);
+}
+
+}  // namespace cudafx

@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <vector>
+
+#include "downsample/area.h"
+
+namespace cudafx {
+namespace {
+
+template <class Column>
+void add_row(const Shrinking job, const uint8_t* __restrict row, uint32_t weight,
+             Column* __restrict columns) {
+  const ptrdiff_t words = job.in.row_bytes() / 4;
+  for (ptrdiff_t i = 0; i < words; ++i) columns[i].add(job, read_bytes(row + 4 * i, 4), weight);
+  if (const int rest = job.in.row_bytes() % 4; rest != 0) {
+    columns[words].add(job, read_bytes(row + 4 * words, rest), weight);
+  }
+}
+
+template <class Texels, class Sum>
+void shrink_rows(const Shrinking job, int begin, int end) {
+  using Column = typename Texels::Column;
+  std::vector<Column> columns(ceil_div(job.in.row_bytes(), 4));
+  std::vector<uint32_t> sums(columns.size() * Column::kSums);
+
+  for (int y = begin; y < end; ++y) {
+    const Footprint down = job.y.footprint(y);
+    std::ranges::fill(columns, Column{});
+    for (int source = down.first; source <= down.last; ++source) {
+      add_row(job, job.in.row(source), down.weight(source), columns.data());
+    }
+    uint32_t* next = sums.data();
+    for (const Column& column : columns) next = std::ranges::copy(column.finish(), next).out;
+
+    for (int x = 0; x < job.out.width; ++x) {
+      const uint32_t texel =
+          Texels::template mean<Sum>(job, SumsInRow{sums.data()}, x, down.total());
+      write_bytes(job.out.texel(x, y), texel, Texels::kBytes);
+    }
+  }
+}
+
+}  // namespace
+
+void run_shrinking(Cpu& cpu, std::span<const Shrinking> planes) {
+  for (const Shrinking& job : planes) {
+    with_texels(job, [&]<class Texels>() {
+      const auto rows =
+          sums_fit_32_bits(job) ? shrink_rows<Texels, uint32_t> : shrink_rows<Texels, uint64_t>;
+      cpu.split_rows({job.in.row_bytes(), job.out.height},
+                     [&](int begin, int end) { rows(job, begin, end); });
+    });
+  }
+}
+
+}  // namespace cudafx

@@ -1,0 +1,69 @@
+// Content-aware resizing. docs/cudaseamcarve.md defines the results, which are the same on both
+// back ends.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "core/device.h"
+
+namespace cudafx {
+
+inline constexpr int kMaxCarvedSide = 8192;
+
+constexpr int most_widened(int side) {
+  return lesser(side + side / 2, kMaxCarvedSide);
+}
+
+enum class CarveMode : uint8_t {
+  Live,   // many seams a pass, steadied by the frames before
+  Exact,  // one seam at a time, each frame alone
+};
+
+enum class Energy : uint8_t { Sobel, Forward };
+
+struct CarveParams {
+  CarveMode mode = CarveMode::Live;
+  Energy energy = Energy::Sobel;
+  double stability = 0.5;  // 0 to 1, for CarveMode::Live
+};
+
+// A rectangle to follow through the carving.
+struct CarvedBox {
+  Rect rect;  // within the frame; ends up as the bounds of what is left of it, which may be empty
+  bool is_protected = false;
+};
+
+// Carves one stream. It keeps memory of the device, and so must go before the device does.
+class SeamCarver {
+ public:
+  // The frames have one format. Each side of `out` is from 1 to most_widened() of the input's.
+  // Returns whether the protected boxes stayed whole. Waits for a GPU only if there are boxes.
+  bool carve(Device& device, const Frame& in, const Frame& out, const CarveParams& params,
+             std::span<CarvedBox> boxes);
+
+  // Makes the next frame independent of those before it.
+  void forget();
+
+  // Where a pixel of the last output came from. Waits for the device.
+  std::array<double, 2> source_of(Device& device, int x, int y) const;
+
+ private:
+  // What one direction keeps between frames.
+  struct History {
+    int length = 0;
+    int target = 0;
+    int lines = 0;
+    Memory map;
+    Memory pixels;
+    bool valid = false;
+  };
+
+  bool carve_direction(Device& device, const Frame& in, const Frame& out, bool vertical,
+                       const CarveParams& params, std::span<CarvedBox> boxes);
+
+  std::array<History, 2> histories_;  // width, height
+};
+
+}  // namespace cudafx

@@ -1,0 +1,160 @@
+// Finding and removing seams, in integers, so that both back ends choose the same ones.
+//
+// The search never sees colour or orientation. It works on a Sheet, whose lines are the picture's
+// rows when carving the width and its columns when carving the height.
+#pragma once
+
+#include <type_traits>
+
+#include "core/backends.h"
+
+namespace cudafx {
+
+// One pixel of a sheet. It moves as a whole when a seam is removed.
+struct Spot {
+  uint32_t bits;
+
+  static constexpr Spot of(int gray, int penalty, bool is_protected, int source) {
+    return {static_cast<uint32_t>(gray | penalty << 8 | source << 16) |
+            (is_protected ? 1U << 31 : 0)};
+  }
+  constexpr int gray() const { return static_cast<int>(bits & 0xFF); }
+  constexpr int penalty() const { return static_cast<int>(bits >> 8 & 0xFF); }    // added to energy
+  constexpr int source() const { return static_cast<int>(bits >> 16 & 0x7FFF); }  // where it began
+  constexpr bool is_protected() const { return bits >> 31 != 0; }
+};
+
+struct Sheet {
+  Spot* spots = nullptr;
+  int pitch = 0;   // a multiple of 8
+  int length = 0;  // of a line, now
+  int lines = 0;
+
+  constexpr Spot* line(int y) const { return spots + ptrdiff_t{y} * pitch; }
+};
+
+// Equal bands of columns, the outer two cut short. A seam stays within its band.
+struct Bands {
+  int width = 0;
+  int shift = 0;  // how much of the first band lies before the line
+  int length = 0;
+
+  static constexpr int kNarrow = 32;  // a warp
+  static constexpr Bands whole(int length) { return {length, 0, length}; }
+
+  constexpr int count() const { return ceil_div(length + shift, width); }
+  constexpr int begin(int band) const { return greater(band * width - shift, 0); }
+  constexpr int end(int band) const { return lesser((band + 1) * width - shift, length); }
+};
+
+// A seam's cost: the protected pixels that it crosses, above its energy.
+using SeamCost = uint64_t;
+
+constexpr int protected_pixels(SeamCost cost) {
+  return static_cast<int>(cost >> 32);
+}
+
+// The arithmetic of one kind of search. A Cell holds what passing through a pixel costs:
+//   bit 0       the pixel is protected
+//   bits 1-15   its energy
+//   bytes 2, 3  forward energy only: the extra for arriving from the left and from the right
+// A Key is a SeamCost shifted up by a byte, in which a search may carry a tag. Tags break ties.
+template <bool kForwardEnergy, bool kAnyProtected>
+struct Costs {
+  static constexpr bool kForward = kForwardEnergy;
+  static constexpr bool kProtects = kAnyProtected;
+  using Cell = std::conditional_t<kForward, uint32_t, uint16_t>;
+  using Key = std::conditional_t<kProtects, uint64_t, uint32_t>;
+
+  // Dearer than any pixel and any seam, with room to add 16 of the first to the second.
+  static constexpr Cell kOutside = 0xFFFE;
+  static constexpr Key kUnreachable = kProtects ? Key(uint64_t{1} << 56) : Key{0xE0000000};
+
+  // `left` and `right` are x's neighbours, or x itself at a border.
+  static constexpr Cell cell(const Spot* above, const Spot* line, const Spot* below, int left,
+                             int x, int right) {
+    const auto distance = [](int a, int b) { return a > b ? a - b : b - a; };
+    int energy = 0;
+    uint32_t turns = 0;
+    if constexpr (kForward) {
+      energy = distance(line[left].gray(), line[right].gray());
+      turns = static_cast<uint32_t>(distance(above[x].gray(), line[left].gray())) << 16 |
+              static_cast<uint32_t>(distance(above[x].gray(), line[right].gray())) << 24;
+    } else {
+      const auto column = [&](int i) {
+        return above[i].gray() + 2 * line[i].gray() + below[i].gray();
+      };
+      const auto row = [&](const Spot* r) {
+        return r[left].gray() + 2 * r[x].gray() + r[right].gray();
+      };
+      energy = distance(column(left), column(right)) + distance(row(above), row(below));
+    }
+    return static_cast<Cell>(turns | 2 * (energy + line[x].penalty()) |
+                             (line[x].is_protected() ? 1 : 0));
+  }
+
+  static constexpr Key own(Cell cell) {
+    if constexpr (kProtects) {
+      if (cell == kOutside) return kUnreachable;
+      return Key{cell & 1U} << 40 | (cell & 0xFFFEU) << 7;
+    } else {
+      return (cell & 0xFFFFU) << 7;
+    }
+  }
+
+  // The cheapest way into a cell, from the keys of the three above it.
+  static constexpr Key cheapest(Cell cell, Key left, Key up, Key right) {
+    if constexpr (kForward) {
+      left += byte_of(cell, 2) << 8;
+      right += byte_of(cell, 3) << 8;
+    }
+    return lesser(lesser(left, up), right);
+  }
+};
+
+// One sheet's search, and the working memory for it.
+struct Search {
+  Sheet sheet;
+  bool forward = false;
+  bool any_protected = false;
+
+  void* cells = nullptr;           // laid out like the sheet
+  SeamCost* band_costs = nullptr;  // of each band's cheapest seam
+  int16_t* seams = nullptr;        // [seam][line]: the columns to remove, from left to right
+  uint8_t* work = nullptr;         // the back end's own, of search_bytes()
+
+  constexpr int most_bands() const { return ceil_div(sheet.pitch, Bands::kNarrow) + 1; }
+};
+
+// Calls `work.operator()<Costs>()`.
+template <class Work>
+void with_costs(const Search& search, const Work& work) {
+  if (search.forward && search.any_protected) return work.template operator()<Costs<true, true>>();
+  if (search.forward) return work.template operator()<Costs<true, false>>();
+  if (search.any_protected) return work.template operator()<Costs<false, true>>();
+  work.template operator()<Costs<false, false>>();
+}
+
+size_t search_bytes(Cpu& cpu, const Search& search);
+size_t search_bytes(Gpu& gpu, const Search& search);
+
+// Finds the cheapest seam of each band, which is the whole line or Bands::kNarrow wide. A seam
+// ends at the leftmost minimum of the last line and climbs by the leftmost minimum above it.
+void find_seams(Cpu& cpu, const Search& search, const Bands& bands);
+void find_seams(Gpu& gpu, const Search& search, const Bands& bands);
+
+// Removes the `count` cheapest of those seams, the leftmost among equals. The caller then shortens
+// the sheet.
+void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count);
+void remove_seams(Gpu& gpu, const Search& search, const Bands& bands, int count);
+
+// How many bands have a cheaper seam than this one, or an equal one further left.
+constexpr int rank_of(const SeamCost* costs, int count, int band) {
+  int rank = 0;
+  for (int other = 0; other < count; ++other) {
+    rank += costs[other] < costs[band] || (costs[other] == costs[band] && other < band) ? 1 : 0;
+  }
+  return rank;
+}
+
+}  // namespace cudafx

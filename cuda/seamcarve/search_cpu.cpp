@@ -1,0 +1,123 @@
+// The seam search on the CPU. Costs roll down through two lines of keys; what is kept of each cell
+// is which way its cheapest path came from.
+
+#include <algorithm>
+#include <vector>
+
+#include "seamcarve/search.h"
+
+namespace cudafx {
+namespace {
+
+// Per cell: 0, 1 or 2 for arriving from the left, above or the right. After those, where each
+// band's seam ends.
+uint8_t* turns_in(const Search& search, int y) {
+  return search.work + ptrdiff_t{y} * search.sheet.pitch;
+}
+
+int* band_ends(const Search& search) {
+  return reinterpret_cast<int*>(turns_in(search, search.sheet.lines));
+}
+
+template <class C>
+void price_line(const Sheet& sheet, int y, typename C::Cell* __restrict cells) {
+  const Spot* above = sheet.line(greater(y - 1, 0));
+  const Spot* line = sheet.line(y);
+  const Spot* below = sheet.line(lesser(y + 1, sheet.lines - 1));
+  const int last = sheet.length - 1;
+  cells[0] = C::cell(above, line, below, 0, 0, lesser(1, last));
+  for (int x = 1; x < last; ++x) cells[x] = C::cell(above, line, below, x - 1, x, x + 1);
+  cells[last] = C::cell(above, line, below, greater(last - 1, 0), last, last);
+}
+
+// `above` may be read one before and one beyond its `count` keys.
+template <class C, class Key = typename C::Key>
+void descend_line(const typename C::Cell* __restrict cells, const Key* __restrict above, int count,
+                  Key* __restrict keys, uint8_t* __restrict turns) {
+  for (int x = 0; x < count; ++x) {
+    const Key least = C::cheapest(cells[x], above[x - 1], above[x] | 1, above[x + 1] | 2);
+    turns[x] = least & 3;
+    keys[x] = (least & ~Key{3}) + C::own(cells[x]);
+  }
+}
+
+// The lines of keys have an unreachable one on each side of every band.
+template <class C>
+void descend_bands(const Search& search, const Bands& bands, int first_band, int end_band) {
+  using Key = typename C::Key;
+  const auto place = [&](int band) {
+    return bands.begin(band) - bands.begin(first_band) + band - first_band + 1;
+  };
+  const int size = bands.end(end_band - 1) - bands.begin(first_band) + end_band - first_band + 1;
+  std::vector<Key> above(size, C::kUnreachable);
+  for (int band = first_band; band < end_band; ++band) {
+    std::fill_n(&above[place(band)], bands.end(band) - bands.begin(band), 0);
+  }
+  std::vector<Key> keys = above;
+
+  for (int y = 0; y < search.sheet.lines; ++y) {
+    const auto* cells =
+        static_cast<const typename C::Cell*>(search.cells) + ptrdiff_t{y} * search.sheet.pitch;
+    for (int band = first_band; band < end_band; ++band) {
+      const int x = bands.begin(band);
+      descend_line<C>(cells + x, &above[place(band)], bands.end(band) - x, &keys[place(band)],
+                      turns_in(search, y) + x);
+    }
+    std::swap(above, keys);
+  }
+
+  for (int band = first_band; band < end_band; ++band) {
+    const Key* first = &above[place(band)];
+    const Key* least = std::min_element(first, first + (bands.end(band) - bands.begin(band)));
+    search.band_costs[band] = *least >> 8;
+    band_ends(search)[band] = bands.begin(band) + static_cast<int>(least - first);
+  }
+}
+
+}  // namespace
+
+size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
+  return static_cast<size_t>(search.sheet.lines) * search.sheet.pitch +
+         search.most_bands() * sizeof(int);
+}
+
+void find_seams(Cpu& cpu, const Search& search, const Bands& bands) {
+  const Sheet& sheet = search.sheet;
+  with_costs(search, [&]<class C>() {
+    cpu.split_rows({sheet.length, sheet.lines}, [&](int begin, int end) {
+      for (ptrdiff_t y = begin; y < end; ++y) {
+        price_line<C>(sheet, static_cast<int>(y),
+                      static_cast<typename C::Cell*>(search.cells) + y * sheet.pitch);
+      }
+    });
+    cpu.split_rows({bands.width * sheet.lines, bands.count()},
+                   [&](int begin, int end) { descend_bands<C>(search, bands, begin, end); });
+  });
+}
+
+void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count) {
+  const Sheet& sheet = search.sheet;
+  int16_t* seam = search.seams;
+  for (int band = 0; band < bands.count(); ++band) {
+    if (rank_of(search.band_costs, bands.count(), band) >= count) continue;
+    int x = band_ends(search)[band];
+    for (int y = sheet.lines - 1; y >= 0; --y) {
+      seam[y] = static_cast<int16_t>(x);
+      x += turns_in(search, y)[x] - 1;
+    }
+    seam += sheet.lines;
+  }
+
+  cpu.split_rows({sheet.length, sheet.lines}, [&](int begin, int end) {
+    for (int y = begin; y < end; ++y) {
+      const auto gap = [&](int i) {
+        return i < count ? search.seams[i * sheet.lines + y] : sheet.length;
+      };
+      Spot* line = sheet.line(y);
+      for (int i = 0; i < count; ++i)
+        std::copy(line + gap(i) + 1, line + gap(i + 1), line + gap(i) - i);
+    }
+  });
+}
+
+}  // namespace cudafx

@@ -1,0 +1,85 @@
+# Finds the CUDA Toolkit and defines the rule that compiles .cu files.
+#
+# Meson's own CUDA support is not used: in the versions that distributions ship, it misses header
+# changes, names architectures that current compilers refuse, and links the shared runtime.
+
+fs = import('fs')
+cuda_option = get_option('cuda')
+
+nvcc = find_program('nvcc', dirs: '/usr/local/cuda/bin', required: cuda_option)
+gst_cuda_dep = dependency('gstreamer-cuda-1.0', include_type: 'system', required: cuda_option)
+
+why_no_cuda = ''
+if cuda_option.disabled()
+  why_no_cuda = 'the cuda option is disabled'
+elif not nvcc.found()
+  why_no_cuda = 'nvcc was not found'
+elif not gst_cuda_dep.found()
+  why_no_cuda = 'gstreamer-cuda-1.0 was not found'
+else
+  nvcc_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
+  if nvcc_version.version_compare('< 12')
+    why_no_cuda = f'nvcc @nvcc_version@ is older than 12'
+  endif
+endif
+have_cuda = why_no_cuda == ''
+if not have_cuda
+  assert(not cuda_option.enabled(), why_no_cuda)
+  subdir_done()
+endif
+
+# NVIDIA's installer, conda and the distributions each lay the toolkit out differently.
+cuda_root = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+cuda_library_dirs = []
+cuda_header_args = []
+foreach root : [cuda_root, cuda_root / 'targets/x86_64-linux', cuda_root / 'targets/sbsa-linux']
+  cuda_library_dirs += [root / 'lib64', root / 'lib']
+  if root != '/usr' and fs.exists(root / 'include/cuda.h')
+    cuda_header_args += ['-isystem', root / 'include']
+  endif
+endforeach
+cuda_headers_dep = declare_dependency(compile_args: cuda_header_args)
+cudart_deps = [
+  cpp.find_library('cudart_static', dirs: cuda_library_dirs),
+  cpp.find_library('rt'),
+  dependency('dl'),
+]
+
+# Code for x.0 runs on every x.y, so by default each generation is built once.
+cuda_archs = get_option('gpu_archs')
+if cuda_archs.length() == 0
+  foreach target : run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+    arch = target.substring(3)
+    if arch == '75' or (arch.endswith('0') and arch.to_int() > 75)
+      cuda_archs += arch
+    endif
+  endforeach
+endif
+
+nvcc_args = [
+  '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--threads=0',
+  '-DCUDAFX_HAVE_CUDA', '-I' + meson.project_source_root() / 'cuda',
+  '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra',
+  '-Xfatbin=-compress-all',
+]
+if get_option('debug')
+  nvcc_args += '-lineinfo'
+endif
+if get_option('werror')
+  nvcc_args += ['--Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+newest_arch = 0
+foreach arch : cuda_archs
+  nvcc_args += f'-gencode=arch=compute_@arch@,code=sm_@arch@'
+  if arch.to_int() > newest_arch
+    newest_arch = arch.to_int()
+  endif
+endforeach
+nvcc_args += f'-gencode=arch=compute_@newest_arch@,code=compute_@newest_arch@'
+
+nvcc_objects = generator(
+  nvcc,
+  arguments: nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  output: '@PLAINNAME@.o',
+  depfile: '@PLAINNAME@.d',
+)
