@@ -1,0 +1,30 @@
+// The boxes in a buffer's metadata, whichever kind of meta carries them.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <vector>
+
+#include "core/geometry.h"
+
+namespace cudafx::gst {
+
+struct Box {
+  Rect rect;  // may reach outside the frame
+  GQuark label = 0;
+  int buffer = 0;  // which of a frame's input buffers carried it
+
+  const GstVideoRegionOfInterestMeta* region = nullptr;  // or else it is an analytics box:
+  guint analytics_id = 0;
+};
+
+// Appends the region-of-interest and analytics boxes.
+void read_boxes(GstBuffer* buffer, int buffer_index, std::vector<Box>& boxes);
+
+// Brings coordinates from metadata, which may be anything, into a range that is safe to add in.
+Rect bounded_rect(double x, double y, double width, double height);
+
+// What lies of `box` in `from`, carried over to `to` and rounded outward. Empty if nothing does.
+Rect map_rect(const Rect& box, const Rect& from, const Rect& to);
+
+}  // namespace cudafx::gst

@@ -1,0 +1,40 @@
+#include <deque>
+
+#include "base/backend.h"
+#include "core/cpu.h"
+
+namespace cudafx::gst {
+namespace {
+
+// Mapping CUDA memory for the host downloads it, so this takes any buffer.
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : cpu_(threads) {}
+
+  bool is_gpu() const override { return false; }
+
+  void run(std::span<const View> inputs, const View& output, const FrameWork& work) override {
+    std::deque<Mapping> mappings;
+    std::vector<Frame> frames;
+    for (const View& view : inputs)
+      frames.push_back(mappings.emplace_back(Layout(view), GST_MAP_READ).frame());
+    const Mapping result(Layout(output), inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
+    if (inputs.empty()) frames.push_back(result.frame());
+    work(cpu_, frames, result.frame());
+  }
+
+  void use_device(const std::function<void(Device&)>& work) override { work(cpu_); }
+
+  PoolPtr new_pool(const Video& /*video*/) override { return PoolPtr(gst_video_buffer_pool_new()); }
+
+ private:
+  Cpu cpu_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_cpu_backend(int threads) {
+  return std::make_unique<CpuBackend>(threads);
+}
+
+}  // namespace cudafx::gst

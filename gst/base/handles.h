@@ -1,0 +1,65 @@
+// Owning types for GLib and GStreamer handles.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <memory>
+#include <string>
+
+namespace cudafx::gst {
+
+template <auto kRelease>
+struct Releaser {
+  template <class T>
+  void operator()(T* handle) const {
+    kRelease(handle);
+  }
+};
+
+inline void unref_mini_object(void* object) {
+  gst_mini_object_unref(GST_MINI_OBJECT_CAST(object));
+}
+
+template <class T>
+using ObjectPtr = std::unique_ptr<T, Releaser<gst_object_unref>>;
+template <class T>
+using MiniObjectPtr = std::unique_ptr<T, Releaser<unref_mini_object>>;
+
+using BufferPtr = MiniObjectPtr<GstBuffer>;
+using CapsPtr = MiniObjectPtr<GstCaps>;
+using PoolPtr = ObjectPtr<GstBufferPool>;
+using StructurePtr = std::unique_ptr<GstStructure, Releaser<gst_structure_free>>;
+
+inline BufferPtr share(GstBuffer* buffer) {
+  return BufferPtr(gst_buffer_ref(buffer));
+}
+
+template <class T>
+ObjectPtr<T> share_object(T* object) {
+  return ObjectPtr<T>(static_cast<T*>(gst_object_ref(object)));
+}
+
+// Takes over a string that GLib allocated. Null is empty.
+inline std::string take_string(gchar* text) {
+  const std::unique_ptr<gchar, Releaser<g_free>> owned(text);
+  return text != nullptr ? text : "";
+}
+
+class ObjectLock {
+ public:
+  explicit ObjectLock(void* object) : object_(GST_OBJECT_CAST(object)) { GST_OBJECT_LOCK(object_); }
+  ObjectLock(const ObjectLock&) = delete;
+  ObjectLock& operator=(const ObjectLock&) = delete;
+  ~ObjectLock() { GST_OBJECT_UNLOCK(object_); }
+
+ private:
+  GstObject* object_;
+};
+
+// C++ gives the union of two C flags the type int.
+template <class Flags, class... More>
+constexpr Flags combine(Flags first, More... more) {
+  return static_cast<Flags>((static_cast<unsigned>(first) | ... | static_cast<unsigned>(more)));
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,30 @@
+#include "base/report.h"
+
+#include "core/error.h"
+
+GST_DEBUG_CATEGORY(cudafx_debug);
+
+namespace cudafx::gst {
+
+void post_error(GstElement* element, const std::exception& failure) noexcept {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  if (error == nullptr) {
+    GST_ELEMENT_ERROR(element, CORE, FAILED, ("%s", failure.what()), (nullptr));
+  } else if (error->cause() == Cause::Input) {
+    GST_ELEMENT_ERROR(element, STREAM, FORMAT, ("%s", failure.what()), (nullptr));
+  } else if (error->cause() == Cause::Settings) {
+    GST_ELEMENT_ERROR(element, LIBRARY, SETTINGS, ("%s", failure.what()), (nullptr));
+  } else {
+    GST_ELEMENT_ERROR(element, RESOURCE, FAILED, ("%s", failure.what()), (nullptr));
+  }
+}
+
+void post_warning(GstElement* element, const std::string& text) {
+  GST_ELEMENT_WARNING(element, STREAM, FAILED, ("%s", text.c_str()), (nullptr));
+}
+
+void post_info(GstElement* element, const std::string& text) {
+  GST_ELEMENT_INFO(element, RESOURCE, NOT_FOUND, ("%s", text.c_str()), (nullptr));
+}
+
+}  // namespace cudafx::gst

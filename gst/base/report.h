@@ -1,0 +1,38 @@
+// The debug category, and the one place where exceptions become bus errors.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <exception>
+#include <string>
+
+GST_DEBUG_CATEGORY_EXTERN(cudafx_debug);
+#define GST_CAT_DEFAULT cudafx_debug
+
+namespace cudafx::gst {
+
+void post_error(GstElement* element, const std::exception& failure) noexcept;
+void post_warning(GstElement* element, const std::string& text);
+void post_info(GstElement* element, const std::string& text);
+
+// The body of every callback from C: returns what `work` does, or `failed` if that throws.
+template <class Result, class Work>
+Result guard(void* element, Result failed, const Work& work) noexcept {
+  try {
+    return work();
+  } catch (const std::exception& failure) {
+    post_error(GST_ELEMENT_CAST(element), failure);
+    return failed;
+  }
+}
+
+// The same for work without a result. Returns whether it succeeded.
+template <class Work>
+bool guard(void* element, const Work& work) noexcept {
+  return guard(element, false, [&] {
+    work();
+    return true;
+  });
+}
+
+}  // namespace cudafx::gst

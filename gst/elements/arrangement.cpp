@@ -1,0 +1,183 @@
+#include "elements/arrangement.h"
+
+#include <cmath>
+
+#include "core/error.h"
+
+namespace cudafx::gst {
+namespace {
+
+struct SourceView {
+  int frame;
+  Rect rect;
+  bool flipped = false;  // hints for whoever shows it, which we pass on
+  bool flopped = false;
+};
+
+GstVideoMultiviewMode mode_of(const Video& in, InputLayout layout) {
+  if (layout == InputLayout::SideBySide) return GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE;
+  if (layout == InputLayout::TopBottom) return GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
+  const GstVideoMultiviewMode announced = GST_VIDEO_INFO_MULTIVIEW_MODE(&in.info);
+  const bool overridden = layout == InputLayout::FrameByFrame &&
+                          announced != GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME;
+  return overridden ? GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME : announced;
+}
+
+void require_whole_chroma(const Video& in, Size cell, int columns, int rows) {
+  Size block = in.format->chroma_block();
+  if (GST_VIDEO_INFO_IS_INTERLACED(&in.info)) block.height *= 2;
+  if (columns > 1 && cell.width % block.width != 0) {
+    throw Error(Cause::Input, "views of ", cell, " side by side would split a chroma sample of ",
+                in.format->name, "; their width must be even");
+  }
+  if (rows > 1 && cell.height % block.height != 0) {
+    throw Error(Cause::Input, "views of ", cell,
+                " above one another would split a chroma sample or a pair of fields of ",
+                in.format->name, "; their height must divide by ", block.height);
+  }
+}
+
+std::vector<SourceView> halves_of(const Video& in, int columns, int rows, Arrangement& plan) {
+  const Size size = in.size();
+  if (size.width % columns != 0 || size.height % rows != 0) {
+    throw Error(Cause::Input, "a frame of ", size, " can't hold two equal views ",
+                columns > 1 ? "side by side" : "above one another");
+  }
+  const Size view{size.width / columns, size.height / rows};
+  require_whole_chroma(in, view, columns, rows);
+  if ((GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0) {
+    plan.pixel_aspect = plan.pixel_aspect.times(columns, rows);
+  }
+  return {{0, Rect::of(view)},
+          {0, Rect::between(size.width - view.width, size.height - view.height, size.width,
+                            size.height)}};
+}
+
+std::vector<SourceView> views_in(const Video& in, InputLayout layout, Arrangement& plan) {
+  const GstVideoMultiviewMode mode = mode_of(in, layout);
+  const GstVideoMultiviewMode announced = GST_VIDEO_INFO_MULTIVIEW_MODE(&in.info);
+  const int announced_views = in.info.views;
+  switch (mode) {
+    case GST_VIDEO_MULTIVIEW_MODE_NONE:
+    case GST_VIDEO_MULTIVIEW_MODE_MONO:
+    case GST_VIDEO_MULTIVIEW_MODE_LEFT:
+    case GST_VIDEO_MULTIVIEW_MODE_RIGHT:
+      break;
+    case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:
+      return halves_of(in, 2, 1, plan);
+    case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
+      return halves_of(in, 1, 2, plan);
+    case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
+      plan.buffers_per_frame = 2;
+      plan.pairs_mono_frames = announced != mode;
+      break;
+    case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
+      plan.buffers_per_frame = announced_views;
+      break;
+    case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
+      plan.views_per_buffer = greater(announced_views, 2);
+      break;
+    default:
+      throw Error(Cause::Input, "multiview-mode=", gst_video_multiview_mode_to_caps_string(mode),
+                  " is not supported");
+  }
+  const int count = plan.buffers_per_frame * plan.views_per_buffer;
+  if (count < 1 || count > kMaxViews)
+    throw Error(Cause::Input, "views=", count, " is outside 1 to ", kMaxViews);
+  std::vector<SourceView> views;
+  views.reserve(count);
+  for (int i = 0; i < count; ++i) views.push_back({i, Rect::of(in.size())});
+  return views;
+}
+
+// Afterwards the left eye is first, and the right eye second.
+void order_eyes(const Video& in, const CompositeSettings& settings,
+                std::vector<SourceView>& views) {
+  const auto has = [&](GstVideoMultiviewFlags flag) {
+    return (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info) & flag) != 0;
+  };
+  if (views.size() == 1 && settings.layout != OutputLayout::Grid) views.push_back(views.front());
+  if (views.size() < 2) return;
+  if (has(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST)) std::swap(views[0], views[1]);
+  views[0].flipped = has(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED);
+  views[0].flopped = has(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED);
+  views[1].flipped = has(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED);
+  views[1].flopped = has(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED);
+  if (settings.swap) std::swap(views[0], views[1]);
+}
+
+void place_in_cells(const Video& in, const std::vector<SourceView>& views, Size cell, int columns,
+                    Arrangement& plan) {
+  const int count = static_cast<int>(views.size());
+  const int rows = ceil_div(count, columns);
+  require_whole_chroma(in, cell, columns, rows);
+  plan.size = {columns * cell.width, rows * cell.height};
+  for (int i = 0; i < count; ++i) {
+    plan.placements.push_back(
+        {views[i].frame,
+         views[i].rect,
+         {i % columns * cell.width, i / columns * cell.height, cell.width, cell.height}});
+  }
+  if (count % columns == 0) return;
+  const Rect last = plan.placements.back().to;
+  plan.placements.push_back(
+      {kNoView, {}, Rect::between(last.right(), last.y, plan.size.width, plan.size.height)});
+}
+
+void pack_stereo(const Video& in, const CompositeSettings& settings,
+                 const std::vector<SourceView>& eyes, Arrangement& plan) {
+  const bool beside = settings.layout == OutputLayout::SideBySide;
+  Size cell = eyes[0].rect.size();
+  if (settings.half) {
+    int& side = beside ? cell.width : cell.height;
+    if (side % 2 != 0)
+      throw Error(Cause::Input, "half=true needs views of an even ", beside ? "width" : "height",
+                  ", got ", cell);
+    side /= 2;
+    plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT;
+  }
+  place_in_cells(in, eyes, cell, beside ? 2 : 1, plan);
+  plan.mode = beside ? GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE : GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
+  if (eyes[0].flipped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED;
+  if (eyes[0].flopped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED;
+  if (eyes[1].flipped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED;
+  if (eyes[1].flopped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED;
+}
+
+}  // namespace
+
+const char* name_of(OutputLayout layout) {
+  constexpr std::array kNames = {"side-by-side", "top-bottom", "grid", "left", "right", "anaglyph"};
+  return kNames[static_cast<size_t>(layout)];
+}
+
+Arrangement Arrangement::of(const Video& in, const CompositeSettings& settings) {
+  Arrangement plan;
+  plan.pixel_aspect = {in.info.par_n, in.info.par_d};
+  std::vector<SourceView> views = views_in(in, settings.input_layout, plan);
+  plan.frame_rate = Fraction{in.info.fps_n, in.info.fps_d}.times(1, plan.pairs_mono_frames ? 2 : 1);
+  order_eyes(in, settings, views);
+  const Size view = views.front().rect.size();
+
+  const OutputLayout layout = settings.layout;
+  if (layout == OutputLayout::Grid) {
+    const int square = static_cast<int>(std::ceil(std::sqrt(views.size())));
+    place_in_cells(in, views, view, settings.columns > 0 ? settings.columns : square, plan);
+  } else if (layout == OutputLayout::Left || layout == OutputLayout::Right) {
+    const bool left = layout == OutputLayout::Left;
+    place_in_cells(in, {views[left ? 0 : 1]}, view, 1, plan);
+    plan.mode = left ? GST_VIDEO_MULTIVIEW_MODE_LEFT : GST_VIDEO_MULTIVIEW_MODE_RIGHT;
+  } else if (views.size() != 2) {
+    throw Error(Cause::Input, "layout=", name_of(layout), " takes two views, got ", views.size(),
+                "; layout=grid takes more");
+  } else if (layout == OutputLayout::Anaglyph) {
+    if (in.format->model != Model::Rgb)
+      throw Error(Cause::Input, "layout=anaglyph needs an RGB format, got ", in.format->name);
+    for (const SourceView& eye : views) place_in_cells(in, {eye}, view, 1, plan);
+  } else {
+    pack_stereo(in, settings, views, plan);
+  }
+  return plan;
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,164 @@
+#include <algorithm>
+
+#include "blur/redact.h"
+#include "elements/elements.h"
+#include "elements/regions.h"
+
+namespace cudafx::gst {
+namespace {
+
+enum class AlphaMode : uint8_t { Weighted, Independent };
+enum class Area : uint8_t { Auto, Frame, Regions, Background };
+
+struct Settings {
+  double sigma = 2;
+  int radius = 0;
+  AlphaMode alpha_mode = AlphaMode::Weighted;
+  Area area = Area::Auto;
+  std::string zones;
+  std::string labels;
+  double margin = 0.1;
+  int hold = 0;
+  Style style = Style::Gaussian;
+  Shape shape = Shape::Rectangle;
+  double strength = 0.08;
+  uint32_t fill_color = 0xFF000000;
+};
+
+std::vector<Property> properties() {
+  return {
+      number({"sigma", "Sigma", "Standard deviation of the Gaussian, in pixels"}, &Settings::sigma,
+             0, kMaxSigma),
+      number({"radius", "Radius",
+              "Use exactly 2 * radius + 1 taps; 0 is the whole Gaussian. Ignored in regions"},
+             &Settings::radius, 0, kMaxRadius),
+      choice(
+          {"alpha-mode", "Alpha mode", "How alpha affects colour"}, &Settings::alpha_mode,
+          "GstCudaFxBlurAlphaMode",
+          {{AlphaMode::Weighted, "weighted",
+            "Colour is weighted by alpha, so transparent pixels leave no halo"},
+           {AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"}}),
+      choice({"area", "Area", "Which part of the frame changes"}, &Settings::area,
+             "GstCudaFxBlurArea",
+             {{Area::Auto, "auto", "The regions if zones or labels is set, otherwise the frame"},
+              {Area::Frame, "frame", "The whole frame"},
+              {Area::Regions, "regions", "Only the zones and the boxes in the metadata"},
+              {Area::Background, "background", "All but the zones and the boxes in the metadata"}}),
+      text({"zones", "Zones", "Fixed regions, in pixels: \"x,y,w,h;x,y,w,h\""}, &Settings::zones),
+      text({"labels", "Labels",
+            "Comma-separated labels of the metadata boxes that count; unset, all do"},
+           &Settings::labels),
+      number({"margin", "Margin", "A metadata box grows by this share of its size on each side"},
+             &Settings::margin, 0, 10),
+      number(
+          {"hold", "Hold", "Frames for which a metadata box stays after the frame that carried it"},
+          &Settings::hold, 0, 10000),
+      choice({"style", "Style", "What is done to the area"}, &Settings::style, "GstCudaFxBlurStyle",
+             {{Style::Gaussian, "gaussian", "Blur it"},
+              {Style::Pixelate, "pixelate", "Average it in squares two sigmas wide"},
+              {Style::Fill, "fill", "Overwrite it with fill-color"}}),
+      choice({"shape", "Shape", "The shape of a region"}, &Settings::shape, "GstCudaFxBlurShape",
+             {{Shape::Rectangle, "rectangle", "Its box"},
+              {Shape::Ellipse, "ellipse", "The ellipse inscribed in its box"}}),
+      number(
+          {"strength", "Strength", "A region's sigma is at least this share of its shorter side"},
+          &Settings::strength, 0, 10),
+      colour({"fill-color", "Fill colour", "The colour for style=fill, as 0xAARRGGBB"},
+             &Settings::fill_color),
+  };
+}
+
+class Blur final : public FilterWith<Settings> {
+ public:
+  bool is_passthrough() const override {
+    return area() != Area::Regions && settings().style == Style::Gaussian && settings().sigma == 0;
+  }
+
+  Treatment examine(std::span<const Box> boxes) override {
+    remember(boxes);
+    regions_.clear();
+    if (area() == Area::Frame) return Treatment::Separate;
+    for (const Rect& zone : choice_.zones_for(*this)) add_region(zone);
+    for (const SeenBox& box : seen_) add_region(with_margin(box.rect));
+    if (area() == Area::Background) return Treatment::Separate;
+    return regions_.empty() ? Treatment::None : Treatment::InPlace;
+  }
+
+  void process(const Job& job) override {
+    const Settings& s = settings();
+    const RedactParams params{
+        {s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted, job.interlaced},
+        s.style,
+        s.shape,
+        s.fill_color,
+        in.colorimetry()};
+    const auto redact = area() == Area::Regions ? redact_regions : redact_background;
+    redact(job.device, job.inputs.front(), job.output, regions_, params);
+  }
+
+  void interrupt(Break cause) override {
+    // Held boxes outlast new caps of the same size, such as a new frame rate.
+    if (cause != Break::NewCaps || in.size() != seen_at_size_) seen_.clear();
+    seen_at_size_ = in.size();
+  }
+
+ private:
+  struct SeenBox {
+    Rect rect;
+    int age;
+  };
+
+  void accept(const Settings& settings) override { choice_.set(settings.zones, settings.labels); }
+
+  Area area() const {
+    if (settings().area != Area::Auto) return settings().area;
+    return choice_.is_set() ? Area::Regions : Area::Frame;
+  }
+
+  void remember(std::span<const Box> boxes) {
+    for (SeenBox& box : seen_) ++box.age;
+    std::erase_if(seen_, [&](const SeenBox& old) {
+      const auto is_renewed = [&](const Box& box) {
+        return box.rect == old.rect && choice_.wants(box);
+      };
+      return old.age > settings().hold || std::ranges::any_of(boxes, is_renewed);
+    });
+    for (const Box& box : boxes) {
+      if (choice_.wants(box)) seen_.push_back({box.rect, 0});
+    }
+  }
+
+  Rect with_margin(const Rect& box) const {
+    const double across = settings().margin * box.width;
+    const double down = settings().margin * box.height;
+    return bounded_rect(box.x - across, box.y - down, box.width + 2 * across,
+                        box.height + 2 * down);
+  }
+
+  void add_region(const Rect& box) {
+    if (box.intersection(Rect::of(in.size())).empty()) return;
+    const double for_its_size = settings().strength * lesser(box.width, box.height);
+    regions_.push_back({box, clamp(for_its_size, settings().sigma, kMaxSigma)});
+  }
+
+  RegionChoice choice_;
+  std::vector<SeenBox> seen_;
+  Size seen_at_size_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace
+
+const ElementDescription kBlurElement{
+    .name = "cudablur",
+    .type_name = "GstCudaFxBlur",
+    .long_name = "Gaussian blur and redaction",
+    .classification = "Filter/Effect/Video",
+    .summary = "Blurs whole frames, or hides zones and detected objects",
+    .sink_formats = kAllFormats,
+    .source_formats = kAllFormats,
+    .properties = properties,
+    .create = create_filter<Blur>,
+};
+
+}  // namespace cudafx::gst

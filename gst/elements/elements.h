@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/transform.h"
+
+namespace cudafx::gst {
+
+extern const ElementDescription kBlurElement;
+extern const ElementDescription kConvertElement;
+extern const ElementDescription kMergeElement;
+extern const ElementDescription kDownsampleElement;
+extern const ElementDescription kCompositeElement;
+extern const ElementDescription kSeamCarveElement;
+
+bool register_view_mux(GstPlugin* plugin);
+
+}  // namespace cudafx::gst

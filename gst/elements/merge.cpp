@@ -1,0 +1,58 @@
+#include "base/fields.h"
+#include "convert/split.h"
+#include "core/error.h"
+#include "elements/elements.h"
+
+namespace cudafx::gst {
+namespace {
+
+constexpr std::array kSplitFormats = {"NV12", "I420"};
+constexpr std::array kMergedFormats = {"Y444"};
+
+struct NoSettings {};
+
+class Merge final : public FilterWith<NoSettings> {
+ public:
+  // Halves that cudacomposite stacked come labelled as a stereo pair, which they are not.
+  void widen(GstStructure* caps) const override {
+    gst_structure_remove_fields(caps, "format", "height", "chroma-site", "multiview-mode",
+                                "multiview-flags", "views", nullptr);
+  }
+
+  void suggest_input(const GstStructure* output, GstStructure* input) const override {
+    suggest_side(output, input, "height", {2, 1});
+  }
+
+  void negotiate(const Video& input, GstStructure* output) override {
+    const Size size = input.size();
+    if (size.width % 2 != 0 || size.height % 4 != 0) {
+      throw Error(Cause::Input,
+                  "a split frame has an even width and a height that divides by 4, got ", size);
+    }
+    require_size(output, {size.width, size.height / 2}, "merging");
+  }
+
+  // Boxes in the upper half are where they were before the split.
+  Geometry geometry() const override { return Geometry::Rearranged; }
+
+  void process(const Job& job) override {
+    merge(job.device, job.inputs.front(), job.output);
+    std::erase_if(job.boxes, [&](const Box& box) { return box.rect.y >= out.info.height; });
+  }
+};
+
+}  // namespace
+
+const ElementDescription kMergeElement{
+    .name = "cudanv12merge",
+    .type_name = "GstCudaFxNv12Merge",
+    .long_name = "4:4:4 merger",
+    .classification = "Filter/Converter/Video",
+    .summary = "Restores the Y444 that cudargba2nv12 mode=split spread over a 4:2:0 frame",
+    .sink_formats = kSplitFormats,
+    .source_formats = kMergedFormats,
+    .properties = [] { return std::vector<Property>{}; },
+    .create = create_filter<Merge>,
+};
+
+}  // namespace cudafx::gst

@@ -1,0 +1,212 @@
+// Memory of our own context is used where it lies. All else is staged through scratch frames.
+
+#include <gst/cuda/gstcudabufferpool.h>
+
+#include <deque>
+#include <optional>
+
+#include "base/backend.h"
+#include "base/report.h"
+#include "gpu/held_inputs.h"
+#include "gpu/pinned.h"
+#include "gpu/streams.h"
+
+namespace cudafx::gst {
+namespace {
+
+// A view, mapped on the GPU if it is in CUDA memory of any context, and else on the host.
+struct Access {
+  Access(const View& view, GstMapFlags flags) : Access(view, Layout(view), flags) {}
+
+  GstBuffer* buffer;
+  GstCudaMemory* memory;
+  bool written_by_host;  // if so, mapping has just queued its upload
+  Mapping mapping;
+
+ private:
+  static GstCudaMemory* cuda_memory_in(const Layout& layout) {
+    GstMemory* sole = layout.sole_memory();
+    return gst_is_cuda_memory(sole) ? GST_CUDA_MEMORY_CAST(sole) : nullptr;
+  }
+
+  Access(const View& view, const Layout& layout, GstMapFlags flags)
+      : buffer(view.buffer),
+        memory(cuda_memory_in(layout)),
+        written_by_host(memory != nullptr &&
+                        GST_MEMORY_FLAG_IS_SET(memory, GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD)),
+        mapping(layout, memory != nullptr ? combine(flags, GST_MAP_CUDA) : flags) {}
+};
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(GstElement* element, ContextPtr context)
+      : element_(element),
+        context_(std::move(context)),
+        pinned_(new_pinned_allocator(context_.get())),
+        preferred_stream_(new_stream(context_.get())),
+        stream_(preferred_stream_) {
+    const CurrentContext current(context_.get());
+    state_ = std::make_unique<State>(stream_.get());
+  }
+
+  ~CudaBackend() override {
+    const CurrentContext current(context_.get());
+    guard(element_, [this] { state_->gpu.finish(); });
+    state_.reset();
+  }
+
+  bool is_gpu() const override { return true; }
+
+  void run(std::span<const View> inputs, const View& output, const FrameWork& work) override {
+    const CurrentContext current(context_.get());
+    state_->held.release_finished();
+    std::deque<Access> sources;
+    for (const View& view : inputs) sources.emplace_back(view, GST_MAP_READ);
+    const Access target(output, inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
+    try {
+      queue_frame(sources, target, work);
+    } catch (...) {
+      abandon_frame();
+      throw;
+    }
+  }
+
+  void use_device(const std::function<void(Device&)>& work) override {
+    const CurrentContext current(context_.get());
+    work(state_->gpu);
+  }
+
+  void drain() override {
+    const CurrentContext current(context_.get());
+    state_->gpu.finish();
+    state_->held.release_all();
+  }
+
+  guint buffers_held() const override { return HeldInputs::kMostFrames; }
+
+  bool can_use(GstBufferPool* pool, const Video& video) const override {
+    if (GST_IS_CUDA_BUFFER_POOL(pool)) return GST_CUDA_BUFFER_POOL(pool)->context == context_.get();
+    // A plain video pool has nothing that ours lacks, and ours is pinned.
+    return !video.in_cuda_memory && G_OBJECT_TYPE(pool) != GST_TYPE_VIDEO_BUFFER_POOL;
+  }
+
+  PoolPtr new_pool(const Video& video) override {
+    return PoolPtr(video.in_cuda_memory ? gst_cuda_buffer_pool_new(context_.get())
+                                        : gst_video_buffer_pool_new());
+  }
+
+  // Downstream's stream becomes ours and then upstream's, so that a chain needs no events at all.
+  void configure(GstStructure* config, const Video& video, GstBufferPool* offered) override {
+    if (offered != nullptr && GST_IS_CUDA_BUFFER_POOL(offered)) {
+      if (SharedStream theirs = stream_in(config)) preferred_stream_ = std::move(theirs);
+    }
+    if (video.in_cuda_memory) {
+      set_stream(config, preferred_stream_);
+    } else if (offered == nullptr) {
+      gst_buffer_pool_config_set_allocator(config, pinned_.get(), nullptr);
+    }
+  }
+
+  bool answer(GstQuery* query) const override {
+    return gst_cuda_handle_context_query(element_, query, context_.get());
+  }
+
+ private:
+  // All that must be destroyed with the context current.
+  struct State {
+    explicit State(Stream stream) : gpu(stream) {}
+
+    Gpu gpu;
+    Event written;
+    Event uploaded;
+    HeldInputs held;
+  };
+
+  bool is_ours(const Access& access) const {
+    return access.memory != nullptr && access.memory->context == context_.get();
+  }
+
+  void queue_frame(const std::deque<Access>& sources, const Access& target, const FrameWork& work) {
+    Gpu& gpu = state_->gpu;
+    SharedStream stream = is_ours(target) ? stream_of(target.memory) : preferred_stream_;
+    gpu.move_to(stream.get());
+    stream_ = std::move(stream);
+
+    Scratch scratch(gpu);
+    std::vector<Frame> frames;
+    std::vector<BufferPtr> unprotected;
+    bool uploading = false;
+    for (const Access& source : sources) {
+      if (is_ours(source)) {
+        if (!order_after_producer(source)) unprotected.push_back(share(source.buffer));
+        frames.push_back(source.mapping.frame());
+      } else {
+        frames.push_back(stage(scratch, source, true));
+        uploading = true;
+      }
+    }
+    if (uploading) state_->uploaded.record(gpu.stream());
+    const Frame result =
+        is_ours(target) ? target.mapping.frame() : stage(scratch, target, sources.empty());
+    if (sources.empty()) frames.push_back(result);
+
+    work(gpu, frames, result);
+
+    if (!is_ours(target)) transfer(result, target.mapping.frame());
+    if (!is_ours(target) || !stream_) return gpu.finish();
+    if (uploading) state_->uploaded.wait();
+    if (!unprotected.empty()) state_->held.hold(std::move(unprotected), gpu.stream());
+  }
+
+  // Returns whether the producer's next write will in turn come after our reads.
+  bool order_after_producer(const Access& source) {
+    const SharedStream theirs = stream_of(source.memory);
+    if (theirs == stream_) return !source.written_by_host;
+    if (is_being_written(source.memory)) {
+      state_->written.record(theirs.get());
+      state_->written.hold_back(stream_.get());
+    }
+    return false;
+  }
+
+  // A scratch frame that stands in for one outside our context.
+  Frame stage(Scratch& scratch, const Access& access, bool with_contents) {
+    const Frame& outside = access.mapping.frame();
+    Frame staged = scratch.frame(*outside.format, outside.size);
+    for (int p = 0; p < staged.plane_count(); ++p) {
+      // Transfers can't reverse the rows, but kernels don't mind a negative stride.
+      if (outside.planes[p].stride < 0) staged.planes[p] = staged.planes[p].upside_down();
+    }
+    if (access.memory != nullptr) wait_until_written(access.memory);
+    if (with_contents) transfer(outside, staged);
+    return staged;
+  }
+
+  void transfer(const Frame& from, const Frame& to) {
+    for (int p = 0; p < from.plane_count(); ++p) state_->gpu.transfer(from.planes[p], to.planes[p]);
+  }
+
+  // What was queued before a failure must be over before its buffers are unmapped.
+  void abandon_frame() noexcept {
+    try {
+      state_->gpu.finish();
+    } catch (const std::exception& failure) {
+      GST_DEBUG_OBJECT(element_, "after the first failure: %s", failure.what());
+    }
+  }
+
+  GstElement* element_;
+  ContextPtr context_;
+  ObjectPtr<GstAllocator> pinned_;
+  SharedStream preferred_stream_;
+  SharedStream stream_;  // that the last frame ran on
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id) {
+  return std::make_unique<CudaBackend>(element, find_context(element, device_id));
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,31 @@
+#include "base/report.h"
+#include "elements/elements.h"
+
+namespace cudafx::gst {
+namespace {
+
+// Touches no driver, so that the registry is the same with a GPU and without.
+gboolean init_plugin(GstPlugin* plugin) {
+  GST_DEBUG_CATEGORY_INIT(cudafx_debug, "cudafx", 0, "cudafx elements");
+  for (const ElementDescription* element : {
+           &kBlurElement,
+           &kConvertElement,
+           &kMergeElement,
+           &kDownsampleElement,
+           &kCompositeElement,
+#ifdef CUDAFX_HAVE_SEAMCARVE
+           &kSeamCarveElement,
+#endif
+       }) {
+    if (!register_transform(plugin, *element)) return FALSE;
+  }
+  return register_view_mux(plugin);
+}
+
+}  // namespace
+}  // namespace cudafx::gst
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudafx,
+                  "Blur, conversion, downsampling, compositing and seam carving on CUDA or the CPU",
+                  cudafx::gst::init_plugin, CUDAFX_VERSION, "MIT/X11", PACKAGE,
+                  "Unknown package origin")
