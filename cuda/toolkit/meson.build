@@ -6,7 +6,7 @@
 fs = import('fs')
 cuda_option = get_option('cuda')
 
-nvcc = find_program('nvcc', dirs: '/usr/local/cuda/bin', required: cuda_option)
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: cuda_option)
 gst_cuda_dep = dependency('gstreamer-cuda-1.0', include_type: 'system', required: cuda_option)
 
 why_no_cuda = ''

@@ -20,6 +20,7 @@ Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
 // The back end.
 
 void Element::start() {
+  last_refusal_.clear();
   latch_settings();
   set_backend(open_backend());
 }
@@ -93,8 +94,16 @@ CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
   const CapsPtr unlinked =
       gst_pad_is_linked(self_->srcpad) ? nullptr : transform_caps(GST_PAD_SINK, input, nullptr);
   const std::scoped_lock lock(mutex_);
-  return choose_output(*filter_, input, unlinked ? unlinked.get() : allowed,
-                       names_cuda_memory(downstream.get()));
+  try {
+    CapsPtr output = choose_output(*filter_, input, unlinked ? unlinked.get() : allowed,
+                                   names_cuda_memory(downstream.get()));
+    last_refusal_.clear();
+    return output;
+  } catch (const Error& refusal) {
+    // Refused caps are sticky, and so come again before every event and buffer.
+    if (std::exchange(last_refusal_, refusal.what()) != refusal.what()) throw;
+    return CapsPtr(gst_caps_new_empty());
+  }
 }
 
 void Element::set_caps(GstCaps* input, GstCaps* output) {

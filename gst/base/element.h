@@ -69,6 +69,7 @@ class Element {
   std::atomic<ActiveBackend> active_backend_ = ActiveBackend::None;
   std::atomic<GstClockTime> latency_ = 0;
   bool downstream_takes_video_meta_ = false;
+  std::string last_refusal_;
 
   // The frame between submit_input_buffer() and generate_output().
   std::vector<BufferPtr> inputs_;

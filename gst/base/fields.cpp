@@ -49,6 +49,7 @@ bool try_set(GstStructure* caps, const char* field, const char* value) {
 }
 
 int nearest_allowed(const GstStructure* caps, const char* field, int wanted) {
+  if (!gst_structure_has_field(caps, field)) return wanted;
   const StructurePtr copy(gst_structure_copy(caps));
   gst_structure_fixate_field_nearest_int(copy.get(), field, wanted);
   return fixed_int(copy.get(), field).value_or(wanted);

@@ -37,8 +37,10 @@ void fixate_rest(GstStructure* out) {
        {std::pair{"interlace-mode", "progressive"}, {"multiview-mode", "mono"}}) {
     if (gst_structure_has_field(out, field)) try_set(out, field, assumed);
   }
-  gst_structure_fixate_field_nearest_fraction(out, "pixel-aspect-ratio", 1, 1);
-  gst_structure_fixate_field_nearest_fraction(out, "framerate", 0, 1);
+  for (const auto& [field, assumed] : {std::pair{"pixel-aspect-ratio", 1}, {"framerate", 0}}) {
+    if (gst_structure_has_field(out, field))
+      gst_structure_fixate_field_nearest_fraction(out, field, assumed, 1);
+  }
   gst_structure_fixate(out);
 }
 

@@ -49,6 +49,8 @@ bool Video::is_interlaced(const GstBuffer* buffer) const {
 GstVideoInfo yuv_defaults(int height) {
   GstVideoInfo info;
   gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, 2, height);
+  // Not every version fills this in.
+  info.chroma_site = height > 576 ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
   return info;
 }
 

@@ -1,6 +1,8 @@
 // GStreamer's CUDA context, which all CUDA elements in a pipeline share.
 #pragma once
 
+#include <gst/cuda/gstcudaloader.h>
+#include <gst/cuda/gstcudamemory.h>
 #include <gst/cuda/gstcudautils.h>
 
 #include "base/handles.h"

@@ -1,0 +1,147 @@
+#include <cmath>
+#include <numeric>
+
+#include "bench/floor.h"
+#include "bench/peers.h"
+#include "support/check.h"
+
+#ifdef CUDAFX_HAVE_NPP
+#include <cuda_runtime_api.h>
+#include <nppi.h>
+#endif
+
+namespace cudafx::test {
+namespace {
+
+constexpr int kCalls = 240;
+
+size_t rgba_bytes(Size size) {
+  return size_t{4} * size.width * size.height;
+}
+
+// `work(from, to)`, with a ring of sources and, as with an element's pool, one destination.
+double time_on_ring(size_t in_bytes, size_t out_bytes, int calls,
+                    const std::function<void(const uint8_t*, uint8_t*)>& work) {
+  const auto current = make_current(shared_gpu_context());
+  const size_t stride = (in_bytes / 512 + 1) * 512;
+  const auto ring = allocate_on_gpu(stride * kRingFrames);
+  const auto out = allocate_on_gpu(out_bytes);
+  return time_calls([&](int i) { work(ring.get() + i * stride, out.get()); }, calls, true);
+}
+
+}  // namespace
+
+double time_floor(size_t bytes_moved) {
+  const size_t bytes = bytes_moved / 2;
+  return time_on_ring(bytes, bytes, kCalls, [&](const uint8_t* from, uint8_t* to) {
+    queue_copy_kernel(to, from, bytes);
+  });
+}
+
+double time_bus(size_t bytes_up, size_t bytes_down) {
+  const auto current = make_current(shared_gpu_context());
+  const auto host = allocate_pinned(bytes_up + bytes_down);
+  const auto device = allocate_on_gpu(bytes_up + bytes_down);
+  return time_calls(
+      [&](int) {
+        queue_copy_2d(device.get(), bytes_up, host.get(), bytes_up, 1);
+        queue_copy_2d(host.get() + bytes_up, bytes_down, device.get() + bytes_up, bytes_down, 1);
+      },
+      24, true);
+}
+
+double time_two_2d_copies(Size rgba) {
+  const size_t row = size_t{4} * rgba.width;
+  return time_on_ring(
+      2 * rgba_bytes(rgba), 2 * rgba_bytes(rgba), kCalls, [&](const uint8_t* from, uint8_t* to) {
+        for (const size_t eye : {0, 1})
+          queue_copy_2d(to + eye * row, 2 * row, from + eye * rgba_bytes(rgba), row, rgba.height);
+      });
+}
+
+#ifdef CUDAFX_HAVE_NPP
+
+namespace {
+
+NppStreamContext default_stream() {
+  const auto current = make_current(shared_gpu_context());
+  cudaDeviceProp device{};
+  cudaGetDeviceProperties(&device, 0);
+  NppStreamContext context{};
+  context.nMultiProcessorCount = device.multiProcessorCount;
+  context.nMaxThreadsPerMultiProcessor = device.maxThreadsPerMultiProcessor;
+  context.nMaxThreadsPerBlock = device.maxThreadsPerBlock;
+  context.nSharedMemPerBlock = device.sharedMemPerBlock;
+  context.nCudaDevAttrComputeCapabilityMajor = device.major;
+  context.nCudaDevAttrComputeCapabilityMinor = device.minor;
+  return context;
+}
+
+void require(NppStatus status) {
+  check(status >= NPP_SUCCESS, "NPP failed with ", status);
+}
+
+}  // namespace
+
+PeerTime time_npp_blur(Size size, int channels, int taps) {
+  const auto current = make_current(shared_gpu_context());
+  std::vector<Npp32s> weights(taps);
+  for (int i = 0; i < taps; ++i)
+    weights[i] = static_cast<Npp32s>(1000 * std::exp(-18 * std::pow((i + 0.5) / taps - 0.5, 2)));
+  const auto kernel = allocate_on_gpu(taps * sizeof(Npp32s));
+  write_to_gpu(kernel.get(), weights.data(), taps * sizeof(Npp32s));
+  const int sum = std::accumulate(weights.begin(), weights.end(), 0);
+  const int stride = channels * size.width;
+  const size_t bytes = static_cast<size_t>(stride) * size.height;
+  const NppiSize whole{size.width, size.height};
+  const NppStreamContext stream = default_stream();
+  const auto pass = [&](auto filter, const uint8_t* from, uint8_t* to) {
+    require(filter(from, stride, whole, {0, 0}, to, stride, whole,
+                   reinterpret_cast<const Npp32s*>(kernel.get()), taps, taps / 2, sum,
+                   NPP_BORDER_REPLICATE, stream));
+  };
+  return time_on_ring(bytes, 2 * bytes, 24, [&](const uint8_t* from, uint8_t* to) {
+    pass(channels == 4 ? nppiFilterRowBorder_8u_C4R_Ctx : nppiFilterRowBorder_8u_C1R_Ctx, from,
+         to + bytes);
+    pass(channels == 4 ? nppiFilterColumnBorder_8u_C4R_Ctx : nppiFilterColumnBorder_8u_C1R_Ctx,
+         to + bytes, to);
+  });
+}
+
+PeerTime time_npp_to_420(Size rgba) {
+  const NppStreamContext stream = default_stream();
+  const size_t pixels = rgba_bytes(rgba) / 4;
+  return time_on_ring(4 * pixels, 2 * pixels, kCalls, [&](const uint8_t* from, uint8_t* to) {
+    std::array planes{to, to + pixels, to + pixels * 5 / 4};
+    std::array strides{rgba.width, rgba.width / 2, rgba.width / 2};
+    require(nppiBGRToYUV420_8u_AC4P3R_Ctx(from, 4 * rgba.width, planes.data(), strides.data(),
+                                          {rgba.width, rgba.height}, stream));
+  });
+}
+
+PeerTime time_npp_shrink(Size from, Size to) {
+  const NppStreamContext stream = default_stream();
+  return time_on_ring(
+      rgba_bytes(from), rgba_bytes(to), kCalls, [&](const uint8_t* in, uint8_t* out) {
+        require(nppiResize_8u_C4R_Ctx(in, 4 * from.width, {from.width, from.height},
+                                      {0, 0, from.width, from.height}, out, 4 * to.width,
+                                      {to.width, to.height}, {0, 0, to.width, to.height},
+                                      NPPI_INTER_SUPER, stream));
+      });
+}
+
+#else
+
+PeerTime time_npp_blur(Size /*size*/, int /*channels*/, int /*taps*/) {
+  return {};
+}
+PeerTime time_npp_to_420(Size /*rgba*/) {
+  return {};
+}
+PeerTime time_npp_shrink(Size /*from*/, Size /*to*/) {
+  return {};
+}
+
+#endif
+
+}  // namespace cudafx::test

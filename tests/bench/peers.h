@@ -1,0 +1,26 @@
+// What ours is measured against, besides other elements. A peer that isn't built in has no time.
+#pragma once
+
+#include <optional>
+
+#include "bench/timing.h"
+
+namespace cudafx::test {
+
+// A plain 16-byte copy kernel that reads and writes this many bytes in all.
+double time_floor(size_t bytes_moved);
+// Pinned transfers up and down, one after the other.
+double time_bus(size_t bytes_up, size_t bytes_down);
+double time_two_2d_copies(Size rgba);
+
+using PeerTime = std::optional<double>;
+
+PeerTime time_npp_blur(Size size, int channels, int taps);
+PeerTime time_npp_to_420(Size rgba);
+PeerTime time_npp_shrink(Size from, Size to);
+
+PeerTime time_libyuv_to_nv12(const Trial& trial);
+PeerTime time_libyuv_halve(const Trial& trial);
+PeerTime time_opencv_blur(const Trial& trial, double sigma);
+
+}  // namespace cudafx::test

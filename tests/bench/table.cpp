@@ -1,0 +1,117 @@
+#include "bench/table.h"
+
+namespace cudafx::test {
+namespace {
+
+// A few rows, the first and the last among them: the references are slow.
+void check_some_rows(const Picture& output, const Reference& reference) {
+  check_matches(output, reference, output.size().height / 3 + 1);
+}
+
+}  // namespace
+
+Peer element_peer(const std::string& elements, Trial trial) {
+  trial.elements = elements;
+  const std::string first = elements.substr(0, elements.find(' '));
+  return {first, [=]() -> PeerTime {
+            if (!ObjectPtr<GstElementFactory>(gst_element_factory_find(first.c_str()))) return {};
+            return time_trial(trial).microseconds;
+          }};
+}
+
+Checker blur_check(double sigma) {
+  return [=](const std::vector<Picture>& in, const Picture& out) {
+    check_some_rows(out, blurred(in[0], sigma));
+  };
+}
+
+Checker convert_check() {
+  return [](const std::vector<Picture>& in, const Picture& out) {
+    check_some_rows(out, converted(in[0], {.depth = out.peak() > 255 ? 10 : 8, .siting = "mpeg2"}));
+  };
+}
+
+Checker shrink_check(int factor) {
+  return [=](const std::vector<Picture>& in, const Picture& out) {
+    check_some_rows(out, shrunk(in[0], out.size(), factor));
+  };
+}
+
+Checker tiling_check(int columns) {
+  return [=](const std::vector<Picture>& in, const Picture& out) {
+    check_some_rows(out, {[&](int c, int y) {
+                            const int height = in[0].size_of(c).height;
+                            std::vector<double> row;
+                            for (int column = 0; column < columns; ++column) {
+                              const std::vector<int> part =
+                                  in[(y / height * columns + column) % in.size()].row(c,
+                                                                                      y % height);
+                              row.insert(row.end(), part.begin(), part.end());
+                            }
+                            return row;
+                          },
+                          0});
+  };
+}
+
+void add_cpu_rows(std::vector<Row>& rows) {
+  const auto on_one_thread = [](const std::string& element, int frames,
+                                const std::string& out_fields = "") {
+    return Trial{.elements = element + " backend=cpu n-threads=1",
+                 .size = {1920, 1080},
+                 .out_fields = out_fields,
+                 .input = Where::ForeignMemory,
+                 .gpu_output = false,
+                 .frames_per_run = frames};
+  };
+  const Trial convert = on_one_thread("cudargba2nv12", 48, "format=NV12");
+  rows.push_back({"cpu/RGBA to NV12",
+                  convert,
+                  convert_check(),
+                  {element_peer("videoconvert", convert),
+                   {"libyuv", [=] { return time_libyuv_to_nv12(convert); }}},
+                  false});
+  const Trial halve = on_one_thread("cudadownsample", 48, "width=960,height=540");
+  rows.push_back({"cpu/halve RGBA",
+                  halve,
+                  shrink_check(2),
+                  {element_peer("videoscale method=bilinear2", halve),
+                   {"libyuv", [=] { return time_libyuv_halve(halve); }}},
+                  false});
+  const Trial to_720 = on_one_thread("cudadownsample", 12, "width=1280,height=720");
+  rows.push_back({"cpu/RGBA to 720p",
+                  to_720,
+                  shrink_check(0),
+                  {element_peer("videoscale method=bilinear2", to_720)},
+                  false});
+  for (const double sigma : {2, 8, 32, 256}) {
+    const Trial blur = on_one_thread(concat("cudablur sigma=", sigma), 12);
+    Row& row = rows.emplace_back(
+        Row{concat("cpu/blur RGBA, sigma ", sigma), blur, blur_check(sigma), {}, false});
+    Trial ayuv = blur;  // the only format that gaussianblur takes
+    ayuv.format = "AYUV";
+    ayuv.frames_per_run = 3;
+    if (sigma == 2) row.peers.push_back(element_peer("gaussianblur sigma=2", ayuv));
+    if (sigma <= 8) row.peers.push_back({"OpenCV", [=] { return time_opencv_blur(blur, sigma); }});
+  }
+  for (const char* mode : {"exact", "live"}) {
+    const Trial carve = on_one_thread(concat("cudaseamcarve width=1440 mode=", mode), 1);
+    rows.push_back({concat("cpu/carve to 1440, ", mode), carve, carving_check(), {}, false});
+  }
+}
+
+// Whichever seams go, each row must be a selection of the input's pixels, in their order.
+Checker carving_check() {
+  return [](const std::vector<Picture>& in, const Picture& out) {
+    for (int y = 0; y < out.size().height; y += 37) {
+      int source = 0;
+      for (int x = 0; x < out.size().width; ++x, ++source) {
+        const auto differs = [&](int c) { return in[0].at(c, source, y) != out.at(c, x, y); };
+        while (source < in[0].size().width && (differs(0) || differs(1) || differs(2))) ++source;
+        check(source < in[0].size().width, "row ", y, " is not carved from its input");
+      }
+    }
+  };
+}
+
+}  // namespace cudafx::test

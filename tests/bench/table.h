@@ -1,0 +1,40 @@
+// The benchmark's rows: what is timed, how its output is checked, and what stands beside it.
+#pragma once
+
+#include "bench/peers.h"
+#include "support/check.h"
+#include "support/reference.h"
+
+namespace cudafx::test {
+
+using Checker = std::function<void(const std::vector<Picture>& inputs, const Picture& output)>;
+
+struct Peer {
+  std::string name;
+  std::function<PeerTime()> time;
+};
+
+struct Row {
+  std::string name;  // "section/what"
+  Trial trial;
+  Checker check_output;
+  std::vector<Peer> peers{};
+  bool has_floor = true;  // the copy kernel is no yardstick for every kind of work
+};
+
+// The same trial with other elements, if GStreamer has the first of them.
+Peer element_peer(const std::string& elements, Trial trial);
+
+Checker blur_check(double sigma);
+Checker convert_check();
+Checker shrink_check(int factor);
+Checker tiling_check(int columns);
+Checker carving_check();
+
+void add_gpu_rows(std::vector<Row>& rows);
+void add_cpu_rows(std::vector<Row>& rows);
+
+// Total frames a second of many pipelines at once; from an H.264 file too, if one is given.
+void time_streams(const std::string& clip);
+
+}  // namespace cudafx::test

@@ -1,0 +1,51 @@
+// Timing an element as its users run it: between an appsrc and a fakesink.
+#pragma once
+
+#include <barrier>
+#include <optional>
+
+#include "support/gpu.h"
+#include "support/picture.h"
+
+namespace cudafx::test {
+
+// Enough distinct frames that none is still in a cache when its turn comes again.
+inline constexpr int kRingFrames = 12;
+inline constexpr int kRuns = 5;
+
+enum class Where : uint8_t { Gpu, OfferedPool, ForeignMemory };
+
+struct Trial {
+  std::string elements;  // as for gst-launch; with several sources, the first is named "m"
+  std::string format = "RGBA";
+  Size size{3840, 2160};
+  std::string in_fields{};
+  std::string out_fields{};
+  Where input = Where::Gpu;
+  bool gpu_output = true;
+  bool opaque = true;
+  int sources = 1;
+  int buffers_per_frame = 1;  // from each source
+  int frames_per_run = 240;
+  bool keep_first = false;  // rather than the last frame: for an element that has a memory
+};
+
+struct Timing {
+  double microseconds = 0;  // a frame: the median of the runs
+  gint64 began = 0;         // the first run, and the end of the last
+  gint64 ended = 0;
+  size_t gpu_bytes_free = 0;    // at the end
+  std::vector<Picture> inputs;  // of the frame that was kept
+  std::optional<Picture> output;
+};
+
+// Trials that share a barrier start their timed runs together.
+Timing time_trial(const Trial& trial, std::barrier<>* together = nullptr);
+
+// Microseconds for one `work(ring index)`, called back to back. With a GPU, it is waited for at
+// both ends of each run.
+double time_calls(const std::function<void(int)>& work, int calls_per_run, bool on_gpu);
+
+const Picture& ring_picture(const Trial& trial, int index);
+
+}  // namespace cudafx::test

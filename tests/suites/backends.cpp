@@ -1,0 +1,214 @@
+// Choosing a back end, and sharing memory, contexts and threads.
+
+#include <gst/app/app.h>
+
+#include "support/pipeline.h"
+#include "support/rig.h"
+#include "support/subjects.h"
+
+namespace cudafx::test {
+namespace {
+
+std::string snow(int frames, const std::string& format = "RGBA") {
+  return concat("videotestsrc pattern=snow num-buffers=", frames, " ! video/x-raw,format=", format,
+                ",width=64,height=48 ! ");
+}
+
+// Counts the buffers that leave an element in CUDA memory.
+void count_gpu_buffers(Pipeline& pipeline, const char* element, int& count) {
+  const ObjectPtr<GstPad> pad(gst_element_get_static_pad(pipeline.element(element).get(), "src"));
+  gst_pad_add_probe(
+      pad.get(), GST_PAD_PROBE_TYPE_BUFFER,
+      [](GstPad*, GstPadProbeInfo* info, gpointer counter) {
+        *static_cast<int*>(counter) += is_in_cuda_memory(GST_PAD_PROBE_INFO_BUFFER(info)) ? 1 : 0;
+        return GST_PAD_PROBE_OK;
+      },
+      &count, nullptr);
+}
+
+}  // namespace
+
+CASE(auto_takes_the_gpu_or_says_why_not) {
+  Pipeline pipeline(
+      concat(snow(2), "cudablur name=blur cuda-device-id=", on_gpu() ? -1 : 99, " ! fakesink"));
+  const ObjectPtr<GstElement> blur = pipeline.element("blur");
+  gst_util_set_object_arg(G_OBJECT(blur.get()), "backend", "auto");
+  int notifications = 0;
+  g_signal_connect_swapped(blur.get(), "notify::active-backend",
+                           G_CALLBACK(+[](int* count) { ++*count; }), &notifications);
+  pipeline.run();
+  check_equal(property_of(blur.get(), "active-backend"), backend_name());
+  const std::vector<std::string> infos = pipeline.messages().take(GST_MESSAGE_INFO);
+  check_equal(infos.size(), on_gpu() ? 0 : 1);
+  if (!on_gpu()) check_contains(infos[0], "running on the CPU, because CUDA device 99");
+  pipeline.set_state(GST_STATE_NULL);
+  check_equal(notifications, 2);
+}
+
+CASE(the_back_end_does_not_change_while_playing) {
+  Rig rig("cudablur");
+  rig.set("n-threads", "3");
+  check_equal(property_of(rig.element(), "n-threads"), "0");
+  check_contains(rig.messages().take(GST_MESSAGE_WARNING).at(0), "READY");
+}
+
+CASE(only_the_gpu_offers_cuda_memory_but_templates_always_do) {
+  const Rig rig("cudablur");
+  const CapsPtr cuda(gst_caps_from_string("video/x-raw(memory:CUDAMemory)"));
+  const ObjectPtr<GstPad> pad(gst_element_get_static_pad(rig.element(), "sink"));
+  check(gst_caps_can_intersect(cuda.get(), CapsPtr(gst_pad_get_pad_template_caps(pad.get())).get()),
+        "the template lacks CUDA memory");
+  check_equal(gst_caps_can_intersect(
+                  cuda.get(), CapsPtr(gst_pad_query_caps(pad.get(), nullptr)).get()) != FALSE,
+              on_gpu());
+}
+
+CASE(any_number_of_threads_gives_the_same_result) {
+  const Picture rgba = Picture::noise("RGBA", {400, 301}, 1);
+  for (const char* element :
+       {"cudablur", "cudablur sigma=20", "cudargba2nv12", "cudadownsample factor=2",
+        "cudadownsample factor=3", "cudacomposite"}) {
+    const Picture alone = process(concat(element, " n-threads=1"), rgba);
+    for (const int threads : {0, 3, 7})
+      check(process(concat(element, " n-threads=", threads), rgba) == alone, element,
+            " differs on ", threads);
+  }
+}
+
+CASE(instances_behind_a_tee_do_not_disturb_each_other) {
+  // With an element first, the blurs read memory that is written on another stream than theirs.
+  for (const char* producer : {"", "cudacomposite layout=top-bottom ! "}) {
+    std::string description = concat(
+        snow(500), producer, "tee name=t ! queue ! cudablur sigma=0 ! appsink name=out sync=false");
+    for (int i = 1; i <= 8; ++i)
+      description +=
+          concat(" t. ! queue ! cudablur sigma=", 1.5 * i, " ! appsink name=out", i, " sync=false");
+    Pipeline pipeline(description);
+    const std::vector<Picture> inputs = pipeline.frames();
+    check(
+        inputs.size() == 500 &&
+            inputs == Pipeline(concat(snow(500), producer, "appsink name=out sync=false")).frames(),
+        "the unfiltered branch changed");
+    for (int i = 1; i <= 8; ++i) {
+      check(pipeline.frames(concat("out", i)) ==
+                Pipeline(concat(snow(500), producer, "cudablur sigma=", 1.5 * i,
+                                " ! appsink name=out sync=false"))
+                    .frames(),
+            "branch ", i, " differs from the same blur alone");
+    }
+  }
+}
+
+CASE(planes_may_lie_in_separate_memories) {
+  const Picture in = Picture::noise("I420", {48, 32}, 2);
+  Rig rig("cudablur", {.cuda_in = false});
+  rig.buffer_for(in);
+  BufferPtr buffer(gst_buffer_new());
+  // The second cut falls within a plane.
+  for (const auto& [begin, end] : {std::pair{0, 1536}, {1536, 1700}, {1700, 2304}}) {
+    buffer.reset(gst_buffer_append(buffer.release(),
+                                   gst_buffer_new_memdup(in.bytes() + begin, end - begin)));
+  }
+  check_matches(rig.read(rig.process(std::move(buffer))), blurred(in, 2));
+}
+
+CASE_NEEDING(Gpu, a_chain_uploads_once_and_downloads_once) {
+  const std::string chain = snow(3) +
+                            "cudablur name=a ! cudadownsample name=b ! queue ! cudacomposite "
+                            "name=c ! cudargba2nv12 name=d ! appsink name=out";
+  Pipeline pipeline(chain);
+  std::vector<int> counts(4);
+  for (const int i : {0, 1, 2, 3})
+    count_gpu_buffers(pipeline, std::array{"a", "b", "c", "d"}[i], counts[i]);
+  const std::vector<Picture> frames = pipeline.frames();
+  check_equal(counts, {3, 3, 3, 0});
+  Picture expected = Pipeline(snow(3) + "appsink name=out").frames().back();
+  for (const char* element : {"cudablur", "cudadownsample", "cudacomposite", "cudargba2nv12"})
+    expected = process(element, expected);
+  check(frames.back() == expected, "the chain differs from its steps");
+}
+
+CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
+  const ContextPtr other = new_gpu_context();
+  for_each_subject([&](const Subject& subject) {
+    const Picture in = subject.sample();
+    Rig rig(subject.description(), {.downstream_has_pool = false});
+    rig.buffer_for(in);
+    BufferPtr foreign = new_guarded_buffer(in, Padding::Aligned, other.get());
+    in.write(foreign.get());
+    const BufferPtr out = rig.process(std::move(foreign));
+    check(is_in_context(out.get(), shared_gpu_context()), "the output is in another context");
+    subject.check_output(in, rig.read(out));
+  });
+}
+
+CASE_NEEDING(Gpu, elements_make_and_share_a_context_of_their_own) {
+  const ObjectPtr<GstElement> pipeline = parse_launch(
+      snow(3) + "cudablur name=a backend=cuda ! cudadownsample name=b backend=cuda ! fakesink");
+  Messages messages(pipeline.get());
+  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+  const bool ended = messages.wait_for_end();
+  const auto context_of = [&](const char* name) {
+    const ObjectPtr<GstElement> element(gst_bin_get_by_name(GST_BIN(pipeline.get()), name));
+    const MiniObjectPtr<GstQuery> query(gst_query_new_context("gst.cuda.context"));
+    GstContext* context = nullptr;
+    if (gst_element_query(element.get(), query.get()))
+      gst_query_parse_context(query.get(), &context);
+    return context != nullptr ? g_value_get_object(gst_structure_get_value(
+                                    gst_context_get_structure(context), "gst.cuda.context"))
+                              : nullptr;
+  };
+  const bool shared = context_of("a") != nullptr && context_of("a") == context_of("b");
+  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+  check(ended && shared, "no shared context: ", shown(messages.take(GST_MESSAGE_ERROR)));
+}
+
+CASE_NEEDING(Gpu, cuda_memory_under_system_caps_is_read_where_it_lies) {
+  const Picture in = Picture::noise("NV12", {50, 30}, 3);
+  Rig rig("cudablur", {.cuda_in = false});
+  rig.buffer_for(in);
+  BufferPtr buffer = new_guarded_buffer(in, Padding::Aligned, shared_gpu_context());
+  in.write(buffer.get());
+  check_matches(rig.read(rig.process(std::move(buffer))), blurred(in, 2));
+}
+
+CASE_NEEDING(Gpu, a_pool_of_one_buffer_is_not_starved) {
+  const Picture in = Picture::noise("RGBA", {64, 48}, 4);
+  Rig rig("cudablur");
+  rig.buffer_for(in);
+  const PoolPtr pool = new_cuda_pool(shared_gpu_context());
+  GstStructure* config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_params(
+      config, CapsPtr(gst_pad_get_current_caps(rig.harness()->srcpad)).get(), in.info().size, 0, 1);
+  give_own_stream(shared_gpu_context(), config);
+  check(gst_buffer_pool_set_config(pool.get(), config) &&
+            gst_buffer_pool_set_active(pool.get(), TRUE),
+        "the pool won't start");
+  GstBufferPoolAcquireParams without_waiting{};
+  without_waiting.flags = GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT;
+  for (int frame = 0; frame < 3; ++frame) {
+    GstBuffer* buffer = nullptr;
+    check_equal(gst_buffer_pool_acquire_buffer(pool.get(), &buffer, &without_waiting), GST_FLOW_OK);
+    in.write(buffer);
+    check_matches(rig.read(rig.process(BufferPtr(buffer))), blurred(in, 2));
+  }
+  gst_buffer_pool_set_active(pool.get(), FALSE);
+}
+
+CASE_NEEDING(Media, a_decoded_clip_goes_through_to_its_end) {
+  Pipeline pipeline(concat("filesrc location=", media_path("car-detection.mp4"),
+                           " ! qtdemux ! h264parse ! ", on_gpu() ? "nvh264dec" : "decodebin",
+                           " ! identity name=decoded ! cudadownsample name=a ! cudablur name=b ! "
+                           "cudacomposite ! appsink name=out sync=false"));
+  std::vector<int> counts(3);
+  for (const int i : {0, 1, 2})
+    count_gpu_buffers(pipeline, std::array{"decoded", "a", "b"}[i], counts[i]);
+  const std::vector<Picture> frames = pipeline.frames();
+  check_equal(frames.size(), 377);
+  check_equal(counts, std::vector<int>(3, on_gpu() ? 377 : 0));
+  const Picture small =
+      process("cudadownsample", decode("car-detection.mp4", frames[0].format(), 1, 80).at(0));
+  check_matches(frames[80].crop({384, 0, 384, 216}), blurred(small, 2));
+}
+
+}  // namespace cudafx::test

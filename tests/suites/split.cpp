@@ -1,0 +1,73 @@
+#include "support/pipeline.h"
+#include "support/rig.h"
+
+namespace cudafx::test {
+namespace {
+
+const Route kBt709{.out_fields = "colorimetry=bt709"};
+
+// The stored layout, spelled out. Recordings depend on it.
+Picture laid_out(const Picture& y444, const std::string& format) {
+  const auto [width, height] = y444.size();
+  return Picture::painted(format, {width, 2 * height}, [&, height = height](int c, int x, int y) {
+    if (c == 0) return y444.at(y / height, x, y % height);
+    const int v_row = y < height / 2 ? 2 * y : 2 * (y - height / 2) + 1;
+    return y444.at(2, 2 * x + c - 1, v_row);
+  });
+}
+
+}  // namespace
+
+CASE(the_round_trip_is_full_444) {
+  for (const char* format : {"RGBA", "BGRx", "xRGB", "BGR", "RGB10A2_LE"}) {
+    const Picture in = Picture::noise(format, {150, 22}, 1);
+    const Picture both = process("cudargba2nv12 mode=split", in, kBt709);
+    const Picture merged = process("cudanv12merge", both);
+    check_matches(merged, converted(in, {.siting = "444"}));
+    check_element("cudargba2nv12 mode=split", in, exactly(laid_out(merged, "NV12")), kBt709);
+    check_element("cudargba2nv12 mode=split-a", in, exactly(both.crop({0, 0, 150, 22})), kBt709);
+    check_element("cudargba2nv12 mode=split-b", in, exactly(both.crop({0, 22, 150, 22})), kBt709);
+  }
+}
+
+CASE(a_stored_frame_merges_bit_for_bit) {
+  const Picture y444 = Picture::noise("Y444", {70, 26}, 2);
+  for (const char* format : {"NV12", "I420"})
+    check_element("cudanv12merge", laid_out(y444, format), exactly(y444));
+}
+
+CASE(two_streams_merge_once_stacked) {
+  const std::string source =
+      "videotestsrc num-buffers=2 pattern=colors ! video/x-raw,format=RGBA,width=64,height=48 ! ";
+  const std::vector<Picture> whole =
+      Pipeline(source + "cudargba2nv12 mode=split ! cudanv12merge ! appsink name=out").frames();
+  const std::vector<Picture> stacked =
+      Pipeline(concat("cudaviewmux name=m ! cudacomposite layout=top-bottom ! cudanv12merge ! "
+                      "appsink name=out ",
+                      source, "cudargba2nv12 mode=split-a ! m.sink_0 ", source,
+                      "cudargba2nv12 mode=split-b ! m.sink_1"))
+          .frames();
+  check(whole.size() == 2 && stacked == whole, "the two routes differ");
+}
+
+CASE(sizes_and_formats_that_do_not_split_are_refused) {
+  check_equal(Rig("cudargba2nv12 mode=split").refusal(Picture("RGBA", {321, 241})),
+              "mode=split needs an even width and height, got 321x241");
+  check_contains(Rig("cudargba2nv12 mode=split-a", {.out_fields = "format=I420"})
+                     .refusal(Picture("RGBA", {8, 8})),
+                 "format=NV12");
+  check_contains(Rig("cudargba2nv12 mode=split").refusal(Picture("RGBA", {2, 8194})), "16384");
+  check_contains(Rig("cudanv12merge").refusal(Picture("NV12", {8, 6})), "8x6");
+}
+
+CASE(the_mode_may_change_while_playing) {
+  const Picture in = Picture::noise("RGBA", {32, 16}, 3);
+  Rig rig("cudargba2nv12", kBt709);
+  for (const char* mode : {"normal", "split-a", "split-b", "split", "normal"}) {
+    rig.set("mode", mode);
+    check(rig.process(in) == process(concat("cudargba2nv12 mode=", mode), in, kBt709),
+          "wrong after changing to ", mode);
+  }
+}
+
+}  // namespace cudafx::test

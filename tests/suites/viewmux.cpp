@@ -1,0 +1,243 @@
+#include <gst/app/app.h>
+#include <gst/check/gsttestclock.h>
+
+#include "support/pipeline.h"
+#include "support/rig.h"
+
+namespace cudafx::test {
+namespace {
+
+std::string source(int number, int fps = 30, const std::string& more = "",
+                   const std::string& caps = "format=RGBA,width=4,height=4") {
+  return concat(" appsrc name=in", number, " format=time max-bytes=0 ", more, " caps=video/x-raw,",
+                caps, ",framerate=", fps, "/1 ! m.sink_", number);
+}
+
+constexpr const char* kMux =
+    "cudaviewmux name=m ! cudacomposite layout=grid columns=4 ! appsink name=out sync=false";
+
+// Frames `first` to `last` of a stream, each showing its number plus one, since black is 0.
+void feed(Pipeline& pipeline, int input, int first, int last, int fps = 30, bool end = true) {
+  const std::string name = concat("in", input);
+  for (int i = first; i <= last; ++i)
+    pipeline.push(name, Picture::flat("RGBA", {4, 4}, {i + 1, input, 0, 255}), i * GST_SECOND / fps,
+                  GST_SECOND / fps);
+  if (end) pipeline.end(name);
+}
+
+// The frame that each of the first `views` cells shows, or '-' for black.
+std::string cells_of(const Picture& grid, int views = 2) {
+  std::string cells;
+  for (int i = 0; i < views; ++i) {
+    const int shown = grid.at(0, 4 * i, 0);
+    cells += concat(i > 0 ? "+" : "", shown == 0 ? "-" : concat(shown - 1));
+  }
+  return cells;
+}
+
+std::string all_cells(Pipeline& pipeline) {
+  std::string cells;
+  for (const Picture& frame : pipeline.frames()) cells += cells_of(frame) + ' ';
+  return cells;
+}
+
+}  // namespace
+
+CASE(a_stream_that_ends_early_keeps_its_last_frame) {
+  Pipeline pipeline(kMux + source(0) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  feed(pipeline, 0, 0, 89);
+  feed(pipeline, 1, 0, 29);
+  const std::vector<Picture> frames = pipeline.frames();
+  check_equal(frames.size(), 90);
+  for (int i = 0; i < 90; ++i) check_equal(cells_of(frames[i]), concat(i, '+', lesser(i, 29)));
+}
+
+CASE(a_stream_that_starts_late_is_black_until_then) {
+  Pipeline pipeline(kMux + source(0) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  feed(pipeline, 0, 102, 104);
+  feed(pipeline, 1, 100, 104);
+  check_equal(all_cells(pipeline), "-+100 -+101 102+102 103+103 104+104 ");
+}
+
+CASE(the_fastest_input_sets_the_rate_and_a_gap_shifts_nothing) {
+  Pipeline pipeline(kMux + source(0, 15) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  feed(pipeline, 0, 0, 3, 15);
+  feed(pipeline, 1, 0, 2, 30, false);
+  feed(pipeline, 1, 5, 6);
+  check_equal(all_cells(pipeline), "0+0 0+1 1+2 1+2 2+2 2+5 3+6 3+6 ");
+}
+
+CASE(views_go_by_their_pads_numbers) {
+  Pipeline pipeline(kMux + source(10) + source(2) + source(0));
+  pipeline.set_state(GST_STATE_PLAYING);
+  for (const int input : {0, 2, 10}) feed(pipeline, input, 0, 0);
+  const Picture grid = pipeline.frames().at(0);
+  check_equal<std::vector<int>>({grid.at(1, 0, 0), grid.at(1, 4, 0), grid.at(1, 8, 0)}, {0, 2, 10});
+}
+
+CASE(stills_make_one_frame) {
+  Pipeline pipeline(kMux + source(0, 0) + source(1, 0));
+  pipeline.set_state(GST_STATE_PLAYING);
+  for (const char* input : {"in0", "in1"}) {
+    pipeline.push(input, Picture::flat("RGBA", {4, 4}, {8}), GST_CLOCK_TIME_NONE,
+                  GST_CLOCK_TIME_NONE);
+    pipeline.end(input);
+  }
+  check_equal(all_cells(pipeline), "7+7 ");
+}
+
+CASE(views_keep_their_memory_and_metadata) {
+  Pipeline pipeline("cudaviewmux name=m ! appsink name=out sync=false" + source(0) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  std::vector<BufferPtr> inputs;
+  for (int i = 0; i < 2; ++i) {
+    inputs.emplace_back(gst_buffer_new_allocate(nullptr, 64, nullptr))->pts = 0;
+    add_box(inputs[i], {i, 0, 2, 2});
+    gst_app_src_push_buffer(GST_APP_SRC(pipeline.element(concat("in", i)).get()),
+                            gst_buffer_ref(inputs[i].get()));
+  }
+  for (int i = 0; i < 2; ++i) {
+    const SamplePtr sample = pipeline.pull();
+    const BufferPtr view = gst::share(gst_sample_get_buffer(sample.get()));
+    check_equal(field_of(gst_sample_get_caps(sample.get()), "multiview-mode"), "frame-by-frame");
+    check(gst_buffer_peek_memory(view.get(), 0) == gst_buffer_peek_memory(inputs[i].get(), 0),
+          "the pixels were copied");
+    check_equal(GST_BUFFER_FLAG_IS_SET(view.get(), GST_VIDEO_BUFFER_FLAG_FIRST_IN_BUNDLE), i == 0);
+    check_equal(boxes_of(view), {concat(i, ",0,2,2")});
+  }
+}
+
+CASE(streams_that_differ_are_refused_by_name) {
+  for (const char* other : {"format=I420,width=8,height=4", "format=NV12,width=4,height=4",
+                            "format=I420,width=4,height=4,colorimetry=bt709",
+                            "format=I420,width=4,height=4,colorimetry=(string)1:4:0:0",
+                            "format=I420,width=4,height=4,pixel-aspect-ratio=2/1"}) {
+    Pipeline pipeline(concat(
+        kMux, " videotestsrc num-buffers=1 ! video/x-raw,format=I420,width=4,height=4 ! m.sink_0",
+        " videotestsrc num-buffers=1 ! video/x-raw,", other, " ! m.sink_1"));
+    const std::string error = pipeline.run_to_error();
+    check_contains(error, "sink_0 has 4x4 I420, bt601 matrix, limited range");
+    check_contains(error, "sink_1 has");
+  }
+}
+
+CASE(both_streams_may_change_size_together) {
+  Pipeline pipeline(kMux + source(0) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  const Picture larger = Picture::flat("RGBA", {6, 6}, {9, 9, 9, 9});
+  for (const int input : {0, 1}) {
+    const std::string name = concat("in", input);
+    feed(pipeline, input, 0, 0, 30, false);
+    gst_app_src_set_caps(GST_APP_SRC(pipeline.element(name).get()),
+                         CapsPtr(gst_caps_from_string(larger.caps().c_str())).get());
+    pipeline.push(name, larger, GST_SECOND / 30, GST_SECOND / 30);
+    pipeline.end(name);
+  }
+  const std::vector<Picture> frames = pipeline.frames();
+  check(frames.size() == 2 && frames[0].size() == Size{16, 4} &&
+            frames[1].crop({6, 0, 6, 6}) == larger,
+        "the frames are wrong");
+}
+
+CASE(the_eyes_match_after_a_flushing_seek) {
+  const std::string ball =
+      " videotestsrc pattern=ball num-buffers=400 ! video/x-raw,format=NV12,width=64,height=48 ! "
+      "queue ! m.sink_";
+  Pipeline pipeline(
+      concat("cudaviewmux name=m ! cudacomposite ! appsink name=out sync=false max-buffers=1", ball,
+             0, ball, 1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  pipeline.pull();
+  for (const GstClockTime target : {2 * GST_SECOND, GST_SECOND}) {
+    check(gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                  static_cast<gint64>(target)),
+          "the seek failed");
+    for (int i = 0; i < 3; ++i) {
+      const SamplePtr sample = pipeline.pull();
+      const Picture both = picture_of(sample);
+      check_equal(gst_sample_get_buffer(sample.get())->pts, target + i * GST_SECOND / 30);
+      check(both.crop({0, 0, 64, 48}) == both.crop({64, 0, 64, 48}), "the eyes differ");
+    }
+  }
+}
+
+CASE(a_live_stream_that_stalls_does_not_freeze_the_rest) {
+  Pipeline pipeline(concat(kMux, " async=false", source(0, 30, "is-live=true min-latency=0"),
+                           source(1, 30, "is-live=true min-latency=0")));
+  const ObjectPtr<GstClock> clock(gst_test_clock_new());
+  GstTestClock* test_clock = GST_TEST_CLOCK(clock.get());
+  gst_pipeline_use_clock(GST_PIPELINE(pipeline.get()), clock.get());
+  pipeline.set_state(GST_STATE_PLAYING);
+  feed(pipeline, 0, 0, 3, 30, false);
+  feed(pipeline, 1, 0, 0, 30, false);
+  check_equal(cells_of(picture_of(pipeline.pull())), "0+0");
+
+  const MiniObjectPtr<GstQuery> latency(gst_query_new_latency());
+  GstClockTime least = 0;
+  check(gst_element_query(pipeline.element("m").get(), latency.get()), "the latency is unknown");
+  gst_query_parse_latency(latency.get(), nullptr, &least, nullptr);
+  check_equal(least, GST_SECOND / 30);
+
+  for (const char* expected : {"1+0", "2+0"}) {
+    SamplePtr sample;
+    // A wait on the clock starts again whenever a buffer arrives, so one crank may not be enough.
+    while (!sample) {
+      gst_test_clock_crank(test_clock);
+      sample.reset(gst_app_sink_try_pull_sample(GST_APP_SINK(pipeline.element("out").get()),
+                                                5 * GST_SECOND));
+    }
+    check_equal(cells_of(picture_of(sample)), expected);
+  }
+  feed(pipeline, 1, 3, 3, 30, false);
+  check_equal(cells_of(picture_of(pipeline.pull())), "3+3");
+}
+
+CASE(pads_come_and_go_while_playing) {
+  Pipeline pipeline(kMux + source(0) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  const auto step = [&](int frame, std::initializer_list<int> inputs) {
+    for (const int input : inputs) feed(pipeline, input, frame, frame, 30, false);
+    return cells_of(picture_of(pipeline.pull()), 3);
+  };
+  check_equal(step(0, {0, 1}), "0+0+-");
+
+  const ObjectPtr<GstElement> mux = pipeline.element("m");
+  const ObjectPtr<GstElement> third = parse_launch(
+      "appsrc name=in2 format=time caps=video/x-raw,format=RGBA,width=4,height=4,framerate=30/1");
+  gst_bin_add(GST_BIN(pipeline.get()), third.get());
+  check(gst_element_link_pads(third.get(), "src", mux.get(), "sink_2"), "the new pad won't link");
+  gst_element_sync_state_with_parent(third.get());
+  check_equal(step(1, {0, 1, 2}), "1+1+1");
+
+  gst_element_release_request_pad(
+      mux.get(), ObjectPtr<GstPad>(gst_element_get_static_pad(mux.get(), "sink_1")).get());
+  check_equal(step(2, {0, 2}), "2+2+-");
+}
+
+CASE(there_are_64_pads_at_most) {
+  const ObjectPtr<GstElement> mux = parse_launch("cudaviewmux");
+  int granted = 0;
+  while (granted < 100 && ObjectPtr<GstPad>(gst_element_request_pad_simple(mux.get(), "sink_%u")))
+    ++granted;
+  check_equal(granted, 64);
+}
+
+CASE(packing_agrees_with_compositor) {
+  const auto through = [](const std::string& packer) {
+    const std::string caps =
+        " num-buffers=3 ! video/x-raw,format=I420,width=64,height=48 ! m.sink_";
+    return Pipeline(concat(packer,
+                           " ! video/x-raw,format=I420 ! appsink name=out sync=false videotestsrc "
+                           "pattern=ball",
+                           caps, "0 videotestsrc pattern=colors", caps, 1))
+        .frames();
+  };
+  const std::vector<Picture> ours = through("cudaviewmux name=m ! cudacomposite");
+  check(ours.size() == 3 && ours == through("compositor name=m sink_1::xpos=64"),
+        "the frames differ");
+}
+
+}  // namespace cudafx::test

@@ -1,0 +1,40 @@
+// Every case runs once on each back end.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "support/check.h"
+
+namespace cudafx::test {
+
+enum class Needs : uint8_t {
+  Nothing,
+  Media,  // the clips and stills in $CUDAFX_MEDIA
+  Gpu,    // has no meaning on the CPU, and so isn't counted there
+};
+
+struct Registration {
+  Registration(const char* file, const char* name, Needs needs, void (*run)()) noexcept;
+};
+
+// Of the run in progress.
+bool on_gpu();
+const char* backend_name();
+
+std::string media_path(const std::string& name);
+
+inline constexpr std::array kFormats = {
+    "RGBA", "BGRA", "ARGB",  "ABGR",      "RGBx",      "BGRx",      "xRGB",     "xBGR",
+    "RGB",  "BGR",  "GRAY8", "GRAY16_LE", "NV12",      "NV21",      "I420",     "YV12",
+    "Y42B", "Y444", "UYVY",  "YUY2",      "P010_10LE", "I420_10LE", "I422_10LE"};
+
+}  // namespace cudafx::test
+
+#define CASE_NEEDING(needs, name)                                \
+  static void name();                                            \
+  static const ::cudafx::test::Registration name##_registration( \
+      __FILE__, #name, ::cudafx::test::Needs::needs, name);      \
+  static void name()
+
+#define CASE(name) CASE_NEEDING(Nothing, name)

@@ -1,0 +1,124 @@
+#include "support/gpu.h"
+
+#include <gmodule.h>
+#include <gst/cuda/gstcudabufferpool.h>
+#include <gst/cuda/gstcudaloader.h>
+#include <gst/cuda/gstcudamemory.h>
+#include <gst/cuda/gstcudautils.h>
+
+#include <array>
+
+#include "support/check.h"
+
+namespace cudafx::test {
+namespace {
+
+GstCudaContext* inner(GstContext* context) {
+  const GValue* value =
+      gst_structure_get_value(gst_context_get_structure(context), GST_CUDA_CONTEXT_TYPE);
+  return GST_CUDA_CONTEXT(g_value_get_object(value));
+}
+
+// For the few driver calls that GStreamer doesn't wrap.
+template <class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  static GModule* const driver = g_module_open("libcuda.so.1", G_MODULE_BIND_LAZY);
+  gpointer function = nullptr;
+  check(g_module_symbol(driver, name, &function), "the driver lacks ", name);
+  check(reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...) == CUDA_SUCCESS, name,
+        " failed");
+}
+
+}  // namespace
+
+ContextPtr new_gpu_context() {
+  if (!gst_cuda_load_library() || CuInit(0) != CUDA_SUCCESS) return nullptr;
+  gst_cuda_memory_init_once();
+  const ObjectPtr<GstCudaContext> context(gst_cuda_context_new(0));
+  return context ? ContextPtr(gst_context_new_cuda_context(context.get())) : nullptr;
+}
+
+GstContext* shared_gpu_context() {
+  static GstContext* const context = new_gpu_context().release();
+  return context;
+}
+
+GstMemory* allocate_cuda_memory(GstContext* context, size_t bytes) {
+  // Rows of exactly the allocator's pitch make one plain run of bytes.
+  constexpr int kPitch = 512;
+  GstVideoInfo rows;
+  gst_video_info_set_format(&rows, GST_VIDEO_FORMAT_RGBA, kPitch / 4, bytes / kPitch + 1);
+  const ObjectPtr<GstAllocator> allocator(gst_allocator_find(GST_CUDA_MEMORY_TYPE_NAME));
+#if GST_CHECK_VERSION(1, 24, 0)
+  static GstCudaStream* const shared_stream = gst_cuda_stream_new(inner(shared_gpu_context()));
+  GstCudaStream* stream = context == shared_gpu_context() ? shared_stream : nullptr;
+  return gst_cuda_allocator_alloc(GST_CUDA_ALLOCATOR(allocator.get()), inner(context), stream,
+                                  &rows);
+#else
+  return gst_cuda_allocator_alloc(GST_CUDA_ALLOCATOR(allocator.get()), inner(context), &rows);
+#endif
+}
+
+GType cuda_pool_type() {
+  return GST_TYPE_CUDA_BUFFER_POOL;
+}
+
+PoolPtr new_cuda_pool(GstContext* context, GType type) {
+  if (type == G_TYPE_NONE) return PoolPtr(gst_cuda_buffer_pool_new(inner(context)));
+  auto* pool = static_cast<GstCudaBufferPool*>(gst_object_ref_sink(g_object_new(type, nullptr)));
+  pool->context = gst::share_object(inner(context)).release();
+  return PoolPtr(&pool->parent);
+}
+
+void give_own_stream([[maybe_unused]] GstContext* context,
+                     [[maybe_unused]] GstStructure* pool_config) {
+#if GST_CHECK_VERSION(1, 24, 0)
+  const MiniObjectPtr<GstCudaStream> stream(gst_cuda_stream_new(inner(context)));
+  gst_buffer_pool_config_set_cuda_stream(pool_config, stream.get());
+#endif
+}
+
+bool is_in_cuda_memory(GstBuffer* buffer) {
+  return gst_is_cuda_memory(gst_buffer_peek_memory(buffer, 0));
+}
+
+bool is_in_context(GstBuffer* buffer, GstContext* context) {
+  return is_in_cuda_memory(buffer) &&
+         GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(buffer, 0))->context == inner(context);
+}
+
+void upload_now(GstBuffer* buffer) {
+  if (!is_in_cuda_memory(buffer)) return;
+  GstMapInfo map;
+  check(gst_buffer_map(buffer, &map, gst::combine(GST_MAP_READ, GST_MAP_CUDA)), "uploading failed");
+  gst_buffer_unmap(buffer, &map);
+#if GST_CHECK_VERSION(1, 24, 0)
+  gst_cuda_memory_sync(GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(buffer, 0)));
+#endif
+}
+
+std::shared_ptr<void> make_current(GstContext* context) {
+  check(gst_cuda_context_push(inner(context)), "the context can't be made current");
+  return {nullptr, [](void*) { gst_cuda_context_pop(nullptr); }};
+}
+
+void wait_for_gpu(GstContext* context) {
+  const auto current = make_current(context);
+  call_driver("cuCtxSynchronize");
+}
+
+size_t free_gpu_bytes(GstContext* context) {
+  const auto current = make_current(context);
+  size_t free = 0;
+  size_t total = 0;
+  call_driver("cuMemGetInfo_v2", &free, &total);
+  return free;
+}
+
+std::string gpu_name() {
+  std::array<char, 256> name{};
+  CuDeviceGetName(name.data(), name.size(), 0);
+  return name.data();
+}
+
+}  // namespace cudafx::test

@@ -1,0 +1,39 @@
+// CUDA contexts and memory, as an application would make them. In a build without CUDA, there is
+// never a context, and nothing else here is called.
+#pragma once
+
+#include "base/handles.h"
+
+namespace cudafx::test {
+
+using gst::BufferPtr;
+using gst::CapsPtr;
+using gst::MiniObjectPtr;
+using gst::ObjectPtr;
+using gst::PoolPtr;
+using ContextPtr = MiniObjectPtr<GstContext>;
+
+// Null if there is no GPU.
+ContextPtr new_gpu_context();
+// One for the whole process, since each takes a good part of a second to make.
+GstContext* shared_gpu_context();
+
+// Where GStreamer has streams, on one that no element would choose.
+GstMemory* allocate_cuda_memory(GstContext* context, size_t bytes);
+PoolPtr new_cuda_pool(GstContext* context, GType type = G_TYPE_NONE);
+GType cuda_pool_type();
+void give_own_stream(GstContext* context, GstStructure* pool_config);
+
+bool is_in_cuda_memory(GstBuffer* buffer);
+bool is_in_context(GstBuffer* buffer, GstContext* context);
+// Sends what the host wrote to the GPU now, rather than when it is first needed.
+void upload_now(GstBuffer* buffer);
+
+void wait_for_gpu(GstContext* context);
+size_t free_gpu_bytes(GstContext* context);
+std::string gpu_name();
+
+// Makes the context current until the result is dropped.
+std::shared_ptr<void> make_current(GstContext* context);
+
+}  // namespace cudafx::test

@@ -1,0 +1,65 @@
+#include "support/messages.h"
+
+#include "support/check.h"
+
+namespace cudafx::test {
+namespace {
+
+std::string text_of(const GValue* value) {
+  return G_VALUE_HOLDS_STRING(value) ? gst::take_string(g_value_dup_string(value))
+                                     : gst::take_string(gst_value_serialize(value));
+}
+
+}  // namespace
+
+void Messages::keep(GstMessage* message) {
+  const GstStructure* contents = gst_message_get_structure(message);
+  const GValue* error = contents != nullptr ? gst_structure_get_value(contents, "gerror") : nullptr;
+  if (error != nullptr)
+    kept_.emplace_back(message->type,
+                       static_cast<const GError*>(g_value_get_boxed(error))->message);
+}
+
+std::vector<std::string> Messages::take(GstMessageType type) {
+  while (const MiniObjectPtr<GstMessage> message{gst_bus_pop(bus())}) keep(message.get());
+  std::vector<std::string> texts;
+  for (const auto& [kind, text] : kept_) {
+    if (kind == type) texts.push_back(text);
+  }
+  std::erase_if(kept_, [&](const auto& entry) { return entry.first == type; });
+  return texts;
+}
+
+bool Messages::wait_for_end() {
+  while (const MiniObjectPtr<GstMessage> message{gst_bus_timed_pop(bus(), 300 * GST_SECOND)}) {
+    keep(message.get());
+    if (message->type == GST_MESSAGE_EOS || message->type == GST_MESSAGE_ERROR)
+      return message->type == GST_MESSAGE_EOS;
+  }
+  throw std::runtime_error("the pipeline hangs");
+}
+
+ObjectPtr<GstElement> parse_launch(const std::string& description) {
+  GError* error = nullptr;
+  GstElement* element =
+      gst_parse_launch_full(description.c_str(), nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  const std::string problem = error != nullptr ? error->message : "";
+  g_clear_error(&error);
+  check(element != nullptr, problem, " in ", description);
+  return ObjectPtr<GstElement>(GST_ELEMENT_CAST(gst_object_ref_sink(element)));
+}
+
+std::string property_of(GstElement* element, const char* name) {
+  GValue value = G_VALUE_INIT;
+  g_object_get_property(G_OBJECT(element), name, &value);
+  std::string text = text_of(&value);
+  g_value_unset(&value);
+  return text;
+}
+
+std::string field_of(const GstCaps* caps, const char* name) {
+  const GValue* value = gst_structure_get_value(gst_caps_get_structure(caps, 0), name);
+  return value != nullptr ? text_of(value) : "";
+}
+
+}  // namespace cudafx::test

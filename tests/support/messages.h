@@ -1,0 +1,38 @@
+// Reading what elements say: bus messages, properties and caps fields, all as text.
+#pragma once
+
+#include <vector>
+
+#include "support/gpu.h"
+
+namespace cudafx::test {
+
+class Messages {
+ public:
+  Messages() : bus_(gst_bus_new()) {}
+  explicit Messages(GstElement* pipeline) : bus_(gst_element_get_bus(pipeline)) {}
+  Messages(const Messages&) = delete;
+  Messages& operator=(const Messages&) = delete;
+  ~Messages() { gst_bus_set_flushing(bus_.get(), TRUE); }
+
+  GstBus* bus() const { return bus_.get(); }
+
+  // The errors, warnings or infos since they were last taken.
+  std::vector<std::string> take(GstMessageType type);
+
+  // Waits for the end of the stream or an error, and returns whether it was the end.
+  bool wait_for_end();
+
+ private:
+  void keep(GstMessage* message);
+
+  ObjectPtr<GstBus> bus_;
+  std::vector<std::pair<GstMessageType, std::string>> kept_;
+};
+
+ObjectPtr<GstElement> parse_launch(const std::string& description);
+std::string property_of(GstElement* element, const char* name);
+// Empty if there is no such field.
+std::string field_of(const GstCaps* caps, const char* name);
+
+}  // namespace cudafx::test

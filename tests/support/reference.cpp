@@ -1,0 +1,173 @@
+#include "support/reference.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "support/check.h"
+
+namespace cudafx::test {
+namespace {
+
+using Row = std::vector<double>;
+using Sampler = std::function<double(int x, int y)>;
+
+Row gaussian(double sigma, int radius) {
+  if (sigma == 0) return {1};
+  if (radius == 0) radius = static_cast<int>(std::ceil(6 * sigma));
+  Row weights;
+  for (int d = -radius; d <= radius; ++d) weights.push_back(std::exp(-d * d / (2 * sigma * sigma)));
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= sum;
+  return weights;
+}
+
+// Where the taps centred on `centre` fall once the borders repeat: sample, and weight.
+std::vector<std::pair<int, double>> folded(const Row& taps, int centre, int length) {
+  std::vector<std::pair<int, double>> sources;
+  int position = centre - static_cast<int>(taps.size()) / 2;
+  for (const double tap : taps) {
+    const int source = clamp(position++, 0, length - 1);
+    if (sources.empty() || sources.back().first != source) sources.emplace_back(source, 0);
+    sources.back().second += tap;
+  }
+  return sources;
+}
+
+// The samples that output `i` overlaps, with weights that sum to 1.
+std::vector<std::pair<int, double>> overlapped(int i, int sources, int outputs, int factor) {
+  const double begin = factor > 0 ? i * factor : 1.0 * i * sources / outputs;
+  const double end = factor > 0 ? lesser((i + 1) * factor, sources) : (i + 1.0) * sources / outputs;
+  std::vector<std::pair<int, double>> shares;
+  for (int s = static_cast<int>(begin); s < end; ++s) {
+    shares.emplace_back(s, (lesser(end, s + 1.0) - greater(begin, 1.0 * s)) / (end - begin));
+  }
+  return shares;
+}
+
+template <class Across>
+Row separable(const Sampler& sample, int in_width, int out_width,
+              const std::vector<std::pair<int, double>>& down, const Across& across) {
+  Row columns(in_width);
+  for (const auto& [y, weight] : down) {
+    for (int x = 0; x < in_width; ++x) columns[x] += weight * sample(x, y);
+  }
+  Row row(out_width);
+  for (int x = 0; x < out_width; ++x) {
+    for (const auto& [source, weight] : across(x)) row[x] += weight * columns[source];
+  }
+  return row;
+}
+
+// `filter` applied to one component, weighted by alpha if asked and if there is any in reach.
+Row filtered(const Picture& in, int c, bool weigh,
+             const std::function<Row(const Sampler&)>& filter) {
+  Row row = filter([&](int x, int y) { return in.at(c, x, y); });
+  if (!weigh || !in.has_alpha() || c == kAlpha) return row;
+  const Row alpha = filter([&](int x, int y) { return in.at(kAlpha, x, y); });
+  const Row product = filter([&](int x, int y) { return in.at(c, x, y) * in.at(kAlpha, x, y); });
+  for (size_t x = 0; x < row.size(); ++x) row[x] = alpha[x] > 0 ? product[x] / alpha[x] : row[x];
+  return row;
+}
+
+}  // namespace
+
+void check_matches(const Picture& actual, const Reference& reference, int row_step) {
+  for (int c = 0; c < actual.components(); ++c) {
+    const auto [width, height] = actual.size_of(c);
+    const bool weighted = reference.weighted_by_alpha && actual.has_alpha() && c != kAlpha;
+    for (int y = 0; y < height; y = y + 1 < height ? lesser(y + row_step, height - 1) : height) {
+      const Row expected = reference.row(c, y);
+      const Row alpha = weighted ? reference.row(kAlpha, y) : Row{};
+      check(std::cmp_equal(expected.size(), width), "the output is ", actual.size(), ", not ",
+            expected.size(), " wide");
+      for (int x = 0; x < width; ++x) {
+        double error = actual.at(c, x, y) - expected[x];
+        double tolerance = reference.tolerance;
+        if (weighted && alpha[x] > 0 && alpha[x] < 254.999) {
+          error = (actual.at(c, x, y) * actual.at(kAlpha, x, y) - expected[x] * alpha[x]) / 255;
+          tolerance = 2;
+        }
+        // A tolerance of a half is correct rounding, with ties going up.
+        if (error <= tolerance + 1e-7 && error >= -tolerance + (tolerance == 0.5 ? 1e-7 : 0))
+          continue;
+        check(false, actual.format(), ' ', actual.size(), " component ", c, " at ", x, ',', y,
+              " is ", actual.at(c, x, y), ", expected ", expected[x]);
+      }
+    }
+  }
+}
+
+Reference exactly(const Picture& picture) {
+  return {[&picture](int c, int y) {
+            const std::vector<int> row = picture.row(c, y);
+            return Row(row.begin(), row.end());
+          },
+          0};
+}
+
+Reference blurred(const Picture& in, double sigma, int radius, bool weigh_by_alpha,
+                  double vertical_scale) {
+  const auto row = [=, &in](int c, int y) {
+    const Size size = in.size_of(c);
+    const Row across = gaussian(sigma / (1 << in.x_shift(c)), radius);
+    const auto down =
+        folded(gaussian(vertical_scale * sigma / (1 << in.y_shift(c)), radius), y, size.height);
+    return filtered(in, c, weigh_by_alpha, [&](const Sampler& sample) {
+      return separable(sample, size.width, size.width, down,
+                       [&](int x) { return folded(across, x, size.width); });
+    });
+  };
+  return {row, (in.peak() > 1023 ? 64.0 : 1.0) * (sigma > 16 ? 2 : 1), weigh_by_alpha};
+}
+
+Reference shrunk(const Picture& in, Size size, int factor, AlphaRule rule) {
+  const auto row = [=, &in](int c, int y) {
+    const Size from = in.size_of(c);
+    const Size to{ceil_div(size.width, 1 << in.x_shift(c)),
+                  ceil_div(size.height, 1 << in.y_shift(c))};
+    Row means = filtered(in, c, rule == AlphaRule::Weighted, [&](const Sampler& sample) {
+      return separable(sample, from.width, to.width, overlapped(y, from.height, to.height, factor),
+                       [&](int x) { return overlapped(x, from.width, to.width, factor); });
+    });
+    if (rule == AlphaRule::Mask && c == kAlpha) {
+      for (double& alpha : means) alpha = alpha > 255 - 1e-9 ? 255 : 0;
+    }
+    return means;
+  };
+  return {row, factor > 0 ? 0.5 : 0.501};
+}
+
+Reference converted(const Picture& rgb, const Yuv& yuv) {
+  const auto code = [=, &rgb](int c, int x, int y) {
+    const auto [kr, kb] = yuv.matrix == 601   ? std::pair{0.299, 0.114}
+                          : yuv.matrix == 709 ? std::pair{0.2126, 0.0722}
+                                              : std::pair{0.2627, 0.0593};
+    const auto primary = [&](int i) {
+      const double step = (rgb.peak() + 1) / 256.0;
+      return yuv.from_full_range ? 1.0 * rgb.at(i, x, y) / rgb.peak()
+                                 : (rgb.at(i, x, y) / step - 16) / 219;
+    };
+    const double luma = kr * primary(0) + (1 - kr - kb) * primary(1) + kb * primary(2);
+    const double step = 1 << (yuv.depth - 8);
+    if (c == 0) return yuv.full_range ? luma * (256 * step - 1) : (16 + 219 * luma) * step;
+    const double difference =
+        c == 1 ? (primary(2) - luma) / (2 * (1 - kb)) : (primary(0) - luma) / (2 * (1 - kr));
+    return 128 * step + difference * (yuv.full_range ? 256 * step - 1 : 224 * step);
+  };
+  return {[=, &rgb](int c, int y) {
+    const bool subsampled = c > 0 && yuv.siting != "444";
+    Row row(ceil_div(rgb.size().width, subsampled ? 2 : 1));
+    for (int x = 0; std::cmp_less(x, row.size()); ++x) {
+      const auto column = [&](int i) {
+        return (code(c, 2 * x + i, 2 * y) + code(c, 2 * x + i, 2 * y + 1)) / 2;
+      };
+      const double value = !subsampled            ? code(c, x, y)
+                           : yuv.siting == "jpeg" ? (column(0) + column(1)) / 2
+                                                  : (column(-1) + 2 * column(0) + column(1)) / 4;
+      row[x] = clamp(value, 0.0, (1 << yuv.depth) - 1.0);
+    }
+    return row;
+  }};
+}
+
+}  // namespace cudafx::test

@@ -1,0 +1,94 @@
+#include "support/subjects.h"
+
+#include <algorithm>
+
+#include "support/check.h"
+#include "support/messages.h"
+
+namespace cudafx::test {
+namespace {
+
+bool anything(const Picture& /*in*/) {
+  return true;
+}
+
+std::vector<Subject> known_subjects() {
+  return {
+      {"cudablur", "", anything,
+       [](const Picture& in, const Picture& out) { check_matches(out, blurred(in, 2), 9); }},
+      {"cudargba2nv12", "", anything,
+       [](const Picture& in, const Picture& out) {
+         const bool hd = in.size().height > 576;
+         check_matches(
+             out, converted(in, {.matrix = hd ? 709 : 601, .siting = hd ? "mpeg2" : "jpeg"}), 9);
+       }},
+      {"cudanv12merge", "",
+       [](const Picture& in) { return in.size().width % 2 == 0 && in.size().height % 4 == 0; },
+       [](const Picture& in, const Picture& out) {
+         const int height = in.size().height / 2;
+         check_matches(
+             out,
+             exactly(Picture::painted("Y444", {in.size().width, height}, [&](int c, int x, int y) {
+               return c < 2 ? in.at(0, x, y + c * height)
+                            : in.at(1 + x % 2, x / 2, y / 2 + y % 2 * height / 2);
+             })));
+       }},
+      {"cudadownsample", "factor=3", anything,
+       [](const Picture& in, const Picture& out) {
+         check_matches(
+             out,
+             shrunk(in, {greater(in.size().width / 3, 1), greater(in.size().height / 3, 1)}, 3), 9);
+       }},
+      {"cudacomposite", "",
+       [](const Picture& in) {
+         return in.size().width % 2 == 0 || in.components() == 1 || in.x_shift(1) == 0;
+       },
+       [](const Picture& in, const Picture& out) {
+         const auto [width, height] = in.size();
+         check_equal(out.size(), {2 * width, height});
+         for (const int left : {0, width})
+           check_matches(out.crop({left, 0, width, height}), exactly(in), 9);
+       }},
+      {"cudaseamcarve", "mode=exact", anything,
+       [](const Picture& in, const Picture& out) {
+         const Picture expected = carved(in, {greater(in.size().width - 1, 1), in.size().height});
+         for (int y = 0; y < in.size().height; ++y) check_equal(out.row(0, y), expected.row(0, y));
+       },
+       [](Size in) { return concat("width=", greater(in.width - 1, 1)); }},
+  };
+}
+
+}  // namespace
+
+std::vector<std::string> Subject::formats() const {
+  const ObjectPtr<GstElement> instance = parse_launch(element);
+  const CapsPtr caps(gst_pad_get_pad_template_caps(GST_PAD(instance->sinkpads->data)));
+  const GValue* list = gst_structure_get_value(
+      gst_caps_get_structure(caps.get(), gst_caps_get_size(caps.get()) - 1), "format");
+  std::vector<std::string> names(gst_value_list_get_size(list));
+  for (guint i = 0; i < names.size(); ++i)
+    names[i] = g_value_get_string(gst_value_list_get_value(list, i));
+  return names;
+}
+
+std::vector<Subject> subjects() {
+  const std::vector<Subject> known = known_subjects();
+  std::vector<Subject> present;
+  GList* features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "cudafx");
+  for (const GList* item = features; item != nullptr; item = item->next) {
+    const std::string name = GST_OBJECT_NAME(item->data);
+    if (name == "cudaviewmux") continue;  // touches no pixels
+    const auto subject = std::ranges::find(known, name, &Subject::element);
+    check(subject != known.end(), name, " needs an entry in " __FILE__);
+    present.push_back(*subject);
+  }
+  gst_plugin_feature_list_free(features);
+  check(!present.empty(), "the plugin is not in GST_PLUGIN_PATH");
+  return present;
+}
+
+void for_each_subject(const std::function<void(const Subject&)>& work) {
+  for (const Subject& subject : subjects()) in_context(subject.element, [&] { work(subject); });
+}
+
+}  // namespace cudafx::test
