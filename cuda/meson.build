@@ -14,6 +14,7 @@ pixel_sources = files(
   'convert/convert.cpp',
   'convert/convert_cpu.cpp',
   'convert/split.cpp',
+  'convert/vectors_cpu.cpp',
   'core/copy.cpp',
   'core/cpu.cpp',
   'core/device.cpp',
@@ -24,6 +25,7 @@ pixel_sources = files(
   'core/workers.cpp',
   'downsample/downsample.cpp',
   'downsample/downsample_cpu.cpp',
+  'downsample/halve_cpu.cpp',
 )
 kernel_sources = files(
   'blur/direct.cu',
@@ -36,6 +38,7 @@ kernel_sources = files(
   'core/packed422.cu',
   'downsample/downsample.cu',
   'downsample/halve.cu',
+  'downsample/small_ratio.cu',
 )
 if get_option('seamcarve')
   pixel_sources += files('seamcarve/passes.cpp', 'seamcarve/seamcarve.cpp', 'seamcarve/search_cpu.cpp')
@@ -43,7 +46,8 @@ if get_option('seamcarve')
 endif
 
 pixel_args = []
-pixel_deps = [dependency('threads'), dependency('libhwy', include_type: 'system')]
+highway_dep = dependency('libhwy', version: '>= 1.0.3', include_type: 'system')
+pixel_deps = [dependency('threads'), highway_dep]
 if have_cuda
   pixel_sources += nvcc_objects.process(kernel_sources, preserve_path_from: meson.current_source_dir())
   pixel_args += '-DCUDAFX_HAVE_CUDA'

@@ -53,6 +53,7 @@ if have_cuda
     'gpu/held_inputs.cpp',
     'gpu/pinned.cpp',
     'gpu/streams.cpp',
+    'gpu/uploader.cpp',
   )
 else
   plugin_sources += files('base/no_cuda.cpp')
@@ -71,3 +72,5 @@ plugin = shared_module(
 
 plugin_env = environment()
 plugin_env.prepend('GST_PLUGIN_PATH', meson.current_build_dir())
+plugin_env.set('CUDAFX_BUILD', meson.project_build_root())
+plugin_env.set('CUDAFX_SOURCE', meson.project_source_root())

@@ -41,10 +41,12 @@ suites = [
   'faults',
   'redact',
   'split',
+  'vectors',
   'viewmux',
 ]
 if get_option('seamcarve')
   suites += ['seamcarve', 'seamcarve_live']
+  suites += get_option('examples') ? ['pipelines'] : []
 endif
 if gst_analytics_dep.found()
   suites += 'analytics'
@@ -56,7 +58,7 @@ endforeach
 tests = executable(
   'cudafx-tests', test_sources,
   cpp_args: '-O1',  # they spend their time in the plugin and the references
-  dependencies: [support_dep, gst_analytics_dep],
+  dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites
   test(suite, tests, args: suite + '.*', env: plugin_env, depends: plugin, timeout: 900)

@@ -21,7 +21,7 @@ namespace {
 
 constexpr int kMaxChunks = 5;
 constexpr int kMaxReach = 8 * (kMaxChunks - 1);
-constexpr int kWarps = 8;
+constexpr int kWarps = 8;  // a tile is loaded by sixteen threads a row
 constexpr int kThreads = kWarps * kWarpSize;
 
 struct DirectBlur {
@@ -65,6 +65,7 @@ __device__ __forceinline__ __half2 halves_of(uint32_t bits) {
 
 // Plain bytes enter as subnormal halves (byte * 2^-24), which takes no arithmetic, and each pass
 // scales by 2^12. They are centred on zero between the passes, where half precision is finest.
+// Deep samples first move to the top of their 16 bits.
 // Weighted pixels enter as 32 * alpha and colour * alpha / 32, and each pass scales by 4.
 template <SampleKind kKind>
 constexpr float kPassScale = kKind == SampleKind::Weighted ? 4 : 0x1p12F;
@@ -117,17 +118,28 @@ struct Tile {
 
   static __device__ int first_byte() { return int(blockIdx.x) * S::kBlockBytes - S::kHaloBytes; }
 
+  static __device__ bool is_inside(const Plane& in) {
+    return blockIdx.x > 0 && first_byte() + S::kRowBytes <= in.row_bytes();
+  }
+
   __device__ __forceinline__ void start_loading(const Plane& in, int top) {
-    constexpr int kThreadsPerRow = kThreads / 16;
-    const int r = threadIdx.x / kThreadsPerRow;
+    const int r = threadIdx.x / 16;
+    const int first = 16 * (threadIdx.x % 16);
     const uint8_t* row = in.row(clamp(top + r, 0, in.height - 1));
-    CUDAFX_UNROLL
-    for (int i = 0; i < ceil_div(S::kRowBytes, 16 * kThreadsPerRow); ++i) {
-      const int column = 16 * (threadIdx.x % kThreadsPerRow + i * kThreadsPerRow);
-      if (column >= S::kRowBytes) break;
+    if (is_inside(in) && misalignment(row, 16) == 0) {
+      const uint8_t* from = row + (first_byte() + first);
+      CUDAFX_UNROLL
+      for (int column = 0; column < S::kRowBytes; column += 256) {
+        if (first + column < S::kRowBytes)
+          start_copy(reinterpret_cast<uint4*>(&rows[r][first + column]), from + column, 16);
+      }
+      return;
+    }
+#pragma unroll 1
+    for (int column = first; column < S::kRowBytes; column += 256) {
       const int offset = first_byte() + column;
       const int valid = offset < 0 ? 0 : clamp(in.row_bytes() - offset, 0, 16);
-      const uint8_t* from = valid > 0 ? row + offset : row;
+      const uint8_t* from = row + (valid > 0 ? offset : 0);
       if (misalignment(row, 16) == 0) {
         start_copy(reinterpret_cast<uint4*>(&rows[r][column]), from, valid);
       } else {
@@ -138,64 +150,61 @@ struct Tile {
 
   // Done after arrival, so that the blocks at the picture's sides keep their loads asynchronous.
   __device__ __forceinline__ void repeat_borders(const Plane& in) {
-    const int end = in.row_bytes() - first_byte();
-    if (blockIdx.x != 0 && end >= S::kRowBytes) return;
-    for (int i = threadIdx.x; i < 16 * S::kHaloBytes; i += kThreads) {
-      uint8_t* row = rows[i / S::kHaloBytes];
-      const int away = i % S::kHaloBytes;
-      if (blockIdx.x == 0) {
-        row[S::kHaloBytes - 1 - away] = row[S::kHaloBytes + S::kBytes - 1 - away % S::kBytes];
-      }
-      if (end + away < S::kRowBytes) row[end + away] = row[end - S::kBytes + away % S::kBytes];
+    if (is_inside(in)) return;
+    struct alignas(S::kBytes == 3 ? 1 : S::kBytes) Texel {
+      uint8_t bytes[S::kBytes];
+    };
+    Texel* texels = reinterpret_cast<Texel*>(&rows[threadIdx.x / 16][S::kHaloBytes]);
+    constexpr int kOwn = S::kBlockBytes / S::kBytes;
+    const int end = in.width - blockIdx.x * kOwn;
+    CUDAFX_UNROLL
+    for (int first = 0; first < S::kReach; first += 16) {
+      const int away = first + threadIdx.x % 16;
+      if (away >= S::kReach) break;
+      if (blockIdx.x == 0) texels[-1 - away] = texels[0];
+      if (end + away < kOwn + S::kReach) texels[end + away] = texels[end - 1];
     }
     __syncthreads();
   }
 };
 
-// One channel of texels 2 * pair and 2 * pair + 1, each in the low byte of a half.
-template <int kBytes>
-__device__ __forceinline__ uint32_t spread(const Words<kBytes>& texels, int pair, int channel,
-                                           uint32_t high_byte) {
-  const int a = 2 * pair * kBytes + channel;
-  const int b = a + kBytes;
-  if (a / 4 == b / 4) return __byte_perm(texels[a / 4], high_byte, 0x4040 | a % 4 | b % 4 << 8);
-  // Written so that neighbouring channels of four-byte texels share the first permutation.
-  const int odd = kBytes == 4 ? channel % 2 : 0;
-  const int first = a % 4 - odd;
-  const int second = b % 4 - odd + 4;
-  const uint32_t both =
-      __byte_perm(texels[a / 4], texels[b / 4],
-                  first | (first + 1) << 4 | second << 8 | (second + 1) % 8 << 12);
-  return __byte_perm(both, high_byte, odd != 0 ? 0x4341 : 0x4240);
-}
-
-// Four texels, as an mma operand for each channel.
+// Four texels, as an mma operand for each channel: every byte goes to the low end of a half.
 template <class S>
 __device__ __forceinline__ void to_operands(Words<S::kBytes> texels, const Samples& samples,
                                             uint2 (&operands)[S::kBytes]) {
-  CUDAFX_UNROLL
-  for (int i = 0; i < S::kBytes; ++i) {
-    if (S::kKind == SampleKind::Shorts) texels[i] &= (samples.peak << samples.shift) * 0x10001U;
-    if (S::kKind == SampleKind::Weighted) {
-      texels[i] = __funnelshift_r(texels[i], texels[i], samples.alpha_rotation);
-    }
+  if constexpr (S::kKind == SampleKind::Shorts) {
+    CUDAFX_UNROLL
+    for (uint32_t& word : texels.word)
+      word = (word >> samples.shift & samples.peak * 0x10001U) << (__clz(samples.peak) - 16);
   }
+  const auto channel_of_pair = [&](int c, int pair, uint32_t high_byte) {
+    const int a = 2 * pair * S::kBytes + c;
+    const int b = a + S::kBytes;
+    if (a / 4 == b / 4) return __byte_perm(texels[a / 4], high_byte, 0x4040 | a % 4 | b % 4 << 8);
+    if (S::kBytes == 3)
+      return __byte_perm(texels[a / 4], texels[b / 4], a % 4 | (b % 4 + 4) << 8) & 0x00FF00FF;
+    // Two channels share this first permutation, which also brings alpha to the last channel.
+    const bool rotated = S::kKind == SampleKind::Weighted && samples.alpha_rotation != 0;
+    const uint32_t two_channels = c < 2 ? (rotated ? 0x6521 : 0x5410) : (rotated ? 0x4703 : 0x7632);
+    return __byte_perm(__byte_perm(texels[a / 4], texels[b / 4], two_channels), high_byte,
+                       c % 2 == 0 ? 0x4240 : 0x4341);
+  };
   CUDAFX_UNROLL
   for (int c = 0; c < S::kBytes; ++c) {
-    const auto pair_of = [&](int pair) {
+    const auto operand = [&](int pair) {
       if constexpr (S::kKind == SampleKind::Weighted) {
         // 0x3C above a byte is 1 + byte / 1024, so one fused operation unpacks and multiplies.
         const auto times = [&](int channel, __half2 factor) {
-          return __hfma2(halves_of(spread(texels, pair, channel, 0x3C)), factor, __hneg2(factor));
+          return __hfma2(halves_of(channel_of_pair(channel, pair, 0x3C)), factor, __hneg2(factor));
         };
         const __half2 alpha =
             __hmax2(times(3, __float2half2_rn(32768)), __float2half2_rn(32 * kWeightOfTransparent));
         return bits_of(c == 3 ? alpha : times(c, alpha));
       } else {
-        return spread(texels, pair, c, 0);
+        return channel_of_pair(c, pair, 0);
       }
     };
-    operands[c] = {pair_of(0), pair_of(1)};
+    operands[c] = {operand(0), operand(1)};
   }
 }
 
@@ -217,7 +226,7 @@ __device__ __forceinline__ Words<S::kBytes> to_texels(const float (&sums)[4 * S:
     } else if constexpr (S::kKind == SampleKind::Shorts) {
       const auto sample = [&](int low) {
         const float value =
-            (256 * sum[low + 1] + sum[low] + 128 * 257) * (1.0F / (1 << samples.shift));
+            (256 * sum[low + 1] + sum[low] + 128 * 257) * ((samples.peak + 1) * 0x1p-16F);
         return __float_as_uint(clamp<float>(value, 0, samples.peak) + kRounder);
       };
       words[i] = pack_shorts(sample(0), sample(2)) << samples.shift;
@@ -326,11 +335,12 @@ __global__ void __launch_bounds__(kThreads, S::kBlocksPerMultiprocessor)
     close_copy_group();
   };
 
+  weights.build(job);
   await_stream();
   for (int step = 0; step < kStages - 1; ++step) prefetch(step);
-  weights.build(job);
 
   Slab<S> slabs[S::kChunks] = {};
+#pragma unroll 1
   for (int step = 0; step < steps; ++step) {
     await_copy_groups<kStages - 2>();
     __syncthreads();

@@ -13,6 +13,7 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
   if (gaussian.whole) {
     axis.step = clamp(static_cast<int>(gaussian.sigma) / cells_per_sigma, 1, kMaxStep);
   }
+  if (axis.step > 4) axis.step &= ~1;  // the GPU reads rows in fours, and wastes the rest
   if (axis.step > 1) {
     // Each of the two splines has a variance of a third of a cell.
     const double sigma = gaussian.sigma / axis.step;

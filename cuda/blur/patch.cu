@@ -1,6 +1,8 @@
 // Every pass covers all patches of a batch in one launch. Its blocks are numbered through the
 // patches, so that a thousand small boxes beside a large one cost no more than their area.
 
+#include <algorithm>
+
 #include "blur/inks.h"
 #include "core/launch.cuh"
 #include "core/words.cuh"
@@ -17,26 +19,36 @@ struct ListedPatch {
   int first_tile[kMaxPasses];
 };
 
+// The planes of a frame fit a kernel's parameters, which saves a transfer and the stall it brings.
+struct PatchList {
+  ListedPatch few[kMaxPlanes];
+  const ListedPatch* many;
+  int count;
+};
+
 struct Tile {
-  Patch patch;
+  const Patch& patch;
   int x;
   int y;
 };
 
 // A Pass has tiles(patch), the number of blocks across and down, and run(tile).
 template <class Pass>
-__global__ void __launch_bounds__(kThreads)
-    run_pass(const ListedPatch* __restrict__ list, int count, int pass_index, Pass pass) {
-  await_stream();
+__global__ void __launch_bounds__(kThreads, 3)
+    run_pass(const __grid_constant__ PatchList list, int pass_index, Pass pass) {
+  const ListedPatch* patches = list.many != nullptr ? list.many : list.few;
+  if (list.many != nullptr) await_stream();
   int started = 0;
-  for (int first = 0; first < count; first += kThreads) {
+  for (int first = 0; first < list.count; first += kThreads) {
     const int i = first + threadIdx.x;
-    started += __syncthreads_count(i < count && list[i].first_tile[pass_index] <= int(blockIdx.x));
+    started +=
+        __syncthreads_count(i < list.count && patches[i].first_tile[pass_index] <= int(blockIdx.x));
   }
-  const ListedPatch& listed = list[started - 1];
-  const int tile = blockIdx.x - listed.first_tile[pass_index];
-  const int columns = Pass::tiles(listed.patch).width;
-  pass.run({listed.patch, tile % columns, tile / columns});
+  const Patch patch = patches[started - 1].patch;
+  const int tile = blockIdx.x - patches[started - 1].first_tile[pass_index];
+  const int columns = Pass::tiles(patch).width;
+  if (list.many == nullptr) await_stream();
+  pass.run({patch, tile % columns, tile / columns});
 }
 
 constexpr Size tiles_covering(Size extent, Size tile) {
@@ -68,7 +80,7 @@ template <SampleKind kKind>
 struct Reduce {
   static constexpr int kRows = 8;  // of cells
   static constexpr int kSpan = 4 * kThreads;
-  static constexpr int kRowsInFlight = 8;
+  static constexpr int kGroup = 4;
   Samples samples;
 
   static constexpr int cells_across(const Patch& patch) {
@@ -89,10 +101,10 @@ struct Reduce {
     const Patch& patch = tile.patch;
     const int step = patch.x.step;
     if (const int phase = threadIdx.x; phase < kMaxStep) {
-      const Quad down = spline_weights(phase, patch.y.step);
+      store_quad(&weights_down[phase].x,
+                 phase < patch.y.step ? spline_weights(phase, patch.y.step) : Quad{});
       const Quad across = spline_weights(phase, step);
       const float scale = 1.0F / (step * patch.y.step);
-      weights_down[phase] = {down[0], down[1], down[2], down[3]};
       CUDAFX_UNROLL
       for (int i = 0; i < 4; ++i) {
         if (phase < step) weights_across[(3 - i) * step + phase] = across[i] * scale;
@@ -115,11 +127,16 @@ struct Reduce {
     }
     __syncthreads();
 
-    for (int i = threadIdx.x; i < across.count * patch.channels * 2; i += kThreads) {
+    // A row's last tile also fills the padding, which the next pass reads along with the samples.
+    const bool is_last = across.end() == patch.x.reduced.count;
+    const int outputs =
+        is_last ? patch.pitch - across.first * patch.channels : across.count * patch.channels;
+    for (int i = threadIdx.x; i < 2 * outputs; i += kThreads) {
       const int row = 4 * (i % 2);
-      const int cell = i / 2 / patch.channels;
+      const int cell = lesser(i / 2 / patch.channels, across.count - 1);
       const int channel = i / 2 % patch.channels;
       Quad sum{};
+#pragma unroll 4
       for (int tap = 0; tap < 4 * step; ++tap) {
         const int sample = in_picture(left + cell * step + tap) * patch.channels + channel;
         add_scaled(sum, weights_across[tap],
@@ -135,103 +152,143 @@ struct Reduce {
 
   __device__ __forceinline__ void reduce_down(const Patch& patch, int sample, const Cells& down,
                                               const float4* weights, float* columns) const {
+    using Row = Words<kQuadWords<kKind>>;
     const int step = patch.y.step;
     const int offset = sample * kQuadWords<kKind>;
     const int valid = patch.in.row_bytes() - offset;
-    int y = (patch.y.reduced.first + down.first - 2) * step;
-    int phase = 0;
-    int cell = -3;  // the one that sums[0] belongs to
-    Quad sums[4] = {};
-    while (cell < down.count) {
-      Words<kQuadWords<kKind>> rows[kRowsInFlight];
-      CUDAFX_UNROLL
-      for (auto& row : rows) {
-        const uint8_t* from = patch.in.row(clamp(y++, 0, patch.in.height - 1)) + offset;
-        row = load_words<kQuadWords<kKind>>(from, valid);
+    const uint8_t* column = patch.in.data + offset;
+    const int stride = patch.in.stride;
+    const int last_row = patch.in.height - 1;
+    const bool plain =
+        valid >= Row::kBytes && misalignment(column, Row::kBytes) == 0 && stride % Row::kBytes == 0;
+
+    // Rows come in groups, of which a cell has a whole number: the surplus rows weigh nothing.
+    int cell_top = (patch.y.reduced.first + down.first - 2) * step;
+    int ahead = 0;
+    const auto load_group = [&] {
+      std::array<Row, kGroup> rows;
+      const auto row = [&](int r) {
+        return column + int64_t{clamp(cell_top + ahead + r, 0, last_row)} * stride;
+      };
+      if (plain) {
+        CUDAFX_UNROLL
+        for (int r = 0; r < kGroup; ++r) rows[r] = *reinterpret_cast<const Row*>(row(r));
+      } else {
+        CUDAFX_UNROLL
+        for (int r = 0; r < kGroup; ++r)
+          rows[r] = load_awkward_words<kQuadWords<kKind>>(row(r), valid);
       }
-      CUDAFX_UNROLL
-      for (const auto& row : rows) {
-        const Quad quad = decode<kKind>(row.word, samples);
-        const Quad weight = load_quad(&weights[phase].x);
+      ahead += kGroup;
+      if (ahead >= step) {
+        ahead = 0;
+        cell_top += step;
+      }
+      return rows;
+    };
+
+    std::array<Row, kGroup> next = load_group();
+    std::array<Row, kGroup> after_next = load_group();
+    Quad sums[4] = {};  // of this cell and the three below
+#pragma unroll 1
+    for (int cell = -3; cell < down.count; ++cell) {
+#pragma unroll 1
+      for (int phase = 0; phase < step; phase += kGroup) {
+        const std::array<Row, kGroup> rows = next;
+        next = after_next;
+        after_next = load_group();
         CUDAFX_UNROLL
-        for (int i = 0; i < 4; ++i) add_scaled(sums[i], weight[i], quad);
-        if (++phase < step) continue;
-        CUDAFX_UNROLL
-        for (int i = 0; i < 4; ++i) {
-          if (cell >= 0 && cell < kRows) columns[i * kRows + cell] = sums[0][i];
+        for (int r = 0; r < kGroup; ++r) {
+          const Quad quad = decode<kKind>(rows[r].word, samples);
+          const Quad weight = load_quad(&weights[phase + r].x);
+          CUDAFX_UNROLL
+          for (int i = 0; i < 4; ++i) add_scaled(sums[i], weight[i], quad);
         }
-        CUDAFX_UNROLL
-        for (int i = 0; i < 4; ++i) sums[i] = i < 3 ? sums[i + 1] : Quad{};
-        phase = 0;
-        ++cell;
       }
+      CUDAFX_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if (cell >= 0) columns[i * kRows + cell] = sums[0][i];
+      }
+      CUDAFX_UNROLL
+      for (int i = 0; i < 4; ++i) sums[i] = i < 3 ? sums[i + 1] : Quad{};
     }
   }
 };
 
-// The Gaussian on the coarse grid, for smoothed cell `index`. `at(i)` reads reduced cell i.
+// The Gaussian on the coarse grid, for four smoothed cells from `first` on, which share their
+// loads. `at(i)` reads reduced cell i.
 template <class At>
-__device__ __forceinline__ Quad smooth(const CoarseAxis& axis, bool wanted, int index,
-                                       const At& at) {
-  __shared__ float taps[kMaxRadius + 1];
-  if (const int d = threadIdx.x; d <= axis.radius)
-    taps[d] = axis.centre * expf(-axis.falloff * (d * d));
-  __syncthreads();
-  Quad sum{};
-  if (!wanted) return sum;
-  const int centre = axis.smoothed.first + index - axis.reduced.first;
-#pragma unroll 4
-  for (int d = -axis.radius; d <= axis.radius; ++d) {
-    add_scaled(sum, taps[abs(d)], at(clamp(centre + d, 0, axis.reduced.count - 1)));
+__device__ __forceinline__ std::array<Quad, 4> smooth(const CoarseAxis& axis, bool wanted,
+                                                      int first, const At& at) {
+  __shared__ float taps[2 * kMaxRadius + 4];  // from -radius on, then zeros
+  for (int i = threadIdx.x; i < 2 * axis.radius + 4; i += kThreads) {
+    const int d = i - axis.radius;
+    taps[i] = d <= axis.radius ? axis.centre * expf(-axis.falloff * (d * d)) : 0;
   }
-  return sum;
+  __syncthreads();
+  std::array<Quad, 4> sums{};
+  if (!wanted) return sums;
+  const int lowest = axis.smoothed.first + first - axis.reduced.first - axis.radius;
+  Quad weights{};
+#pragma unroll 8
+  for (int i = 0; i < 2 * axis.radius + 4; ++i) {
+    const Quad source = at(clamp(lowest + i, 0, axis.reduced.count - 1));
+    weights = {taps[i], weights[0], weights[1], weights[2]};
+    CUDAFX_UNROLL
+    for (int k = 0; k < 4; ++k) add_scaled(sums[k], weights[k], source);
+  }
+  return sums;
 }
 
-// Buffer 0 to buffer 1, four samples a thread.
+// Buffer 0 to buffer 1. A thread makes four samples of four rows.
 struct SmoothDown {
   static constexpr Size tiles(const Patch& patch) {
-    return tiles_covering({patch.pitch / 4, patch.y.smoothed.count}, kBlock);
+    return tiles_covering({patch.pitch / 4, ceil_div(patch.y.smoothed.count, 4)}, kBlock);
   }
 
   __device__ __forceinline__ void run(const Tile& tile) const {
     const Patch& patch = tile.patch;
     const int2 point = point_in(tile);
     const int sample = 4 * point.x;
-    const int count = patch.x.reduced.count * patch.channels - sample;
-    const bool wanted = count > 0 && point.y < patch.y.smoothed.count;
-    const Quad sum = smooth(patch.y, wanted, point.y, [&](int row) {
-      const float* from = patch.row(0, row) + sample;
-      if (count >= 4) return load_quad(from);
-      return Quad{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
-    });
-    if (wanted) store_quad(patch.row(1, point.y) + sample, sum);
+    const int rows = sample < patch.pitch ? patch.y.smoothed.count - 4 * point.y : 0;
+    const float* column = patch.buffers[0] + sample;
+    const auto sums = smooth(patch.y, rows > 0, 4 * point.y,
+                             [&](int row) { return load_quad(column + row * patch.pitch); });
+    CUDAFX_UNROLL
+    for (int r = 0; r < 4; ++r) {
+      if (r < rows) store_quad(patch.row(1, 4 * point.y + r) + sample, sums[r]);
+    }
   }
 };
 
-// Buffer 1 back to buffer 0, four rows a thread.
+// Buffer 1 back to buffer 0. A thread makes one channel of four cells in four rows.
 struct SmoothAcross {
   static constexpr Size tiles(const Patch& patch) {
     return tiles_covering(
-        {patch.x.smoothed.count * patch.channels, ceil_div(patch.y.smoothed.count, 4)}, kBlock);
+        {ceil_div(patch.x.smoothed.count, 4) * patch.channels, ceil_div(patch.y.smoothed.count, 4)},
+        kBlock);
   }
 
   __device__ __forceinline__ void run(const Tile& tile) const {
     const Patch& patch = tile.patch;
     const int2 point = point_in(tile);
+    const int first = point.x / patch.channels * 4;
+    const int channel = point.x % patch.channels;
+    const int cells = patch.x.smoothed.count - first;
     const int rows = patch.y.smoothed.count - 4 * point.y;
-    const bool wanted = point.x < patch.x.smoothed.count * patch.channels && rows > 0;
     const float* from[4];
     CUDAFX_UNROLL
-    for (int r = 0; r < 4; ++r) {
-      from[r] = patch.row(1, 4 * point.y + lesser(r, rows - 1)) + point.x % patch.channels;
-    }
-    const Quad sum = smooth(patch.x, wanted, point.x / patch.channels, [&](int cell) {
+    for (int r = 0; r < 4; ++r) from[r] = patch.row(1, 4 * point.y + lesser(r, rows - 1)) + channel;
+    const auto sums = smooth(patch.x, cells > 0 && rows > 0, first, [&](int cell) {
       const int i = cell * patch.channels;
       return Quad{from[0][i], from[1][i], from[2][i], from[3][i]};
     });
     CUDAFX_UNROLL
     for (int r = 0; r < 4; ++r) {
-      if (wanted && r < rows) patch.row(0, 4 * point.y + r)[point.x] = sum[r];
+      float* to = patch.row(0, 4 * point.y + r) + first * patch.channels + channel;
+      CUDAFX_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        if (r < rows && k < cells) to[k * patch.channels] = sums[k][r];
+      }
     }
   }
 };
@@ -240,16 +297,20 @@ struct SmoothAcross {
 // around it, already enlarged across, in registers.
 template <SampleKind kKind>
 struct Enlarge {
-  static constexpr int kRows = 16;  // a thread
+  using Row = Words<kQuadWords<kKind>>;
   Samples samples;
   const Stencil* stencils;
 
+  // Long walks save setting up; short ones give a small patch enough threads.
+  static constexpr int rows_per_thread(const Patch& patch) {
+    return patch.area.height >= 1024 ? 32 : 8;
+  }
   static constexpr int first_sample(const Patch& patch) {
     return patch.area.x * patch.channels & ~3;
   }
   static constexpr Size tiles(const Patch& patch) {
     return tiles_covering({ceil_div(patch.area.right() * patch.channels - first_sample(patch), 4),
-                           ceil_div(patch.area.height, kRows)},
+                           ceil_div(patch.area.height, rows_per_thread(patch))},
                           kBlock);
   }
 
@@ -266,7 +327,7 @@ struct Enlarge {
 
     const int2 point = point_in(tile);
     const int sample = first_sample(patch) + 4 * point.x;
-    const int top = patch.area.y + kRows * point.y;
+    const int top = patch.area.y + rows_per_thread(patch) * point.y;
     if (sample >= patch.area.right() * patch.channels || top >= patch.area.bottom()) return;
 
     const bool one_texel = kKind == SampleKind::Weighted || patch.channels == 4;
@@ -304,7 +365,12 @@ struct Enlarge {
     CUDAFX_UNROLL
     for (Quad& row : window) row = next_row_of_cells();
     int phase = top % patch.y.step;
-    for (int y = top; y < lesser(top + kRows, patch.area.bottom()); ++y, ++phase) {
+    const int bottom = lesser(top + rows_per_thread(patch), patch.area.bottom());
+    uint8_t* to = patch.out.row(top) + sample * kQuadWords<kKind>;
+    const bool plain = inside == 0xF && patch.mask.stencil_count == 0 &&
+                       misalignment(to, sizeof(Row)) == 0 && patch.out.stride % sizeof(Row) == 0;
+#pragma unroll 1
+    for (int y = top; y < bottom; ++y, ++phase, to += patch.out.stride) {
       if (phase == patch.y.step) {
         CUDAFX_UNROLL
         for (int i = 0; i < 4; ++i) window[i] = i < 3 ? window[i + 1] : next_row_of_cells();
@@ -315,25 +381,18 @@ struct Enlarge {
       CUDAFX_UNROLL
       for (int i = 0; i < 4; ++i) add_scaled(sum, down[i], window[i]);
 
-      uint32_t allowed = inside;
-      if (patch.mask.stencil_count > 0) {
-        CUDAFX_UNROLL
-        for (int i = 0; i < 4; ++i) {
-          if (!patch.mask.allows(stencils, texels[i], y)) allowed &= ~(1 << i);
-        }
+      Row row;
+      encode<kKind>(sum, samples, row.word);
+      if (plain) {
+        *reinterpret_cast<Row*>(to) = row;
+        continue;
       }
-      store(patch.out.row(y) + sample * kQuadWords<kKind>, sum, allowed);
-    }
-  }
-
-  __device__ __forceinline__ void store(uint8_t* to, const Quad& quad, uint32_t allowed) const {
-    constexpr int kSampleBytes = kQuadWords<kKind>;
-    Words<kQuadWords<kKind>> words;
-    encode<kKind>(quad, samples, words.word);
-    if (allowed == 0xF) return store_words(to, words, words.kBytes);
-    CUDAFX_UNROLL
-    for (int i = 0; i < words.kBytes; ++i) {
-      if ((allowed >> i / kSampleBytes & 1) != 0) to[i] = byte_of(words[i / 4], i % 4);
+      CUDAFX_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if ((inside >> i & 1) == 0 || !patch.mask.allows(stencils, texels[i], y)) continue;
+        constexpr int kBytes = kQuadWords<kKind>;
+        write_bytes(to + i * kBytes, row[i * kBytes / 4] >> 8 * (i * kBytes % 4), kBytes);
+      }
     }
   }
 };
@@ -388,11 +447,15 @@ void run_batch(Gpu& gpu, const Batch& batch) {
   });
 
   Scratch scratch(gpu);
-  const ListedPatch* on_gpu = scratch.copy_of<ListedPatch>(list);
+  PatchList on_gpu{{}, nullptr, int(list.size())};
+  if (list.size() <= std::size(on_gpu.few)) {
+    std::ranges::copy(list, on_gpu.few);
+  } else {
+    on_gpu.many = scratch.copy_of<ListedPatch>(list);
+  }
   index = 0;
   for_each_pass(batch, [&]<class Pass>(const Pass& pass) {
-    launch(gpu, run_pass<Pass>, {dim3(blocks[index]), kThreads}, on_gpu, int(list.size()), index,
-           pass);
+    launch(gpu, run_pass<Pass>, {dim3(blocks[index]), kThreads}, on_gpu, index, pass);
     ++index;
   });
 }

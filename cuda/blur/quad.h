@@ -20,6 +20,14 @@ CUDAFX_PORTABLE float to_float(uint32_t value) {
   return __builtin_bit_cast(float, value | 0x4B000000) - 0x1p23F;
 }
 
+CUDAFX_PORTABLE float byte_to_float(uint32_t word, int index) {
+#ifdef __CUDA_ARCH__
+  return __uint_as_float(__byte_perm(word, 0x4B000000, 0x7440 + index)) - 0x1p23F;
+#else
+  return to_float(byte_of(word, index));
+#endif
+}
+
 CUDAFX_PORTABLE uint32_t to_nearest(float value) {
   return __builtin_bit_cast(uint32_t, value + 0x1.8p23F) & 0xFFFF;
 }
@@ -34,7 +42,7 @@ CUDAFX_PORTABLE Quad decode(const uint32_t* words, const Samples& samples) {
   } else {
     const bool weighted = kKind == SampleKind::Weighted;
     const uint32_t word = weighted ? rotate_right(words[0], samples.alpha_rotation) : words[0];
-    for (int i = 0; i < 4; ++i) quad[i] = to_float(byte_of(word, i));
+    for (int i = 0; i < 4; ++i) quad[i] = byte_to_float(word, i);
     if constexpr (kKind == SampleKind::Weighted) {
       quad[3] = greater(quad[3], kWeightOfTransparent);
       for (int i = 0; i < 3; ++i) quad[i] *= quad[3];
@@ -52,11 +60,7 @@ CUDAFX_PORTABLE void encode(Quad quad, const Samples& samples, uint32_t* words) 
     }
   } else {
     if constexpr (kKind == SampleKind::Weighted) {
-#ifdef __CUDA_ARCH__
-      const float unweigh = __fdividef(1, quad[3]);
-#else
-      const float unweigh = 1 / quad[3];
-#endif
+      const float unweigh = reciprocal(quad[3]);
       for (int i = 0; i < 3; ++i) quad[i] *= unweigh;
     }
     uint32_t word = 0;

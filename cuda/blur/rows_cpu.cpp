@@ -36,7 +36,7 @@ int decode_vectors(const uint8_t* from, const Samples& samples, int count, float
   } else {
     for (; i + 4 * lanes <= count; i += 4 * lanes) {
       const auto pixels = hn::LoadU(ints, reinterpret_cast<const int32_t*>(from + i));
-      const auto channel = [&](int c) {
+      const auto channel = [&](int c) HWY_ATTR {
         const auto byte = hn::ShiftRightSame(pixels, (8 * c + samples.alpha_rotation) % 32);
         return hn::ConvertTo(floats, hn::And(byte, hn::Set(ints, 0xFF)));
       };
@@ -73,7 +73,7 @@ int encode_vectors(const float* from, const Samples& samples, int count, uint8_t
       hn::Vec<Floats> weight;
       hn::LoadInterleaved4(floats, from + i, first, second, third, weight);
       const auto unweigh = hn::Div(hn::Set(floats, 1), weight);
-      const auto channel = [&](int c, hn::Vec<Floats> value) {
+      const auto channel = [&](int c, hn::Vec<Floats> value) HWY_ATTR {
         return hn::ShiftLeftSame(hn::BitCast(pixels, hn::NearestInt(value)),
                                  (8 * c + samples.alpha_rotation) % 32);
       };

@@ -109,6 +109,16 @@ void with_layouts(const Conversion& job, const Work& work) {
   });
 }
 
+// The rows that share a row of chroma, on the CPU.
+struct RowPair {
+  std::array<const uint8_t*, 2> rgb;  // four bytes a pixel
+  std::array<uint8_t*, 2> luma;
+  std::array<uint8_t*, 2> chroma;  // the second only for I420
+};
+
+// For eight-bit RGB. Starts at an even column above 0, and returns the first that it left undone.
+int convert_in_vectors(const Conversion& job, const RowPair& rows, int first);
+
 void run_conversion(Cpu& cpu, const Conversion& job);
 void run_conversion(Gpu& gpu, const Conversion& job);
 void run_splitting(Cpu& cpu, const Splitting& job);

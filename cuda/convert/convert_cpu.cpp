@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "convert/conversion.h"
@@ -15,63 +15,59 @@ void store_sample(uint8_t* row, int index, uint32_t code) {
   }
 }
 
-// Converts rows two at a time: the luma as it goes, and the chroma from sums of columns.
-template <RgbLayout kRgb, YuvLayout kYuv>
-class RowPairs {
- public:
-  explicit RowPairs(const Conversion& job)
-      : job_(job), u_(job.rgb.width + 2), v_(job.rgb.width + 2) {}
-
-  void convert(int pair) {
-    std::ranges::fill(u_, 0);
-    std::ranges::fill(v_, 0);
-    add_row(2 * pair);
-    add_row(lesser(2 * pair + 1, job_.rgb.height - 1));
-    if (pair >= job_.yuv[1].height) return;
+// The two columns from `x` on.
+template <int kDepth, YuvLayout kYuv>
+void convert_block(const Conversion& job, const RowPair& rows, int x) {
+  const Matrix& matrix = job.matrix;
+  const auto weighed = [&](int component, int r, int column) {
+    return weigh<kDepth>(matrix.rows[component],
+                         read_bytes(rows.rgb[r] + 4 * clamp(column, 0, job.rgb.width - 1), 4));
+  };
+  for (int r = 0; r < 2; ++r) {
+    for (int column = x; column < lesser(x + 2, job.rgb.width); ++column) {
+      store_sample<kYuv>(rows.luma[r], column, matrix.code(0, weighed(0, r, column), 0));
+    }
+  }
+  for (int c = 1; c <= 2; ++c) {
+    const auto column = [&](int i) { return weighed(c, 0, x + i) + weighed(c, 1, x + i); };
+    const uint32_t code =
+        matrix.code(c, eightfold_chroma(job.siting, column(-1), column(0), column(1)), 3);
     if constexpr (kYuv == YuvLayout::I420) {
-      store_chroma<1>(1, u_, job_.yuv[1].row(pair), 0);
-      store_chroma<1>(2, v_, job_.yuv[2].row(pair), 0);
+      store_sample<kYuv>(rows.chroma[c - 1], x / 2, code);
     } else {
-      store_chroma<2>(1, u_, job_.yuv[1].row(pair), 0);
-      store_chroma<2>(2, v_, job_.yuv[1].row(pair), 1);
+      store_sample<kYuv>(rows.chroma[0], x + c - 1, code);
     }
   }
+}
 
- private:
-  void add_row(int y) {
-    constexpr int kDepth = depth_of(kRgb);
-    const Matrix matrix = job_.matrix;
-    const int width = job_.rgb.width;
-    const uint8_t* __restrict rgb = job_.rgb.row(y);
-    uint8_t* __restrict luma = job_.yuv[0].row(y);
-    int* __restrict u = u_.data() + 1;
-    int* __restrict v = v_.data() + 1;
-    for (int x = 0; x < width; ++x) {
-      const uint32_t pixel = read_bytes(rgb + ptrdiff_t{x} * bytes_of(kRgb), bytes_of(kRgb));
-      store_sample<kYuv>(luma, x, matrix.code(0, weigh<kDepth>(matrix.rows[0], pixel), 0));
-      u[x] += weigh<kDepth>(matrix.rows[1], pixel);
-      v[x] += weigh<kDepth>(matrix.rows[2], pixel);
+// The fourth byte, which weighs nothing, is whatever follows.
+const uint8_t* widen_pixels(const uint8_t* from, int width, uint8_t* to) {
+  for (int x = 0; x + 1 < width; ++x) std::memcpy(to + 4 * x, from + 3 * x, 4);
+  std::memcpy(to + 4 * (width - 1), from + 3 * (width - 1), 3);
+  return to;
+}
+
+template <RgbLayout kRgb, YuvLayout kYuv>
+void convert_pairs(const Conversion& job, int begin, int end) {
+  const int width = job.rgb.width;
+  std::vector<uint8_t> widened(kRgb == RgbLayout::Bytes3 ? 8 * width : 0);
+  std::vector<uint8_t> discarded(
+      job.yuv[1].row_bytes());  // a field may lack its last row of chroma
+  for (int pair = begin; pair < end; ++pair) {
+    RowPair rows{};
+    for (int i = 0; i < 2; ++i) {
+      const int y = lesser(2 * pair + i, job.rgb.height - 1);
+      rows.rgb[i] = kRgb == RgbLayout::Bytes3
+                        ? widen_pixels(job.rgb.row(y), width, &widened[4 * width * i])
+                        : job.rgb.row(y);
+      rows.luma[i] = job.yuv[0].row(y);
+      rows.chroma[i] = pair < job.yuv[1 + i].height ? job.yuv[1 + i].row(pair) : discarded.data();
     }
+    convert_block<depth_of(kRgb), kYuv>(job, rows, 0);
+    const int rest = kRgb == RgbLayout::Bits10 ? 2 : convert_in_vectors(job, rows, 2);
+    for (int x = rest; x < width; x += 2) convert_block<depth_of(kRgb), kYuv>(job, rows, x);
   }
-
-  template <int kChannels>
-  void store_chroma(int component, std::vector<int>& columns, uint8_t* row, int channel) {
-    columns.front() = columns[1];
-    columns.back() = columns[columns.size() - 2];
-    const Matrix matrix = job_.matrix;
-    const Siting siting = job_.siting;
-    const int width = job_.yuv[1].width;
-    const int* sums = columns.data();
-    for (int x = 0; x < width; ++x, sums += 2) {
-      const int sum = eightfold_chroma(siting, sums[0], sums[1], sums[2]);
-      store_sample<kYuv>(row, kChannels * x + channel, matrix.code(component, sum, 3));
-    }
-  }
-
-  const Conversion& job_;
-  std::vector<int> u_;  // with a column of border on each side
-  std::vector<int> v_;
-};
+}
 
 template <RgbLayout kRgb>
 void split_row(const Matrix matrix, int component, const uint8_t* __restrict rgb, int width,
@@ -100,10 +96,8 @@ void run_splitting(Cpu& cpu, const Splitting& job) {
 
 void run_conversion(Cpu& cpu, const Conversion& job) {
   with_layouts(job, [&]<RgbLayout kRgb, YuvLayout kYuv>() {
-    cpu.split_rows({2 * job.rgb.width, ceil_div(job.rgb.height, 2)}, [&](int begin, int end) {
-      RowPairs<kRgb, kYuv> pairs(job);
-      for (int pair = begin; pair < end; ++pair) pairs.convert(pair);
-    });
+    cpu.split_rows({2 * job.rgb.width, ceil_div(job.rgb.height, 2)},
+                   [&](int begin, int end) { convert_pairs<kRgb, kYuv>(job, begin, end); });
   });
 }
 

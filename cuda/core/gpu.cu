@@ -86,6 +86,12 @@ Memory Gpu::allocate_pinned(size_t bytes) {
   return {static_cast<uint8_t*>(memory), [](uint8_t* block) { cudaFreeHost(block); }};
 }
 
+bool Gpu::is_pageable(const void* address) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, address), "looking up an address");
+  return attributes.type == cudaMemoryTypeUnregistered;
+}
+
 void Gpu::write(void* to, const void* from, size_t bytes) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
 }

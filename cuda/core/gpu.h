@@ -41,6 +41,7 @@ class Gpu final : public Device {
 
   // Host memory that transfers reach at the bus's full speed.
   static Memory allocate_pinned(size_t bytes);
+  static bool is_pageable(const void* address);
 
   // Queues a copy between any two memories: the host's, this context's or another's.
   void transfer(const Plane& from, const Plane& to);

@@ -42,6 +42,15 @@ constexpr int round_up(int value, int step) {
   return ceil_div(value, step) * step;
 }
 
+// To within a unit or two in the last place.
+CUDAFX_PORTABLE float reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(1, value);
+#else
+  return 1 / value;
+#endif
+}
+
 constexpr uint32_t byte_of(uint32_t word, int index) {
   return (word >> (8 * index)) & 0xFF;
 }

@@ -26,9 +26,8 @@ __device__ __forceinline__ int misalignment(const void* address, int alignment) 
   return static_cast<int>(reinterpret_cast<uintptr_t>(address) & (alignment - 1));
 }
 
-// Out of line, like its twin below, to keep the kernels' main paths short.
 template <int kCount>
-__device__ __noinline__ Words<kCount> load_awkward_words(const uint8_t* from, int valid) {
+__device__ __forceinline__ Words<kCount> load_awkward_words(const uint8_t* from, int valid) {
   Words<kCount> words{};
   if (valid >= Words<kCount>::kBytes) {
     // Each aligned word read holds a wanted byte, so none lies outside the allocation.
@@ -39,25 +38,31 @@ __device__ __noinline__ Words<kCount> load_awkward_words(const uint8_t* from, in
       const uint32_t next = i + 1 < kCount || skew != 0 ? aligned[i + 1] : 0;
       words[i] = __funnelshift_r(aligned[i], next, 8 * skew);
     }
-  } else {
+    return words;
+  }
+  // Shifting the bytes in keeps this loop short, and the words in registers.
+#pragma unroll 1
+  for (int byte = valid - 1; byte >= 0; --byte) {
     CUDAFX_UNROLL
-    for (int i = 0; i < Words<kCount>::kBytes; ++i) {
-      if (i < valid) words[i / 4] |= uint32_t{from[i]} << (8 * (i % 4));
-    }
+    for (int i = kCount - 1; i > 0; --i) words[i] = __funnelshift_l(words[i - 1], words[i], 8);
+    words[0] = words[0] << 8 | from[byte];
   }
   return words;
 }
 
 template <int kCount>
-__device__ __noinline__ void store_awkward_words(uint8_t* to, Words<kCount> words, int valid) {
+__device__ __forceinline__ void store_awkward_words(uint8_t* to, Words<kCount> words, int valid) {
   if (valid >= Words<kCount>::kBytes && misalignment(to, 4) == 0) {
     CUDAFX_UNROLL
     for (int i = 0; i < kCount; ++i) reinterpret_cast<uint32_t*>(to)[i] = words[i];
-  } else {
+    return;
+  }
+#pragma unroll 1
+  for (int byte = 0; byte < lesser(valid, Words<kCount>::kBytes); ++byte) {
+    to[byte] = words[0];
     CUDAFX_UNROLL
-    for (int i = 0; i < Words<kCount>::kBytes; ++i) {
-      if (i < valid) to[i] = byte_of(words[i / 4], i % 4);
-    }
+    for (int i = 0; i < kCount; ++i)
+      words[i] = __funnelshift_r(words[i], words[lesser(i + 1, kCount - 1)], 8);
   }
 }
 

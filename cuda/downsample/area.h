@@ -27,6 +27,23 @@ struct Footprint {
   }
 };
 
+// Exact division of values below 2^31 by a constant of at least 2, without a GPU's slow divide.
+class FixedDivisor {
+ public:
+  FixedDivisor() = default;
+  explicit FixedDivisor(uint32_t divisor)
+      : shift_(static_cast<int>(std::bit_width(divisor - 1)) - 1),
+        multiplier_(static_cast<uint32_t>(((uint64_t{1} << (32 + shift_)) - 1) / divisor + 1)) {}
+
+  constexpr uint32_t floor(uint32_t value) const {
+    return static_cast<uint32_t>(uint64_t{multiplier_} * value >> 32) >> shift_;
+  }
+
+ private:
+  int shift_ = 0;
+  uint32_t multiplier_ = 0;
+};
+
 // One direction of a plane, in units that divide both a source and an output.
 class Axis {
  public:
@@ -36,9 +53,7 @@ class Axis {
     source_length_ = factor > 0 ? 1 : outputs / common;
     output_length_ = factor > 0 ? factor : sources / common;
     length_ = sources * source_length_;
-    shift_ =
-        kPositionBits + static_cast<int>(std::bit_width(static_cast<uint32_t>(source_length_ - 1)));
-    reciprocal_ = static_cast<uint32_t>(((uint64_t{1} << shift_) - 1) / source_length_ + 1);
+    by_two_sources_ = FixedDivisor(2 * source_length_);
   }
 
   constexpr Footprint footprint(int output) const {
@@ -55,25 +70,28 @@ class Axis {
     return (source_length_ == 1 ? sources : sources - 1) * source_length_ / output_length_;
   }
 
-  // Whether every output is a whole pair of sources.
-  constexpr bool halves() const {
-    return source_length_ == 1 && output_length_ == 2 && 2 * outputs_ <= length_;
+  // Whether this is `other` with two sources and two outputs for each of its own.
+  constexpr bool is_twice(const Axis& other) const {
+    return outputs_ == 2 * other.outputs_ && output_length_ == other.output_length_ &&
+           source_length_ == other.source_length_;
   }
 
- private:
-  static constexpr int kPositionBits = 28;  // kMaxSide squared
+  // Whether no output is cut short by the end of the plane.
+  constexpr bool is_whole() const { return outputs_ * output_length_ <= length_; }
 
-  // position / source_length_, exactly, without a GPU's slow division.
+  // Whether every output is a whole pair of sources.
+  constexpr bool halves() const { return source_length_ == 1 && output_length_ == 2 && is_whole(); }
+
+ private:
   constexpr int source_at(int position) const {
-    return static_cast<int>(uint64_t{reciprocal_} * static_cast<uint32_t>(position) >> shift_);
+    return static_cast<int>(by_two_sources_.floor(2 * position));
   }
 
   int outputs_ = 0;
   int source_length_ = 1;
   int output_length_ = 1;
   int length_ = 0;
-  int shift_ = 0;
-  uint32_t reciprocal_ = 0;
+  FixedDivisor by_two_sources_;
 };
 
 // Division to the nearest whole number, ties up, for quotients of up to 16 bits: a floating-point
@@ -82,20 +100,16 @@ template <class Sum>
 class Divisor {
  public:
   CUDAFX_PORTABLE explicit Divisor(Sum divisor) : divisor_(divisor) {
-#ifdef __CUDA_ARCH__
-    reciprocal_ = __fdividef(1, static_cast<float>(divisor));
-#else
-    reciprocal_ = 1 / static_cast<float>(divisor);
-#endif
+    // A shade too small, so that the guess is never too large.
+    reciprocal_ = reciprocal(static_cast<float>(divisor)) * (1 - 0x1p-20F);
   }
 
   CUDAFX_PORTABLE uint32_t divide(Sum sum) const {
-    // Adding 2^23 rounds into the low bits, and can be off by one only next to a tie.
+    // Adding 2^23 rounds into the low bits.
     const float biased = static_cast<float>(sum) * reciprocal_ + 0x1p23F;
     const uint32_t guess = __builtin_bit_cast(uint32_t, biased) & 0x1FFFF;
-    const auto twice_rest = static_cast<std::make_signed_t<Sum>>(2 * (sum - guess * divisor_));
-    const auto whole = static_cast<std::make_signed_t<Sum>>(divisor_);
-    return guess + (twice_rest >= whole ? 1 : 0) - (twice_rest < -whole ? 1 : 0);
+    const auto excess = static_cast<std::make_signed_t<Sum>>(2 * sum - (2 * guess + 1) * divisor_);
+    return guess + (excess >= 0 ? 1 : 0);
   }
 
  private:
@@ -252,11 +266,11 @@ void with_texels(const Shrinking& job, const Work& work) {
   work.template operator()<PlainTexels<1, 4>>();
 }
 
-// Whether the sums of a whole footprint, with room to double them, fit 32 bits.
+// Whether the sums of a whole footprint, with room to round and to double them, fit 32 bits.
 inline bool sums_fit_32_bits(const Shrinking& job) {
   const bool wide = job.sample_bytes == 2 || job.weighting_alpha != kNoChannel;
   const int64_t width = greater(job.x.output_length(), job.luma_x.output_length());
-  return width * job.y.output_length() * (wide ? 0xFFFF : 0xFF) <= INT32_MAX;
+  return width * job.y.output_length() * (wide ? 0x10000 : 0x100) <= INT32_MAX;
 }
 
 // Finished columns in an ordinary array.
@@ -275,7 +289,11 @@ struct SumsInRow {
 void run_shrinking(Cpu& cpu, std::span<const Shrinking> planes);
 void run_shrinking(Gpu& gpu, std::span<const Shrinking> planes);
 
-// A faster kernel for the commonest case. Returns false, having done nothing, in any other.
+// Row `y` of the output, in vectors. Returns false if the row is still to be made.
+bool try_halving_row(const Shrinking& job, int y);
+
+// Faster kernels for the commonest cases. They return false, having done nothing, in any other.
 bool try_halving(Gpu& gpu, std::span<const Shrinking> planes);
+bool try_small_ratio(Gpu& gpu, std::span<const Shrinking> planes);
 
 }  // namespace cudafx

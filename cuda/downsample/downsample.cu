@@ -170,7 +170,7 @@ int outputs_per_span(const Shrinking& job) {
 }  // namespace
 
 void run_shrinking(Gpu& gpu, std::span<const Shrinking> planes) {
-  if (try_halving(gpu, planes)) return;
+  if (try_halving(gpu, planes) || try_small_ratio(gpu, planes)) return;
   for (const Shrinking& job : planes) {
     with_texels(job, [&]<class Texels>() {
       const int most = outputs_per_span(job);

@@ -23,6 +23,7 @@ void shrink_rows(const Shrinking job, int begin, int end) {
   std::vector<uint32_t> sums(columns.size() * Column::kSums);
 
   for (int y = begin; y < end; ++y) {
+    if (try_halving_row(job, y)) continue;
     const Footprint down = job.y.footprint(y);
     std::ranges::fill(columns, Column{});
     for (int source = down.first; source <= down.last; ++source) {

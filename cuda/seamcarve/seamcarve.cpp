@@ -14,6 +14,11 @@
 namespace cudafx {
 namespace {
 
+// At stability 1. More penalty holds seams even as a subject walks onto them, and more inertia
+// makes the map lag behind it; either squeezes the subject. Less of either lets the picture shake.
+constexpr int kMostPenalty = 240;
+constexpr int kMostInertia = 200;
+
 // Between picture coordinates and a sheet's places and lines, either way.
 Rect oriented(const Rect& rect, bool vertical) {
   return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
@@ -120,10 +125,10 @@ bool SeamCarver::carve_direction(Device& device, const Frame& in, const Frame& o
     past.pixels = reinterpret_cast<PastPixel*>(history.pixels.get());
     past.size = size;
     past.valid = history.valid;
-    past.penalty = static_cast<int>(std::lround(120 * params.stability));
+    past.penalty = static_cast<int>(std::lround(kMostPenalty * params.stability));
     // A blend of two maps would resample the protected boxes, and squeeze any that move.
     past.inertia = protected_boxes.empty()
-                       ? static_cast<int>(std::lround(240 * std::sqrt(params.stability)))
+                       ? static_cast<int>(std::lround(kMostInertia * std::sqrt(params.stability)))
                        : 0;
   }
   history.valid = past.pixels != nullptr;

@@ -20,10 +20,11 @@ constexpr int kMaxBands = 8192 / Bands::kNarrow + 1;
 struct Work {
   int segments;
   int pitch;
-  uint64_t* keys;   // two lines, for when shared memory can't hold them
-  int8_t* hops;     // [segment][column]: from a path's last column in the segment to its entry
-  int16_t* joints;  // [band][segment + 1]: the seam's column above each segment, and at its end
-  int16_t* chosen;  // the bands to remove
+  uint64_t* keys;    // two lines, for when shared memory can't hold them
+  int8_t* hops;      // [segment][column]: from a path's last column in the segment to its entry
+  int16_t* joints;   // [band][segment + 1]: the seam's column above each segment, and at its end
+  uint8_t* outside;  // eight cells of kOutside
+  int16_t* chosen;   // the bands to remove
   size_t bytes;
 
   explicit Work(const Search& search)
@@ -32,6 +33,7 @@ struct Work {
       array = reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(search.work) + bytes);
       bytes += (count * sizeof(T) + 15) / 16 * 16;
     };
+    take(outside, 8 * sizeof(uint32_t));
     take(keys, 2 * pitch);
     take(hops, size_t{1} * segments * pitch);
     take(joints, search.most_bands() * (segments + 1));
@@ -46,8 +48,10 @@ __device__ __forceinline__ const typename C::Cell* cells_in(const Search& search
 
 // Four cells a thread. A line is padded with kOutside to the descent's whole vectors.
 template <class C>
-__global__ void price_cells(Search search) {
+__global__ void price_cells(Search search, Work work) {
   await_stream();
+  if (grid_y() == 0 && grid_x() < 8)
+    reinterpret_cast<typename C::Cell*>(work.outside)[grid_x()] = C::kOutside;
   const Sheet& sheet = search.sheet;
   const int x = 4 * grid_x();
   const int y = grid_y();
@@ -161,15 +165,22 @@ struct LaneCells {
   using Key = typename C::Key;
   Words<kLaneColumns * sizeof(typename C::Cell) / 4> words;
 
-  static __device__ __forceinline__ LaneCells load(const Search& search, int x, int y) {
-    if (x >= 0 && x < search.sheet.length && y < search.sheet.lines) {
-      return *reinterpret_cast<const LaneCells*>(cells_in<C>(search, y) + x);
+  // A lane's cells in every line. Outside the sheet, all lines are the one at `outside`.
+  struct Column {
+    const uint8_t* top;
+    int pitch;
+    int last_line;
+
+    __device__ Column(const Search& search, const Work& work, int x)
+        : last_line(search.sheet.lines - 1) {
+      const bool inside = x >= 0 && x < search.sheet.length;
+      top = inside ? reinterpret_cast<const uint8_t*>(cells_in<C>(search, 0) + x) : work.outside;
+      pitch = inside ? search.sheet.pitch * sizeof(typename C::Cell) : 0;
     }
-    LaneCells outside;
-    CUDAFX_UNROLL
-    for (uint32_t& word : outside.words.word) word = C::kOutside * (C::kForward ? 1U : 0x10001U);
-    return outside;
-  }
+    __device__ LaneCells operator[](int y) const {
+      return *reinterpret_cast<const LaneCells*>(top + int64_t{lesser(y, last_line)} * pitch);
+    }
+  };
 
   __device__ __forceinline__ void descend(Key (&keys)[kLaneColumns]) const {
     Key left = __shfl_up_sync(kWholeWarp, keys[kLaneColumns - 1], 1);
@@ -194,6 +205,7 @@ template <class C, bool kKeysInShared>
 __global__ void __launch_bounds__(kMaxWindowWarps* kWarpSize, 1)
     descend_whole(Search search, Work work) {
   using Key = typename C::Key;
+  using Column = typename LaneCells<C>::Column;
   struct alignas(16) LaneKeys {
     Key key[kLaneColumns];
   };
@@ -201,20 +213,23 @@ __global__ void __launch_bounds__(kMaxWindowWarps* kWarpSize, 1)
   const auto boundary = [&](int segment) { return boundaries + segment % 2 * work.pitch; };
   const int length = search.sheet.length;
   const int lane = threadIdx.x % kWarpSize;
-  const int first_x = threadIdx.x / kWarpSize * kWindowYield - kSegment + kLaneColumns * lane;
+  // Through a shuffle, so that the compiler knows that the warp never diverges over it.
+  const int first_window = __shfl_sync(kWholeWarp, threadIdx.x / kWarpSize * kWindowYield, 0);
+  const int x_in_window = kLaneColumns * lane - kSegment;
+  const int first_x = first_window + x_in_window;
   const int sweep = blockDim.x / kWarpSize * kWindowYield;
-  const int end_x = length - kSegment + kLaneColumns * lane;  // the same verdict in every lane
   const bool yields =
       kLaneColumns * lane >= kSegment && kLaneColumns * lane < kSegment + kWindowYield;
 
   await_stream();
   LaneCells<C> ahead[kSegment];
   CUDAFX_UNROLL
-  for (int r = 0; r < kSegment; ++r) ahead[r] = LaneCells<C>::load(search, first_x, r);
+  for (int r = 0; r < kSegment; ++r) ahead[r] = Column(search, work, first_x)[r];
 
   for (int segment = 0; segment < work.segments; ++segment) {
     const int top = segment * kSegment;
-    for (int x = first_x; x < end_x; x += sweep) {
+    for (int window = first_window; window < length; window += sweep) {
+      const int x = window + x_in_window;
       const bool inside = x >= 0 && x < length;
       LaneKeys keys{};
       if (inside && segment > 0) keys = *reinterpret_cast<const LaneKeys*>(boundary(segment) + x);
@@ -224,14 +239,14 @@ __global__ void __launch_bounds__(kMaxWindowWarps* kWarpSize, 1)
         keys.key[i] = cost | (kLaneColumns * lane + i);
       }
 
-      const bool last_window = x + sweep >= end_x;
-      const int next_x = last_window ? first_x : x + sweep;
+      const bool last_window = window + sweep >= length;
+      const Column next(search, work, last_window ? first_x : x + sweep);
       const int next_top = last_window ? top + kSegment : top;
       const auto run = [&](int rows) {
         CUDAFX_UNROLL
         for (int r = 0; r < kSegment; ++r) {
           if (r < rows) ahead[r].descend(keys.key);
-          ahead[r] = LaneCells<C>::load(search, next_x, next_top + r);
+          ahead[r] = next[next_top + r];
         }
       };
       const int rows = search.sheet.lines - top;
@@ -352,7 +367,7 @@ void find_seams(Gpu& gpu, const Search& search, const Bands& bands) {
   const Sheet& sheet = search.sheet;
   with_costs(search, [&]<class C>() {
     launch(gpu, price_cells<C>,
-           Grid::covering({round_up(sheet.length, 8) / 4, sheet.lines}, {32, 8}), search);
+           Grid::covering({round_up(sheet.length, 8) / 4, sheet.lines}, {32, 8}), search, work);
     if (bands.width <= Bands::kNarrow) {
       return launch(gpu, descend_bands<C>, {dim3(bands.count()), kWarpSize}, search, work, bands);
     }

@@ -42,7 +42,7 @@ struct Past {
   PastPixel* pixels = nullptr;
   Size size;  // of the sheet before carving
   bool valid = false;
-  int penalty = 0;  // for removing a pixel that was kept and hasn't changed
+  int penalty = 0;  // for removing a pixel that it kept
   int inertia = 0;  // the old map's share in the new, of SourceMap::kOne
 
   // A scene cut is told by the change at a grid of probes: first by lines, then in all.

@@ -57,7 +57,7 @@ if cuda_archs.length() == 0
 endif
 
 nvcc_args = [
-  '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--threads=0',
+  '-std=c++20', '-O3', '--ftz=true', '--expt-relaxed-constexpr', '--threads=0',
   '-DCUDAFX_HAVE_CUDA', '-I' + meson.project_source_root() / 'cuda',
   '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra',
   '-Xfatbin=-compress-all',

@@ -136,18 +136,22 @@ CapsPtr choose_output(Filter& filter, const GstCaps* input, const GstCaps* allow
                       bool with_cuda_memory) {
   const Video in = Video::from(input);
   std::exception_ptr first_refusal;
-  // Downstream's first choice of picture wins, in CUDA memory if it takes the same one there.
-  for (guint i = 0; i < gst_caps_get_size(allowed); ++i) {
-    const bool in_cuda_memory = is_cuda(gst_caps_get_features(allowed, i));
-    if (in_cuda_memory && !with_cuda_memory) continue;
-    try {
-      CapsPtr caps = fixate(filter, in, gst_caps_get_structure(allowed, i), in_cuda_memory);
-      CapsPtr on_gpu(gst_caps_new_empty());
-      append(on_gpu, gst_caps_get_structure(caps.get(), 0), true);
-      return std::move(with_cuda_memory && gst_caps_can_intersect(on_gpu.get(), allowed) ? on_gpu
-                                                                                         : caps);
-    } catch (const Error&) {
-      if (!first_refusal) first_refusal = std::current_exception();
+  // The picture is chosen by what system memory allows, since CUDA memory adds limits of its own
+  // that say nothing of downstream's wishes. It then goes to CUDA memory if it can.
+  for (const bool in_cuda_memory : {false, true}) {
+    for (guint i = 0; i < gst_caps_get_size(allowed); ++i) {
+      if (is_cuda(gst_caps_get_features(allowed, i)) != in_cuda_memory ||
+          (in_cuda_memory && !with_cuda_memory))
+        continue;
+      try {
+        CapsPtr caps = fixate(filter, in, gst_caps_get_structure(allowed, i), in_cuda_memory);
+        CapsPtr on_gpu(gst_caps_new_empty());
+        append(on_gpu, gst_caps_get_structure(caps.get(), 0), true);
+        return std::move(with_cuda_memory && gst_caps_can_intersect(on_gpu.get(), allowed) ? on_gpu
+                                                                                           : caps);
+      } catch (const Error&) {
+        if (!first_refusal) first_refusal = std::current_exception();
+      }
     }
   }
   if (first_refusal) std::rethrow_exception(first_refusal);

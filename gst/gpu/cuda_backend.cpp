@@ -3,13 +3,14 @@
 #include <gst/cuda/gstcudabufferpool.h>
 
 #include <deque>
-#include <optional>
+#include <thread>
 
 #include "base/backend.h"
 #include "base/report.h"
 #include "gpu/held_inputs.h"
 #include "gpu/pinned.h"
 #include "gpu/streams.h"
+#include "gpu/uploader.h"
 
 namespace cudafx::gst {
 namespace {
@@ -120,6 +121,8 @@ class CudaBackend final : public Backend {
     Event written;
     Event uploaded;
     HeldInputs held;
+    // More threads than this gain nothing against the bus.
+    Uploader uploader{clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 6)};
   };
 
   bool is_ours(const Access& access) const {
@@ -132,6 +135,7 @@ class CudaBackend final : public Backend {
     gpu.move_to(stream.get());
     stream_ = std::move(stream);
 
+    state_->uploader.start_frame();
     Scratch scratch(gpu);
     std::vector<Frame> frames;
     std::vector<BufferPtr> unprotected;
@@ -152,7 +156,8 @@ class CudaBackend final : public Backend {
 
     work(gpu, frames, result);
 
-    if (!is_ours(target)) transfer(result, target.mapping.frame());
+    for (int p = 0; !is_ours(target) && p < result.plane_count(); ++p)
+      gpu.transfer(result.planes[p], target.mapping.frame().planes[p]);
     if (!is_ours(target) || !stream_) return gpu.finish();
     if (uploading) state_->uploaded.wait();
     if (!unprotected.empty()) state_->held.hold(std::move(unprotected), gpu.stream());
@@ -178,12 +183,9 @@ class CudaBackend final : public Backend {
       if (outside.planes[p].stride < 0) staged.planes[p] = staged.planes[p].upside_down();
     }
     if (access.memory != nullptr) wait_until_written(access.memory);
-    if (with_contents) transfer(outside, staged);
+    for (int p = 0; with_contents && p < staged.plane_count(); ++p)
+      state_->uploader.upload(state_->gpu, outside.planes[p], staged.planes[p]);
     return staged;
-  }
-
-  void transfer(const Frame& from, const Frame& to) {
-    for (int p = 0; p < from.plane_count(); ++p) state_->gpu.transfer(from.planes[p], to.planes[p]);
   }
 
   // What was queued before a failure must be over before its buffers are unmapped.

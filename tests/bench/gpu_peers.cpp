@@ -32,10 +32,15 @@ double time_on_ring(size_t in_bytes, size_t out_bytes, int calls,
 }  // namespace
 
 double time_floor(size_t bytes_moved) {
+  const auto current = make_current(shared_gpu_context());
   const size_t bytes = bytes_moved / 2;
-  return time_on_ring(bytes, bytes, kCalls, [&](const uint8_t* from, uint8_t* to) {
-    queue_copy_kernel(to, from, bytes);
-  });
+  const size_t stride = (bytes / 512 + 1) * 512;
+  // Ring to ring: a single small destination would stay in the cache, and its bytes never move.
+  const auto from = allocate_on_gpu(stride * kRingFrames);
+  const auto to = allocate_on_gpu(stride * kRingFrames);
+  return time_calls(
+      [&](int i) { queue_copy_kernel(to.get() + i * stride, from.get() + i * stride, bytes); },
+      kCalls, true);
 }
 
 double time_bus(size_t bytes_up, size_t bytes_down) {

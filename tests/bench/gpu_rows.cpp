@@ -85,6 +85,13 @@ void add_composite_rows(std::vector<Row>& rows) {
                   {{"two cudaMemcpy2DAsync", [] { return time_two_2d_copies(k4K); }},
                    element_peer("cudacompositor name=m sink_1::xpos=3840", two_streams)}});
   rows.push_back({"gpu/side by side, through cudaviewmux", two_streams, tiling_check(2)});
+  rows.push_back({"gpu/4x4 grid of 1080p",
+                  {.elements = "cudacomposite layout=grid",
+                   .size = {1920, 1080},
+                   .in_fields = "multiview-mode=multiview-frame-by-frame,views=16",
+                   .buffers_per_frame = 16,
+                   .frames_per_run = 96},
+                  tiling_check(4)});
   const Trial mosaic{.elements = "cudaviewmux name=m ! cudacomposite layout=grid",
                      .size = {1920, 1080},
                      .sources = 16,

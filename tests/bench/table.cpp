@@ -13,7 +13,7 @@ void check_some_rows(const Picture& output, const Reference& reference) {
 Peer element_peer(const std::string& elements, Trial trial) {
   trial.elements = elements;
   const std::string first = elements.substr(0, elements.find(' '));
-  return {first, [=]() -> PeerTime {
+  return {elements.find('!') == std::string::npos ? first : elements, [=]() -> PeerTime {
             if (!ObjectPtr<GstElementFactory>(gst_element_factory_find(first.c_str()))) return {};
             return time_trial(trial).microseconds;
           }};

@@ -15,15 +15,24 @@ void show(const std::string& what, double figure) {
     std::cout << "\n  " << what << ": " << figure << std::flush;
 }
 
-double mean_change(const std::vector<Picture>& frames) {
-  const auto [width, height] = frames.front().size();
-  int64_t sum = 0;
-  for (size_t i = 1; i < frames.size(); ++i) {
-    for (int at = 0; at < width * height; ++at)
-      sum += std::abs(frames[i].bytes()[at] - frames[i - 1].bytes()[at]);
+// Adds up how much the luma changes from frame to frame, as a mean over the pixels.
+class Change {
+ public:
+  void add(Picture frame) {
+    if (last_) {
+      const int pixels = frame.size().width * frame.size().height;
+      int64_t sum = 0;
+      for (int i = 0; i < pixels; ++i) sum += std::abs(frame.bytes()[i] - last_->bytes()[i]);
+      total_ += static_cast<double>(sum) / pixels;
+    }
+    last_ = std::move(frame);
   }
-  return static_cast<double>(sum) / width / height;
-}
+  double total() const { return total_; }
+
+ private:
+  std::optional<Picture> last_;
+  double total_ = 0;
+};
 
 // The mean width, over its true width, of a textured square that crosses a flat scene.
 double subject_width(int target, int speed, const std::string& settings) {
@@ -66,15 +75,22 @@ double removed_energy(const Picture& gray, const char* mode) {
 }  // namespace
 
 CASE_NEEDING(Media, fixed_views_stay_steady) {
-  for (const auto& [clip, first] : {std::pair{"car-detection.mp4", 40},
-                                    {"bottle-detection.mp4", 60},
-                                    {"one-by-one-person-detection.mp4", 20}}) {
-    const std::vector<Picture> in = decode(clip, "NV12", 100, first);
-    Rig rig(concat("cudaseamcarve width=", in[0].size().width * 3 / 4));
-    std::vector<Picture> out;
-    out.reserve(in.size());
-    for (const Picture& frame : in) out.push_back(rig.process(frame));
-    const double ratio = mean_change(out) / mean_change(in);
+  for (const auto& [clip, width] : {std::pair{"car-detection.mp4", 768},
+                                    {"bottle-detection.mp4", 640},
+                                    {"one-by-one-person-detection.mp4", 768}}) {
+    Pipeline pipeline(concat(
+        "filesrc location=", media_path(clip),
+        " ! decodebin ! videoconvert ! video/x-raw,format=NV12 ! tee name=t ",
+        "t. ! queue ! appsink name=in sync=false max-buffers=4 t. ! queue ! cudaseamcarve width=",
+        width * 3 / 4, " ! appsink name=out sync=false max-buffers=4"));
+    pipeline.set_state(GST_STATE_PLAYING);
+    Change in;
+    Change out;
+    while (const SamplePtr sample = pipeline.pull()) {
+      out.add(picture_of(sample));
+      in.add(picture_of(pipeline.pull("in")));
+    }
+    const double ratio = out.total() / in.total();
     show(clip, ratio);
     check(ratio <= 1.25, clip, " changes ", ratio, " times as much as its input");
   }

@@ -11,7 +11,8 @@ namespace cudafx::test {
 enum class Needs : uint8_t {
   Nothing,
   Media,  // the clips and stills in $CUDAFX_MEDIA
-  Gpu,    // has no meaning on the CPU, and so isn't counted there
+  Gpu,    // these two have no meaning on the other back end, and so aren't counted there
+  Cpu,
 };
 
 struct Registration {

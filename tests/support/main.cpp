@@ -61,7 +61,7 @@ void run_backend(bool gpu, std::span<const std::string> patterns, Tally& tally) 
       return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
     };
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
-        (test.needs == Needs::Gpu && !gpu))
+        test.needs == (gpu ? Needs::Cpu : Needs::Gpu))
       continue;
     if (gpu && shared_gpu_context() == nullptr) {
       ++without_gpu;

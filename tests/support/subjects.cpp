@@ -52,7 +52,8 @@ std::vector<Subject> known_subjects() {
       {"cudaseamcarve", "mode=exact", anything,
        [](const Picture& in, const Picture& out) {
          const Picture expected = carved(in, {greater(in.size().width - 1, 1), in.size().height});
-         for (int y = 0; y < in.size().height; ++y) check_equal(out.row(0, y), expected.row(0, y));
+         for (int y = 0; y < in.size().height; ++y)
+           check(out.row(0, y) == expected.row(0, y), "row ", y, " is wrong");
        },
        [](Size in) { return concat("width=", greater(in.width - 1, 1)); }},
   };

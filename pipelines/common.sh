@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced by the examples: the build, and the two ends of a pipeline.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Sets up and builds, unless $CUDAFX_BUILD names a build to use as it is.
+use_build() {
+  [[ -n ${CUDAFX_BUILD:-} ]] || "$root/tools/setup.sh"
+  build=${CUDAFX_BUILD:-$root/build}
+  export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
+}
+
+# begin LEAST "$@": prints the script's opening comment unless there are LEAST arguments.
+begin() {
+  if (($# <= $1)); then
+    sed -n '2,/^[^#]/s/^# \?//p' "$0" | grep -v '^shellcheck' >&2
+    exit 2
+  fi
+  use_build
+}
+
+has() { gst-inspect-1.0 --exists "$1"; }
+
+# The functions below print parts of a pipeline, for launch to run.
+launch() {
+  local words
+  # gst-launch takes its pipeline word by word, and puts quoted ones back together.
+  read -r -a words <<<"${*//$'\n'/ }"
+  gst-launch-1.0 -q -e "${words[@]}"
+}
+
+quoted() {
+  local text=${1//\\/\\\\}
+  printf '"%s"' "${text//\"/\\\"}"
+}
+
+# videoconvert passes frames through, GPU memory too, unless their format needs it.
+decode() {
+  [[ -f $1 ]] || echo "There is no file named $1" >&2
+  local source tags
+  source="filesrc location=$(quoted "$1") ! decodebin ! videoconvert"
+  tags=$(LC_ALL=C gst-launch-1.0 -t filesrc "location=$1" ! parsebin ! fakesink num-buffers=1 2>/dev/null || true)
+  if grep -Eq 'image orientation: (flip|rotate-[1-9])' <<<"$tags"; then
+    source+=" ! videoflip video-direction=auto ! videoconvert"
+  fi
+  echo "$source"
+}
+
+# NVIDIA's encoder where the machine has one, else x264, else Motion JPEG. A .png is one picture.
+encode() {
+  local codec
+  if [[ $1 == *.png ]]; then
+    codec="videoconvert ! pngenc snapshot=true"
+  elif has nvh264enc; then
+    codec="videoconvert ! nvh264enc ! h264parse ! mp4mux"
+  elif has x264enc; then
+    codec="videoconvert ! video/x-raw,format=(string){NV12,I420} ! x264enc pass=qual speed-preset=veryfast ! mp4mux"
+  else
+    codec="videoconvert ! jpegenc ! qtmux"
+  fi
+  echo "$codec ! filesink async=false location=$(quoted "$1")"
+}

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Sends full 4:4:4 through a 4:2:0 codec and back. The input's sides must be even.
+#
+#   round-trip-444.sh IN OUT.png [KBIT_PER_SECOND]
+# shellcheck source=pipelines/common.sh
+source "$(dirname "$0")/common.sh"
+begin 2 "$@"
+
+if has nvh264enc; then
+  codec="nvh264enc bitrate=${3:-8000} ! h264parse"
+elif has x264enc; then
+  codec="x264enc bitrate=${3:-8000} tune=zerolatency"
+else
+  codec="jpegenc quality=95"
+fi
+launch "$(decode "$1") ! cudargba2nv12 mode=split ! $codec ! decodebin ! cudanv12merge ! $(encode "$2")"

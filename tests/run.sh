@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Sets up, builds and runs the tests.
+#
+#   tests/run.sh [--no-skip] [--cpu | --cuda] [-DOPTION=VALUE...] [PATTERN...]
+#
+# --no-skip makes a skipped case a failure. A PATTERN is a glob such as 'blur.*'.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+export CUDAFX_BUILD=${CUDAFX_BUILD:-$root/build}
+
+options=()
+arguments=()
+for argument in "$@"; do
+  if [[ $argument == -D* ]]; then options+=("$argument"); else arguments+=("$argument"); fi
+done
+"$root/tools/setup.sh" "${options[@]}"
+
+export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst GST_REGISTRY=$CUDAFX_BUILD/registry.bin CUDAFX_SOURCE=$root
+exec "$CUDAFX_BUILD/tests/cudafx-tests" "${arguments[@]}"

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Installs what is missing, then configures and builds in build/, or in $CUDAFX_BUILD.
+#
+#   tools/setup.sh [MESON_OPTION...]
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=${CUDAFX_BUILD:-$root/build}
+# shellcheck source=tools/packages.sh
+source "$root/tools/packages.sh"
+
+install_missing g++ meson ninja-build pkg-config libhwy-dev libgl-dev \
+  libgstreamer1.0-dev libgstreamer-plugins-{base,bad}1.0-dev \
+  gstreamer1.0-{tools,libav,plugins-{base,good,bad,ugly}}
+
+if [[ ! -f $build/build.ninja ]]; then
+  options=()
+  # Compiling for this machine's GPUs alone is several times quicker.
+  if archs=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null); then
+    nvcc=$(command -v nvcc || echo /usr/local/cuda/bin/nvcc)
+    if [[ -x $nvcc ]]; then
+      archs=$(tr -d . <<<"$archs" | grep -Fx -f <("$nvcc" --list-gpu-code | sed 's/^sm_//') |
+        awk '$1 >= 75' | sort -u | paste -sd,) || archs=
+      options+=("-Dgpu_archs=$archs")
+    else
+      echo "There is a GPU but no nvcc. To use it, install the CUDA Toolkit and delete $build." >&2
+    fi
+  fi
+  meson setup "$build" "$root" "${options[@]}" "$@" >&2
+elif (($#)); then
+  meson configure "$build" "$@" >&2
+fi
+meson compile -C "$build" >&2
