@@ -58,5 +58,5 @@ encode() {
   else
     codec="videoconvert ! jpegenc ! qtmux"
   fi
-  echo "$codec ! filesink async=false location=$(quoted "$1")"
+  echo "$codec ! filesink location=$(quoted "$1")"
 }

@@ -4,7 +4,8 @@
 
 namespace cudafx {
 
-CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int count, int length) {
+CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int count, int length,
+                            bool down) {
   CoarseAxis axis;
   Gaussian rest = gaussian;
   // With this many cells to a sigma, the spline's aliasing and its difference from a Gaussian
@@ -13,7 +14,7 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
   if (gaussian.whole) {
     axis.step = clamp(static_cast<int>(gaussian.sigma) / cells_per_sigma, 1, kMaxStep);
   }
-  if (axis.step > 4) axis.step &= ~1;  // the GPU reads rows in fours, and wastes the rest
+  if (down && axis.step > 4) axis.step &= ~1;  // the GPU reads rows in fours, and wastes the rest
   if (axis.step > 1) {
     // Each of the two splines has a variance of a third of a cell.
     const double sigma = gaussian.sigma / axis.step;
@@ -50,7 +51,7 @@ std::array<size_t, 2> Painter::lay_out(Patch& patch) const {
   const auto floats = [&](int rows) { return static_cast<size_t>(rows) * patch.pitch; };
   if (ink_ == Ink::Blurred) {
     patch.pitch = round_up(patch.x.reduced.count * patch.channels, 4);
-    return {floats(patch.y.reduced.count), floats(patch.y.smoothed.count)};
+    return {floats(patch.y.reduced.count), floats(round_up(patch.y.smoothed.count, 4))};
   }
   if (ink_ == Ink::Pixelated) {
     patch.pitch = round_up(patch.area.width * patch.channels, 4);
@@ -62,8 +63,8 @@ std::array<size_t, 2> Painter::lay_out(Patch& patch) const {
 void Painter::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
   const Rect area = patch.area;
   if (area.empty()) return;
-  patch.x = CoarseAxis::plan(x, depth_, area.x, area.width, patch.in.width);
-  patch.y = CoarseAxis::plan(y, depth_, area.y, area.height, patch.in.height);
+  patch.x = CoarseAxis::plan(x, depth_, area.x, area.width, patch.in.width, false);
+  patch.y = CoarseAxis::plan(y, depth_, area.y, area.height, patch.in.height, true);
   if (const auto [first, second] = lay_out(patch); first + second <= floats_at_hand_) {
     return add(patch);
   }

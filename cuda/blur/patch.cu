@@ -34,7 +34,7 @@ struct Tile {
 
 // A Pass has tiles(patch), the number of blocks across and down, and run(tile).
 template <class Pass>
-__global__ void __launch_bounds__(kThreads, 3)
+__global__ void __launch_bounds__(kThreads, 4)
     run_pass(const __grid_constant__ PatchList list, int pass_index, Pass pass) {
   const ListedPatch* patches = list.many != nullptr ? list.many : list.few;
   if (list.many != nullptr) await_stream();
@@ -239,7 +239,8 @@ __device__ __forceinline__ std::array<Quad, 4> smooth(const CoarseAxis& axis, bo
   return sums;
 }
 
-// Buffer 0 to buffer 1. A thread makes four samples of four rows.
+// Buffer 0 to buffer 1, where each sample's four rows lie together for the next pass to load at
+// once. A thread makes four samples of four rows.
 struct SmoothDown {
   static constexpr Size tiles(const Patch& patch) {
     return tiles_covering({patch.pitch / 4, ceil_div(patch.y.smoothed.count, 4)}, kBlock);
@@ -254,8 +255,10 @@ struct SmoothDown {
     const auto sums = smooth(patch.y, rows > 0, 4 * point.y,
                              [&](int row) { return load_quad(column + row * patch.pitch); });
     CUDAFX_UNROLL
-    for (int r = 0; r < 4; ++r) {
-      if (r < rows) store_quad(patch.row(1, 4 * point.y + r) + sample, sums[r]);
+    for (int i = 0; i < 4; ++i) {
+      if (rows > 0)
+        store_quad(patch.row(1, 4 * point.y) + 4 * (sample + i),
+                   {sums[0][i], sums[1][i], sums[2][i], sums[3][i]});
     }
   }
 };
@@ -275,12 +278,9 @@ struct SmoothAcross {
     const int channel = point.x % patch.channels;
     const int cells = patch.x.smoothed.count - first;
     const int rows = patch.y.smoothed.count - 4 * point.y;
-    const float* from[4];
-    CUDAFX_UNROLL
-    for (int r = 0; r < 4; ++r) from[r] = patch.row(1, 4 * point.y + lesser(r, rows - 1)) + channel;
+    const float* from = patch.row(1, 4 * point.y) + 4 * channel;
     const auto sums = smooth(patch.x, cells > 0 && rows > 0, first, [&](int cell) {
-      const int i = cell * patch.channels;
-      return Quad{from[0][i], from[1][i], from[2][i], from[3][i]};
+      return load_quad(from + cell * (4 * patch.channels));
     });
     CUDAFX_UNROLL
     for (int r = 0; r < 4; ++r) {

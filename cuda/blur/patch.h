@@ -39,7 +39,8 @@ struct CoarseAxis {
   Cells smoothed;  // needed to enlarge
 
   // For texels `first` to `first + count` of a plane `length` long.
-  static CoarseAxis plan(const Gaussian& gaussian, int depth, int first, int count, int length);
+  static CoarseAxis plan(const Gaussian& gaussian, int depth, int first, int count, int length,
+                         bool down);
 };
 
 // What a texel at `phase` within its cell takes from that cell's neighbours -1, 0, 1 and 2.

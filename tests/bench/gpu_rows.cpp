@@ -15,8 +15,14 @@ std::string fields_of(Size size) {
 }
 
 void add_blur_rows(std::vector<Row>& rows) {
-  for (const auto& [sigma, taps] :
-       {std::pair{2.0, 11}, {4.0, 25}, {8.0, 49}, {9.2, 0}, {16.0, 0}, {32.0, 193}, {256.0, 0}}) {
+  for (const auto& [sigma, taps] : {std::pair{2.0, 11},
+                                    {4.0, 25},
+                                    {8.0, 49},
+                                    {9.2, 0},
+                                    {11.9, 0},
+                                    {15.9, 0},
+                                    {32.0, 193},
+                                    {256.0, 0}}) {
     Row& row = rows.emplace_back(Row{concat("gpu/blur RGBA, sigma ", sigma),
                                      {concat("cudablur sigma=", sigma)},
                                      blur_check(sigma)});
