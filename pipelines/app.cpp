@@ -38,10 +38,9 @@ App::App(const std::string& input, const std::string& elements, const std::strin
   if (std::error_code unknown; std::filesystem::equivalent(input, output, unknown)) {
     throw Error(Cause::Input, output, " is both the input and the output");
   }
-  const char* source =
-      input.empty()
-          ? "appsrc name=source"
-          : "filesrc name=source ! decodebin ! videoconvert ! videoflip video-direction=auto";
+  const char* source = input.empty() ? "appsrc name=source"
+                                     : "filesrc name=source ! decodebin ! videoconvert ! videoflip "
+                                       "name=flip video-direction=auto";
   const std::string description =
       concat(source, " ! videoconvert ! queue ! ", elements, " ! queue ! ", encoder_for(output),
              " ! filesink name=sink");

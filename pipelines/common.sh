@@ -40,8 +40,11 @@ decode() {
   local source tags
   source="filesrc location=$(quoted "$1") ! decodebin ! videoconvert"
   tags=$(LC_ALL=C gst-launch-1.0 -t filesrc "location=$1" ! parsebin ! fakesink num-buffers=1 2>/dev/null || true)
-  if grep -Eq 'image orientation: (flip|rotate-[1-9])' <<<"$tags"; then
-    source+=" ! videoflip video-direction=auto ! videoconvert"
+  # Left to find the tag itself, videoflip would first announce the unturned size.
+  local -A turns=([rotate-90]=90r [rotate-180]=180 [rotate-270]=90l [flip-rotate-0]=horiz
+    [flip-rotate-90]=ul-lr [flip-rotate-180]=vert [flip-rotate-270]=ur-ll)
+  if [[ $tags =~ image\ orientation:\ ([a-z0-9-]+) && -n ${turns[${BASH_REMATCH[1]}]:-} ]]; then
+    source+=" ! videoflip video-direction=${turns[${BASH_REMATCH[1]}]} ! videoconvert"
   fi
   echo "$source"
 }

@@ -2,6 +2,7 @@
 // only, packs side by side, and converts for the encoder.
 
 #include <gst/pbutils/pbutils.h>
+#include <gst/video/video.h>
 
 #include <atomic>
 #include <filesystem>
@@ -18,14 +19,8 @@ namespace {
 struct Media {
   Size size = kSceneSize;
   bool is_picture = false;
+  GstVideoOrientationMethod turn = GST_VIDEO_ORIENTATION_IDENTITY;
 };
-
-bool is_on_its_side(const GstTagList* tags) {
-  gchar* orientation = nullptr;
-  if (tags != nullptr) gst_tag_list_get_string(tags, GST_TAG_IMAGE_ORIENTATION, &orientation);
-  const std::string text = gst::take_string(orientation);
-  return text.ends_with("-90") || text.ends_with("-270");
-}
 
 Media inspect(const std::string& path) {
   if (path.empty()) return {};
@@ -44,8 +39,14 @@ Media inspect(const std::string& path) {
   Media media{{static_cast<int>(gst_discoverer_video_info_get_width(video)),
                static_cast<int>(gst_discoverer_video_info_get_height(video))},
               gst_discoverer_video_info_is_image(video) != FALSE};
-  if (is_on_its_side(gst_discoverer_stream_info_get_tags(GST_DISCOVERER_STREAM_INFO(video))))
-    std::swap(media.size.width, media.size.height);
+  if (const GstTagList* tags =
+          gst_discoverer_stream_info_get_tags(GST_DISCOVERER_STREAM_INFO(video))) {
+    gst_video_orientation_from_tag(const_cast<GstTagList*>(tags), &media.turn);
+  }
+  for (const auto quarter : {GST_VIDEO_ORIENTATION_90R, GST_VIDEO_ORIENTATION_90L,
+                             GST_VIDEO_ORIENTATION_UL_LR, GST_VIDEO_ORIENTATION_UR_LL}) {
+    if (media.turn == quarter) std::swap(media.size.width, media.size.height);
+  }
   return media;
 }
 
@@ -68,6 +69,8 @@ void demo(std::span<const std::string> arguments) {
                                                   : "cudafx-demo.mp4";
   std::atomic<int> frames = 0;
   App app(input, elements_for(media.size), output);
+  // Left to find the tag, videoflip would first announce the unturned size.
+  if (!input.empty()) g_object_set(app.element("flip"), "video-direction", media.turn, nullptr);
   gst_pad_add_probe(
       GST_PAD(app.element("last")->srcpads->data), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad*, GstPadProbeInfo*, gpointer count) {

@@ -12,16 +12,35 @@ Gaussian Gaussian::of(double sigma, int radius, int depth) {
   return {sigma, whole_radius, true};
 }
 
-std::vector<float> Gaussian::taps() const {
-  std::vector<double> weights{1};
+namespace {
+
+// Calls `visit(weight)` for distances 1 to the radius, relative to a centre of 1. Each follows from
+// the last by a product, which matters when a frame has hundreds of regions to plan.
+template <class Visit>
+void for_each_weight(const Gaussian& gaussian, const Visit& visit) {
+  if (gaussian.radius == 0) return;
+  const double first = std::exp(-0.5 / (gaussian.sigma * gaussian.sigma));
+  double weight = 1;
+  double ratio = first;
+  for (int distance = 1; distance <= gaussian.radius; ++distance, ratio *= first * first)
+    visit(weight *= ratio);
+}
+
+}  // namespace
+
+double Gaussian::centre() const {
   double sum = 1;
-  for (int distance = 1; distance <= radius; ++distance) {
-    weights.push_back(std::exp(-0.5 * distance * distance / (sigma * sigma)));
-    sum += 2 * weights.back();
-  }
+  for_each_weight(*this, [&](double weight) { sum += 2 * weight; });
+  return 1 / sum;
+}
+
+std::vector<float> Gaussian::taps() const {
+  const double scale = centre();
   std::vector<float> taps;
-  taps.reserve(weights.size());
-  for (const double weight : weights) taps.push_back(static_cast<float>(weight / sum));
+  taps.reserve(radius + 1);
+  taps.push_back(static_cast<float>(scale));
+  for_each_weight(*this,
+                  [&](double weight) { taps.push_back(static_cast<float>(scale * weight)); });
   return taps;
 }
 

@@ -16,6 +16,8 @@ struct Gaussian {
   // `radius` is 0 for the whole Gaussian, which reaches further for deeper samples.
   static Gaussian of(double sigma, int radius, int depth);
 
+  // The normalised weight at distance 0.
+  double centre() const;
   // The normalised weights at distances 0 to `radius`.
   std::vector<float> taps() const;
 };

@@ -23,7 +23,7 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
   }
   axis.radius = rest.radius;
   axis.falloff = rest.radius > 0 ? static_cast<float>(0.5 / (rest.sigma * rest.sigma)) : 0;
-  axis.centre = rest.taps().front();
+  axis.centre = static_cast<float>(rest.centre());
 
   const int low = first / axis.step - 1;
   const int high = (first + count - 1) / axis.step + 2;

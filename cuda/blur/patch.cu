@@ -32,9 +32,10 @@ struct Tile {
   int y;
 };
 
-// A Pass has tiles(patch), the number of blocks across and down, and run(tile).
+// A Pass has tiles(patch), the number of blocks across and down, and run(tile). kResidentBlocks is
+// as many as fit a multiprocessor before its registers spill.
 template <class Pass>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, Pass::kResidentBlocks)
     run_pass(const __grid_constant__ PatchList list, int pass_index, Pass pass) {
   const ListedPatch* patches = list.many != nullptr ? list.many : list.few;
   if (list.many != nullptr) await_stream();
@@ -78,6 +79,7 @@ __device__ __forceinline__ void add_scaled(Quad& sum, float weight, const Quad& 
 // cells that it touches; the block then reduces across, four rows of cells at a time.
 template <SampleKind kKind>
 struct Reduce {
+  static constexpr int kResidentBlocks = 3;
   static constexpr int kRows = 8;  // of cells
   static constexpr int kSpan = 4 * kThreads;
   static constexpr int kGroup = 4;
@@ -242,6 +244,8 @@ __device__ __forceinline__ std::array<Quad, 4> smooth(const CoarseAxis& axis, bo
 // Buffer 0 to buffer 1, where each sample's four rows lie together for the next pass to load at
 // once. A thread makes four samples of four rows.
 struct SmoothDown {
+  static constexpr int kResidentBlocks = 3;
+
   static constexpr Size tiles(const Patch& patch) {
     return tiles_covering({patch.pitch / 4, ceil_div(patch.y.smoothed.count, 4)}, kBlock);
   }
@@ -265,6 +269,8 @@ struct SmoothDown {
 
 // Buffer 1 back to buffer 0. A thread makes one channel of four cells in four rows.
 struct SmoothAcross {
+  static constexpr int kResidentBlocks = 3;
+
   static constexpr Size tiles(const Patch& patch) {
     return tiles_covering(
         {ceil_div(patch.x.smoothed.count, 4) * patch.channels, ceil_div(patch.y.smoothed.count, 4)},
@@ -297,6 +303,7 @@ struct SmoothAcross {
 // around it, already enlarged across, in registers.
 template <SampleKind kKind>
 struct Enlarge {
+  static constexpr int kResidentBlocks = kKind == SampleKind::Weighted ? 4 : 3;
   using Row = Words<kQuadWords<kKind>>;
   Samples samples;
   const Stencil* stencils;
@@ -400,6 +407,7 @@ struct Enlarge {
 // A step from inks.h as a pass.
 template <class Step>
 struct AtEveryPoint {
+  static constexpr int kResidentBlocks = 4;
   Step step;
 
   static constexpr Size tiles(const Patch& patch) {

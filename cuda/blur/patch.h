@@ -99,6 +99,8 @@ class Painter {
  public:
   Painter(Device& device, const Frame& frame, bool weigh_by_alpha, Ink ink);
 
+  void reserve(size_t patches) { patches_.reserve(patches); }
+
   // Takes the planes, area and mask from `patch`.
   void add_blurred(Patch patch, const Gaussian& x, const Gaussian& y);
   void add(Patch patch);

@@ -40,6 +40,7 @@ class Redaction {
   // A copy of `in` is read instead, if writing `out` could change it first.
   void paint(Device& device, const Frame& in, const Frame& out, Ink ink) const {
     Painter painter(device, in, params_.blur.weigh_by_alpha, ink);
+    painter.reserve(parts_.size() * in.plane_count());
     for (const Part& part : parts_) {
       int parity = 0;
       for_each_field(in, out, params_.blur.interlaced, [&](const Frame& from, const Frame& to) {
