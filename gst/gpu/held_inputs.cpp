@@ -1,13 +1,17 @@
 #include "gpu/held_inputs.h"
 
+#include <utility>
+
 namespace cudafx::gst {
 namespace {
 
 // Buffers are let go only when another frame comes, so a bounded pool must keep enough for one.
 size_t frames_to_spare(const std::vector<BufferPtr>& buffers) {
   size_t frames = HeldInputs::kMostFrames;
+  const GstBufferPool* last_asked = nullptr;
   for (const BufferPtr& buffer : buffers) {
-    if (buffer->pool == nullptr) continue;
+    if (buffer->pool == nullptr || std::exchange(last_asked, buffer->pool) == buffer->pool)
+      continue;
     const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
     guint most = 0;
     gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);

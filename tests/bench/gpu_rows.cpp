@@ -98,11 +98,14 @@ void add_composite_rows(std::vector<Row>& rows) {
                    .buffers_per_frame = 16,
                    .frames_per_run = 96},
                   tiling_check(4)});
-  const Trial mosaic{.elements = "cudaviewmux name=m ! cudacomposite layout=grid",
-                     .size = {1920, 1080},
-                     .sources = 16,
-                     .frames_per_run = 96};
-  rows.push_back({"gpu/4x4 grid of 1080p, through cudaviewmux", mosaic, tiling_check(4)});
+  for (const Size view : {Size{1920, 1080}, k4K}) {
+    const Trial mosaic{.elements = "cudaviewmux name=m ! cudacomposite layout=grid",
+                       .size = view,
+                       .sources = 16,
+                       .frames_per_run = 96};
+    rows.push_back({concat("gpu/4x4 grid of ", view.height, "p, through cudaviewmux"), mosaic,
+                    tiling_check(4)});
+  }
 }
 
 void add_format_rows(std::vector<Row>& rows) {
