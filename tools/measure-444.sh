@@ -14,7 +14,7 @@ cp "$root/LICENSE" text
 drawing=
 row=0
 for colour in red lime dodgerblue magenta; do
-  drawing+=",drawtext=textfile=text:font=monospace:fontsize=13:fontcolor=$colour:x=$((row % 2 * 640 + 8)):y=$((row++ / 2 * 380))-n"
+  drawing+=",drawtext=textfile=text:font=monospace:fontsize=13:fontcolor=$colour:x=$((row % 2 * 640 + 8)):y=$((row++ < 2 ? 0 : 380))-n"
 done
 ffmpeg -v error -f lavfi -i "color=0x202020:size=1280x720:rate=30,format=rgb24$drawing" -frames:v 90 -f rawvideo text.rgb
 
