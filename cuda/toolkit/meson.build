@@ -17,9 +17,11 @@ elif not nvcc.found()
 elif not gst_cuda_dep.found()
   why_no_cuda = 'gstreamer-cuda-1.0 was not found'
 else
-  nvcc_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
-  if nvcc_version.version_compare('< 12')
-    why_no_cuda = f'nvcc @nvcc_version@ is older than 12'
+  nvcc_banner = run_command(nvcc, '--version', check: false).stdout()
+  if not nvcc_banner.contains('release ')
+    why_no_cuda = nvcc.full_path() + ' does not run'
+  elif nvcc_banner.split('release ')[1].split(',')[0].version_compare('< 12')
+    why_no_cuda = 'nvcc is older than 12'
   endif
 endif
 have_cuda = why_no_cuda == ''
@@ -28,8 +30,11 @@ if not have_cuda
   subdir_done()
 endif
 
-# NVIDIA's installer, conda and the distributions each lay the toolkit out differently.
-cuda_root = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+# The nvcc on the PATH may be a wrapper, so ask it where it lives. NVIDIA's installer, conda and the
+# distributions then each lay the toolkit out differently.
+nvcc_settings = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
+nvcc_folder = nvcc_settings.split('_HERE_=')[1].split('\n')[0]
+cuda_root = fs.parent(run_command('realpath', nvcc_folder, check: true).stdout().strip())
 cuda_library_dirs = []
 cuda_header_args = []
 foreach root : [cuda_root, cuda_root / 'targets/x86_64-linux', cuda_root / 'targets/sbsa-linux']
