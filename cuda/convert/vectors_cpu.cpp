@@ -61,10 +61,13 @@ HWY_INLINE void store(Vector samples, uint8_t* row, ptrdiff_t index) {
 }
 
 template <YuvLayout kYuv, Siting kSiting>
-int convert_columns(const Matrix matrix, const RowPair rows, int x, int width) {
+int convert_columns(const Matrix matrix, const RowPair rows, int first, int width) {
   const Ints ints;
   const int lanes = static_cast<int>(hn::Lanes(ints));
-  for (; x + 2 * lanes <= width; x += 2 * lanes) {
+  const int last = (width & ~1) - 2 * lanes;
+  if (last < first) return first;
+  for (int next = first; next < last + 2 * lanes; next += 2 * lanes) {
+    const int x = lesser(next, last);  // the last vector overlaps the one before
     Vector even = hn::Zero(ints);
     Vector odd = hn::Zero(ints);
     const auto add = [&](Vector pixels, int log_weight) HWY_ATTR {
@@ -83,12 +86,12 @@ int convert_columns(const Matrix matrix, const RowPair rows, int x, int width) {
           store<uint8_t>(luma, rows.luma[r], column);
         }
       };
-      const Vector first = load(x);
-      const Vector second = load(x + lanes);
-      store_luma(first, x);
-      store_luma(second, x + lanes);
-      add(hn::ConcatEven(ints, second, first), 1);
-      add(hn::ConcatOdd(ints, second, first), kSiting == Siting::Left ? 0 : 1);
+      const Vector left = load(x);
+      const Vector right = load(x + lanes);
+      store_luma(left, x);
+      store_luma(right, x + lanes);
+      add(hn::ConcatEven(ints, right, left), 1);
+      add(hn::ConcatOdd(ints, right, left), kSiting == Siting::Left ? 0 : 1);
       if constexpr (kSiting == Siting::Left)
         add(hn::ConcatEven(ints, load(x + lanes - 1), load(x - 1)), 0);
     }
@@ -105,7 +108,7 @@ int convert_columns(const Matrix matrix, const RowPair rows, int x, int width) {
                  reinterpret_cast<int32_t*>(rows.chroma[0]) + x / 2);
     }
   }
-  return x;
+  return last + 2 * lanes;
 }
 
 template <YuvLayout kYuv>
