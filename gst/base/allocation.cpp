@@ -79,15 +79,14 @@ void choose_pool(Backend& backend, GstQuery* query) {
   }
 }
 
-void offer_pool(Backend& backend, GstQuery* query, guint frames_kept) {
+void offer_pool(Backend& backend, GstQuery* query, guint buffers_per_frame) {
   PoolTerms terms;
   gboolean wants_pool = FALSE;
   gst_query_parse_allocation(query, &terms.caps, &wants_pool);
   if (terms.caps == nullptr) return;
   const Video video = Video::from(terms.caps);
   terms.size = static_cast<guint>(video.info.size);
-  terms.least =
-      frames_kept + 1 + (video.in_cuda_memory ? backend.buffers_held() * (frames_kept + 1) : 0);
+  terms.least = buffers_per_frame * (1 + (video.in_cuda_memory ? backend.buffers_held() : 0));
   terms.video_meta = true;
 
   const PoolPtr pool = wants_pool ? own_pool(backend, video, terms) : nullptr;

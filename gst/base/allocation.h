@@ -8,8 +8,8 @@ namespace cudafx::gst {
 // Leaves a configured pool for the output first in the query: downstream's if it suits.
 void choose_pool(Backend& backend, GstQuery* query);
 
-// Offers upstream a pool. `frames_kept` counts the buffers that the element itself keeps back.
-void offer_pool(Backend& backend, GstQuery* query, guint frames_kept);
+// Offers upstream a pool, large enough for the frame being gathered and those the back end holds.
+void offer_pool(Backend& backend, GstQuery* query, guint buffers_per_frame);
 
 bool takes_video_meta(GstQuery* query);
 

@@ -137,7 +137,7 @@ bool Element::propose_allocation(GstQuery* query) {
     return answered;
   }
   const std::scoped_lock lock(mutex_);
-  offer_pool(*backend_, query, filter_->buffers_per_frame() - 1);
+  offer_pool(*backend_, query, filter_->buffers_per_frame());
   return true;
 }
 

@@ -1,5 +1,7 @@
 #include "base/fields.h"
 
+#include <gst/video/video.h>
+
 #include <numeric>
 
 #include "base/handles.h"
@@ -31,6 +33,10 @@ Fraction Fraction::times(int64_t by, int64_t over) const {
   return {static_cast<int>(top / common), static_cast<int>(bottom / common)};
 }
 
+GstClockTime Fraction::period() const {
+  return numerator > 0 ? gst_util_uint64_scale_int(GST_SECOND, denominator, numerator) : 0;
+}
+
 std::optional<int> fixed_int(const GstStructure* caps, const char* field) {
   int value = 0;
   return gst_structure_get_int(caps, field, &value) ? std::optional(value) : std::nullopt;
@@ -46,6 +52,16 @@ bool try_set(GstStructure* caps, const char* field, Fraction value) {
 
 bool try_set(GstStructure* caps, const char* field, const char* value) {
   return set_if_allowed(caps, field, G_TYPE_STRING, value);
+}
+
+bool try_set_multiview_flags(GstStructure* caps, unsigned flags) {
+  return set_if_allowed(caps, "multiview-flags", GST_TYPE_VIDEO_MULTIVIEW_FLAGSET, flags,
+                        GST_FLAG_SET_MASK_EXACT);
+}
+
+void remove_view_fields(GstStructure* caps) {
+  gst_structure_remove_fields(caps, "width", "height", "framerate", "pixel-aspect-ratio",
+                              "multiview-mode", "multiview-flags", "views", nullptr);
 }
 
 int nearest_allowed(const GstStructure* caps, const char* field, int wanted) {

@@ -17,6 +17,8 @@ struct Fraction {
 
   // Throws if the result can't be represented.
   Fraction times(int64_t by, int64_t over) const;
+  // For a frame rate: the time from one frame to the next, or 0 if the rate is variable.
+  GstClockTime period() const;
   bool operator==(const Fraction&) const = default;
 };
 
@@ -27,6 +29,10 @@ std::optional<int> fixed_int(const GstStructure* caps, const char* field);
 bool try_set(GstStructure* caps, const char* field, int value);
 bool try_set(GstStructure* caps, const char* field, Fraction value);
 bool try_set(GstStructure* caps, const char* field, const char* value);
+bool try_set_multiview_flags(GstStructure* caps, unsigned flags);
+
+// Removes all that changes when views are brought together or packed.
+void remove_view_fields(GstStructure* caps);
 
 // The allowed value that is closest to `wanted`.
 int nearest_allowed(const GstStructure* caps, const char* field, int wanted);

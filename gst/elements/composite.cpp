@@ -41,22 +41,9 @@ std::vector<Property> properties() {
   };
 }
 
-bool try_flags(GstStructure* caps, unsigned flags) {
-  const StructurePtr wanted(gst_structure_new("video/x-raw", "multiview-flags",
-                                              GST_TYPE_VIDEO_MULTIVIEW_FLAGSET, flags,
-                                              GST_FLAG_SET_MASK_EXACT, nullptr));
-  if (!gst_structure_can_intersect(caps, wanted.get())) return false;
-  gst_structure_set_value(caps, "multiview-flags",
-                          gst_structure_get_value(wanted.get(), "multiview-flags"));
-  return true;
-}
-
 class Composite final : public FilterWith<Settings> {
  public:
-  void widen(GstStructure* caps) const override {
-    gst_structure_remove_fields(caps, "width", "height", "framerate", "pixel-aspect-ratio",
-                                "multiview-mode", "multiview-flags", "views", nullptr);
-  }
+  void widen(GstStructure* caps) const override { remove_view_fields(caps); }
 
   // Suggests what two whole views, one a buffer, would need.
   void suggest_input(const GstStructure* output, GstStructure* input) const override {
@@ -84,9 +71,9 @@ class Composite final : public FilterWith<Settings> {
 
     // Squeezed views are announced by the flag or, where downstream won't have it, by the aspect.
     Fraction aspect = plan.pixel_aspect;
-    if (!try_flags(output, plan.flags)) {
+    if (!try_set_multiview_flags(output, plan.flags)) {
       const unsigned unsqueezed = plan.flags & ~unsigned{GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT};
-      if (!try_flags(output, unsqueezed)) {
+      if (!try_set_multiview_flags(output, unsqueezed)) {
         throw Error(Cause::Input, reason, " can't give the ", describe(output, "multiview-flags"),
                     " that downstream wants");
       }
@@ -95,13 +82,9 @@ class Composite final : public FilterWith<Settings> {
     }
     require(output, "pixel-aspect-ratio", aspect, reason);
 
-    const auto [frames, seconds] = plan.frame_rate;
-    const GstClockTime period =
-        frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : 0;
     const bool same_grouping =
-        plan.buffers_per_frame == plan_.buffers_per_frame && period == period_;
-    if (!same_grouping) bundler_ = Bundler(plan.buffers_per_frame, period);
-    period_ = period;
+        plan.buffers_per_frame == plan_.buffers_per_frame && plan.frame_rate == plan_.frame_rate;
+    if (!same_grouping) bundler_ = Bundler(plan.buffers_per_frame, plan.frame_rate.period());
     plan_ = std::move(plan);
   }
 
@@ -124,7 +107,9 @@ class Composite final : public FilterWith<Settings> {
 
   int buffers_per_frame() const override { return plan_.buffers_per_frame; }
   int views_per_buffer() const override { return plan_.views_per_buffer; }
-  GstClockTime latency() const override { return plan_.pairs_mono_frames ? period_ / 2 : 0; }
+  GstClockTime latency() const override {
+    return plan_.pairs_mono_frames ? plan_.frame_rate.period() / 2 : 0;
+  }
 
   void process(const Job& job) override {
     const std::vector<Placement>& placements = plan_.placements;
@@ -182,13 +167,12 @@ class Composite final : public FilterWith<Settings> {
     if (cause == Break::End && waiting > 0)
       warn("the stream ended within a frame, whose lone views are dropped");
     if (cause == Break::Flush) return;
-    bundler_ = Bundler(plan_.buffers_per_frame, period_);
+    bundler_ = Bundler(plan_.buffers_per_frame, plan_.frame_rate.period());
     warned_ = false;
   }
 
  private:
   Arrangement plan_;
-  GstClockTime period_ = 0;
   Bundler bundler_;
   GstVideoInfo bundled_ = yuv_defaults(1);
   bool warned_ = false;

@@ -121,7 +121,7 @@ class CudaBackend final : public Backend {
     Event written;
     Event uploaded;
     HeldInputs held;
-    // More threads than this gain nothing against the bus.
+    // Capped, so that one upload doesn't wake every core of a large machine.
     Uploader uploader{clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 6)};
   };
 

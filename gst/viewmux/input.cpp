@@ -1,5 +1,6 @@
 #include "viewmux/input.h"
 
+#include "base/fields.h"
 #include "base/mapping.h"
 #include "core/error.h"
 
@@ -40,9 +41,9 @@ BufferPtr Input::peek(Interval& interval) {
 
 GstClockTime Input::duration_of(const GstBuffer* buffer) const {
   if (GST_BUFFER_DURATION_IS_VALID(buffer)) return buffer->duration;
-  if (!announced_stream_ || announced_stream_->video.info.fps_n == 0) return 0;
+  if (!announced_stream_) return 0;
   const GstVideoInfo& info = announced_stream_->video.info;
-  return gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n);
+  return Fraction{info.fps_n, info.fps_d}.period();
 }
 
 GstClockTime Input::next_time() {

@@ -115,11 +115,7 @@ void Scheduler::follow_fastest_rate() {
   rate_ = fastest;
   lock.unlock();
   // A tick waits for frames that begin up to half a period after it, and these take time to come.
-  const GstClockTime period =
-      fastest.numerator > 0
-          ? gst_util_uint64_scale_int(GST_SECOND, fastest.denominator, fastest.numerator)
-          : 0;
-  gst_aggregator_set_latency(self_, period, period);
+  gst_aggregator_set_latency(self_, fastest.period(), fastest.period());
 }
 
 GstFlowReturn Scheduler::push(std::span<const ShownView> views, GstClockTime begin,

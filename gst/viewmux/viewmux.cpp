@@ -34,11 +34,8 @@ void answer_caps(GstAggregator* self, GstPad* pad, GstQuery* query) {
     const CapsPtr downstream(gst_pad_peer_query_caps(self->srcpad, nullptr));
     const CapsPtr usable(
         gst_caps_intersect_full(downstream.get(), caps.get(), GST_CAPS_INTERSECT_FIRST));
-    const auto widen = [](GstStructure* structure) {
-      gst_structure_remove_fields(structure, "width", "height", "framerate", "pixel-aspect-ratio",
-                                  "multiview-mode", "multiview-flags", "views", nullptr);
-    };
-    caps = in_any_memory(usable.get(), widen, caps.get(), names_cuda_memory(downstream.get()));
+    caps = in_any_memory(usable.get(), remove_view_fields, caps.get(),
+                         names_cuda_memory(downstream.get()));
   }
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);

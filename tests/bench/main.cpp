@@ -7,15 +7,10 @@
 #include <iostream>
 
 #include "bench/table.h"
+#include "core/backends.h"
 
 namespace cudafx::test {
 namespace {
-
-#ifdef CUDAFX_HAVE_CUDA
-constexpr bool kHaveCuda = true;
-#else
-constexpr bool kHaveCuda = false;
-#endif
 
 size_t pixel_bytes(const Picture& picture) {
   size_t bytes = 0;
