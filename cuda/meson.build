@@ -6,6 +6,7 @@ pixel_sources = files(
   'blur/blur.cpp',
   'blur/direct_cpu.cpp',
   'blur/gaussian.cpp',
+  'blur/mix_cpu.cpp',
   'blur/patch.cpp',
   'blur/patch_cpu.cpp',
   'blur/redact.cpp',
@@ -26,6 +27,7 @@ pixel_sources = files(
   'downsample/downsample.cpp',
   'downsample/downsample_cpu.cpp',
   'downsample/halve_cpu.cpp',
+  'downsample/ratio_cpu.cpp',
 )
 kernel_sources = files(
   'blur/direct.cu',

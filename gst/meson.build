@@ -29,9 +29,10 @@ plugin_sources = files(
 plugin_args = ['-DPACKAGE="cudafx"', '-DCUDAFX_VERSION="@0@"'.format(meson.project_version())]
 plugin_deps = gst_deps + pixels_dep
 
+element_args = []
 if get_option('seamcarve')
   plugin_sources += files('elements/seamcarve.cpp')
-  plugin_args += '-DCUDAFX_HAVE_SEAMCARVE'
+  element_args += '-DCUDAFX_HAVE_SEAMCARVE'
 endif
 
 # The version keeps out a copy that belongs to another installation of GStreamer.
@@ -61,7 +62,7 @@ endif
 
 plugin = shared_module(
   'gstcudafx', plugin_sources,
-  cpp_args: plugin_args,
+  cpp_args: plugin_args + element_args,
   dependencies: plugin_deps,
   gnu_symbol_visibility: 'hidden',
   # The static CUDA runtime must not meet another copy of itself in the application.

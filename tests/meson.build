@@ -57,7 +57,7 @@ endforeach
 
 tests = executable(
   'cudafx-tests', test_sources,
-  cpp_args: '-O1',  # they spend their time in the plugin and the references
+  cpp_args: ['-O1'] + element_args,  # they spend their time in the plugin and the references
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites

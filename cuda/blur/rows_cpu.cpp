@@ -1,3 +1,7 @@
+// Rows of samples, to and from the lanes that the blur works in.
+
+#include <cstring>
+
 #include "blur/quad.h"
 #include "blur/rows.h"
 
@@ -14,7 +18,9 @@ using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 using Pixels = hn::RebindToUnsigned<Floats>;
 
-// Both return how many samples they did, in whole vectors.
+constexpr Fixed kZeroAndAHalf = 128 * 128 + 64;
+
+// These return how many samples they did, in whole vectors.
 int decode_vectors(const uint8_t* from, const Samples& samples, int count, float* to) {
   const Floats floats;
   const Ints ints;
@@ -86,51 +92,53 @@ int encode_vectors(const float* from, const Samples& samples, int count, uint8_t
   return i;
 }
 
-// Four sums at a time hide the latency of the multiply-adds.
-int mix_vectors(const float* const* rows, const float* weights, int taps, int count, float* sum) {
-  const Floats floats;
-  const ptrdiff_t lanes = static_cast<int>(hn::Lanes(floats));
-  ptrdiff_t i = 0;
-  for (; i + 4 * lanes <= count; i += 4 * lanes) {
-    auto a = hn::Zero(floats);
-    auto b = a;
-    auto c = a;
-    auto d = a;
-    for (int tap = 0; tap < taps; ++tap) {
-      const auto weight = hn::Set(floats, weights[tap]);
-      const float* row = rows[tap] + i;
-      a = hn::MulAdd(weight, hn::LoadU(floats, row), a);
-      b = hn::MulAdd(weight, hn::LoadU(floats, row + lanes), b);
-      c = hn::MulAdd(weight, hn::LoadU(floats, row + 2 * lanes), c);
-      d = hn::MulAdd(weight, hn::LoadU(floats, row + 3 * lanes), d);
-    }
-    hn::StoreU(a, floats, sum + i);
-    hn::StoreU(b, floats, sum + i + lanes);
-    hn::StoreU(c, floats, sum + i + 2 * lanes);
-    hn::StoreU(d, floats, sum + i + 3 * lanes);
-  }
+int decode_fixed(const uint8_t* from, int count, Fixed* to) {
+  const hn::ScalableTag<Fixed> shorts;
+  const hn::Rebind<uint8_t, decltype(shorts)> bytes;
+  const int lanes = static_cast<int>(hn::Lanes(shorts));
+  int i = 0;
   for (; i + lanes <= count; i += lanes) {
-    auto a = hn::Zero(floats);
-    for (int tap = 0; tap < taps; ++tap) {
-      a = hn::MulAdd(hn::Set(floats, weights[tap]), hn::LoadU(floats, rows[tap] + i), a);
-    }
-    hn::StoreU(a, floats, sum + i);
+    const auto centred =
+        hn::Sub(hn::PromoteTo(shorts, hn::LoadU(bytes, from + i)), hn::Set(shorts, 128));
+    hn::StoreU(hn::ShiftLeft<7>(centred), shorts, to + i);
   }
-  return static_cast<int>(i);
+  return i;
+}
+
+int encode_fixed(const Fixed* from, int count, uint8_t* to) {
+  const hn::ScalableTag<Fixed> shorts;
+  const hn::Rebind<uint8_t, decltype(shorts)> bytes;
+  const int lanes = static_cast<int>(hn::Lanes(shorts));
+  int i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto raised = hn::Add(hn::LoadU(shorts, from + i), hn::Set(shorts, kZeroAndAHalf));
+    hn::StoreU(hn::DemoteTo(bytes, hn::ShiftRight<7>(raised)), bytes, to + i);
+  }
+  return i;
+}
+
+// The bits that all pixels have. The compiler vectorises this for each target.
+uint32_t common_bits(const uint8_t* from, int count) {
+  uint32_t common = UINT32_MAX;
+  for (ptrdiff_t i = 0; i < count; ++i) {
+    uint32_t pixel = 0;
+    std::memcpy(&pixel, from + 4 * i, 4);
+    common &= pixel;
+  }
+  return common;
 }
 
 }  // namespace cudafx::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-#include <algorithm>
-#include <cstring>
-
 namespace cudafx {
 
 HWY_EXPORT(decode_vectors);
 HWY_EXPORT(encode_vectors);
-HWY_EXPORT(mix_vectors);
+HWY_EXPORT(decode_fixed);
+HWY_EXPORT(encode_fixed);
+HWY_EXPORT(common_bits);
 
 void decode_row(const uint8_t* from, const Samples& samples, int count, float* to) {
   const size_t bytes = samples.bytes();
@@ -160,26 +168,19 @@ void encode_row(const float* from, const Samples& samples, int count, uint8_t* t
   });
 }
 
-void mix_rows(std::span<const float* const> rows, const float* weights, int count, float* sum) {
-  const int taps = static_cast<int>(rows.size());
-  for (int i = HWY_DYNAMIC_DISPATCH(mix_vectors)(rows.data(), weights, taps, count, sum); i < count;
-       ++i) {
-    float total = 0;
-    for (int tap = 0; tap < taps; ++tap) total += weights[tap] * rows[tap][i];
-    sum[i] = total;
-  }
+void decode_row(const uint8_t* from, const Samples& /*samples*/, int count, Fixed* to) {
+  for (int i = HWY_DYNAMIC_DISPATCH(decode_fixed)(from, count, to); i < count; ++i)
+    to[i] = static_cast<Fixed>((from[i] - 128) * 128);
 }
 
-void decode_with_borders(const Plane& plane, int y, const Samples& samples, int first, int count,
-                         float* to) {
-  const ptrdiff_t channels = plane.texel_bytes / samples.bytes();
-  const int begin = greater(first, 0);
-  const int end = lesser(first + count, plane.width);
-  const auto texel = [&](int x) { return to + (x - first) * channels; };
-  decode_row(plane.texel(begin, clamp(y, 0, plane.height - 1)), samples,
-             static_cast<int>((end - begin) * channels), texel(begin));
-  for (int x = first; x < begin; ++x) std::copy_n(texel(begin), channels, texel(x));
-  for (int x = end; x < first + count; ++x) std::copy_n(texel(end - 1), channels, texel(x));
+void encode_row(const Fixed* from, const Samples& /*samples*/, int count, uint8_t* to) {
+  for (int i = HWY_DYNAMIC_DISPATCH(encode_fixed)(from, count, to); i < count; ++i)
+    to[i] = static_cast<uint8_t>((from[i] + HWY_NAMESPACE::kZeroAndAHalf) >> 7);
+}
+
+bool is_opaque(const uint8_t* pixels, const Samples& samples, int count) {
+  const uint32_t common = HWY_DYNAMIC_DISPATCH(common_bits)(pixels, count);
+  return byte_of(rotate_right(common, samples.alpha_rotation), 3) == 0xFF;
 }
 
 }  // namespace cudafx

@@ -23,41 +23,44 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Ints = hn::ScalableTag<int32_t>;
 using Shorts = hn::Repartition<int16_t, Ints>;
 using Vector = hn::Vec<Ints>;
+using Pairs = hn::Vec<Shorts>;
 
 // Channels 0 and 2, and channels 1 and 3.
-HWY_INLINE Vector even_channels(Vector pixels) {
-  return hn::And(pixels, hn::Set(Ints(), 0x00FF00FF));
+HWY_INLINE Pairs even_channels(Vector pixels) {
+  return hn::And(hn::BitCast(Shorts(), pixels), hn::Set(Shorts(), 0xFF));
 }
 
-HWY_INLINE Vector odd_channels(Vector pixels) {
-  return even_channels(hn::ShiftRight<8>(pixels));
+HWY_INLINE Pairs odd_channels(Vector pixels) {
+  return hn::BitCast(Shorts(),
+                     hn::ShiftRight<8>(hn::BitCast(hn::RebindToUnsigned<Shorts>(), pixels)));
 }
 
-// As Matrix::code().
-HWY_INLINE Vector codes(const Matrix& matrix, int row, Vector even, Vector odd, int log_count) {
+// As Matrix::code(), but not yet clamped.
+HWY_INLINE Vector codes(const Matrix& matrix, int row, Pairs even, Pairs odd, int log_count) {
   const auto& [weights, offset] = matrix.rows[row];
-  const auto pair = [](int16_t low, int16_t high) {
+  const auto pair = [](int16_t low, int16_t high) HWY_ATTR {
     return hn::BitCast(Shorts(), hn::Set(Ints(), high * 0x10000 + static_cast<uint16_t>(low)));
   };
-  Vector sum = hn::Zero(Ints());
+  Vector sum = hn::Set(Ints(), offset * (1 << log_count));
   Vector rest = hn::Zero(Ints());
-  sum = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), even),
-                                      pair(weights[0], weights[2]), sum, rest);
-  sum = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), odd),
-                                      pair(weights[1], weights[3]), sum, rest);
-  sum = hn::Add(hn::RearrangeToOddPlusEven(sum, rest), hn::Set(Ints(), offset * (1 << log_count)));
-  return hn::ShiftRightSame(sum, matrix.shift + log_count);
+  sum = hn::ReorderWidenMulAccumulate(Ints(), even, pair(weights[0], weights[2]), sum, rest);
+  sum = hn::ReorderWidenMulAccumulate(Ints(), odd, pair(weights[1], weights[3]), sum, rest);
+  return hn::ShiftRightSame(hn::RearrangeToOddPlusEven(sum, rest), matrix.shift + log_count);
 }
 
-HWY_INLINE Vector clamped(Vector codes, int peak) {
-  return hn::Clamp(codes, hn::Zero(Ints()), hn::Set(Ints(), peak));
-}
-
-// Narrowing saturates, which is all the clamping that bytes need.
-template <class Sample>
-HWY_INLINE void store(Vector samples, uint8_t* row, ptrdiff_t index) {
-  const hn::Rebind<Sample, Ints> narrow;
-  hn::StoreU(hn::DemoteTo(narrow, samples), narrow, reinterpret_cast<Sample*>(row) + index);
+// Stores the codes of `first` and `second` by turns. Narrowing saturates, which clamps bytes.
+template <YuvLayout kYuv>
+HWY_INLINE void store_by_turns(Vector first, Vector second, uint8_t* row, ptrdiff_t index) {
+  const Shorts shorts;
+  const Pairs both =
+      hn::OddEven(hn::BitCast(shorts, hn::ShiftLeft<16>(second)), hn::BitCast(shorts, first));
+  if constexpr (kYuv == YuvLayout::P010) {
+    const Pairs clamped = hn::Clamp(both, hn::Zero(shorts), hn::Set(shorts, 1023));
+    hn::StoreU(hn::ShiftLeft<6>(clamped), shorts, reinterpret_cast<int16_t*>(row) + index);
+  } else {
+    const hn::Rebind<uint8_t, Shorts> bytes;
+    hn::StoreU(hn::DemoteTo(bytes, both), bytes, row + index);
+  }
 }
 
 template <YuvLayout kYuv, Siting kSiting>
@@ -68,44 +71,39 @@ int convert_columns(const Matrix matrix, const RowPair rows, int first, int widt
   if (last < first) return first;
   for (int next = first; next < last + 2 * lanes; next += 2 * lanes) {
     const int x = lesser(next, last);  // the last vector overlaps the one before
-    Vector even = hn::Zero(ints);
-    Vector odd = hn::Zero(ints);
-    const auto add = [&](Vector pixels, int log_weight) HWY_ATTR {
-      even = hn::Add(even, hn::ShiftLeftSame(even_channels(pixels), log_weight));
-      odd = hn::Add(odd, hn::ShiftLeftSame(odd_channels(pixels), log_weight));
+    Pairs even = hn::Zero(Shorts());
+    Pairs odd = hn::Zero(Shorts());
+    const auto add = [&](Vector pixels) HWY_ATTR {
+      even = hn::Add(even, even_channels(pixels));
+      odd = hn::Add(odd, odd_channels(pixels));
+    };
+    const auto luma = [&](Vector pixels) HWY_ATTR {
+      return codes(matrix, 0, even_channels(pixels), odd_channels(pixels), 0);
     };
     for (int r = 0; r < 2; ++r) {
       const auto load = [&](int column) HWY_ATTR {
         return hn::LoadU(ints, reinterpret_cast<const int32_t*>(rows.rgb[r]) + column);
       };
-      const auto store_luma = [&](Vector pixels, int column) HWY_ATTR {
-        const Vector luma = codes(matrix, 0, even_channels(pixels), odd_channels(pixels), 0);
-        if constexpr (kYuv == YuvLayout::P010) {
-          store<uint16_t>(hn::ShiftLeft<6>(clamped(luma, matrix.peak)), rows.luma[r], column);
-        } else {
-          store<uint8_t>(luma, rows.luma[r], column);
-        }
-      };
-      const Vector left = load(x);
-      const Vector right = load(x + lanes);
-      store_luma(left, x);
-      store_luma(right, x + lanes);
-      add(hn::ConcatEven(ints, right, left), 1);
-      add(hn::ConcatOdd(ints, right, left), kSiting == Siting::Left ? 0 : 1);
-      if constexpr (kSiting == Siting::Left)
-        add(hn::ConcatEven(ints, load(x + lanes - 1), load(x - 1)), 0);
+      const Vector left = hn::ConcatEven(ints, load(x + lanes), load(x));
+      const Vector right = hn::ConcatOdd(ints, load(x + lanes), load(x));
+      add(left);
+      add(right);
+      if constexpr (kSiting == Siting::Left) {
+        add(left);
+        add(hn::ConcatEven(ints, load(x + lanes - 1), load(x - 1)));
+      }
+      store_by_turns<kYuv>(luma(left), luma(right), rows.luma[r], x);
     }
 
-    const Vector u = clamped(codes(matrix, 1, even, odd, 3), matrix.peak);
-    const Vector v = clamped(codes(matrix, 2, even, odd, 3), matrix.peak);
+    constexpr int kLogCount = kSiting == Siting::Left ? 3 : 2;
+    const Vector u = codes(matrix, 1, even, odd, kLogCount);
+    const Vector v = codes(matrix, 2, even, odd, kLogCount);
     if constexpr (kYuv == YuvLayout::I420) {
-      store<uint8_t>(u, rows.chroma[0], x / 2);
-      store<uint8_t>(v, rows.chroma[1], x / 2);
-    } else if constexpr (kYuv == YuvLayout::Nv12) {
-      store<uint16_t>(hn::Or(u, hn::ShiftLeft<8>(v)), rows.chroma[0], x / 2);
+      const hn::Rebind<uint8_t, Ints> bytes;
+      hn::StoreU(hn::DemoteTo(bytes, u), bytes, rows.chroma[0] + x / 2);
+      hn::StoreU(hn::DemoteTo(bytes, v), bytes, rows.chroma[1] + x / 2);
     } else {
-      hn::StoreU(hn::Or(hn::ShiftLeft<6>(u), hn::ShiftLeft<22>(v)), ints,
-                 reinterpret_cast<int32_t*>(rows.chroma[0]) + x / 2);
+      store_by_turns<kYuv>(u, v, rows.chroma[0], x);
     }
   }
   return last + 2 * lanes;

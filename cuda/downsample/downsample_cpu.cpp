@@ -1,7 +1,10 @@
+// Each row is made by the fastest loop that can: halving, any ratio, or 64-bit sums one by one.
+
 #include <algorithm>
+#include <optional>
 #include <vector>
 
-#include "downsample/area.h"
+#include "downsample/ratio_cpu.h"
 
 namespace cudafx {
 namespace {
@@ -16,14 +19,18 @@ void add_row(const Shrinking job, const uint8_t* __restrict row, uint32_t weight
   }
 }
 
-template <class Texels, class Sum>
+template <class Texels>
 void shrink_rows(const Shrinking job, int begin, int end) {
   using Column = typename Texels::Column;
   std::vector<Column> columns(ceil_div(job.in.row_bytes(), 4));
   std::vector<uint32_t> sums(columns.size() * Column::kSums);
+  std::optional<RatioRows> ratio;
 
   for (int y = begin; y < end; ++y) {
     if (try_halving_row(job, y)) continue;
+    if (!ratio) ratio.emplace(job);
+    if (ratio->try_row(job, y)) continue;
+
     const Footprint down = job.y.footprint(y);
     std::ranges::fill(columns, Column{});
     for (int source = down.first; source <= down.last; ++source) {
@@ -34,7 +41,7 @@ void shrink_rows(const Shrinking job, int begin, int end) {
 
     for (int x = 0; x < job.out.width; ++x) {
       const uint32_t texel =
-          Texels::template mean<Sum>(job, SumsInRow{sums.data()}, x, down.total());
+          Texels::template mean<uint64_t>(job, SumsInRow{sums.data()}, x, down.total());
       write_bytes(job.out.texel(x, y), texel, Texels::kBytes);
     }
   }
@@ -45,10 +52,8 @@ void shrink_rows(const Shrinking job, int begin, int end) {
 void run_shrinking(Cpu& cpu, std::span<const Shrinking> planes) {
   for (const Shrinking& job : planes) {
     with_texels(job, [&]<class Texels>() {
-      const auto rows =
-          sums_fit_32_bits(job) ? shrink_rows<Texels, uint32_t> : shrink_rows<Texels, uint64_t>;
       cpu.split_rows({job.in.row_bytes(), job.out.height},
-                     [&](int begin, int end) { rows(job, begin, end); });
+                     [&](int begin, int end) { shrink_rows<Texels>(job, begin, end); });
     });
   }
 }

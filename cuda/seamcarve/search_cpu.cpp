@@ -1,13 +1,19 @@
 // The seam search on the CPU. Costs roll down through two lines of keys; what is kept of each cell
-// is which way its cheapest path came from.
+// is which way its cheapest path came from. The arithmetic is shared with the kernels, so it is not
+// written in vectors: Highway compiles the loops for each target, and the compiler vectorises them.
 
 #include <algorithm>
 #include <vector>
 
 #include "seamcarve/search.h"
 
-namespace cudafx {
-namespace {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "seamcarve/search_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cudafx::HWY_NAMESPACE {
 
 // Per cell: 0, 1 or 2 for arriving from the left, above or the right. After those, where each
 // band's seam ends.
@@ -74,7 +80,28 @@ void descend_bands(const Search& search, const Bands& bands, int first_band, int
   }
 }
 
-}  // namespace
+void price_lines(const Search& search, int begin, int end) {
+  with_costs(search, [&]<class C>() {
+    auto* cells = static_cast<typename C::Cell*>(search.cells);
+    for (int y = begin; y < end; ++y)
+      price_line<C>(search.sheet, y, cells + ptrdiff_t{y} * search.sheet.pitch);
+  });
+}
+
+void descend(const Search& search, const Bands& bands, int first_band, int end_band) {
+  with_costs(search, [&]<class C>() { descend_bands<C>(search, bands, first_band, end_band); });
+}
+
+}  // namespace cudafx::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudafx {
+
+using HWY_NAMESPACE::band_ends;
+using HWY_NAMESPACE::turns_in;
+HWY_EXPORT(price_lines);
+HWY_EXPORT(descend);
 
 size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
   return static_cast<size_t>(search.sheet.lines) * search.sheet.pitch +
@@ -83,15 +110,11 @@ size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
 
 void find_seams(Cpu& cpu, const Search& search, const Bands& bands) {
   const Sheet& sheet = search.sheet;
-  with_costs(search, [&]<class C>() {
-    cpu.split_rows({sheet.length, sheet.lines}, [&](int begin, int end) {
-      for (ptrdiff_t y = begin; y < end; ++y) {
-        price_line<C>(sheet, static_cast<int>(y),
-                      static_cast<typename C::Cell*>(search.cells) + y * sheet.pitch);
-      }
-    });
-    cpu.split_rows({bands.width * sheet.lines, bands.count()},
-                   [&](int begin, int end) { descend_bands<C>(search, bands, begin, end); });
+  cpu.split_rows({sheet.length, sheet.lines}, [&](int begin, int end) {
+    HWY_DYNAMIC_DISPATCH(price_lines)(search, begin, end);
+  });
+  cpu.split_rows({bands.width * sheet.lines, bands.count()}, [&](int begin, int end) {
+    HWY_DYNAMIC_DISPATCH(descend)(search, bands, begin, end);
   });
 }
 
@@ -121,3 +144,4 @@ void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count)
 }
 
 }  // namespace cudafx
+#endif

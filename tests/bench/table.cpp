@@ -94,6 +94,15 @@ void add_cpu_rows(std::vector<Row>& rows) {
     if (sigma == 2) row.peers.push_back(element_peer("gaussianblur sigma=2", ayuv));
     if (sigma <= 8) row.peers.push_back({"OpenCV", [=] { return time_opencv_blur(blur, sigma); }});
   }
+  for (Trial trial : {on_one_thread("cudablur sigma=2", 12), to_720}) {
+    const bool blurs = trial.out_fields.empty();
+    trial.opaque = false;
+    rows.push_back({concat("cpu/", blurs ? "blur RGBA, sigma 2" : "RGBA to 720p", ", random alpha"),
+                    trial,
+                    blurs ? blur_check(2) : shrink_check(0),
+                    {},
+                    false});
+  }
   for (const char* mode : {"exact", "live"}) {
     const Trial carve = on_one_thread(concat("cudaseamcarve width=1440 mode=", mode), 1);
     rows.push_back({concat("cpu/carve to 1440, ", mode), carve, carving_check(), {}, false});

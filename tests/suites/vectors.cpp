@@ -6,35 +6,108 @@
 
 namespace cudafx::test {
 
-CASE_NEEDING(Cpu, every_target_matches_the_references) {
+namespace {
+
+void on_every_target(const std::function<void()>& work) {
   const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   check(!targets.empty(), "Highway has no target");
+  const std::shared_ptr<void> restore(nullptr, [](void*) { hwy::SetSupportedTargetsForTest(0); });
   for (const int64_t target : targets) {
     // The plugin shares the library, and so the choice.
     hwy::SetSupportedTargetsForTest(target);
-    in_context(hwy::TargetName(target), [] {
-      for (const char* format : {"RGBA", "ARGB", "RGB", "NV12", "P010_10LE", "GRAY16_LE"}) {
-        for (const bool opaque : {false, true}) {
-          const Picture in = Picture::noise(format, {300, 20}, 1, opaque);
-          for (const double sigma : {2, 9})
-            check_element(concat("cudablur sigma=", sigma), in, blurred(in, sigma));
-          check_element("cudadownsample factor=2", in, shrunk(in, {150, 10}, 2));
-        }
-      }
-      for (const char* from : {"BGRx", "RGB"}) {
-        const Picture in = Picture::noise(from, {301, 9}, 2);
-        for (const std::string to : {"NV12", "I420", "P010_10LE"}) {
-          for (const char* siting : {"jpeg", "mpeg2"}) {
-            check_element(
-                "cudargba2nv12", in,
-                converted(in, {.depth = to == "P010_10LE" ? 10 : 8, .siting = siting}),
-                {.out_fields = concat("format=", to, ",colorimetry=bt709,chroma-site=", siting)});
-          }
-        }
-      }
-    });
+    in_context(hwy::TargetName(target), work);
   }
-  hwy::SetSupportedTargetsForTest(0);
 }
+
+// Wide enough for whole vectors and a rest. With alpha, both opaque and not.
+void for_each_picture(const std::function<void(const Picture&)>& work) {
+  for (const char* format : {"RGBA", "ARGB", "RGB", "NV12", "UYVY", "P010_10LE", "GRAY16_LE"}) {
+    const Picture in = Picture::noise(format, {300, 20}, 1);
+    work(in);
+    if (in.has_alpha()) work(Picture::noise(format, in.size(), 1, true));
+  }
+}
+
+}  // namespace
+
+CASE_NEEDING(Cpu, blurring) {
+  on_every_target([] {
+    for_each_picture([](const Picture& in) {
+      for (const double sigma : {2, 9})
+        check_element(concat("cudablur sigma=", sigma), in, blurred(in, sigma));
+    });
+  });
+}
+
+CASE_NEEDING(Cpu, fixed_point_holds_at_the_ends_of_its_range) {
+  const Picture blocks = Picture::painted(
+      "GRAY8", {200, 100}, [](int, int x, int y) { return (x / 50 + y / 50) % 2 * 255; });
+  on_every_target([&] {
+    for (const double sigma : {0.2, 0.7, 3.3, 4.6})
+      check_element(concat("cudablur sigma=", sigma), blocks, blurred(blocks, sigma));
+    for (const int radius : {16, 17})
+      check_element(concat("cudablur sigma=200 radius=", radius), blocks,
+                    blurred(blocks, 200, radius));
+    // Each value fills more than the kernel's reach, and so must stay what it is there.
+    const Picture steps =
+        Picture::painted("GRAY8", {256 * 33, 2}, [](int, int x, int) { return x / 33; });
+    for (const char* settings : {"sigma=4.6", "sigma=200 radius=16"}) {
+      const Picture out = process(concat("cudablur ", settings), steps);
+      for (int value = 0; value < 256; ++value) check_equal(out.at(0, 33 * value + 16, 0), value);
+    }
+  });
+}
+
+CASE_NEEDING(Cpu, shrinking) {
+  on_every_target([] {
+    for_each_picture([](const Picture& in) {
+      for (const int factor : {2, 3})
+        check_element(concat("cudadownsample factor=", factor), in,
+                      shrunk(in, {300 / factor, 20 / factor}, factor));
+      check_element("cudadownsample", in, shrunk(in, {203, 13}, 0),
+                    {.out_fields = "width=203,height=13"});
+    });
+    const Picture patches = Picture::painted("BGRA", {300, 20}, [](int c, int x, int y) {
+      return c == kAlpha ? x / 23 % 2 * 255 : (x * 7 + y * 31 + c) % 256;
+    });
+    for (const auto& [mode, rule] :
+         {std::pair{"weighted", AlphaRule::Weighted}, {"mask", AlphaRule::Mask}}) {
+      check_element(concat("cudadownsample factor=4 alpha-mode=", mode), patches,
+                    shrunk(patches, {75, 5}, 4, rule));
+    }
+  });
+}
+
+CASE_NEEDING(Cpu, converting) {
+  on_every_target([] {
+    for (const char* from : {"BGRx", "RGB"}) {
+      const Picture in = Picture::noise(from, {301, 9}, 2);
+      for (const std::string to : {"NV12", "I420", "P010_10LE"}) {
+        for (const char* siting : {"jpeg", "mpeg2"}) {
+          check_element(
+              "cudargba2nv12", in,
+              converted(in, {.depth = to == "P010_10LE" ? 10 : 8, .siting = siting}),
+              {.out_fields = concat("format=", to, ",colorimetry=bt709,chroma-site=", siting)});
+        }
+      }
+    }
+  });
+}
+
+#ifdef CUDAFX_HAVE_SEAMCARVE
+CASE_NEEDING(Cpu, carving) {
+  const Picture in = Picture::noise("RGBA", {150, 20}, 3);
+  const char* live = "cudaseamcarve width=120 zones=60,5,20,10";
+  const Picture on_the_best_target = process(live, in);
+  on_every_target([&] {
+    for (const bool forward : {false, true}) {
+      check_element(
+          concat("cudaseamcarve mode=exact width=140 energy=", forward ? "forward" : "sobel"), in,
+          exactly(carved(in, {140, 20}, forward)));
+    }
+    check(process(live, in) == on_the_best_target, "live carving differs");
+  });
+}
+#endif
 
 }  // namespace cudafx::test

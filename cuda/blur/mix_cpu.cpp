@@ -1,0 +1,134 @@
+// Weighted sums of rows: both passes of every blur on the CPU.
+
+#include "blur/rows.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "blur/mix_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cudafx::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+
+// Four sums at a time hide the latency of the multiply-adds. Returns how many samples it did.
+int mix_vectors(const float* const* rows, const float* weights, int taps, int count, float* sum) {
+  const Floats floats;
+  const ptrdiff_t lanes = static_cast<int>(hn::Lanes(floats));
+  ptrdiff_t i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    auto a = hn::Zero(floats);
+    auto b = a;
+    auto c = a;
+    auto d = a;
+    for (int tap = 0; tap < taps; ++tap) {
+      const auto weight = hn::Set(floats, weights[tap]);
+      const float* row = rows[tap] + i;
+      a = hn::MulAdd(weight, hn::LoadU(floats, row), a);
+      b = hn::MulAdd(weight, hn::LoadU(floats, row + lanes), b);
+      c = hn::MulAdd(weight, hn::LoadU(floats, row + 2 * lanes), c);
+      d = hn::MulAdd(weight, hn::LoadU(floats, row + 3 * lanes), d);
+    }
+    hn::StoreU(a, floats, sum + i);
+    hn::StoreU(b, floats, sum + i + lanes);
+    hn::StoreU(c, floats, sum + i + 2 * lanes);
+    hn::StoreU(d, floats, sum + i + 3 * lanes);
+  }
+  for (; i + lanes <= count; i += lanes) {
+    auto a = hn::Zero(floats);
+    for (int tap = 0; tap < taps; ++tap) {
+      a = hn::MulAdd(hn::Set(floats, weights[tap]), hn::LoadU(floats, rows[tap] + i), a);
+    }
+    hn::StoreU(a, floats, sum + i);
+  }
+  return static_cast<int>(i);
+}
+
+template <class Lane>
+HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Lane* weights, int count,
+                          Lane* sum) {
+  using Tag = hn::CappedTag<Lane, kMixedBytes / 4 / sizeof(Lane)>;
+  using Vector = hn::Vec<Tag>;
+  const Tag tag;
+  const ptrdiff_t lanes = static_cast<int>(hn::Lanes(tag));
+  const int radius = static_cast<int>(rows.size() / 2);
+  const Lane* const* middle = rows.data() + radius;
+  const auto times = [](Vector value, Vector weight) HWY_ATTR {
+    if constexpr (std::is_same_v<Lane, float>) {
+      return hn::Mul(value, weight);
+    } else {
+      return hn::MulFixedPoint15(value, weight);
+    }
+  };
+  // Rounding may leave black a shade below its code, and two of those must not wrap round.
+  const auto pair = [tag](const Lane* before, const Lane* after) HWY_ATTR {
+    if constexpr (std::is_same_v<Lane, float>) {
+      return hn::Add(hn::LoadU(tag, before), hn::LoadU(tag, after));
+    } else {
+      return hn::SaturatedAdd(hn::LoadU(tag, before), hn::LoadU(tag, after));
+    }
+  };
+  for (ptrdiff_t i = 0; i < count; i += 4 * lanes) {
+    Vector weight = hn::Set(tag, weights[0]);
+    Vector a = times(hn::LoadU(tag, *middle + i), weight);
+    Vector b = times(hn::LoadU(tag, *middle + i + lanes), weight);
+    Vector c = times(hn::LoadU(tag, *middle + i + 2 * lanes), weight);
+    Vector d = times(hn::LoadU(tag, *middle + i + 3 * lanes), weight);
+    for (int distance = 1; distance <= radius; ++distance) {
+      weight = hn::Set(tag, weights[distance]);
+      const Lane* before = middle[-distance] + i;
+      const Lane* after = middle[distance] + i;
+      a = hn::Add(a, times(pair(before, after), weight));
+      b = hn::Add(b, times(pair(before + lanes, after + lanes), weight));
+      c = hn::Add(c, times(pair(before + 2 * lanes, after + 2 * lanes), weight));
+      d = hn::Add(d, times(pair(before + 3 * lanes, after + 3 * lanes), weight));
+    }
+    hn::StoreU(a, tag, sum + i);
+    hn::StoreU(b, tag, sum + i + lanes);
+    hn::StoreU(c, tag, sum + i + 2 * lanes);
+    hn::StoreU(d, tag, sum + i + 3 * lanes);
+  }
+}
+
+void mix_float_pairs(std::span<const float* const> rows, const float* weights, int count,
+                     float* sum) {
+  mix_pairs(rows, weights, count, sum);
+}
+
+void mix_fixed_pairs(std::span<const Fixed* const> rows, const Fixed* weights, int count,
+                     Fixed* sum) {
+  mix_pairs(rows, weights, count, sum);
+}
+
+}  // namespace cudafx::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudafx {
+
+HWY_EXPORT(mix_vectors);
+HWY_EXPORT(mix_float_pairs);
+HWY_EXPORT(mix_fixed_pairs);
+
+void mix_rows(std::span<const float* const> rows, const float* weights, int count, float* sum) {
+  const int taps = static_cast<int>(rows.size());
+  for (int i = HWY_DYNAMIC_DISPATCH(mix_vectors)(rows.data(), weights, taps, count, sum); i < count;
+       ++i) {
+    float total = 0;
+    for (int tap = 0; tap < taps; ++tap) total += weights[tap] * rows[tap][i];
+    sum[i] = total;
+  }
+}
+
+void mix_mirrored(std::span<const float* const> rows, const float* weights, int count, float* sum) {
+  HWY_DYNAMIC_DISPATCH(mix_float_pairs)(rows, weights, count, sum);
+}
+
+void mix_mirrored(std::span<const Fixed* const> rows, const Fixed* weights, int count, Fixed* sum) {
+  HWY_DYNAMIC_DISPATCH(mix_fixed_pairs)(rows, weights, count, sum);
+}
+
+}  // namespace cudafx
+#endif
