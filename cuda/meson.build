@@ -38,6 +38,7 @@ kernel_sources = files(
   'core/fill.cu',
   'core/gpu.cu',
   'core/packed422.cu',
+  'core/profiler.cu',
   'downsample/downsample.cu',
   'downsample/halve.cu',
   'downsample/small_ratio.cu',

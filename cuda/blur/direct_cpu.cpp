@@ -16,7 +16,7 @@ constexpr int kStripBytes = 1536;
 
 template <class Lane>
 std::vector<Lane> weights_of(const Gaussian& gaussian) {
-  const std::vector<float> taps = gaussian.taps();
+  std::vector<float> taps = gaussian.taps();
   if constexpr (std::is_same_v<Lane, float>) {
     return taps;
   } else {
@@ -96,6 +96,7 @@ bool try_direct_blur(Cpu& cpu, const PlaneBlur& job) {
   const bool in_fixed_point =
       greater(job.x.radius, job.y.radius) <= kMaxReach &&
       (kind == SampleKind::Bytes || (kind == SampleKind::Weighted && !has_transparency(cpu, job)));
+  const Step step(cpu, in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
   const auto band = in_fixed_point ? blur_band<Fixed> : blur_band<float>;
   cpu.split_rows(job.out.size(), [&](int begin, int end) { band(job, begin, end); });
   return true;

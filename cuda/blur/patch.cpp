@@ -93,6 +93,8 @@ void Painter::add(Patch patch) {
 
 void Painter::paint(std::span<const Stencil> stencils) {
   if (patches_.empty()) return;
+  constexpr std::array kInkNames = {"blur on a coarse grid", "pixelate", "fill", "restore regions"};
+  const Step step(device_, kInkNames[static_cast<size_t>(ink_)]);
   Scratch scratch(device_);
   // Always the whole allowance, so that an animated sigma never has to allocate.
   float* const floats = scratch.array<float>(floats_needed_ > 0 ? floats_at_hand_ : 0);

@@ -25,6 +25,7 @@ void composite(Device& device, std::span<const Frame> views, const Frame& out,
 }
 
 void anaglyph(Device& device, const Frame& left, const Frame& right, const Frame& out) {
+  const Step step(device, "anaglyph");
   const Anaglyph job{left.planes[0], right.planes[0], out.planes[0],
                      out.format->components[0].channel};
   on_backend(device, [&](auto& backend) { run_anaglyph(backend, job); });

@@ -42,6 +42,7 @@ Matrix Matrix::between(const Format& rgb, const Format& yuv, const ConvertParams
 }
 
 void convert(Device& device, const Frame& rgb, const Frame& yuv, const ConvertParams& params) {
+  const Step step(device, "convert");
   const Matrix matrix = Matrix::between(*rgb.format, *yuv.format, params);
   for_each_field(rgb, yuv, params.interlaced, [&](const Frame& in, const Frame& out) {
     const Conversion job{in.planes[0],

@@ -15,6 +15,7 @@ Plane half_of(const Plane& plane, int which) {
 
 void split(Device& device, const Frame& rgb, const Frame& nv12, SplitPart part,
            const ConvertParams& params) {
+  const Step step(device, "split");
   Splitting job{rgb.planes[0],
                 {},
                 {},
@@ -33,6 +34,7 @@ void split(Device& device, const Frame& rgb, const Frame& nv12, SplitPart part,
 }
 
 void merge(Device& device, const Frame& both, const Frame& y444) {
+  const Step step(device, "merge");
   std::vector<PlaneCopy> copies;
   for (int half = 0; half < 2; ++half) {
     copies.push_back({half_of(both.planes[0], half), y444.planes[half]});
@@ -40,8 +42,9 @@ void merge(Device& device, const Frame& both, const Frame& y444) {
     if (both.plane_count() == 2) {
       copies.push_back({half_of(both.planes[1], half), v_rows});
     } else {
-      const Interleave step{half_of(both.planes[1], half), half_of(both.planes[2], half), v_rows};
-      for_each(device, step.even.size(), step);
+      const Interleave interleave{half_of(both.planes[1], half), half_of(both.planes[2], half),
+                                  v_rows};
+      for_each(device, interleave.even.size(), interleave);
     }
   }
   copy_planes(device, copies);

@@ -5,6 +5,8 @@
 namespace cudafx {
 
 void copy_planes(Device& device, std::span<const PlaneCopy> copies) {
+  if (copies.empty()) return;
+  const Step step(device, "copy");
   on_backend(device, [&](auto& backend) { run_copies(backend, copies); });
 }
 

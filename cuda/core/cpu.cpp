@@ -3,19 +3,22 @@
 #include <cstring>
 #include <thread>
 
+#include "core/error.h"
 #include "core/workers.h"
 
 namespace cudafx {
 
 Cpu::Cpu(int threads)
     : threads_(threads > 0 ? threads
-                           : greater(1, static_cast<int>(std::thread::hardware_concurrency()))),
-      workers_(Workers::shared()) {}
+                           : greater(1, static_cast<int>(std::thread::hardware_concurrency()))) {}
 
 Memory Cpu::allocate(size_t bytes) {
   constexpr std::align_val_t kCacheLine{64};
-  return {static_cast<uint8_t*>(operator new(bytes, kCacheLine)),
-          [](uint8_t* memory) { operator delete(memory, kCacheLine); }};
+  void* memory = operator new(bytes, kCacheLine, std::nothrow);
+  if (memory == nullptr)
+    throw Error(Cause::Device, "allocating ", bytes, " bytes of memory failed");
+  return {static_cast<uint8_t*>(memory),
+          [](uint8_t* block) { operator delete(block, kCacheLine); }};
 }
 
 void Cpu::write(void* to, const void* from, size_t bytes) {
@@ -29,6 +32,7 @@ void Cpu::split_rows(Size extent, const std::function<void(int, int)>& band) {
   const int64_t worthwhile = lesser(rows, extent.width * rows / kLeastPointsForAThread);
   const int bands = static_cast<int>(lesser<int64_t>(threads_, worthwhile));
   if (bands <= 1) return band(0, extent.height);
+  if (!workers_) workers_ = Workers::shared();
   workers_->run(bands, [&](int i) {
     band(static_cast<int>(rows * i / bands), static_cast<int>(rows * (i + 1) / bands));
   });

@@ -1,17 +1,42 @@
 #include "core/device.h"
 
+#include <algorithm>
+
+#include "core/backends.h"
+#include "core/fill.h"
+
 namespace cudafx {
 
-uint8_t* Scratch::borrow(size_t bytes) {
+Block& Scratch::next_block() {
   if (device_.blocks_lent_ == device_.blocks_.size()) device_.blocks_.emplace_back();
-  Device::Block& block = device_.blocks_[device_.blocks_lent_++];
-  if (block.bytes < bytes) {
-    // A block that has grown once may be following an animated setting: leave it some room.
-    const size_t grown = greater(bytes, block.bytes + block.bytes / 2);
-    block = {};
-    block = {device_.allocate(grown), grown};
+  return device_.blocks_[device_.blocks_lent_];
+}
+
+uint8_t* Scratch::borrow(size_t bytes) {
+  uint8_t* memory =
+      next_block().at_least(bytes, [this](size_t size) { return device_.allocate(size); });
+  ++device_.blocks_lent_;
+  return memory;
+}
+
+Frame Scratch::frame(const Format& format, Size size) {
+  const size_t bytes = Frame::bytes_for(format, size);
+  const bool is_new = !next_block().holds(bytes);
+  const Frame frame = Frame::in(borrow(bytes), format, size);
+  // Kernels load all of the vector in which a row ends, though the rest of it counts for nothing.
+  for (int p = 0; is_new && p < frame.plane_count(); ++p) {
+    const Plane& plane = frame.planes[p];
+    const Plane rest{plane.data + plane.row_bytes(), plane.stride, -plane.row_bytes() & 15,
+                     plane.height, 1};
+    for_each(device_, rest.size(), FillTexels{rest});
   }
-  return block.memory.get();
+  return frame;
+}
+
+Step::Step(Device& device, const char* name) : device_(device) {
+  if (std::ranges::find(device.steps_, name) == device.steps_.end())
+    device.steps_.emplace_back(name);
+  device.open_range(name);
 }
 
 }  // namespace cudafx

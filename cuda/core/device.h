@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "core/frame.h"
@@ -13,6 +14,28 @@
 namespace cudafx {
 
 using Memory = std::unique_ptr<uint8_t, std::function<void(uint8_t*)>>;
+
+// Memory that is kept from frame to frame, and replaced only by a larger block.
+class Block {
+ public:
+  bool holds(size_t bytes) const { return bytes <= bytes_; }
+
+  template <class Allocate>
+  uint8_t* at_least(size_t bytes, const Allocate& allocate) {
+    if (!holds(bytes)) {
+      // A block that has grown once may be following an animated setting: leave it some room.
+      const size_t grown = greater(bytes, bytes_ + bytes_ / 2);
+      *this = {};
+      memory_ = allocate(grown);
+      bytes_ = grown;
+    }
+    return memory_.get();
+  }
+
+ private:
+  Memory memory_;
+  size_t bytes_ = 0;
+};
 
 // Serves one stream of frames, from one thread at a time.
 class Device {
@@ -33,15 +56,31 @@ class Device {
   // Frees the scratch blocks, which otherwise keep the size of the largest frame seen.
   void release_scratch() { blocks_.clear(); }
 
+  // The names of the Steps since the list was last cleared, each once, in the order they began.
+  std::vector<std::string_view>& steps() { return steps_; }
+
  private:
   friend class Scratch;
+  friend class Step;
 
-  struct Block {
-    Memory memory;
-    size_t bytes = 0;
-  };
+  virtual void open_range(const char* /*name*/) {}
+  virtual void close_range() {}
+
   std::vector<Block> blocks_;
   size_t blocks_lent_ = 0;
+  std::vector<std::string_view> steps_;
+};
+
+// Names the work of a scope, for the debug log and for profilers. The name must outlive the frame.
+class Step {
+ public:
+  Step(Device& device, const char* name);
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+  ~Step() { device_.close_range(); }
+
+ private:
+  Device& device_;
 };
 
 // Working memory until the end of the scope. Blocks are lent in stack order and kept, so once the
@@ -66,11 +105,10 @@ class Scratch {
     return copy;
   }
 
-  Frame frame(const Format& format, Size size) {
-    return Frame::in(borrow(Frame::bytes_for(format, size)), format, size);
-  }
+  Frame frame(const Format& format, Size size);
 
  private:
+  Block& next_block();
   uint8_t* borrow(size_t bytes);
 
   Device& device_;

@@ -34,6 +34,7 @@ uint32_t texel_of_colour(const Format& format, int plane, uint32_t argb,
 }
 
 void fill(Device& device, const Frame& frame, uint32_t argb, const Colorimetry& colorimetry) {
+  const Step step(device, "fill");
   for (int p = 0; p < frame.plane_count(); ++p) {
     for_each(device, frame.planes[p].size(),
              FillTexels{frame.planes[p], texel_of_colour(*frame.format, p, argb, colorimetry)});

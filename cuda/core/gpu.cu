@@ -86,10 +86,10 @@ Memory Gpu::allocate_pinned(size_t bytes) {
   return {static_cast<uint8_t*>(memory), [](uint8_t* block) { cudaFreeHost(block); }};
 }
 
-bool Gpu::is_pageable(const void* address) {
+bool Gpu::is_pinned(const void* address) {
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, address), "looking up an address");
-  return attributes.type == cudaMemoryTypeUnregistered;
+  return attributes.type == cudaMemoryTypeHost && attributes.devicePointer == address;
 }
 
 void Gpu::write(void* to, const void* from, size_t bytes) {

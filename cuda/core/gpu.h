@@ -14,6 +14,15 @@ using Stream = CUstream_st*;
 // Throws, with the cause, unless the driver works and knows this device. Needs no context.
 void require_gpu(int device_id);
 
+// A named stretch of this thread's time, in the "cudafx" domain of NVIDIA's profilers.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const char* name);
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange();
+};
+
 // A point in a stream's work.
 class Event {
  public:
@@ -41,7 +50,8 @@ class Gpu final : public Device {
 
   // Host memory that transfers reach at the bus's full speed.
   static Memory allocate_pinned(size_t bytes);
-  static bool is_pageable(const void* address);
+  // Whether this is such memory, whoever made it. Kernels may then use the address as it is.
+  static bool is_pinned(const void* address);
 
   // Queues a copy between any two memories: the host's, this context's or another's.
   void transfer(const Plane& from, const Plane& to);
@@ -61,6 +71,9 @@ class Gpu final : public Device {
   bool can_overlap_launches() const { return can_overlap_launches_; }
 
  private:
+  void open_range(const char* name) override;
+  void close_range() override;
+
   Stream stream_;
   int multiprocessors_ = 0;
   bool can_overlap_launches_ = false;

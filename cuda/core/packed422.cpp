@@ -10,10 +10,12 @@ Repacking repacking(const Frame& packed, const Frame& nv16) {
 }  // namespace
 
 void unpack_422(Device& device, const Frame& packed, const Frame& nv16) {
+  const Step step(device, "unpack 4:2:2");
   on_backend(device, [&](auto& backend) { run_unpacking(backend, repacking(packed, nv16)); });
 }
 
 void pack_422(Device& device, const Frame& nv16, const Frame& packed) {
+  const Step step(device, "pack 4:2:2");
   on_backend(device, [&](auto& backend) { run_packing(backend, repacking(packed, nv16)); });
 }
 

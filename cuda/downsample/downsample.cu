@@ -171,6 +171,7 @@ int outputs_per_span(const Shrinking& job) {
 
 void run_shrinking(Gpu& gpu, std::span<const Shrinking> planes) {
   if (try_halving(gpu, planes) || try_small_ratio(gpu, planes)) return;
+  const Step step(gpu, "shrink by any ratio");
   for (const Shrinking& job : planes) {
     with_texels(job, [&]<class Texels>() {
       const int most = outputs_per_span(job);

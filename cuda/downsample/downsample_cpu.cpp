@@ -51,6 +51,7 @@ void shrink_rows(const Shrinking job, int begin, int end) {
 
 void run_shrinking(Cpu& cpu, std::span<const Shrinking> planes) {
   for (const Shrinking& job : planes) {
+    const Step step(cpu, job.x.halves() && job.y.halves() ? "halve" : "shrink by any ratio");
     with_texels(job, [&]<class Texels>() {
       cpu.split_rows({job.in.row_bytes(), job.out.height},
                      [&](int begin, int end) { shrink_rows<Texels>(job, begin, end); });

@@ -121,6 +121,7 @@ bool try_halving(Gpu& gpu, std::span<const Shrinking> planes) {
     extent.width = greater(extent.width, ceil_div(plane.out.row_bytes(), 4 * kWordsPerThread));
     extent.height += round_up(plane.out.height, kBlock.height);
   }
+  const Step step(gpu, "halve");
   const auto run = [&]<class Mean>(Mean mean) {
     launch(gpu, halve<Mean>, Grid::covering(extent, kBlock), job, mean);
   };

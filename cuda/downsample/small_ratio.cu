@@ -258,6 +258,7 @@ bool try_small_ratio(Gpu& gpu, std::span<const Shrinking> planes) {
     words_in_all += words * job.out.height;
   }
   if (window > kWidestWindow) return false;
+  const Step step(gpu, "shrink by a small ratio");
 
   // As few threads as fill the chip once, since each has its window to set up.
   constexpr int kThreadsPerMultiprocessor = 1024;

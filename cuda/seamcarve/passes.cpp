@@ -77,6 +77,8 @@ class Passes {
 
 bool shorten(Device& device, Sheet& sheet, int target, const CarveParams& params,
              bool any_protected) {
+  const Step step(
+      device, params.mode == CarveMode::Exact ? "find seams one by one" : "find seams in bands");
   bool protected_kept = true;
   on_backend(device, [&](auto& backend) {
     Passes passes(backend, sheet, params.energy == Energy::Forward, any_protected);

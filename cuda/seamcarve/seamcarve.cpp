@@ -36,6 +36,7 @@ GrayView gray_of(const Frame& frame, bool vertical) {
 
 void resample(Device& device, const Frame& in, const Frame& out, const SourceMap& map,
               bool vertical) {
+  const Step step(device, "resample");
   const Format& format = *in.format;
   for (int p = 0; p < format.plane_count; ++p) {
     for_each(device, out.planes[p].size(),

@@ -56,6 +56,9 @@ __global__ void price_cells(Search search, Work work) {
   const int x = 4 * grid_x();
   const int y = grid_y();
   if (x >= round_up(sheet.length, 8) || y >= sheet.lines) return;
+  // climb() fetches ahead of need, and so also hops that no band will have written.
+  if (y % kSegment == 0)
+    *reinterpret_cast<uint32_t*>(work.hops + y / kSegment * work.pitch + x) = 0;
 
   Spot near[3][6];
   CUDAFX_UNROLL

@@ -42,13 +42,18 @@ PoolPtr own_pool(Backend& backend, const Video& video, PoolTerms& terms) {
   terms.most = 0;
   PoolPtr pool = backend.new_pool(video);
   if (!configure(backend, pool.get(), false, video, terms)) {
-    throw Error(Cause::Device, "there is not enough ", video.in_cuda_memory ? "GPU " : "",
-                "memory for frames of ", video.size(), ' ', video.format->name);
+    throw_no_memory(backend, video);
   }
   return pool;
 }
 
 }  // namespace
+
+void throw_no_memory(Backend& backend, const Video& video) {
+  backend.drain();  // a pool fails too if the device has, and this then throws the real cause
+  throw Error(Cause::Device, "there is not enough ", video.in_cuda_memory ? "GPU " : "",
+              "memory for a frame of ", video.size(), ' ', video.format->name);
+}
 
 bool takes_video_meta(GstQuery* query) {
   return gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);

@@ -11,6 +11,9 @@ void choose_pool(Backend& backend, GstQuery* query);
 // Offers upstream a pool, large enough for the frame being gathered and those the back end holds.
 void offer_pool(Backend& backend, GstQuery* query, guint buffers_per_frame);
 
+// For when a pool has failed.
+[[noreturn]] void throw_no_memory(Backend& backend, const Video& video);
+
 bool takes_video_meta(GstQuery* query);
 
 }  // namespace cudafx::gst

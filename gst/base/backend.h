@@ -11,7 +11,10 @@
 
 namespace cudafx::gst {
 
-using FrameWork = std::function<void(Device&, std::span<const Frame> inputs, const Frame& output)>;
+struct FrameWork {
+  std::function<void(Device&, std::span<const Frame> inputs, const Frame& output)> run;
+  bool is_sparing = false;  // as Filter::is_sparing()
+};
 
 // One element's back end, from start to stop. Only is_gpu() and answer() are thread-safe.
 class Backend {
@@ -26,6 +29,9 @@ class Backend {
   // Runs `work` on the views as frames in the device's memory. Without inputs, it runs in place on
   // the output. On return, the output may be pushed and the inputs released.
   virtual void run(std::span<const View> inputs, const View& output, const FrameWork& work) = 0;
+
+  // What the last run() did, by name.
+  virtual std::span<const std::string_view> steps() = 0;
 
   // For any other use of the device, or of memory that it allocated.
   virtual void use_device(const std::function<void(Device&)>& work) = 0;
@@ -52,8 +58,8 @@ std::unique_ptr<Backend> open_cpu_backend(int threads);
 
 // The rest has a second definition, for builds without CUDA.
 
-// Throws, with the cause, if the device is of no use.
-std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id);
+// Throws, with the cause, if the device is of no use. The threads copy pageable memory.
+std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads);
 
 // To be called from GstElement::set_context, which is how a search for a context gets its answer.
 void offer_cuda_context(GstElement* element, GstContext* context);

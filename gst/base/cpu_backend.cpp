@@ -14,14 +14,17 @@ class CpuBackend final : public Backend {
   bool is_gpu() const override { return false; }
 
   void run(std::span<const View> inputs, const View& output, const FrameWork& work) override {
+    cpu_.steps().clear();
     std::deque<Mapping> mappings;
     std::vector<Frame> frames;
     for (const View& view : inputs)
       frames.push_back(mappings.emplace_back(Layout(view), GST_MAP_READ).frame());
     const Mapping result(Layout(output), inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
     if (inputs.empty()) frames.push_back(result.frame());
-    work(cpu_, frames, result.frame());
+    work.run(cpu_, frames, result.frame());
   }
+
+  std::span<const std::string_view> steps() override { return cpu_.steps(); }
 
   void use_device(const std::function<void(Device&)>& work) override { work(cpu_); }
 

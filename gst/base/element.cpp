@@ -21,6 +21,8 @@ Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
 
 void Element::start() {
   last_refusal_.clear();
+  logged_steps_.clear();
+  forget_device_failure(GST_ELEMENT_CAST(self_));
   latch_settings();
   set_backend(open_backend());
 }
@@ -43,7 +45,7 @@ std::unique_ptr<Backend> Element::open_backend() {
   }();
   if (settings.choice != BackendChoice::Cpu) {
     try {
-      return open_cuda_backend(GST_ELEMENT_CAST(self_), settings.device_id);
+      return open_cuda_backend(GST_ELEMENT_CAST(self_), settings.device_id, settings.threads);
     } catch (const Error& error) {
       const std::string why =
           concat("CUDA device ", greater(settings.device_id, 0), " cannot be used: ", error.what());
@@ -56,16 +58,14 @@ std::unique_ptr<Backend> Element::open_backend() {
 
 void Element::set_backend(std::unique_ptr<Backend> backend) {
   std::shared_ptr<Backend> other = std::move(backend);
-  if (!other) {
-    active_backend_ = ActiveBackend::None;
-  } else {
-    active_backend_ = other->is_gpu() ? ActiveBackend::Cuda : ActiveBackend::Cpu;
-    GST_INFO_OBJECT(self_, "running on the %s", other->is_gpu() ? "GPU" : "CPU");
-  }
+  if (other) GST_INFO_OBJECT(self_, "running on the %s", other->is_gpu() ? "GPU" : "CPU");
   {
     const std::scoped_lock lock(mutex_);
     const ObjectLock object_lock(self_);
     backend_.swap(other);
+    active_backend_ = !backend_            ? ActiveBackend::None
+                      : backend_->is_gpu() ? ActiveBackend::Cuda
+                                           : ActiveBackend::Cpu;
   }
   g_object_notify(G_OBJECT(self_), "active-backend");
 }
@@ -73,7 +73,7 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
 // Caps and allocation.
 
 bool Element::offers_cuda_memory() const {
-  if (active_backend_ != ActiveBackend::None) return active_backend_ == ActiveBackend::Cuda;
+  if (has_started()) return active_backend_ == ActiveBackend::Cuda;
   const ObjectLock lock(self_);
   return backend_settings.choice != BackendChoice::Cpu;
 }
@@ -137,6 +137,8 @@ bool Element::propose_allocation(GstQuery* query) {
     return answered;
   }
   const std::scoped_lock lock(mutex_);
+  if (!backend_)
+    return false;  // unlike events and buffers, queries still come once we have stopped
   offer_pool(*backend_, query, filter_->buffers_per_frame());
   return true;
 }
@@ -166,6 +168,7 @@ void Element::set_passthrough(bool wanted) {
 }
 
 GstFlowReturn Element::submit_input_buffer(bool is_discont, BufferPtr buffer) {
+  if (!has_started()) return GST_FLOW_FLUSHING;
   const GstClockTime stream_time =
       self_->segment.format == GST_FORMAT_TIME
           ? gst_segment_to_stream_time(&self_->segment, GST_FORMAT_TIME,
@@ -233,8 +236,8 @@ GstFlowReturn Element::acquire_output(BufferPtr& output) {
   const GstFlowReturn flow =
       active ? gst_buffer_pool_acquire_buffer(pool.get(), &buffer, nullptr) : GST_FLOW_ERROR;
   if (flow == GST_FLOW_ERROR) {
-    throw Error(Cause::Device, "there is not enough ", filter_->out.in_cuda_memory ? "GPU " : "",
-                "memory for another frame of ", filter_->out.size());
+    const std::scoped_lock lock(mutex_);
+    throw_no_memory(*backend_, filter_->out);
   }
   output.reset(buffer);
   return flow;
@@ -250,11 +253,22 @@ void Element::render(std::span<const BufferPtr> inputs, GstBuffer* output) {
     for (int i = 0; i < per_buffer; ++i) views.push_back({buffer.get(), &in, i, per_buffer});
   }
   const bool interlaced = in.is_interlaced(inputs.empty() ? output : inputs.front().get());
-  backend_->run(views, {output, &filter_->out},
-                [this, interlaced](Device& device, std::span<const Frame> from, const Frame& to) {
-                  if (treatment_ == Treatment::None) return copy_frame(device, from.front(), to);
-                  filter_->process({device, from, to, interlaced, boxes_});
-                });
+  const auto work = [this, interlaced](Device& device, std::span<const Frame> from,
+                                       const Frame& to) {
+    if (treatment_ == Treatment::None) return copy_frame(device, from.front(), to);
+    filter_->process({device, from, to, interlaced, boxes_});
+  };
+  backend_->run(views, {output, &filter_->out}, {work, filter_->is_sparing()});
+  forget_device_failure(GST_ELEMENT_CAST(self_));
+  log_steps(backend_->steps());
+}
+
+// Only when they change, so that the log of a long run stays short.
+void Element::log_steps(std::span<const std::string_view> steps) {
+  if (gst_debug_category_get_threshold(cudafx_debug) < GST_LEVEL_INFO) return;
+  std::string text;
+  for (const std::string_view step : steps) text += concat(text.empty() ? "" : ", ", step);
+  if (std::exchange(logged_steps_, text) != text) GST_INFO_OBJECT(self_, "steps: %s", text.c_str());
 }
 
 // Events and queries.
@@ -267,8 +281,12 @@ void Element::interrupt(Filter::Break cause) {
 
 bool Element::sink_event(MiniObjectPtr<GstEvent> event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
+  if (GST_EVENT_IS_SERIALIZED(event.get()) && !has_started()) return false;
   if (type == GST_EVENT_CAPS) latch_settings();
-  if (type == GST_EVENT_FLUSH_STOP) interrupt(Filter::Break::Flush);
+  if (type == GST_EVENT_FLUSH_STOP) {
+    forget_device_failure(GST_ELEMENT_CAST(self_));
+    interrupt(Filter::Break::Flush);
+  }
   if (type == GST_EVENT_EOS) interrupt(Filter::Break::End);
   return parent_->sink_event(self_, event.release());
 }

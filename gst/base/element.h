@@ -49,6 +49,8 @@ class Element {
  private:
   std::unique_ptr<Backend> open_backend();
   void set_backend(std::unique_ptr<Backend> backend);
+  // The sink pad opens before start() has run, which matters if upstream is already playing.
+  bool has_started() const { return active_backend_ != ActiveBackend::None; }
   bool offers_cuda_memory() const;
 
   void latch_settings();
@@ -57,6 +59,7 @@ class Element {
   void set_passthrough(bool wanted);
   GstFlowReturn acquire_output(BufferPtr& output);
   void render(std::span<const BufferPtr> inputs, GstBuffer* output);
+  void log_steps(std::span<const std::string_view> steps);
 
   GstBaseTransform* self_;
   GstBaseTransformClass* parent_;
@@ -70,6 +73,7 @@ class Element {
   std::atomic<GstClockTime> latency_ = 0;
   bool downstream_takes_video_meta_ = false;
   std::string last_refusal_;
+  std::string logged_steps_;
 
   // The frame between submit_input_buffer() and generate_output().
   std::vector<BufferPtr> inputs_;

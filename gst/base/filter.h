@@ -72,6 +72,9 @@ class Filter {
   // Sees every frame before process() does, and also those that are then dropped for being late.
   virtual Treatment examine(std::span<const Box> /*boxes*/) { return Treatment::Separate; }
   virtual void process(const Job& job) = 0;
+  // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
+  // them in faster memory.
+  virtual bool is_sparing() const { return false; }
   // Corrects the flags and times that the output took from the first input.
   virtual void stamp(std::span<const BufferPtr> /*inputs*/, GstBuffer* /*output*/) const {}
 

@@ -3,7 +3,8 @@
 
 namespace cudafx::gst {
 
-std::unique_ptr<Backend> open_cuda_backend(GstElement* /*element*/, int /*device_id*/) {
+std::unique_ptr<Backend> open_cuda_backend(GstElement* /*element*/, int /*device_id*/,
+                                           int /*threads*/) {
   throw Error(Cause::Device, "this build of cudafx has no CUDA back end");
 }
 

@@ -11,7 +11,11 @@ GST_DEBUG_CATEGORY_EXTERN(cudafx_debug);
 
 namespace cudafx::gst {
 
+// A device that has failed fails every call on the way down too. Only its first failure is posted,
+// until that is forgotten for a fresh try.
 void post_error(GstElement* element, const std::exception& failure) noexcept;
+void forget_device_failure(GstElement* element);
+
 void post_warning(GstElement* element, const std::string& text);
 void post_info(GstElement* element, const std::string& text);
 

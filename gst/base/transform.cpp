@@ -84,12 +84,15 @@ void install_common_properties(GObjectClass* klass) {
   g_object_class_install_property(
       klass, kDeviceId,
       g_param_spec_int("cuda-device-id", "CUDA device",
-                       "The GPU to use; -1 is the pipeline's, or else the first", -1, G_MAXINT, -1,
-                       up_to_ready));
+                       "The number of the GPU to use, from 0; -1 is that of the pipeline's CUDA "
+                       "context, or else the first",
+                       -1, G_MAXINT, -1, up_to_ready));
   g_object_class_install_property(
       klass, kThreads,
-      g_param_spec_uint("n-threads", "Threads", "Threads of the CPU back end; 0 is one a core", 0,
-                        1024, 0, up_to_ready));
+      g_param_spec_uint("n-threads", "Threads",
+                        "Threads of the CPU back end, or for copying pageable memory to the GPU; 0 "
+                        "is one a core. The count never changes a result",
+                        0, 1024, 0, up_to_ready));
 }
 
 void install_callbacks(GstBaseTransformClass* klass) {

@@ -27,8 +27,10 @@ struct Settings {
 
 std::vector<Property> properties() {
   return {
-      number({"sigma", "Sigma", "Standard deviation of the Gaussian, in pixels"}, &Settings::sigma,
-             0, kMaxSigma),
+      number({"sigma", "Sigma",
+              "Standard deviation of the Gaussian, in pixels; the least one in regions. 0 leaves "
+              "the frame as it is"},
+             &Settings::sigma, 0, kMaxSigma),
       number({"radius", "Radius",
               "Use exactly 2 * radius + 1 taps; 0 is the whole Gaussian. Ignored in regions"},
              &Settings::radius, 0, kMaxRadius),
@@ -44,15 +46,19 @@ std::vector<Property> properties() {
               {Area::Frame, "frame", "The whole frame"},
               {Area::Regions, "regions", "Only the zones and the boxes in the metadata"},
               {Area::Background, "background", "All but the zones and the boxes in the metadata"}}),
-      text({"zones", "Zones", "Fixed regions, in pixels: \"x,y,w,h;x,y,w,h\""}, &Settings::zones),
+      text({"zones", "Zones",
+            "Fixed regions to hide, in pixels: \"x,y,w,h;x,y,w,h\". A malformed one is an error"},
+           &Settings::zones),
       text({"labels", "Labels",
-            "Comma-separated labels of the metadata boxes that count; unset, all do"},
+            "Comma-separated labels of the region-of-interest and analytics boxes that are "
+            "regions; unset, all are, given area=regions or area=background"},
            &Settings::labels),
       number({"margin", "Margin", "A metadata box grows by this share of its size on each side"},
              &Settings::margin, 0, 10),
-      number(
-          {"hold", "Hold", "Frames for which a metadata box stays after the frame that carried it"},
-          &Settings::hold, 0, 10000),
+      number({"hold", "Hold",
+              "Frames for which a metadata box stays after the frame that carried it, to cover a "
+              "detector's misses"},
+             &Settings::hold, 0, 10000),
       choice({"style", "Style", "What is done to the area"}, &Settings::style, "GstCudaFxBlurStyle",
              {{Style::Gaussian, "gaussian", "Blur it"},
               {Style::Pixelate, "pixelate", "Average it in squares two sigmas wide"},
@@ -60,10 +66,12 @@ std::vector<Property> properties() {
       choice({"shape", "Shape", "The shape of a region"}, &Settings::shape, "GstCudaFxBlurShape",
              {{Shape::Rectangle, "rectangle", "Its box"},
               {Shape::Ellipse, "ellipse", "The ellipse inscribed in its box"}}),
-      number(
-          {"strength", "Strength", "A region's sigma is at least this share of its shorter side"},
-          &Settings::strength, 0, 10),
-      colour({"fill-color", "Fill colour", "The colour for style=fill, as 0xAARRGGBB"},
+      number({"strength", "Strength",
+              "A region's sigma is at least this share of its shorter side, so that large regions "
+              "are as well hidden as small ones"},
+             &Settings::strength, 0, 10),
+      colour({"fill-color", "Fill colour",
+              "The colour for style=fill, as 0xAARRGGBB; it overwrites, and never blends"},
              &Settings::fill_color),
   };
 }
@@ -82,6 +90,14 @@ class Blur final : public FilterWith<Settings> {
     for (const SeenBox& box : seen_) add_region(with_margin(box.rect));
     if (area() == Area::Background) return Treatment::Separate;
     return regions_.empty() ? Treatment::None : Treatment::InPlace;
+  }
+
+  // Regions are read with their surroundings, and in narrow accesses that count several times over.
+  bool is_sparing() const override {
+    double pixels = 0;
+    for (const auto& [box, sigma] : regions_)
+      pixels += (box.width + 8 * sigma) * (box.height + 8 * sigma);
+    return area() == Area::Regions && 6 * pixels < in.info.width * in.info.height;
   }
 
   void process(const Job& job) override {

@@ -111,6 +111,14 @@ class Composite final : public FilterWith<Settings> {
     return plan_.pairs_mono_frames ? plan_.frame_rate.period() / 2 : 0;
   }
 
+  bool is_sparing() const override {
+    const auto is_a_copy = [](const Placement& p) {
+      return p.view != kNoView && p.from.size() == p.to.size();
+    };
+    return settings().layout != OutputLayout::Anaglyph &&
+           std::ranges::all_of(plan_.placements, is_a_copy);
+  }
+
   void process(const Job& job) override {
     const std::vector<Placement>& placements = plan_.placements;
     if (settings().layout == OutputLayout::Anaglyph) {

@@ -84,6 +84,8 @@ class Convert final : public FilterWith<Settings> {
     choose_siting(input, output);
   }
 
+  bool is_sparing() const override { return true; }
+
   void process(const Job& job) override {
     const bool cosited = (out.info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
     const ConvertParams params{in.colorimetry().full_range, out.colorimetry(),

@@ -93,6 +93,8 @@ class Downsample final : public FilterWith<Settings> {
            !(in.format->has_alpha() && settings().alpha_mode == ShrinkAlpha::Mask);
   }
 
+  bool is_sparing() const override { return true; }
+
   void process(const Job& job) override {
     downsample(job.device, job.inputs.front(), job.output,
                {block_, settings().alpha_mode, job.interlaced});

@@ -23,20 +23,21 @@ struct Settings {
 std::vector<Property> properties() {
   return {
       number({"width", "Width",
-              "Target width, up to 1.5 times the input's; 0 takes downstream's, or leaves it alone",
+              "Target width in pixels, up to 1.5 times the input's; 0 takes downstream's, or "
+              "leaves it alone",
               kAffectsCaps},
              &Settings::width, 0, kMaxCarvedSide),
-      number(
-          {"height", "Height",
-           "Target height, up to 1.5 times the input's; 0 takes downstream's, or leaves it alone",
-           kAffectsCaps},
-          &Settings::height, 0, kMaxCarvedSide),
+      number({"height", "Height",
+              "Target height in pixels, up to 1.5 times the input's; 0 takes downstream's, or "
+              "leaves it alone",
+              kAffectsCaps},
+             &Settings::height, 0, kMaxCarvedSide),
       choice({"mode", "Mode", "How seams are chosen"}, &Settings::mode, "GstCudaFxSeamCarveMode",
              {{CarveMode::Live, "live", "Many seams a pass, steady from frame to frame"},
               {CarveMode::Exact, "exact",
                "The classic algorithm, one seam at a time and each frame alone"}}),
-      choice({"energy", "Energy", "What makes a seam dear"}, &Settings::energy,
-             "GstCudaFxSeamCarveEnergy",
+      choice({"energy", "Energy", "What counts against removing a path of pixels"},
+             &Settings::energy, "GstCudaFxSeamCarveEnergy",
              {{Energy::Sobel, "sobel", "The edges that it removes"},
               {Energy::Forward, "forward", "The edges that its removal creates"}}),
       number({"stability", "Stability",

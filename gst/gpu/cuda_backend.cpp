@@ -1,9 +1,11 @@
-// Memory of our own context is used where it lies. All else is staged through scratch frames.
+// Memory of our own context is used where it lies. So is pinned memory, for work that is sparing
+// with it: the bus then carries input and output at once. All else is staged through scratch
+// frames.
 
 #include <gst/cuda/gstcudabufferpool.h>
 
+#include <algorithm>
 #include <deque>
-#include <thread>
 
 #include "base/backend.h"
 #include "base/report.h"
@@ -38,16 +40,28 @@ struct Access {
         mapping(layout, memory != nullptr ? combine(flags, GST_MAP_CUDA) : flags) {}
 };
 
+// Whether this is host memory that kernels reach at the bus's speed, which takes whole vectors.
+bool suits_kernels(const Access& access) {
+  const Frame& frame = access.mapping.frame();
+  return access.memory == nullptr &&
+         std::ranges::all_of(
+             std::span(frame.planes).first(frame.plane_count()), [](const Plane& plane) {
+               return (reinterpret_cast<uintptr_t>(plane.data) | plane.stride) % 16 == 0 &&
+                      Gpu::is_pinned(plane.data) &&
+                      Gpu::is_pinned(plane.texel(plane.width - 1, plane.height - 1));
+             });
+}
+
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(GstElement* element, ContextPtr context)
+  CudaBackend(GstElement* element, ContextPtr context, int threads)
       : element_(element),
         context_(std::move(context)),
         pinned_(new_pinned_allocator(context_.get())),
         preferred_stream_(new_stream(context_.get())),
         stream_(preferred_stream_) {
     const CurrentContext current(context_.get());
-    state_ = std::make_unique<State>(stream_.get());
+    state_ = std::make_unique<State>(stream_.get(), threads);
   }
 
   ~CudaBackend() override {
@@ -60,6 +74,8 @@ class CudaBackend final : public Backend {
 
   void run(std::span<const View> inputs, const View& output, const FrameWork& work) override {
     const CurrentContext current(context_.get());
+    const ProfilerRange range(GST_OBJECT_NAME(element_));
+    state_->gpu.steps().clear();
     state_->held.release_finished();
     std::deque<Access> sources;
     for (const View& view : inputs) sources.emplace_back(view, GST_MAP_READ);
@@ -71,6 +87,8 @@ class CudaBackend final : public Backend {
       throw;
     }
   }
+
+  std::span<const std::string_view> steps() override { return state_->gpu.steps(); }
 
   void use_device(const std::function<void(Device&)>& work) override {
     const CurrentContext current(context_.get());
@@ -115,14 +133,13 @@ class CudaBackend final : public Backend {
  private:
   // All that must be destroyed with the context current.
   struct State {
-    explicit State(Stream stream) : gpu(stream) {}
+    State(Stream stream, int threads) : gpu(stream), uploader(threads) {}
 
     Gpu gpu;
     Event written;
     Event uploaded;
     HeldInputs held;
-    // Capped, so that one upload doesn't wake every core of a large machine.
-    Uploader uploader{clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 6)};
+    Uploader uploader;
   };
 
   bool is_ours(const Access& access) const {
@@ -131,34 +148,40 @@ class CudaBackend final : public Backend {
 
   void queue_frame(const std::deque<Access>& sources, const Access& target, const FrameWork& work) {
     Gpu& gpu = state_->gpu;
-    SharedStream stream = is_ours(target) ? stream_of(target.memory) : preferred_stream_;
+    const SharedStream downstreams = is_ours(target) ? stream_of(target.memory) : nullptr;
+    SharedStream stream = downstreams ? downstreams : preferred_stream_;
     gpu.move_to(stream.get());
     stream_ = std::move(stream);
 
+    // With the output on the GPU there is nothing to overlap, and a transfer is the faster reader.
+    const bool across_the_bus = work.is_sparing && suits_kernels(target);
     state_->uploader.start_frame();
     Scratch scratch(gpu);
     std::vector<Frame> frames;
     std::vector<BufferPtr> unprotected;
     bool uploading = false;
     for (const Access& source : sources) {
-      if (is_ours(source)) {
-        if (!order_after_producer(source)) unprotected.push_back(share(source.buffer));
-        frames.push_back(source.mapping.frame());
-      } else {
-        frames.push_back(stage(scratch, source, true));
-        uploading = true;
-      }
+      if (is_ours(source) && !order_after_producer(source))
+        unprotected.push_back(share(source.buffer));
+      const bool staged = !is_ours(source) && !(across_the_bus && suits_kernels(source));
+      frames.push_back(staged ? stage(scratch, source, true) : source.mapping.frame());
+      uploading |= staged;
     }
     if (uploading) state_->uploaded.record(gpu.stream());
+    const bool downloading = !is_ours(target) && !across_the_bus;
     const Frame result =
-        is_ours(target) ? target.mapping.frame() : stage(scratch, target, sources.empty());
+        downloading ? stage(scratch, target, sources.empty()) : target.mapping.frame();
     if (sources.empty()) frames.push_back(result);
 
-    work(gpu, frames, result);
+    work.run(gpu, frames, result);
 
-    for (int p = 0; !is_ours(target) && p < result.plane_count(); ++p)
-      gpu.transfer(result.planes[p], target.mapping.frame().planes[p]);
-    if (!is_ours(target) || !stream_) return gpu.finish();
+    if (!is_ours(target)) {
+      const Step step(gpu, downloading ? "download" : "straight into pinned memory");
+      for (int p = 0; downloading && p < result.plane_count(); ++p)
+        gpu.transfer(result.planes[p], target.mapping.frame().planes[p]);
+      return gpu.finish();
+    }
+    if (!downstreams) return gpu.finish();
     if (uploading) state_->uploaded.wait();
     if (!unprotected.empty()) state_->held.hold(std::move(unprotected), gpu.stream());
   }
@@ -207,8 +230,8 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id) {
-  return std::make_unique<CudaBackend>(element, find_context(element, device_id));
+std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads) {
+  return std::make_unique<CudaBackend>(element, find_context(element, device_id), threads);
 }
 
 }  // namespace cudafx::gst

@@ -53,7 +53,7 @@ void wait_until_written(GstCudaMemory* memory) {
 
 #else
 
-SharedStream new_stream(GstCudaContext* /*context*/) {
+SharedStream new_stream(GstCudaContext* context) {
   guint major = 0;
   guint minor = 0;
   guint micro = 0;
@@ -63,7 +63,14 @@ SharedStream new_stream(GstCudaContext* /*context*/) {
     throw Error(Cause::Device, "cudafx was built against GStreamer 1.22 and must be rebuilt for 1.",
                 minor);
   }
-  return nullptr;
+  const CurrentContext current(context);
+  CUstream stream = nullptr;
+  if (CuStreamCreate(&stream, CU_STREAM_DEFAULT) != CUDA_SUCCESS)
+    throw Error(Cause::Device, "no CUDA stream could be made on it");
+  return {stream, [owner = std::shared_ptr(share_object(context))](CUstream handle) {
+            const CurrentContext while_destroying(owner.get());
+            CuStreamDestroy(handle);
+          }};
 }
 
 SharedStream stream_of(GstCudaMemory* /*memory*/) {

@@ -1,7 +1,7 @@
 // All that differs between GStreamer 1.22 and later.
 //
 // From 1.24, CUDA memory names the stream that its contents are ordered on, and nobody waits.
-// In 1.22 there are no streams: everything is on the default one, and finished before it is pushed.
+// In 1.22 memory has no stream: each element works on its own, and finishes before it pushes.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@
 
 namespace cudafx::gst {
 
-// Shares ownership of one of GStreamer's streams. Null is the default stream.
+// Null is the default stream.
 using SharedStream = std::shared_ptr<CUstream_st>;
 
 // Throws if the running GStreamer orders memory by streams and this build doesn't know of them.

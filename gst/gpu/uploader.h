@@ -12,7 +12,8 @@ namespace cudafx::gst {
 // piece before.
 class Uploader {
  public:
-  explicit Uploader(int threads) : cpu_(threads) {}
+  // 0 threads is as many as help.
+  explicit Uploader(int threads);
 
   // Only once the last frame's transfers have finished.
   void start_frame() { used_ = 0; }
@@ -20,11 +21,6 @@ class Uploader {
   void upload(Gpu& gpu, const Plane& from, const Plane& to);
 
  private:
-  struct Block {
-    Memory memory;
-    size_t bytes = 0;
-  };
-
   Plane pinned_like(const Plane& plane);
 
   Cpu cpu_;
