@@ -20,7 +20,8 @@ std::string encoder_for(const std::string& output) {
   if (has("x264enc"))
     return "videoconvert ! video/x-raw,format={NV12,I420} ! x264enc pass=qual "
            "speed-preset=veryfast ! mp4mux";
-  return "videoconvert ! jpegenc ! qtmux";
+  // jpegenc would store any YUV as if it were full-range BT.601.
+  return "videoconvert ! video/x-raw,format=RGB ! jpegenc ! qtmux";
 }
 
 std::string text_of(GstMessage* message) {
@@ -98,6 +99,9 @@ int run_main(int argc, char** argv,
              const std::function<void(std::span<const std::string>)>& body) noexcept {
   try {
     gst_init(&argc, &argv);
+    // pngdec garbles 16-bit pictures, so let gdkpixbufdec go first where that is installed.
+    if (const gst::ObjectPtr<GstElementFactory> pixbuf{gst_element_factory_find("gdkpixbufdec")})
+      gst_plugin_feature_set_rank(GST_PLUGIN_FEATURE(pixbuf.get()), GST_RANK_PRIMARY + 1);
     body(std::vector<std::string>(argv + 1, argv + argc));
     return 0;
   } catch (const std::exception& failure) {

@@ -3,6 +3,9 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# pngdec garbles 16-bit pictures, so let gdkpixbufdec go first where it is installed.
+export GST_PLUGIN_FEATURE_RANK=gdkpixbufdec:MAX${GST_PLUGIN_FEATURE_RANK:+,$GST_PLUGIN_FEATURE_RANK}
+
 # Sets up and builds, unless $CUDAFX_BUILD names a build to use as it is.
 use_build() {
   [[ -n ${CUDAFX_BUILD:-} ]] || "$root/tools/setup.sh"
@@ -59,7 +62,8 @@ encode() {
   elif has x264enc; then
     codec="videoconvert ! video/x-raw,format=(string){NV12,I420} ! x264enc pass=qual speed-preset=veryfast ! mp4mux"
   else
-    codec="videoconvert ! jpegenc ! qtmux"
+    # jpegenc would store any YUV as if it were full-range BT.601.
+    codec="videoconvert ! video/x-raw,format=RGB ! jpegenc ! qtmux"
   fi
   echo "$codec ! filesink location=$(quoted "$1")"
 }

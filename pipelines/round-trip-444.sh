@@ -11,6 +11,6 @@ if has nvh264enc; then
 elif has x264enc; then
   codec="x264enc bitrate=${3:-8000} tune=zerolatency"
 else
-  codec="jpegenc quality=95"
+  codec="video/x-raw,colorimetry=1:4:0:0 ! jpegenc quality=95" # JPEG is full-range BT.601
 fi
 launch "$(decode "$1") ! cudargba2nv12 mode=split ! $codec ! decodebin ! cudanv12merge ! $(encode "$2")"
