@@ -12,6 +12,8 @@ endif
 
 # Tests reach the plugin only as its users do. From its source they take header-only helpers.
 test_includes = include_directories('.', '../cuda', '../gst')
+# Sanitizers are for the plugin. In the references they would only cost minutes.
+test_args = ['-fno-sanitize=all']
 support_dep = declare_dependency(
   link_with: static_library(
     'support',
@@ -22,6 +24,7 @@ support_dep = declare_dependency(
       'support/reference_carving.cpp',
       have_cuda ? 'support/gpu.cpp' : 'support/no_gpu.cpp',
     ),
+    cpp_args: test_args + '-O2',
     include_directories: test_includes,
     dependencies: test_deps,
   ),
@@ -29,8 +32,18 @@ support_dep = declare_dependency(
   dependencies: test_deps,
 )
 
-test_sources = files('support/guarded.cpp', 'support/main.cpp', 'support/pipeline.cpp', 'support/rig.cpp',
-                     'support/subjects.cpp')
+test_sources = files(
+  'support/guarded.cpp',
+  'support/leaks.cpp',
+  'support/main.cpp',
+  'support/pipeline.cpp',
+  'support/programs.cpp',
+  'support/rig.cpp',
+  'support/subjects.cpp',
+)
+if get_option('b_sanitize') == 'thread'
+  test_sources += files('support/glib_locks.cpp')
+endif
 suites = [
   'backends',
   'blur',
@@ -39,8 +52,11 @@ suites = [
   'convert',
   'downsample',
   'faults',
+  'lifecycle',
+  'properties',
   'redact',
   'split',
+  'stress',
   'vectors',
   'viewmux',
 ]
@@ -51,17 +67,19 @@ endif
 if gst_analytics_dep.found()
   suites += 'analytics'
 endif
-foreach suite : suites
+foreach suite : suites + 'soak'
   test_sources += files(f'suites/@suite@.cpp')
 endforeach
 
 tests = executable(
   'cudafx-tests', test_sources,
-  cpp_args: ['-O1'] + element_args,  # they spend their time in the plugin and the references
+  cpp_args: test_args + element_args + '-O1',  # they spend their time in the plugin and the references
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites
   test(suite, tests, args: suite + '.*', env: plugin_env, depends: plugin, timeout: 900)
 endforeach
 
-subdir('bench')
+if get_option('benchmark')
+  subdir('bench')
+endif

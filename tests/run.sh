@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Sets up, builds and runs the tests.
 #
-#   tests/run.sh [--no-skip] [--cpu | --cuda] [-DOPTION=VALUE...] [PATTERN...]
+#   tests/run.sh [--no-skip] [--cpu | --cuda] [--soak] [-DOPTION=VALUE...] [PATTERN...]
 #
-# --no-skip makes a skipped case a failure. A PATTERN is a glob such as 'blur.*'.
+# --no-skip makes a skipped case a failure, and --soak runs the long cases instead of the others.
+# A PATTERN is a glob such as 'blur.*'.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 export CUDAFX_BUILD=${CUDAFX_BUILD:-$root/build}
@@ -15,5 +16,5 @@ for argument in "$@"; do
 done
 "$root/tools/setup.sh" "${options[@]}"
 
-export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst GST_REGISTRY=$CUDAFX_BUILD/registry.bin CUDAFX_SOURCE=$root
+export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst GST_REGISTRY_1_0=$CUDAFX_BUILD/registry.bin CUDAFX_SOURCE=$root
 exec "$CUDAFX_BUILD/tests/cudafx-tests" "${arguments[@]}"

@@ -14,6 +14,23 @@ std::string fields_of(Size size) {
   return concat("width=", size.width, ",height=", size.height);
 }
 
+Trial redaction_of(int boxes) {
+  std::string zones;
+  for (int i = 0; i < boxes; ++i)
+    zones += concat(i % 8 * 470 + 50, ',', i / 8 * 500 + 100, ",200,200;");
+  return {
+      .elements = concat("cudablur zones=\"", zones, '"'), .format = "NV12", .keep_first = true};
+}
+
+void check_first_box(const std::vector<Picture>& in, const Picture& out) {
+  const std::vector<double> expected = blurred(in[0], 16).row(0, 200);
+  for (int x = 0; x < 400; ++x) {
+    check(x >= 50 && x < 250 ? std::abs(out.at(0, x, 200) - expected[x]) <= 1
+                             : out.at(0, x, 200) == in[0].at(0, x, 200),
+          "wrong at ", x);
+  }
+}
+
 void add_blur_rows(std::vector<Row>& rows) {
   for (const auto& [sigma, taps] : {std::pair{2.0, 11},
                                     {4.0, 25},
@@ -41,23 +58,8 @@ void add_blur_rows(std::vector<Row>& rows) {
                     blur_check(sigma)});
   }
 
-  std::string zones;
-  for (int i = 0; i < 32; ++i)
-    zones += concat(i % 8 * 470 + 50, ',', i / 8 * 500 + 100, ",200,200;");
-  const Checker first_box = [](const std::vector<Picture>& in, const Picture& out) {
-    const std::vector<double> expected = blurred(in[0], 16).row(0, 200);
-    for (int x = 0; x < 400; ++x) {
-      check(x >= 50 && x < 250 ? std::abs(out.at(0, x, 200) - expected[x]) <= 1
-                               : out.at(0, x, 200) == in[0].at(0, x, 200),
-            "wrong at ", x);
-    }
-  };
   rows.push_back(
-      {"gpu/redact 32 boxes of 200x200, NV12",
-       {.elements = concat("cudablur zones=\"", zones, '"'), .format = "NV12", .keep_first = true},
-       first_box,
-       {},
-       false});
+      {"gpu/redact 32 boxes of 200x200, NV12", redaction_of(32), check_first_box, {}, false});
 }
 
 void add_downsample_rows(std::vector<Row>& rows) {
@@ -168,6 +170,32 @@ void add_system_rows(std::vector<Row>& rows) {
                      element_peer("cudaupload ! cudaconvert ! cudadownload", trial)},
                     false});
   }
+
+  const auto add = [&](const std::string& name, Trial trial, const Checker& checker, size_t in,
+                       size_t out) {
+    trial.input = Where::OfferedPool;
+    trial.gpu_output = false;
+    trial.frames_per_run = 24;
+    rows.push_back({"system/" + name,
+                    trial,
+                    checker,
+                    {{"pinned transfers", [=] { return time_bus(in, out); }}},
+                    false});
+  };
+  const size_t nv12 = pixels * 3 / 2;
+  add("RGBA to I420", {.elements = "cudargba2nv12", .out_fields = "format=I420"}, convert_check(),
+      4 * pixels, nv12);
+  add("halve RGBA", {.elements = "cudadownsample"}, shrink_check(2), 4 * pixels, pixels);
+  for (const Size to : {Size{2560, 1440}, {1600, 900}, {416, 234}}) {
+    add(concat("shrink NV12 to ", to),
+        {.elements = "cudadownsample", .format = "NV12", .out_fields = fields_of(to)},
+        shrink_check(0), nv12, static_cast<size_t>(to.width) * to.height * 3 / 2);
+  }
+  add("side by side, NV12",
+      {.elements = "cudacomposite", .format = "NV12", .in_fields = kPairs, .buffers_per_frame = 2},
+      tiling_check(2), 2 * nv12, 2 * nv12);
+  add("blur RGBA, sigma 2", {.elements = "cudablur"}, blur_check(2), 4 * pixels, 4 * pixels);
+  add("redact 4 boxes of 200x200, NV12", redaction_of(4), check_first_box, nv12, nv12);
 }
 
 void add_size_rows(std::vector<Row>& rows) {

@@ -23,6 +23,8 @@ size_t pixel_bytes(const Picture& picture) {
 void run_row(const Row& row, bool with_peers) {
   const bool gpu_input = row.trial.input == Where::Gpu;
   const size_t free_before = gpu_input ? free_gpu_bytes(shared_gpu_context()) : 0;
+  ring_picture(row.trial, 0);  // which is not to be counted
+  const size_t heap_before = heap_bytes_in_use();
   const Timing timing = time_trial(row.trial);
   const Picture output = timing.output.value_or(Picture("GRAY8", {1, 1}));
   row.check_output(timing.inputs, output);
@@ -37,6 +39,8 @@ void run_row(const Row& row, bool with_peers) {
   }
   if (row.name.starts_with("sizes/"))
     std::cout << " | " << (free_before - timing.gpu_bytes_free) / (1 << 20) << " MiB with the ring";
+  if (row.name.starts_with("cpu-sizes/"))
+    std::cout << " | " << (timing.heap_bytes - heap_before) / (1 << 20) << " MiB with the ring";
   for (const Peer& peer : with_peers ? row.peers : std::vector<Peer>{}) {
     if (const PeerTime time = peer.time()) std::cout << " | " << peer.name << ' ' << *time;
   }

@@ -107,6 +107,24 @@ void add_cpu_rows(std::vector<Row>& rows) {
     const Trial carve = on_one_thread(concat("cudaseamcarve width=1440 mode=", mode), 1);
     rows.push_back({concat("cpu/carve to 1440, ", mode), carve, carving_check(), {}, false});
   }
+
+  for (const Size size : {Size{1280, 720}, {1920, 1080}, {3840, 2160}, {7680, 4320}}) {
+    const auto add = [&](const char* name, const std::string& element, const Checker& checker) {
+      rows.push_back({concat("cpu-sizes/", size, ", ", name),
+                      {.elements = element + " backend=cpu",
+                       .size = size,
+                       .input = Where::ForeignMemory,
+                       .gpu_output = false,
+                       .frames_per_run = 6},
+                      checker,
+                      {},
+                      false});
+    };
+    add("blur at sigma 2", "cudablur", blur_check(2));
+    add("blur at sigma 32", "cudablur sigma=32", blur_check(32));
+    add("to NV12", "cudargba2nv12", convert_check());
+    add("factor 2", "cudadownsample factor=2", shrink_check(2));
+  }
 }
 
 // Whichever seams go, each row must be a selection of the input's pixels, in their order.

@@ -1,6 +1,7 @@
 #include "bench/timing.h"
 
 #include <gst/app/app.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <deque>
@@ -136,6 +137,7 @@ struct Stopwatch {
       if (together != nullptr && timed == 0) together->arrive_and_wait();
       marks.push_back(g_get_monotonic_time());
     }
+    if (seen == total_frames(trial)) timing.heap_bytes = heap_bytes_in_use();
     if (seen == total_frames(trial) && shared_gpu_context() != nullptr)
       timing.gpu_bytes_free = free_gpu_bytes(shared_gpu_context());
     if (seen == (trial.keep_first ? 1 : total_frames(trial)) && together == nullptr) {
@@ -156,6 +158,11 @@ std::string description_of(const Trial& trial) {
 }
 
 }  // namespace
+
+size_t heap_bytes_in_use() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
 
 const Picture& ring_picture(const Trial& trial, int index) {
   static std::mutex mutex;

@@ -35,6 +35,7 @@ struct Timing {
   gint64 began = 0;         // the first run, and the end of the last
   gint64 ended = 0;
   size_t gpu_bytes_free = 0;    // at the end
+  size_t heap_bytes = 0;        // likewise
   std::vector<Picture> inputs;  // of the frame that was kept
   std::optional<Picture> output;
 };
@@ -45,6 +46,8 @@ Timing time_trial(const Trial& trial, std::barrier<>* together = nullptr);
 // Microseconds for one `work(ring index)`, called back to back. With a GPU, it is waited for at
 // both ends of each run.
 double time_calls(const std::function<void(int)>& work, int calls_per_run, bool on_gpu);
+
+size_t heap_bytes_in_use();
 
 const Picture& ring_picture(const Trial& trial, int index);
 

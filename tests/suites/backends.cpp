@@ -2,7 +2,10 @@
 
 #include <gst/app/app.h>
 
+#include <fstream>
+
 #include "support/pipeline.h"
+#include "support/programs.h"
 #include "support/rig.h"
 #include "support/subjects.h"
 
@@ -45,13 +48,6 @@ CASE(auto_takes_the_gpu_or_says_why_not) {
   check_equal(notifications, 2);
 }
 
-CASE(the_back_end_does_not_change_while_playing) {
-  Rig rig("cudablur");
-  rig.set("n-threads", "3");
-  check_equal(property_of(rig.element(), "n-threads"), "0");
-  check_contains(rig.messages().take(GST_MESSAGE_WARNING).at(0), "READY");
-}
-
 CASE(only_the_gpu_offers_cuda_memory_but_templates_always_do) {
   const Rig rig("cudablur");
   const CapsPtr cuda(gst_caps_from_string("video/x-raw(memory:CUDAMemory)"));
@@ -61,6 +57,57 @@ CASE(only_the_gpu_offers_cuda_memory_but_templates_always_do) {
   check_equal(gst_caps_can_intersect(
                   cuda.get(), CapsPtr(gst_pad_query_caps(pad.get(), nullptr)).get()) != FALSE,
               on_gpu());
+}
+
+CASE(a_registry_built_without_a_gpu_serves_with_or_without_one) {
+  if (!is_rerun()) {
+    const std::string only_ours = "GST_REGISTRY_1_0=registry.bin GST_PLUGIN_SYSTEM_PATH_1_0= ";
+    const Folder folder;
+    folder.run(concat(only_ours, "CUDA_VISIBLE_DEVICES= ", rerun_command("cpu")));
+    if (on_gpu()) folder.run(concat(only_ours, "GST_REGISTRY_UPDATE=no ", rerun_command("cuda")));
+    return;
+  }
+  int count = 0;
+  for_each_subject([&](const Subject& subject) {
+    ++count;
+    Rig rig(subject.description() + " backend=auto");
+    subject.check_output(subject.sample(), rig.process(subject.sample()));
+  });
+  check(count >= 5, "only ", count, " elements are there");
+  std::ifstream libraries("/proc/self/maps");
+  for (std::string line; std::getline(libraries, line);)
+    check(line.find("libcudart") == std::string::npos, "the toolkit is needed at run time: ", line);
+}
+
+CASE(the_log_names_the_back_end_the_memory_and_the_kernel) {
+  const Log log;
+  Rig rig("cudablur", {.cuda_in = false, .cuda_out = false});
+  const Picture in = Picture::noise("NV12", kSampleSize, 1);
+  rig.process(in);
+  rig.process(in);
+  rig.set("sigma", "30");
+  rig.process(in);
+  check_contains(log.text(), on_gpu() ? "running on the GPU" : "running on the CPU");
+  check_contains(log.text(),
+                 on_gpu() ? "steps: upload pageable memory, direct blur on tensor cores, download\n"
+                            "steps: upload pageable memory, blur on a coarse grid, download\n"
+                          : "steps: direct blur in fixed point\nsteps: blur on a coarse grid\n");
+}
+
+CASE_NEEDING(Gpu, sparing_work_needs_no_copy_of_pinned_memory) {
+  const Picture in = Picture::noise("RGBA", {640, 360}, 1);
+  for (const char* description :
+       {"cudargba2nv12", "cudargba2nv12 mode=split", "cudadownsample", "cudadownsample factor=3",
+        "cudacomposite", "cudablur zones=9,9,50,40",
+        "cudablur zones=9,9,50,40 style=pixelate shape=ellipse"}) {
+    const Picture expected = process(description, in);
+    const Log log;
+    check(
+        process(description, in, {.cuda_in = false, .cuda_out = false, .pinned = true}) == expected,
+        description, " differs");
+    check_contains(log.text(), "straight into pinned memory");
+    check(log.text().find("upload") == std::string::npos, log.text());
+  }
 }
 
 CASE(any_number_of_threads_gives_the_same_result) {
@@ -140,6 +187,24 @@ CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
     check(is_in_context(out.get(), shared_gpu_context()), "the output is in another context");
     subject.check_output(in, rig.read(out));
   });
+}
+
+CASE_NEEDING(Gpu, two_pipelines_take_the_context_that_the_application_gives) {
+  const ContextPtr given = new_gpu_context();
+  const std::string description =
+      snow(1) + "cudablur ! video/x-raw(memory:CUDAMemory) ! appsink name=out";
+  std::array pipelines{Pipeline(description), Pipeline(description)};
+  for (Pipeline& pipeline : pipelines) {
+    gst_element_set_context(pipeline.get(), given.get());
+    pipeline.set_state(GST_STATE_PLAYING);
+  }
+  const Picture in = Pipeline(snow(1) + "appsink name=out").frames().at(0);
+  for (Pipeline& pipeline : pipelines) {
+    const SamplePtr sample = pipeline.pull();
+    check_matches(picture_of(sample), blurred(in, 2));
+    check(is_in_context(gst_sample_get_buffer(sample.get()), given.get()),
+          "the output is in another context");
+  }
 }
 
 CASE_NEEDING(Gpu, elements_make_and_share_a_context_of_their_own) {

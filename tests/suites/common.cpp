@@ -1,10 +1,9 @@
 // What every pixel element in the plugin does alike.
 
 #include <gst/base/gstbasetransform.h>
-#include <gst/controller/controller.h>
 
+#include <algorithm>
 #include <random>
-#include <thread>
 
 #include "support/pipeline.h"
 #include "support/rig.h"
@@ -15,7 +14,7 @@ namespace {
 
 void check_route(const Subject& subject, const Picture& in, const Route& route) {
   in_context(concat(in.caps(), " padding ", static_cast<int>(route.padding), " cuda ",
-                    route.cuda_in, route.cuda_out),
+                    route.cuda_in, route.cuda_out, " pinned ", route.pinned),
              [&] {
                Rig rig(subject.description(in.size()), route);
                if (!subject.takes(in)) return check_contains(rig.refusal(in), concat(in.size()));
@@ -23,16 +22,15 @@ void check_route(const Subject& subject, const Picture& in, const Route& route) 
              });
 }
 
-void follow_size(Rig& rig, const Subject& subject, Size size) {
-  const std::string setting = subject.setting_for(size);
-  const size_t equals = setting.find('=');
-  if (equals != std::string::npos)
-    rig.set(setting.substr(0, equals).c_str(), setting.substr(equals + 1));
-}
-
-std::string source_for(const Subject& subject, int frames) {
-  return concat("videotestsrc pattern=snow num-buffers=", frames, " ! ", subject.sample().caps(),
-                " ! ");
+// Every pair of kinds of memory that the back end has, with system memory both pinned and not.
+std::vector<Route> memory_routes() {
+  if (!on_gpu()) return {{}};
+  return {{},
+          {.cuda_in = false},
+          {.cuda_out = false},
+          {.cuda_in = false, .cuda_out = false},
+          {.cuda_out = false, .pinned = true},
+          {.cuda_in = false, .cuda_out = false, .pinned = true}};
 }
 
 }  // namespace
@@ -41,19 +39,60 @@ CASE(every_format_at_extreme_sizes_in_each_kind_of_memory) {
   for_each_subject([](const Subject& subject) {
     for (const std::string& format : subject.formats()) {
       for (const Size size : {Size{1, 1}, {320, 1}, {1, 240}, {2, 4}}) {
-        for (int kinds = 0; kinds < (on_gpu() ? 4 : 1); ++kinds) {
-          check_route(subject, Picture::noise(format, size, 1),
-                      {.cuda_in = kinds % 2 == 0, .cuda_out = kinds < 2});
-        }
+        const Picture in = Picture::noise(format, size, 1);
+        for (const Route& route : memory_routes()) check_route(subject, in, route);
       }
     }
   });
 }
 
-CASE(every_format_at_641x481_through_the_elements_own_pool) {
+CASE(every_format_at_641x481_in_each_kind_of_memory) {
   for_each_subject([](const Subject& subject) {
-    for (const std::string& format : subject.formats())
-      check_route(subject, Picture::noise(format, {641, 481}, 2), {.downstream_has_pool = false});
+    for (const std::string& format : subject.formats()) {
+      // An element that refuses odd sides is shown the refusal, and the nearest size that it takes.
+      Picture in = Picture::noise(format, {641, 481}, 2);
+      if (!subject.takes(in)) {
+        check_route(subject, in, {});
+        in = Picture::noise(format, {642, 484}, 2);
+      }
+      const std::string description = subject.description(in.size());
+      in_context(format, [&] {
+        const Picture out = process(description, in, {.downstream_has_pool = false});
+        subject.check_output(in, out);
+        for (const Route& route : memory_routes())
+          check(process(description, in, route) == out, "the kind of memory changes the result");
+      });
+    }
+  });
+}
+
+CASE(padding_never_shows) {
+  struct Layout {
+    const char* format;
+    Size size;
+    int stride;
+    gsize second_plane;
+  };
+  for_each_subject([](const Subject& subject) {
+    for (const auto& [format, size, stride, second_plane] :
+         {Layout{"NV12", {64, 36}, 128, 128UL * 48},
+          {"RGB", {6, 4}, 18, 0},
+          {"RGB", {6, 4}, 20, 0}}) {
+      if (std::ranges::count(subject.formats(), format) == 0) continue;
+      const Picture in = Picture::noise(format, size, 9);
+      Rig rig(subject.description(size), {.cuda_in = false});
+      rig.buffer_for(in);
+      const gsize bytes = second_plane + static_cast<gsize>(stride) * size.height;
+      BufferPtr buffer(gst_buffer_new_allocate(nullptr, bytes, nullptr));
+      gst_buffer_memset(buffer.get(), 0, 0, bytes);
+      std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{0, second_plane};
+      std::array<gint, GST_VIDEO_MAX_PLANES> strides{stride, stride};
+      gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
+                                     in.info().finfo->format, size.width, size.height,
+                                     in.info().finfo->n_planes, offsets.data(), strides.data());
+      in.write(buffer.get());
+      subject.check_output(in, rig.read(rig.process(std::move(buffer))));
+    }
   });
 }
 
@@ -78,7 +117,8 @@ CASE(seeded_random_sizes_strides_and_settings) {
       check_route(subject, in,
                   {.padding = static_cast<Padding>(below(3)),
                    .cuda_in = below(2) == 0,
-                   .cuda_out = below(2) == 0});
+                   .cuda_out = below(2) == 0,
+                   .pinned = below(2) == 0 && on_gpu()});
     }
   });
   for (int round = 0; round < 60; ++round) {
@@ -104,6 +144,27 @@ CASE(interlaced_frames_of_any_height_stay_in_their_borders) {
                     {.in_fields = "interlace-mode=interleaved"}) ==
                 process(subject.description(in.size()), in),
             "a flat picture of height ", height, " differs as fields");
+    }
+  });
+}
+
+CASE(fields_do_not_bleed_into_each_other) {
+  for_each_subject([](const Subject& subject) {
+    const std::string format = subject.formats().front();
+    const auto brightness = [](int component, int y) {
+      return component == kAlpha ? 255 : 40 + y % 2 * 160;
+    };
+    const Picture out = process(
+        subject.description(),
+        Picture::painted(format, kSampleSize, [&](int c, int, int y) { return brightness(c, y); }),
+        {.in_fields = "interlace-mode=interleaved"});
+    for (const int parity : {0, 1}) {
+      const Picture flat = process(subject.description(),
+                                   Picture::painted(format, kSampleSize, [&](int c, int, int) {
+                                     return brightness(c, parity);
+                                   }));
+      for (int y = parity; y < out.size().height; y += 2)
+        check_equal(out.row(0, y), flat.row(0, y));
     }
   });
 }
@@ -135,8 +196,8 @@ CASE(timestamps_flags_and_metadata_survive) {
 
 CASE(a_sink_that_takes_anything_gets_plain_system_memory) {
   for_each_subject([](const Subject& subject) {
-    Pipeline pipeline(
-        concat(source_for(subject, 1), subject.description(), " ! queue ! appsink name=out"));
+    Pipeline pipeline(concat(subject.source("num-buffers=1"), subject.description(),
+                             " ! queue ! appsink name=out"));
     pipeline.set_state(GST_STATE_PLAYING);
     const SamplePtr sample = pipeline.pull();
     GstBuffer* buffer = gst_sample_get_buffer(sample.get());
@@ -149,8 +210,9 @@ CASE(a_sink_that_takes_anything_gets_plain_system_memory) {
 
 CASE(settings_that_change_nothing_pass_buffers_through) {
   const Picture in = Picture::noise("NV12", {48, 32}, 4);
-  for (const char* description :
-       {"cudablur sigma=0", "cudadownsample factor=1", "cudacomposite layout=left"}) {
+  for_each_subject([&](const Subject& subject) {
+    if (subject.idle.empty()) return;
+    const std::string description = concat(subject.element, ' ', subject.idle);
     Rig rig(description);
     rig.process(in);  // from which it learns that downstream reads padded frames
     const BufferPtr buffer = rig.buffer_for(in);
@@ -162,22 +224,7 @@ CASE(settings_that_change_nothing_pass_buffers_through) {
     const BufferPtr repacked = plain.process(plain.buffer_for(in));
     check(plain.read(repacked) == in && gst_buffer_get_size(repacked.get()) == in.info().size,
           "padding reached a sink that can't read it");
-  }
-}
-
-CASE(sigma_is_controllable_into_and_out_of_passthrough) {
-  const Picture in = Picture::noise("RGBA", {48, 32}, 5);
-  Rig rig("cudablur");
-  const ObjectPtr<GstControlSource> curve(gst_interpolation_control_source_new());
-  const std::array sigmas{0.0, 3.0, 20.0, 0.0, 1.0};
-  for (size_t i = 0; i < sigmas.size(); ++i) {
-    gst_timed_value_control_source_set(GST_TIMED_VALUE_CONTROL_SOURCE(curve.get()),
-                                       i * GST_SECOND / 30, sigmas[i]);
-  }
-  gst_object_add_control_binding(
-      GST_OBJECT(rig.element()),
-      gst_direct_control_binding_new_absolute(GST_OBJECT(rig.element()), "sigma", curve.get()));
-  for (const double sigma : sigmas) check_matches(rig.process(in), blurred(in, sigma));
+  });
 }
 
 CASE(a_crop_before_the_element_is_honoured) {
@@ -204,9 +251,10 @@ CASE(a_crop_before_the_element_is_honoured) {
 }
 
 CASE(navigation_follows_the_geometry) {
-  const auto source_of = [](const std::string& description, double x, double y) {
+  const auto source_of = [](const std::string& description, const std::string& format, double x,
+                            double y) {
     Rig rig(description);
-    rig.process(Picture("RGBA", {64, 48}));
+    rig.process(Picture(format, kSampleSize));
     gst_harness_push_upstream_event(
         rig.harness(), gst_navigation_event_new_mouse_move(x, y, GST_NAVIGATION_MODIFIER_NONE));
     while (
@@ -217,14 +265,12 @@ CASE(navigation_follows_the_geometry) {
     }
     return std::string("no event");
   };
-  check_equal(source_of("cudablur", 10, 5), "10,5");
-  check_equal(source_of("cudadownsample factor=4", 10, 5), "40,20");
-  check_equal(source_of("cudacomposite half=true", 42, 5), "20,5");
-  check_equal(source_of("cudargba2nv12 mode=split", 10, 53), "10,5");
-  // In a flat picture the leftmost columns go.
-  if (gst_registry_check_feature_version(gst_registry_get(), "cudaseamcarve", 0, 0, 0)) {
-    check_equal(source_of("cudaseamcarve mode=exact width=60", 10, 5), "14,5");
-  }
+  for_each_subject([&](const Subject& subject) {
+    check_equal(source_of(subject.description(), subject.formats().front(), 10, 5),
+                subject.source_of_point);
+  });
+  check_equal(source_of("cudacomposite half=true", "RGBA", 34, 5), "20,5");
+  check_equal(source_of("cudargba2nv12 mode=split", "RGBA", 10, 37), "10,5");
 }
 
 CASE(late_frames_are_dropped) {
@@ -237,76 +283,6 @@ CASE(late_frames_are_dropped) {
     check_equal(rig.outputs_waiting(), 0);
     subject.check_output(subject.sample(2), rig.process(subject.sample(2)));
   });
-}
-
-CASE(the_first_frame_after_new_caps_or_a_flush_is_right) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description(), {.downstream_has_pool = false});
-    int seed = 0;
-    for (const Size size : {Size{64, 36}, {130, 72}, {20, 8}, {64, 36}}) {
-      const Picture in = Picture::noise(subject.formats()[seed++ % 2], size, 7);
-      follow_size(rig, subject, size);
-      subject.check_output(in, rig.process(in));
-      rig.flush();
-      subject.check_output(in, rig.process(in));
-    }
-  });
-}
-
-CASE(states_seeks_and_reuse_after_the_end) {
-  for_each_subject([](const Subject& subject) {
-    Pipeline pipeline(concat(source_for(subject, -1),
-                             "tee name=t ! queue ! appsink name=in sync=false t. ! queue ! ",
-                             subject.description(), " name=subject ! appsink name=out sync=false"));
-    const ObjectPtr<GstElement> element = pipeline.element("subject");
-    const auto settle = [&](GstState state) {
-      pipeline.set_state(state);
-      check(gst_element_get_state(pipeline.get(), nullptr, nullptr, 60 * GST_SECOND) ==
-                GST_STATE_CHANGE_SUCCESS,
-            "stuck on the way to ", state);
-      check_equal(property_of(element.get(), "active-backend"),
-                  state >= GST_STATE_PAUSED ? backend_name() : "none");
-    };
-    for (const GstState rest : {GST_STATE_READY, GST_STATE_NULL}) {
-      for (const GstState state :
-           {GST_STATE_READY, GST_STATE_PAUSED, GST_STATE_READY, GST_STATE_PAUSED})
-        settle(state);
-      check(gst_element_seek(pipeline.get(), 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
-                             GST_SEEK_TYPE_SET, GST_SECOND, GST_SEEK_TYPE_SET, 2 * GST_SECOND),
-            "the seek failed");
-      settle(GST_STATE_PLAYING);
-      int frames = 0;
-      for (; const SamplePtr out = pipeline.pull(); ++frames)
-        subject.check_output(picture_of(pipeline.pull("in")), picture_of(out));
-      check_equal(frames, 30);
-      settle(rest);
-    }
-  });
-}
-
-CASE(properties_may_be_set_from_another_thread) {
-  const Picture in = Picture::noise("NV12", {48, 32}, 8);
-  const std::vector<std::array<std::string, 4>> settings{
-      {"cudablur", "sigma", "0", "12"},
-      {"cudablur", "zones", "", "4,4,20,20"},
-      {"cudadownsample", "factor", "1", "4"},
-      {"cudacomposite", "layout", "left", "top-bottom"}};
-  for (const auto& setting : settings) {
-    const auto& [element, property, first, second] = setting;
-    const std::array expected{process(concat(element, ' ', property, "=\"", first, '"'), in),
-                              process(concat(element, ' ', property, '=', second), in)};
-    Rig rig(concat(element, ' ', property, '=', second));
-    const std::jthread meddler([&](const std::stop_token& stop) {
-      for (int i = 0; !stop.stop_requested(); ++i) {
-        rig.set(setting[1].c_str(), setting[2 + i % 2]);
-        g_usleep(50);
-      }
-    });
-    for (int frame = 0; frame < 100; ++frame) {
-      const Picture out = rig.process(in);
-      check(out == expected[0] || out == expected[1], element, " mixed two values of ", property);
-    }
-  }
 }
 
 }  // namespace cudafx::test

@@ -1,6 +1,11 @@
-// Bad input gives one error that names the cause, and no frame.
+// Bad input or a failing GPU gives one error that names the cause, and no frame.
+
+#include <gst/app/app.h>
+
+#include <deque>
 
 #include "support/pipeline.h"
+#include "support/programs.h"
 #include "support/rig.h"
 #include "support/subjects.h"
 
@@ -34,6 +39,16 @@ CASE(a_buffer_shorter_than_its_caps) {
   passthrough.buffer_for(Picture("RGBA", {8, 8}));
   check_contains(passthrough.refusal(BufferPtr(gst_buffer_new_allocate(nullptr, 10, nullptr))),
                  "too short");
+}
+
+CASE(a_short_buffer_stops_a_pipeline_cleanly) {
+  for_each_element([](const Subject& subject) {
+    Pipeline pipeline(concat("appsrc name=in format=time caps=\"", subject.sample().caps(), "\" ! ",
+                             subject.description(), " ! fakesink"));
+    gst_app_src_push_buffer(GST_APP_SRC(pipeline.element("in").get()),
+                            gst_buffer_new_allocate(nullptr, 100, nullptr));
+    check_contains(pipeline.sole_error(), "too short: it has 100 bytes");
+  });
 }
 
 CASE(video_metadata_that_points_outside_its_buffer) {
@@ -72,6 +87,94 @@ CASE(a_size_past_the_limit_is_not_accepted) {
     };
     check(accepts(16384) && !accepts(16385), "the limit is not 16384");
   });
+}
+
+CASE(a_huge_size_stops_a_pipeline_before_any_allocation) {
+  for_each_element([](const Subject& subject) {
+    Pipeline pipeline(
+        concat("appsrc name=in format=time ! ", subject.description(), " ! fakesink name=sink"));
+    bool asked = false;
+    gst_pad_add_probe(
+        GST_PAD(pipeline.element("sink")->sinkpads->data), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+        [](GstPad*, GstPadProbeInfo* info, gpointer flag) {
+          if (GST_PAD_PROBE_INFO_QUERY(info)->type == GST_QUERY_ALLOCATION)
+            *static_cast<bool*>(flag) = true;
+          return GST_PAD_PROBE_OK;
+        },
+        &asked, nullptr);
+    set_properties(pipeline.element("in").get(),
+                   concat("caps=video/x-raw,width=30000,height=30000,framerate=1/1,format=",
+                          subject.formats().front()));
+    pipeline.push("in", subject.sample(), 0, GST_SECOND);
+    check_contains(pipeline.run_to_error(), "stream error");  // the pad templates exclude it
+    check(!asked, "it asked for a pool");
+  });
+}
+
+CASE(an_output_past_the_limit_is_refused_before_any_allocation) {
+  for (const auto& [description, size, cause] :
+       {std::tuple{"cudacomposite", Size{8194, 2}, "16388x2, but no side may exceed 16384"},
+        {"cudargba2nv12 mode=split", Size{2, 8194}, "2x16388, but no side may exceed 16384"}}) {
+    Rig rig(description);
+    check_contains(rig.refusal(Picture("RGBA", size)), cause);
+    check_equal(rig.allocation_queries(), 0);
+  }
+}
+
+CASE_NEEDING(Gpu, exhausted_gpu_memory) {
+  constexpr Size kLarge{3840, 2160};
+  for_each_subject([&](const Subject& subject) {
+    for (const char* memory : {"", "(memory:CUDAMemory)"}) {
+      Pipeline pipeline(concat(subject.source("num-buffers=2", kLarge), subject.description(kLarge),
+                               " ! video/x-raw", memory, " ! fakesink"));
+      const auto none_left = exhaust_gpu_memory(shared_gpu_context());
+      // Work that goes from pinned memory to pinned memory needs none, so keep it from the source.
+      gst_pad_add_probe(
+          GST_PAD(pipeline.element("source")->srcpads->data), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+          [](GstPad*, GstPadProbeInfo* info, gpointer) {
+            return GST_PAD_PROBE_INFO_QUERY(info)->type == GST_QUERY_ALLOCATION ? GST_PAD_PROBE_DROP
+                                                                                : GST_PAD_PROBE_OK;
+          },
+          nullptr, nullptr);
+      check_contains(pipeline.sole_error(), "memory");
+    }
+
+    // In mid-stream, where it then gets over it.
+    Rig rig(subject.description(), {.cuda_in = false, .downstream_has_pool = false});
+    rig.process(subject.sample());
+    const Picture large(subject.formats().front(), kLarge);
+    rig.set_all(subject.setting_for(kLarge));
+    {
+      const auto none_left = exhaust_gpu_memory(shared_gpu_context());
+      check_contains(rig.refusal(large), "memory");
+    }
+    rig.set_all(subject.setting_for(kSampleSize));
+    subject.check_output(subject.sample(), rig.process(subject.sample()));
+  });
+}
+
+CASE_NEEDING(Gpu, a_failing_launch) {
+  // No process gets over it.
+  if (!is_rerun()) return static_cast<void>(Folder().run(rerun_command("cuda")));
+  std::deque<Pipeline> pipelines;
+  for_each_subject([&](const Subject& subject) {
+    for (const char* memory : {"", "(memory:CUDAMemory)"}) {
+      pipelines.emplace_back(
+          concat(subject.source(), subject.description(), " ! video/x-raw", memory, " ! fakesink"));
+      pipelines.back().settle(GST_STATE_PAUSED);
+    }
+  });
+  // Half of them are in mid-frame, and the others find out with their next.
+  for (size_t i = 0; i < pipelines.size(); ++i) {
+    if (i % 4 == 0 || i % 4 == 3) pipelines[i].settle(GST_STATE_PLAYING);
+  }
+  break_context(shared_gpu_context());
+  for (Pipeline& pipeline : pipelines) check_contains(pipeline.sole_error(), "launch failure");
+}
+
+CASE_NEEDING(Cpu, a_leak_fails_its_case) {
+  if (is_rerun()) return check(gst_buffer_new() != nullptr, "there is no buffer to leak");
+  check_contains(Folder().run(rerun_command("cpu"), false), "leaked GstBuffer");
 }
 
 CASE(a_device_that_does_not_exist) {

@@ -1,9 +1,9 @@
 // Runs what is in pipelines/, as a user would. Needs $CUDAFX_SOURCE and $CUDAFX_BUILD.
 
 #include <cmath>
-#include <filesystem>
 
 #include "support/pipeline.h"
+#include "support/programs.h"
 #include "support/reference.h"
 
 namespace cudafx::test {
@@ -12,35 +12,21 @@ namespace {
 // A folder with six frames of the scene in "a clip.mp4", and the first in scene.png.
 class Workshop {
  public:
-  Workshop() : folder_(gst::take_string(g_dir_make_tmp("cudafx-XXXXXX", nullptr))) {
-    run("cudafx-draw-scene 'a clip.mp4' 6 && cudafx-draw-scene scene.png 1");
-  }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
+  Workshop() { run("cudafx-draw-scene 'a clip.mp4' 6 && cudafx-draw-scene scene.png 1"); }
 
-  // Returns what the command printed. It must succeed, or else fail, as told.
   std::string run(const std::string& command, bool succeeds = true) const {
-    std::string script = concat(
-        "exec 2>&1; PATH=$CUDAFX_SOURCE/pipelines:$CUDAFX_BUILD/pipelines:$PATH; ",
-        on_gpu() ? ""
-                 : "export CUDA_VISIBLE_DEVICES= GST_PLUGIN_FEATURE_RANK=nvh264dec:0,nvjpegdec:0; ",
-        command);
-    std::array<const char*, 4> arguments{"bash", "-c", script.c_str(), nullptr};
-    gchar* output = nullptr;
-    gint status = 0;
-    g_spawn_sync(folder_.c_str(), const_cast<gchar**>(arguments.data()), nullptr,
-                 G_SPAWN_SEARCH_PATH, nullptr, nullptr, &output, nullptr, &status, nullptr);
-    std::string printed = gst::take_string(output);
-    check((status == 0) == succeeds, command, " printed: ", printed);
-    return printed;
+    return folder_.run(
+        concat(
+            "PATH=$CUDAFX_SOURCE/pipelines:$CUDAFX_BUILD/pipelines:$PATH; ",
+            on_gpu()
+                ? ""
+                : "export CUDA_VISIBLE_DEVICES= GST_PLUGIN_FEATURE_RANK=nvh264dec:0,nvjpegdec:0; ",
+            command),
+        succeeds);
   }
 
   std::vector<Picture> frames(const std::string& name) const {
-    return Pipeline(concat("filesrc location=\"", folder_, '/', name,
+    return Pipeline(concat("filesrc location=\"", folder_.path(), '/', name,
                            "\" ! decodebin ! videoconvert ! video/x-raw,format=RGB ! appsink "
                            "name=out sync=false"))
         .frames();
@@ -53,8 +39,52 @@ class Workshop {
   }
 
  private:
-  std::string folder_;
+  Folder folder_;
 };
+
+// Neither pngenc nor any other element writes sixteen-bit colour.
+constexpr const char* kWriteDeepPng = R"(python3 - <<END
+import struct, zlib
+def chunk(data): return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+rows = (b"\0" + b"\xff\xff\0\0\0\0" * 320) * 192
+header = struct.pack(">IIBBBBB", 320, 192, 16, 2, 0, 0, 0)
+open("deep.png", "wb").write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + header) + chunk(b"IDAT" + zlib.compress(rows)) + chunk(b"IEND"))
+END)";
+
+// A quarter turn in the track header's matrix, which not every qtmux writes.
+constexpr const char* kTurnPhoneClip = R"(python3 - <<END
+import struct
+clip = bytearray(open("phone.mov", "rb").read())
+struct.pack_into(">5i", clip, clip.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)
+open("phone.mov", "wb").write(clip)
+END)";
+
+// Red pictures of 320x192, once the last is turned as its header says.
+std::vector<std::string> write_awkward_inputs(const Workshop& shop) {
+  shop.run(kWriteDeepPng);
+  const auto write = [&](const char* name, int frames, const std::string& rest) {
+    shop.run(concat("gst-launch-1.0 videotestsrc pattern=red num-buffers=", frames,
+                    " ! video/x-raw,format=RGB ! videoconvert ! video/x-raw,", rest,
+                    " ! filesink location=", name));
+  };
+  const bool has_x264 =
+      ObjectPtr<GstElementFactory>(gst_element_factory_find("x264enc")) != nullptr;
+  write("photo.jpg", 1, "width=320,height=192,format=Y444,colorimetry=1:4:0:0 ! jpegenc");
+  write("ten-bit.mov", 2,
+        concat("width=320,height=192,format=",
+               has_x264 && !on_gpu() ? "I420_10LE ! x264enc" : "v210", " ! qtmux"));
+  write("phone.mov", 2, "width=192,height=320,format=I420,colorimetry=1:4:0:0 ! jpegenc ! qtmux");
+  shop.run(kTurnPhoneClip);
+  return {"photo.jpg", "deep.png", "ten-bit.mov", "phone.mov"};
+}
+
+void check_red(const Workshop& shop, const std::string& name, Size size) {
+  in_context(name, [&] {
+    const Picture first = shop.frames(name).at(0);
+    check_equal(first.size(), size);
+    check_near({first.at(0, 9, 9), first.at(1, 9, 9), first.at(2, 9, 9)}, {255, 0, 0}, 8);
+  });
+}
 
 // The RMS difference between neighbours across: what a blur takes away.
 double detail(const Picture& picture, const Rect& area) {
@@ -122,6 +152,46 @@ CASE(compositing) {
   check_equal(shop.summary("pair.mp4"), "6 of 2560x720");
   check_equal(shop.summary("half.mp4"), "6 of 1280x360");
   check_equal(shop.summary("mosaic.mp4"), "6 of 640x360");
+}
+
+CASE_NEEDING(Python, python_moves_a_zone) {
+  const Workshop shop;
+  check_contains(shop.run("redact.py 'a clip.mp4' zone.mkv"), "Back end: cpu");
+  check_equal(shop.summary("zone.mkv"), "6 of 1280x720");
+  const Rect digits{390, 602, 84, 28};
+  check(detail(shop.frames("zone.mkv").at(0), digits) <
+            detail(shop.frames("a clip.mp4").at(0), digits) / 3,
+        "the plate is legible");
+  check_contains(shop.run("redact.py nothing.mp4 out.mkv", false), "error: source: ");
+  for (const std::string& input : write_awkward_inputs(shop)) {
+    shop.run(concat("redact.py ", input, " out.mkv"));
+    in_context(input, [&] { check_red(shop, "out.mkv", {320, 192}); });
+  }
+}
+
+CASE(whatever_decodebin_delivers_is_taken) {
+  const Workshop shop;
+  const std::vector<std::pair<std::string, Size>> examples{
+      {"carve-4x3.sh $in out.mp4 24", {32, 24}},
+      {"carve-still.sh $in out.png 310 190", {310, 190}},
+      {"cudafx-moving-boxes out.mp4 $in", {320, 192}},
+      {"demo.sh $in out.mp4", {240, 96}},
+      {"half-side-by-side.sh $in out.mp4", {320, 96}},
+      {"ladder.sh $in rung 40 32 16 && mv rung-32.mp4 out.mp4", {54, 32}},
+      {"mosaic.sh out.mp4 $in $in", {640, 180}},
+      {"privacy-zone.sh $in out.mp4 0,0,30,30", {320, 192}},
+      {"round-trip-444.sh $in out.png", {320, 192}},
+      {"stereo-pair.sh $in $in out.mp4", {640, 192}},
+  };
+  for (const std::string& input : write_awkward_inputs(shop)) {
+    for (const auto& example : examples) {
+      const std::string& command = example.first;
+      in_context(concat(command, " on ", input), [&] {
+        shop.run(concat("rm -f out.*; in=", input, "; ", command));
+        check_red(shop, command.substr(command.rfind("out."), 7), example.second);
+      });
+    }
+  }
 }
 
 CASE(carving) {

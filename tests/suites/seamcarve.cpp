@@ -50,6 +50,16 @@ CASE(exact_breaks_ties_to_the_left) {
   }
 }
 
+CASE(seams_take_the_flat_middle_and_leave_the_subjects) {
+  const Picture in = with_flat_block({32, 16}, {8, 0, 16, 16});
+  for (const char* mode : {"exact", "live"}) {
+    const Picture out = process(concat("cudaseamcarve width=24 mode=", mode), in);
+    check(out.crop({0, 0, 8, 16}) == in.crop({0, 0, 8, 16}) &&
+              out.crop({16, 0, 8, 16}) == in.crop({24, 0, 8, 16}),
+          "mode=", mode, " cuts the noise");
+  }
+}
+
 CASE(exact_follows_a_long_diagonal) {
   const Picture noise = Picture::noise("GRAY8", {460, 300}, 3);
   const Picture valley = Picture::painted("GRAY8", noise.size(), [&](int, int x, int y) {

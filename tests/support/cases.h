@@ -11,8 +11,10 @@ namespace cudafx::test {
 enum class Needs : uint8_t {
   Nothing,
   Media,  // the clips and stills in $CUDAFX_MEDIA
+  Time,   // so much that it runs only with --soak
   Gpu,    // these two have no meaning on the other back end, and so aren't counted there
   Cpu,
+  Python,  // PyGObject, with the GStreamer under test; on the CPU only
 };
 
 struct Registration {
@@ -22,6 +24,7 @@ struct Registration {
 // Of the run in progress.
 bool on_gpu();
 const char* backend_name();
+const std::string& case_name();
 
 std::string media_path(const std::string& name);
 

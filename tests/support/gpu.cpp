@@ -21,13 +21,25 @@ GstCudaContext* inner(GstContext* context) {
 
 // For the few driver calls that GStreamer doesn't wrap.
 template <class... Arguments>
-void call_driver(const char* name, Arguments... arguments) {
+bool try_driver(const char* name, Arguments... arguments) {
   static GModule* const driver = g_module_open("libcuda.so.1", G_MODULE_BIND_LAZY);
   gpointer function = nullptr;
-  check(g_module_symbol(driver, name, &function), "the driver lacks ", name);
-  check(reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...) == CUDA_SUCCESS, name,
-        " failed");
+  return g_module_symbol(driver, name, &function) &&
+         reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...) == CUDA_SUCCESS;
 }
+
+template <class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  check(try_driver(name, arguments...), name, " failed");
+}
+
+#if GST_CHECK_VERSION(1, 24, 0)
+GstCudaStream* shared_stream() {
+  static GstCudaStream* const stream = gst_cuda_stream_new(inner(shared_gpu_context()));
+  GST_MINI_OBJECT_FLAG_SET(stream, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return stream;
+}
+#endif
 
 }  // namespace
 
@@ -50,13 +62,22 @@ GstMemory* allocate_cuda_memory(GstContext* context, size_t bytes) {
   gst_video_info_set_format(&rows, GST_VIDEO_FORMAT_RGBA, kPitch / 4, bytes / kPitch + 1);
   const ObjectPtr<GstAllocator> allocator(gst_allocator_find(GST_CUDA_MEMORY_TYPE_NAME));
 #if GST_CHECK_VERSION(1, 24, 0)
-  static GstCudaStream* const shared_stream = gst_cuda_stream_new(inner(shared_gpu_context()));
-  GstCudaStream* stream = context == shared_gpu_context() ? shared_stream : nullptr;
+  GstCudaStream* stream = context == shared_gpu_context() ? shared_stream() : nullptr;
   return gst_cuda_allocator_alloc(GST_CUDA_ALLOCATOR(allocator.get()), inner(context), stream,
                                   &rows);
 #else
   return gst_cuda_allocator_alloc(GST_CUDA_ALLOCATOR(allocator.get()), inner(context), &rows);
 #endif
+}
+
+GstMemory* allocate_pinned_memory(size_t bytes) {
+  const auto current = make_current(shared_gpu_context());
+  void* data = nullptr;
+  call_driver("cuMemAllocHost_v2", &data, bytes);
+  return gst_memory_new_wrapped({}, data, bytes, 0, bytes, data, [](gpointer block) {
+    const auto while_freeing = make_current(shared_gpu_context());
+    try_driver("cuMemFreeHost", block);
+  });
 }
 
 GType cuda_pool_type() {
@@ -113,6 +134,33 @@ size_t free_gpu_bytes(GstContext* context) {
   size_t total = 0;
   call_driver("cuMemGetInfo_v2", &free, &total);
   return free;
+}
+
+std::shared_ptr<void> exhaust_gpu_memory(GstContext* context) {
+  const auto current = make_current(context);
+  std::vector<CUdeviceptr> blocks;
+  for (size_t bytes = size_t{1} << 36; bytes >= 1 << 20;) {
+    if (CUdeviceptr block = 0; try_driver("cuMemAlloc_v2", &block, bytes)) {
+      blocks.push_back(block);
+    } else {
+      bytes /= 2;
+    }
+  }
+  return {nullptr, [context, blocks](void*) {
+            const auto while_freeing = make_current(context);
+            for (const CUdeviceptr block : blocks) try_driver("cuMemFree_v2", block);
+          }};
+}
+
+void break_context(GstContext* context) {
+  const auto current = make_current(context);
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+  call_driver("cuModuleLoadData", &module,
+              ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry fail() { trap; }\n");
+  call_driver("cuModuleGetFunction", &kernel, module, "fail");
+  call_driver("cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U, nullptr, nullptr, nullptr);
+  check(!try_driver("cuCtxSynchronize"), "the trap did no harm");
 }
 
 std::string gpu_name() {

@@ -20,6 +20,7 @@ GstContext* shared_gpu_context();
 
 // Where GStreamer has streams, on one that no element would choose.
 GstMemory* allocate_cuda_memory(GstContext* context, size_t bytes);
+GstMemory* allocate_pinned_memory(size_t bytes);
 PoolPtr new_cuda_pool(GstContext* context, GType type = G_TYPE_NONE);
 GType cuda_pool_type();
 void give_own_stream(GstContext* context, GstStructure* pool_config);
@@ -32,6 +33,11 @@ void upload_now(GstBuffer* buffer);
 void wait_for_gpu(GstContext* context);
 size_t free_gpu_bytes(GstContext* context);
 std::string gpu_name();
+
+// Takes all the GPU memory that is free, until the result is dropped.
+std::shared_ptr<void> exhaust_gpu_memory(GstContext* context);
+// Runs a kernel that traps, after which CUDA fails every call in this process.
+void break_context(GstContext* context);
 
 // Makes the context current until the result is dropped.
 std::shared_ptr<void> make_current(GstContext* context);

@@ -12,6 +12,7 @@ constexpr uint8_t kGuardByte = 0xA5;
 struct PoolTerms {
   Padding padding;
   GstContext* context;
+  bool pinned;
 };
 
 GQuark guarded_quark() {
@@ -28,7 +29,7 @@ GstFlowReturn allocate_guarded(GstBufferPool* pool, GstBuffer** buffer,
   const auto* terms =
       static_cast<const PoolTerms*>(g_object_get_qdata(G_OBJECT(pool), guarded_quark()));
   *buffer = new_guarded_buffer(Picture(info.finfo->name, {info.width, info.height}), terms->padding,
-                               terms->context)
+                               terms->context, terms->pinned)
                 .release();
   return GST_FLOW_OK;
 }
@@ -50,7 +51,8 @@ GType guarded_pool_type(GType parent, const char* name) {
 
 }  // namespace
 
-BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* context) {
+BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* context,
+                             bool pinned) {
   const GstVideoInfo& info = shape.info();
   std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
   std::array<gint, GST_VIDEO_MAX_PLANES> strides{};
@@ -68,9 +70,9 @@ BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* 
   size = greater(size, info.size);
 
   BufferPtr buffer(gst_buffer_new());
-  gst_buffer_append_memory(buffer.get(), context != nullptr
-                                             ? allocate_cuda_memory(context, size)
-                                             : gst_allocator_alloc(nullptr, size, nullptr));
+  gst_buffer_append_memory(buffer.get(), context != nullptr ? allocate_cuda_memory(context, size)
+                                         : pinned           ? allocate_pinned_memory(size)
+                                                  : gst_allocator_alloc(nullptr, size, nullptr));
   gst_buffer_memset(buffer.get(), 0, kGuardByte, gst_buffer_get_size(buffer.get()));
   gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, info.finfo->format,
                                  info.width, info.height, info.finfo->n_planes, offsets.data(),
@@ -80,13 +82,14 @@ BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* 
   return buffer;
 }
 
-PoolPtr new_guarded_pool(Padding padding, GstContext* context) {
+PoolPtr new_guarded_pool(Padding padding, GstContext* context, bool pinned) {
   PoolPtr pool =
       context != nullptr
           ? new_cuda_pool(context, guarded_pool_type(cuda_pool_type(), "GuardedCudaPool"))
           : PoolPtr(GST_BUFFER_POOL_CAST(gst_object_ref_sink(
                 g_object_new(guarded_pool_type(GST_TYPE_BUFFER_POOL, "GuardedPool"), nullptr))));
-  g_object_set_qdata_full(G_OBJECT(pool.get()), guarded_quark(), new PoolTerms{padding, context},
+  g_object_set_qdata_full(G_OBJECT(pool.get()), guarded_quark(),
+                          new PoolTerms{padding, context, pinned},
                           [](gpointer terms) { delete static_cast<PoolTerms*>(terms); });
   return pool;
 }

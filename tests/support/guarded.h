@@ -13,9 +13,10 @@ enum class Padding : uint8_t {
   BottomUp,  // negative strides
 };
 
-// In system memory if `context` is null.
-BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* context);
-PoolPtr new_guarded_pool(Padding padding, GstContext* context);
+// If `context` is null, in system memory, which may be pinned.
+BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* context,
+                             bool pinned = false);
+PoolPtr new_guarded_pool(Padding padding, GstContext* context, bool pinned);
 
 // Does nothing to a buffer that is not guarded.
 void check_guards(GstBuffer* buffer, const Picture& shape);

@@ -1,6 +1,7 @@
-// cudafx-tests [--no-skip] [--cpu | --cuda] [PATTERN...]
+// cudafx-tests [--no-skip] [--cpu | --cuda] [--soak] [PATTERN...]
 //
-// Runs the cases whose "suite.name" matches a glob pattern, and ends with the count.
+// Runs the cases whose "suite.name" matches a glob pattern, and ends with the count. --soak runs
+// the long cases instead of the others.
 
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 
 #include "support/cases.h"
 #include "support/gpu.h"
+#include "support/leaks.h"
+#include "support/programs.h"
 
 // Last, because its macro `fail` breaks the standard streams' headers.
 #include <gst/check/gstcheck.h>
@@ -18,13 +21,15 @@
 namespace cudafx::test {
 namespace {
 
-constexpr unsigned kSecondsForACase = 600;
-
 struct Case {
   std::string name;
   Needs needs;
   void (*run)();
 };
+
+unsigned seconds_for(const Case& test) {
+  return test.needs == Needs::Time ? 3600 : 600;
+}
 
 std::vector<Case>& all_cases() {
   static std::vector<Case> cases;
@@ -32,18 +37,39 @@ std::vector<Case>& all_cases() {
 }
 
 bool running_on_gpu = false;
+int running_case = 0;
 
 void run_case(int index) {
   tcase_fn_start(all_cases()[index].name.c_str(), __FILE__, __LINE__);
   std::string failure;
-  alarm(kSecondsForACase);  // Check's own timeouts need a fork
+  running_case = index;
+  alarm(seconds_for(all_cases()[index]));  // Check's own timeouts need a fork
   try {
+    const LeakWatch leaks;
     all_cases()[index].run();
+    leaks.check_none();
   } catch (const std::exception& error) {
     failure = error.what();
   }
   alarm(0);
   fail_unless(failure.empty(), "%s", failure.substr(0, 1500).c_str());
+}
+
+// What this machine lacks for a case, or null.
+const char* lack_for(const Case& test) {
+  if (test.needs == Needs::Media) {
+    if (!std::filesystem::exists(media_path("car-detection.mp4"))) return "media in $CUDAFX_MEDIA";
+    const ObjectPtr<GstElementFactory> decoder(
+        gst_element_factory_find(running_on_gpu ? "nvh264dec" : "avdec_h264"));
+    if (!decoder) return "H.264 decoder";
+  }
+  if (test.needs == Needs::Python) {
+    const std::string minor = Folder().run(
+        "/usr/bin/python3 -W ignore -c 'from gi.repository import Gst; print(Gst.version()[1])' || "
+        "true");
+    if (minor != concat(GST_VERSION_MINOR, '\n')) return "PyGObject for this GStreamer";
+  }
+  return nullptr;
 }
 
 struct Tally {
@@ -52,7 +78,7 @@ struct Tally {
   int skipped = 0;
 };
 
-void run_backend(bool gpu, std::span<const std::string> patterns, Tally& tally) {
+void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tally& tally) {
   running_on_gpu = gpu;
   int without_gpu = 0;
   for (int i = 0; std::cmp_less(i, all_cases().size()); ++i) {
@@ -61,21 +87,22 @@ void run_backend(bool gpu, std::span<const std::string> patterns, Tally& tally) 
       return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
     };
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
-        test.needs == (gpu ? Needs::Cpu : Needs::Gpu))
+        test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && test.needs == Needs::Python) ||
+        (test.needs == Needs::Time) != soak)
       continue;
     if (gpu && shared_gpu_context() == nullptr) {
       ++without_gpu;
       continue;
     }
     std::cout << backend_name() << ' ' << test.name << std::flush;
-    if (test.needs == Needs::Media && !std::filesystem::exists(media_path("car-detection.mp4"))) {
-      std::cout << ": skipped, no media in $CUDAFX_MEDIA\n";
+    if (const char* lack = lack_for(test)) {
+      std::cout << ": skipped, no " << lack << std::endl;
       ++tally.skipped;
       continue;
     }
     Suite* suite = suite_create(backend_name());
     TCase* group = tcase_create(test.name.c_str());
-    tcase_set_timeout(group, kSecondsForACase);
+    tcase_set_timeout(group, seconds_for(test));
     _tcase_add_test(group, run_case, test.name.c_str(), 0, 0, i, i + 1);
     suite_add_tcase(suite, group);
     SRunner* runner = srunner_create(suite);
@@ -109,6 +136,10 @@ const char* backend_name() {
   return running_on_gpu ? "cuda" : "cpu";
 }
 
+const std::string& case_name() {
+  return all_cases()[running_case].name;
+}
+
 std::string media_path(const std::string& name) {
   const char* folder = g_getenv("CUDAFX_MEDIA");
   return concat(folder != nullptr ? folder : "media", '/', name);
@@ -123,13 +154,15 @@ int main(int argc, char** argv) {
   const bool no_skip = take_flag("--no-skip");
   const bool cpu_only = take_flag("--cpu");
   const bool gpu_only = take_flag("--cuda");
-  gst_check_init(nullptr, nullptr);
+  const bool soak = take_flag("--soak");
+  LeakWatch::init_gstreamer();
 
   Tally tally;
-  if (!gpu_only) run_backend(false, arguments, tally);
-  if (!cpu_only) run_backend(true, arguments, tally);
+  if (!gpu_only) run_backend(false, soak, arguments, tally);
+  if (!cpu_only) run_backend(true, soak, arguments, tally);
   if (no_skip) tally.failed += std::exchange(tally.skipped, 0);
   std::cout << tally.passed << " passed, " << tally.failed << " failed, " << tally.skipped
             << " skipped" << std::endl;
-  return tally.failed == 0 && tally.passed + tally.skipped > 0 ? 0 : 1;
+  // Each case has been checked for leaks. At a normal exit the shared context would count as one.
+  std::quick_exit(tally.failed == 0 && tally.passed + tally.skipped > 0 ? 0 : 1);
 }

@@ -39,6 +39,22 @@ bool Messages::wait_for_end() {
   throw std::runtime_error("the pipeline hangs");
 }
 
+Log::Log() {
+  gst_debug_remove_log_function(nullptr);
+  gst_debug_set_threshold_for_name("cudafx", GST_LEVEL_INFO);
+  const GstLogFunction keep = [](GstDebugCategory*, GstDebugLevel, const gchar*, const gchar*, gint,
+                                 GObject*, GstDebugMessage* message, gpointer text) {
+    *static_cast<std::string*>(text) += concat(gst_debug_message_get(message), '\n');
+  };
+  gst_debug_add_log_function(keep, &text_, nullptr);
+}
+
+Log::~Log() {
+  gst_debug_remove_log_function_by_data(&text_);
+  gst_debug_unset_threshold_for_name("cudafx");
+  gst_debug_add_log_function(gst_debug_log_default, nullptr, nullptr);
+}
+
 ObjectPtr<GstElement> parse_launch(const std::string& description) {
   GError* error = nullptr;
   GstElement* element =
@@ -47,6 +63,26 @@ ObjectPtr<GstElement> parse_launch(const std::string& description) {
   g_clear_error(&error);
   check(element != nullptr, problem, " in ", description);
   return ObjectPtr<GstElement>(GST_ELEMENT_CAST(gst_object_ref_sink(element)));
+}
+
+std::vector<GParamSpec*> own_properties(GstElement* element) {
+  guint count = 0;
+  GParamSpec** all = g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
+  std::vector<GParamSpec*> own(all, all + count);
+  g_free(all);
+  std::erase_if(own, [](const GParamSpec* spec) {
+    return !g_str_has_prefix(g_type_name(spec->owner_type), "GstCudaFx");
+  });
+  return own;
+}
+
+void set_properties(GstElement* element, const std::string& settings) {
+  std::istringstream words(settings);
+  for (std::string word; words >> word;) {
+    const size_t equals = word.find('=');
+    gst_util_set_object_arg(G_OBJECT(element), word.substr(0, equals).c_str(),
+                            word.substr(equals + 1).c_str());
+  }
 }
 
 std::string property_of(GstElement* element, const char* name) {

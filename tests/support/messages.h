@@ -1,4 +1,4 @@
-// Reading what elements say: bus messages, properties and caps fields, all as text.
+// Reading what elements say: bus messages, the log, properties and caps fields, all as text.
 #pragma once
 
 #include <vector>
@@ -30,7 +30,25 @@ class Messages {
   std::vector<std::pair<GstMessageType, std::string>> kept_;
 };
 
+// Collects what the plugin logs at the INFO level. Only one thread may be logging.
+class Log {
+ public:
+  Log();
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  ~Log();
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
 ObjectPtr<GstElement> parse_launch(const std::string& description);
+// Those that the element's type or the plugin's base class adds to GStreamer's own.
+std::vector<GParamSpec*> own_properties(GstElement* element);
+// From a list of "name=value".
+void set_properties(GstElement* element, const std::string& settings);
 std::string property_of(GstElement* element, const char* name);
 // Empty if there is no such field.
 std::string field_of(const GstCaps* caps, const char* name);

@@ -14,6 +14,13 @@ GstMemory* allocate_cuda_memory(GstContext* /*context*/, size_t /*bytes*/) {
 PoolPtr new_cuda_pool(GstContext* /*context*/, GType /*type*/) {
   return nullptr;
 }
+GstMemory* allocate_pinned_memory(size_t /*bytes*/) {
+  return nullptr;
+}
+std::shared_ptr<void> exhaust_gpu_memory(GstContext* /*context*/) {
+  return nullptr;
+}
+void break_context(GstContext* /*context*/) {}
 GType cuda_pool_type() {
   return G_TYPE_INVALID;
 }

@@ -158,6 +158,8 @@ std::string Picture::caps(const std::string& more) const {
 }
 
 bool Picture::operator==(const Picture& other) const {
+  if (info_.finfo == other.info_.finfo && size() == other.size() && bytes_ == other.bytes_)
+    return true;
   if (format() != other.format() || size() != other.size()) return false;
   for (int c = 0; c < components(); ++c) {
     for (int y = 0; y < size_of(c).height; ++y) {

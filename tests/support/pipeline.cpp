@@ -30,6 +30,12 @@ void Pipeline::set_state(GstState state) {
     check(false, shown(messages_.take(GST_MESSAGE_ERROR)));
 }
 
+void Pipeline::settle(GstState state) {
+  set_state(state);
+  if (gst_element_get_state(get(), nullptr, nullptr, 60 * GST_SECOND) != GST_STATE_CHANGE_SUCCESS)
+    check(false, "stuck on the way to ", state, ": ", shown(messages_.take(GST_MESSAGE_ERROR)));
+}
+
 void Pipeline::run() {
   set_state(GST_STATE_PLAYING);
   if (!messages_.wait_for_end()) check(false, shown(messages_.take(GST_MESSAGE_ERROR)));
@@ -39,6 +45,18 @@ std::string Pipeline::run_to_error() {
   gst_element_set_state(get(), GST_STATE_PLAYING);
   check(!messages_.wait_for_end(), "the pipeline ran to its end");
   return messages_.take(GST_MESSAGE_ERROR).front();
+}
+
+std::string Pipeline::sole_error() {
+  gst_element_set_state(get(), GST_STATE_PLAYING);
+  check(!messages_.wait_for_end(), "the pipeline ran to its end");
+  // At NULL the bus would drop its messages. The source's own may make this count as a failure.
+  gst_element_set_state(get(), GST_STATE_READY);
+  std::vector<std::string> errors = messages_.take(GST_MESSAGE_ERROR);
+  settle(GST_STATE_NULL);
+  std::erase(errors, kSourceHasStopped);
+  check(errors.size() == 1, "expected one error, got ", errors.size(), ": ", shown(errors));
+  return errors.front();
 }
 
 SamplePtr Pipeline::pull(const std::string& sink) {

@@ -11,6 +11,9 @@ namespace cudafx::test {
 
 using SamplePtr = MiniObjectPtr<GstSample>;
 
+// What a source says after any failure downstream.
+inline constexpr const char* kSourceHasStopped = "Internal data stream error.";
+
 class Pipeline {
  public:
   explicit Pipeline(const std::string& description);
@@ -23,10 +26,16 @@ class Pipeline {
   Messages& messages() { return messages_; }
 
   void set_state(GstState state);
+  // Also waits until it is reached.
+  void settle(GstState state);
   // Plays to the end, which must come without an error.
   void run();
   // Plays up to an error, which must come, and returns its text.
   std::string run_to_error();
+
+  // The same, and then stops. There must be no second error, but for the source's saying that the
+  // stream has stopped.
+  std::string sole_error();
 
   // From the appsink of that name. Null at the end of the stream.
   SamplePtr pull(const std::string& sink = "out");

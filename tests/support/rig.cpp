@@ -18,8 +18,9 @@ bool is_cuda(const GstCaps* caps) {
 }  // namespace
 
 Rig::Rig(const std::string& description, Route route) : route_(std::move(route)) {
-  const ObjectPtr<GstElement> element =
-      parse_launch(concat(description, " backend=", backend_name()));
+  const ObjectPtr<GstElement> element = parse_launch(description);
+  if (description.find("backend=") == std::string::npos)
+    set_properties(element.get(), concat("backend=", backend_name()));
   gst_element_set_bus(element.get(), messages_.bus());
   if (on_gpu()) gst_element_set_context(element.get(), shared_gpu_context());
   harness_ = gst_harness_new_with_element(element.get(), "sink", "src");
@@ -36,12 +37,15 @@ Rig::~Rig() {
 GstPadProbeReturn Rig::answer_allocation(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer self) {
   GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+  ++static_cast<Rig*>(self)->allocation_queries_;
   const Route& route = static_cast<Rig*>(self)->route_;
   if (!route.downstream_has_pool) return GST_PAD_PROBE_HANDLED;
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
   gst_query_add_allocation_pool(
-      query, new_guarded_pool(route.padding, is_cuda(caps) ? shared_gpu_context() : nullptr).get(),
+      query,
+      new_guarded_pool(route.padding, is_cuda(caps) ? shared_gpu_context() : nullptr, route.pinned)
+          .get(),
       0, 0, 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
   return GST_PAD_PROBE_HANDLED;
@@ -54,6 +58,11 @@ void Rig::ask_for(const std::string& out_fields) {
   gst_harness_set_sink_caps(harness_, caps.release());
 }
 
+void Rig::reroute(Route route) {
+  route_ = std::move(route);
+  ask_for(route_.out_fields);
+}
+
 BufferPtr Rig::buffer_for(const Picture& picture) {
   const std::string text = picture.caps(route_.in_fields);
   const ObjectPtr<GstPad> pad(gst_element_get_static_pad(element(), "sink"));
@@ -64,8 +73,8 @@ BufferPtr Rig::buffer_for(const Picture& picture) {
     gst_pad_push_event(harness_->srcpad, gst_event_new_caps(parse_caps(text, cuda).get()));
     if (frames_ == 0) start_segment();
   }
-  BufferPtr buffer =
-      new_guarded_buffer(picture, route_.padding, cuda ? shared_gpu_context() : nullptr);
+  BufferPtr buffer = new_guarded_buffer(picture, route_.padding,
+                                        cuda ? shared_gpu_context() : nullptr, route_.pinned);
   picture.write(buffer.get());
   buffer->pts = frames_ * GST_SECOND / 30;
   buffer->duration = ++frames_ * GST_SECOND / 30 - buffer->pts;
@@ -119,6 +128,10 @@ std::string Rig::refusal(BufferPtr buffer) {
 
 void Rig::set(const char* property, const std::string& value) {
   gst_util_set_object_arg(G_OBJECT(element()), property, value.c_str());
+}
+
+void Rig::set_all(const std::string& settings) {
+  set_properties(element(), settings);
 }
 
 void Rig::flush() {

@@ -17,12 +17,14 @@ struct Route {
   // On the GPU, and only where CUDA memory can hold the picture.
   bool cuda_in = true;
   bool cuda_out = true;
+  bool pinned = false;              // for the sides in system memory
   bool downstream_has_pool = true;  // if not, it doesn't take video metadata either
 };
 
 class Rig {
  public:
-  // `description` is as for gst-launch, without the back end.
+  // `description` is as for gst-launch. If it names a back end, that must come to the one under
+  // test.
   explicit Rig(const std::string& description, Route route = {});
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
@@ -43,10 +45,15 @@ class Rig {
   std::string refusal(BufferPtr buffer);
 
   void set(const char* property, const std::string& value);
+  // Sets those in a list of "name=value".
+  void set_all(const std::string& settings);
   void ask_for(const std::string& out_fields);
+  // Changes all that is downstream's to say.
+  void reroute(Route route);
   void flush();
   std::string output_field(const char* name) const;
 
+  int allocation_queries() const { return allocation_queries_; }
   GstElement* element() const { return harness_->element; }
   GstHarness* harness() const { return harness_; }
   Messages& messages() { return messages_; }
@@ -60,6 +67,7 @@ class Rig {
   GstHarness* harness_ = nullptr;
   std::string in_caps_;
   GstClockTime frames_ = 0;
+  int allocation_queries_ = 0;
 };
 
 inline Picture process(const std::string& description, const Picture& picture,

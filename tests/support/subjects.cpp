@@ -12,10 +12,15 @@ bool anything(const Picture& /*in*/) {
   return true;
 }
 
+std::string no_setting(Size /*in*/) {
+  return "";
+}
+
 std::vector<Subject> known_subjects() {
   return {
       {"cudablur", "", anything,
-       [](const Picture& in, const Picture& out) { check_matches(out, blurred(in, 2), 9); }},
+       [](const Picture& in, const Picture& out) { check_matches(out, blurred(in, 2), 9); },
+       no_setting, "10,5", "sigma=0"},
       {"cudargba2nv12", "", anything,
        [](const Picture& in, const Picture& out) {
          const bool hd = in.size().height > 576;
@@ -38,7 +43,8 @@ std::vector<Subject> known_subjects() {
          check_matches(
              out,
              shrunk(in, {greater(in.size().width / 3, 1), greater(in.size().height / 3, 1)}, 3), 9);
-       }},
+       },
+       no_setting, "30,15", "factor=1"},
       {"cudacomposite", "",
        [](const Picture& in) {
          return in.size().width % 2 == 0 || in.components() == 1 || in.x_shift(1) == 0;
@@ -48,14 +54,19 @@ std::vector<Subject> known_subjects() {
          check_equal(out.size(), {2 * width, height});
          for (const int left : {0, width})
            check_matches(out.crop({left, 0, width, height}), exactly(in), 9);
-       }},
+       },
+       no_setting, "10,5", "layout=left"},
+      {"cudaviewmux", "", anything,
+       [](const Picture& in, const Picture& out) { check_matches(out, exactly(in)); }},
       {"cudaseamcarve", "mode=exact", anything,
        [](const Picture& in, const Picture& out) {
          const Picture expected = carved(in, {greater(in.size().width - 1, 1), in.size().height});
          for (int y = 0; y < in.size().height; ++y)
            check(out.row(0, y) == expected.row(0, y), "row ", y, " is wrong");
        },
-       [](Size in) { return concat("width=", greater(in.width - 1, 1)); }},
+       [](Size in) { return concat("width=", greater(in.width - 1, 1)); },
+       "11,5",  // in a flat picture the leftmost column goes
+       "width=0"},
   };
 }
 
@@ -63,7 +74,8 @@ std::vector<Subject> known_subjects() {
 
 std::vector<std::string> Subject::formats() const {
   const ObjectPtr<GstElement> instance = parse_launch(element);
-  const CapsPtr caps(gst_pad_get_pad_template_caps(GST_PAD(instance->sinkpads->data)));
+  const CapsPtr caps(gst_pad_template_get_caps(
+      gst_element_get_pad_template(instance.get(), touches_pixels() ? "sink" : "sink_%u")));
   const GValue* list = gst_structure_get_value(
       gst_caps_get_structure(caps.get(), gst_caps_get_size(caps.get()) - 1), "format");
   std::vector<std::string> names(gst_value_list_get_size(list));
@@ -72,24 +84,31 @@ std::vector<std::string> Subject::formats() const {
   return names;
 }
 
-std::vector<Subject> subjects() {
+std::string Subject::source(const std::string& more, Size size) const {
+  return concat("videotestsrc name=source pattern=snow ", more, " ! ",
+                Picture(formats().front(), size).caps(), " ! ");
+}
+
+void for_each_element(const std::function<void(const Subject&)>& work) {
   const std::vector<Subject> known = known_subjects();
-  std::vector<Subject> present;
-  GList* features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "cudafx");
-  for (const GList* item = features; item != nullptr; item = item->next) {
-    const std::string name = GST_OBJECT_NAME(item->data);
-    if (name == "cudaviewmux") continue;  // touches no pixels
+  const std::unique_ptr<GList, gst::Releaser<gst_plugin_feature_list_free>> features(
+      gst_registry_get_feature_list_by_plugin(gst_registry_get(), "cudafx"));
+  check(features != nullptr, "the plugin is not in GST_PLUGIN_PATH");
+  std::vector<std::string> names;
+  for (const GList* item = features.get(); item != nullptr; item = item->next)
+    names.emplace_back(GST_OBJECT_NAME(item->data));
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
     const auto subject = std::ranges::find(known, name, &Subject::element);
     check(subject != known.end(), name, " needs an entry in " __FILE__);
-    present.push_back(*subject);
+    in_context(name, [&] { work(*subject); });
   }
-  gst_plugin_feature_list_free(features);
-  check(!present.empty(), "the plugin is not in GST_PLUGIN_PATH");
-  return present;
 }
 
 void for_each_subject(const std::function<void(const Subject&)>& work) {
-  for (const Subject& subject : subjects()) in_context(subject.element, [&] { work(subject); });
+  for_each_element([&](const Subject& subject) {
+    if (subject.touches_pixels()) work(subject);
+  });
 }
 
 }  // namespace cudafx::test

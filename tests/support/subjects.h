@@ -1,4 +1,4 @@
-// One setting of each pixel element, with its reference, for the cases that apply to them all.
+// One setting of each element, with its reference, for the cases that apply to them all.
 #pragma once
 
 #include "support/reference.h"
@@ -16,10 +16,18 @@ struct Subject {
 
   // For an element that needs a property to go with the size, as "name=value".
   std::function<std::string(Size in)> setting_for = [](Size) { return ""; };
+  // Where the output's point 10,5 comes from, in a black sample.
+  std::string source_of_point = "10,5";
+  // Settings with which it changes nothing, if there are any.
+  std::string idle{};
 
+  // cudaviewmux doesn't. It has no back end, and pushes from a thread of its own.
+  bool touches_pixels() const { return element != "cudaviewmux"; }
   std::string description(Size in = kSampleSize) const {
     return element + ' ' + settings + ' ' + setting_for(in);
   }
+  // The start of a pipeline: endless noise that it takes, unless `more` limits the source.
+  std::string source(const std::string& more = "", Size size = kSampleSize) const;
   // From its pad template.
   std::vector<std::string> formats() const;
   // A small picture that it takes.
@@ -28,10 +36,9 @@ struct Subject {
   }
 };
 
-// Fails if the plugin has a pixel element that is not among them.
-std::vector<Subject> subjects();
-
-// Runs `work` on each, naming it in any failure.
+// Runs `work` on each element of the plugin, naming it in any failure. Fails if one has no Subject.
+void for_each_element(const std::function<void(const Subject&)>& work);
+// The same, for those that touch pixels.
 void for_each_subject(const std::function<void(const Subject&)>& work);
 
 }  // namespace cudafx::test

@@ -1,0 +1,126 @@
+// What the properties of every element do alike, and that the manual has them right.
+
+#include <gst/controller/controller.h>
+
+#include <fstream>
+#include <map>
+#include <set>
+
+#include "support/rig.h"
+#include "support/subjects.h"
+
+namespace cudafx::test {
+namespace {
+
+// Returns the source, which the binding keeps.
+GstTimedValueControlSource* control(GstElement* element, const char* property) {
+  const ObjectPtr<GstControlSource> curve(gst_interpolation_control_source_new());
+  gst_object_add_control_binding(
+      GST_OBJECT(element),
+      gst_direct_control_binding_new_absolute(GST_OBJECT(element), property, curve.get()));
+  return GST_TIMED_VALUE_CONTROL_SOURCE(curve.get());
+}
+
+struct Documented {
+  std::string default_value;
+  std::string meaning;
+};
+
+// Adds the rows of the page's "Property" table.
+void read_properties(const std::string& page, std::map<std::string, Documented>& rows) {
+  const char* source = g_getenv("CUDAFX_SOURCE");
+  std::ifstream file(concat(source != nullptr ? source : ".", "/docs/", page, ".md"));
+  check(file.is_open(), "there is no docs/", page, ".md in $CUDAFX_SOURCE");
+  bool in_table = false;
+  for (std::string line; std::getline(file, line);) {
+    in_table = line.starts_with("| Property |") || (in_table && line.starts_with('|'));
+    if (!in_table || !line.starts_with("| `")) continue;
+    std::istringstream cells(line);
+    std::array<std::string, 4> cell;
+    for (std::string& text : cell) std::getline(cells, text, '|');
+    for (const int i : {1, 2}) std::erase_if(cell[i], [](char c) { return c == ' ' || c == '`'; });
+    rows[cell[1]] = {cell[2], cell[3]};
+  }
+}
+
+void check_documented(GstElement* element, GParamSpec* spec, const Documented& row) {
+  std::string documented;
+  if (G_IS_PARAM_SPEC_STRING(spec)) {
+    check(row.default_value == "none" || row.default_value == "all",
+          "a string is unset by default");
+  } else {
+    GValue value = G_VALUE_INIT;
+    g_value_init(&value, spec->value_type);
+    check(gst_value_deserialize(&value, row.default_value.c_str()), row.default_value,
+          " is no value");
+    check(g_param_value_defaults(spec, &value), "gst-inspect shows another default than ",
+          row.default_value);
+    documented = gst::take_string(gst_value_serialize(&value));
+  }
+  check_equal(property_of(element, spec->name), documented);
+  if (!G_IS_PARAM_SPEC_ENUM(spec)) return;
+  for (const GEnumValue* choice = G_PARAM_SPEC_ENUM(spec)->enum_class->values;
+       choice->value_nick != nullptr; ++choice)
+    check_contains(row.meaning, concat('`', choice->value_nick, '`'));
+}
+
+}  // namespace
+
+CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
+  for_each_element([](const Subject& subject) {
+    std::map<std::string, Documented> rows;
+    if (subject.touches_pixels()) read_properties("common", rows);
+    read_properties(subject.element, rows);
+    const ObjectPtr<GstElement> element = parse_launch(subject.element);
+    for (GParamSpec* spec : own_properties(element.get())) {
+      const auto row = rows.extract(spec->name);
+      check(!row.empty(), spec->name, " is not documented");
+      in_context(spec->name, [&] { check_documented(element.get(), spec, row.mapped()); });
+    }
+    for (const auto& [name, row] : rows) check(false, name, " is documented, but doesn't exist");
+  });
+}
+
+CASE(numbers_that_leave_the_caps_alone_follow_a_controller) {
+  const std::set<std::string> change_caps{"factor", "columns", "width", "height"};
+  for_each_subject([&](const Subject& subject) {
+    Rig rig(subject.description());
+    std::vector<const char*> controlled;
+    for (GParamSpec* spec : own_properties(rig.element())) {
+      const bool is_number =
+          G_IS_PARAM_SPEC_INT(spec) || G_IS_PARAM_SPEC_UINT(spec) || G_IS_PARAM_SPEC_DOUBLE(spec);
+      if (!is_number || (spec->flags & GST_PARAM_MUTABLE_PLAYING) == 0 ||
+          change_caps.contains(spec->name))
+        continue;
+      check((spec->flags & GST_PARAM_CONTROLLABLE) != 0, spec->name, " is not controllable");
+      gst_timed_value_control_source_set(control(rig.element(), spec->name), 0, 1);
+      controlled.push_back(spec->name);
+    }
+    rig.process(subject.sample());
+    for (const char* name : controlled) check_equal(property_of(rig.element(), name), "1");
+  });
+}
+
+CASE(sigma_is_controllable_into_and_out_of_passthrough) {
+  const Picture in = Picture::noise("RGBA", {48, 32}, 5);
+  Rig rig("cudablur");
+  GstTimedValueControlSource* curve = control(rig.element(), "sigma");
+  const std::array sigmas{0.0, 3.0, 20.0, 0.0, 1.0};
+  for (size_t i = 0; i < sigmas.size(); ++i)
+    gst_timed_value_control_source_set(curve, i * GST_SECOND / 30, sigmas[i]);
+  for (const double sigma : sigmas) check_matches(rig.process(in), blurred(in, sigma));
+}
+
+CASE(the_back_end_does_not_change_while_playing) {
+  for_each_subject([](const Subject& subject) {
+    Rig rig(subject.description());
+    for (const auto& [name, value] :
+         {std::pair{"n-threads", "3"}, {"cuda-device-id", "5"}, {"backend", "auto"}}) {
+      rig.set(name, value);
+      check(property_of(rig.element(), name) != value, name, " has changed");
+      check_contains(rig.messages().take(GST_MESSAGE_WARNING).at(0), "READY");
+    }
+  });
+}
+
+}  // namespace cudafx::test

@@ -1,0 +1,63 @@
+#include "support/leaks.h"
+
+#include "base/handles.h"
+#include "support/check.h"
+
+// Last, because its macro `fail` breaks the standard streams' headers.
+#include <gst/check/gstcheck.h>
+
+namespace cudafx::test {
+
+void LeakWatch::init_gstreamer() {
+  g_setenv("GST_TRACERS", "leaks", TRUE);
+  gst_check_init(nullptr, nullptr);
+  g_unsetenv("GST_TRACERS");  // not for the programs that cases run
+  // The registry keeps their typefinders' caps, which must not count against the case that loads
+  // them.
+  for (const char* name : {"typefindfunctions", "libav"}) {
+    const gst::ObjectPtr<GstPlugin> loaded(gst_plugin_load_by_name(name));
+  }
+}
+
+LeakWatch::Objects LeakWatch::live_objects() {
+  GList* tracers = gst_tracing_get_active_tracers();
+  if (tracers == nullptr) return {};
+  GstStructure* report = nullptr;
+  g_signal_emit_by_name(tracers->data, "get-live-objects", &report);
+  g_list_free_full(tracers, gst_object_unref);
+  const gst::StructurePtr owned(report);
+
+  Objects objects;
+  const GValue* list = gst_structure_get_value(report, "live-objects-list");
+  for (guint i = 0; i < gst_value_list_get_size(list); ++i) {
+    const GValue* object = gst_structure_get_value(
+        gst_value_get_structure(gst_value_list_get_value(list, i)), "object");
+    // The report takes over a reference to each object, on the grounds that it has leaked.
+    void* address = g_value_peek_pointer(object);
+    if (G_VALUE_HOLDS_OBJECT(object)) {
+      g_object_ref(address);
+    } else {
+      gst_mini_object_ref(GST_MINI_OBJECT_CAST(address));
+    }
+    // The registry keeps what a plugin adds to it when it is loaded.
+    if (G_VALUE_HOLDS_OBJECT(object) && (GST_IS_PLUGIN(address) || GST_IS_PLUGIN_FEATURE(address)))
+      continue;
+    objects[address] = G_VALUE_TYPE_NAME(object);
+  }
+  return objects;
+}
+
+void LeakWatch::check_none() const {
+  std::vector<std::string> leaked;
+  // A thread that has been told to stop may hold its last references a moment longer.
+  for (int attempt = 0; attempt < 20; ++attempt, g_usleep(50000)) {
+    leaked.clear();
+    for (const auto& [address, type] : live_objects()) {
+      if (!before_.contains(address)) leaked.push_back(type);
+    }
+    if (leaked.empty()) return;
+  }
+  check(false, "leaked ", shown(leaked));
+}
+
+}  // namespace cudafx::test

@@ -1,0 +1,39 @@
+#include "support/programs.h"
+
+#include <filesystem>
+
+#include "base/handles.h"
+#include "support/cases.h"
+
+namespace cudafx::test {
+
+Folder::Folder() : path_(gst::take_string(g_dir_make_tmp("cudafx-XXXXXX", nullptr))) {}
+
+Folder::~Folder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string Folder::run(const std::string& command, bool succeeds) const {
+  const std::string script = "exec 2>&1; " + command;
+  std::array<const char*, 4> arguments{"bash", "-c", script.c_str(), nullptr};
+  gchar* output = nullptr;
+  gint status = -1;
+  g_spawn_sync(path_.c_str(), const_cast<gchar**>(arguments.data()), nullptr, G_SPAWN_SEARCH_PATH,
+               nullptr, nullptr, &output, nullptr, &status, nullptr);
+  std::string printed = gst::take_string(output);
+  check((status == 0) == succeeds, command, " printed: ", printed);
+  return printed;
+}
+
+std::string rerun_command(const std::string& backend) {
+  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  return concat("CUDAFX_RERUN=1 ", gst::take_string(g_shell_quote(self.c_str())), " --no-skip --",
+                backend, ' ', case_name());
+}
+
+bool is_rerun() {
+  return g_getenv("CUDAFX_RERUN") != nullptr;
+}
+
+}  // namespace cudafx::test
