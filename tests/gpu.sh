@@ -1,27 +1,75 @@
 #!/usr/bin/env bash
-# What CI cannot do: the GPU cases with no skip, then the kernels under compute-sanitizer.
+# All that takes a GPU, which CI lacks. Nothing else may use the GPU meanwhile.
 #
-#   tests/gpu.sh [TOOL...]      by default memcheck, racecheck and synccheck
+#   tests/gpu.sh [--no-build] [CHECK...]
 #
-# With $CUDAFX_BUILD set, that build is used as it is.
+#   cases     the GPU cases with no skip, on the system's GStreamer and on 1.28
+#   ptx       the kernels' portable twins, compiled by the driver from the oldest architecture's PTX
+#   soak      a million frames, 200 pipelines and 200 changes of caps, with memory level
+#   memcheck, racecheck, initcheck, synccheck     every kernel under that tool of compute-sanitizer
+#
+# By default, all of them. If $CUDAFX_BUILD is set, that one build is checked as it is, without ptx.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-[[ -n ${CUDAFX_BUILD:-} ]] || "$root/tools/setup.sh" -Dcuda=enabled
-export CUDAFX_BUILD=${CUDAFX_BUILD:-$root/build} CUDAFX_SOURCE=$root
-export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst
-tests=("$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip)
+export CUDAFX_SOURCE=$root
 
-# Between them, these launch every kernel.
+# Between them, these launch every kernel. The slowest come first.
 kernel_cases=(
-  'blur.every_format*' 'blur.wide*' 'blur.radius*' 'redact.zones*' 'redact.pixel*' 'redact.back*'
-  'convert.every_input*' 'split.*' 'downsample.whole*' 'downsample.any*' 'downsample.alpha*'
-  'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'seamcarve.exact_is*'
-  'seamcarve.exact_breaks*' 'seamcarve.exact_at*' 'seamcarve.protected*' 'seamcarve_live.both*'
+  'seamcarve.protected*' 'seamcarve_live.both*' 'blur.every_format*' 'downsample.any*'
+  'downsample.whole*' 'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*'
+  'redact.zones*' 'redact.pixel*' 'redact.back*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
+  'seamcarve.exact_breaks*' 'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*'
+  'downsample.alpha*'
 )
 
-"${tests[@]}"
-(($#)) || set -- memcheck racecheck synccheck
-for tool in "$@"; do
-  echo "compute-sanitizer --tool $tool"
-  compute-sanitizer --tool "$tool" --error-exitcode 1 "${tests[@]}" "${kernel_cases[@]}"
+# sanitize TOOL PATTERN: the output in one piece, since several run at once.
+sanitize() {
+  local report status=0 options=(--tool "$1" --error-exitcode 1 --show-backtrace device)
+  # GStreamer downloads a buffer whole, padding included, even to let the host overwrite it.
+  [[ $1 != initcheck ]] || options+=(--check-api-memory-access no)
+  report=$(compute-sanitizer "${options[@]}" "$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip "$2" 2>&1) || status=1
+  if ((status == 0)); then echo "$1 $2: clean, $SECONDS s"; else printf '%s %s:\n%s\n' "$1" "$2" "$report"; fi
+  return "$status"
+}
+export -f sanitize
+
+check_one_build() {
+  export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst
+  local check tests=("$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip)
+  for check in "$@"; do
+    echo "== $check, in $CUDAFX_BUILD"
+    case $check in
+      cases) "${tests[@]}" ;;
+      soak) "${tests[@]}" --soak ;;
+      ptx) CUDA_FORCE_PTX_JIT=1 "${tests[@]}" "${kernel_cases[@]}" ;;
+      *) printf '%s\n' "${kernel_cases[@]}" | xargs -P "$(nproc)" -n 1 bash -c 'sanitize "$@"' - "$check" ;;
+    esac
+  done
+}
+
+setup=$root/tools/setup.sh
+if [[ ${1:-} == --no-build ]]; then setup=true && shift; fi
+if (($# == 0)); then
+  set -- cases memcheck racecheck initcheck synccheck soak
+  [[ -n ${CUDAFX_BUILD:-} ]] || set -- "$@" ptx
+fi
+if [[ -n ${CUDAFX_BUILD:-} ]]; then
+  check_one_build "$@"
+  exit
+fi
+
+on_128=("$root/tools/with-gstreamer.sh" 1.28)
+for check in "$@"; do
+  if [[ $check == ptx ]]; then
+    CUDAFX_BUILD=$root/build-ptx "$setup" -Dcuda=enabled -Dgpu_archs=75 -Dbenchmark=false
+    CUDAFX_BUILD=$root/build-ptx "$0" ptx
+    continue
+  fi
+  if [[ $check == cases ]]; then
+    "$setup" -Dcuda=enabled
+    CUDAFX_BUILD=$root/build "$0" cases
+  fi
+  "${on_128[@]}" "$setup" -Dcuda=enabled -Dcpu_peers=false
+  "${on_128[@]}" "$0" "$check"
 done
+echo "All passed: $*"

@@ -1,13 +1,28 @@
 #!/usr/bin/env bash
-# clang-format, clang-tidy and shellcheck, over a build that is already configured.
+# clang-format, shellcheck, ruff and mypy, and clang-tidy over a build that is already configured.
+#
+#   tools/lint.sh [REGEX...]      with any, only clang-tidy, on the files that match
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${CUDAFX_BUILD:-build}
 # shellcheck source=tools/packages.sh
 source tools/packages.sh
-install_missing git clang-format-19 clang-tidy-19 shellcheck
+install_missing git clang-format-19 clang-tidy-19 shellcheck python3-venv
 
-git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
-git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+if (($# == 0)); then
+  git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
+  git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+
+  linters='build-linters/bin'
+  if [[ ! -x $linters/mypy ]]; then
+    /usr/bin/python3 -m venv build-linters
+    "$linters/pip" install -q 'ruff==0.14.*' 'mypy==1.18.*'
+  fi
+  mapfile -t python < <(git ls-files '*.py')
+  "$linters/ruff" check -q "${python[@]}"
+  "$linters/ruff" format -q --diff "${python[@]}"
+  "$linters/mypy" "${python[@]}"
+fi
+
 # Clang can't parse current CUDA headers, so .cu files are left to nvcc's warnings.
-run-clang-tidy-19 -p "$build" -quiet -j "$(nproc)" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }
+run-clang-tidy-19 -p "$build" -quiet -j "$(nproc)" "$@" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }

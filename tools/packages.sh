@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Sourced: installs Debian or Ubuntu packages, saying so first.
 
+# shellcheck disable=SC2034 # for the scripts that source this
+build_packages=(g++ meson ninja-build pkg-config libhwy-dev libgl-dev
+  libgstreamer1.0-dev libgstreamer-plugins-{base,bad}1.0-dev)
+
 # install_missing PACKAGE...
 install_missing() {
   if ! command -v apt-get >/dev/null; then

@@ -8,9 +8,8 @@ build=${CUDAFX_BUILD:-$root/build}
 # shellcheck source=tools/packages.sh
 source "$root/tools/packages.sh"
 
-install_missing g++ meson ninja-build pkg-config libhwy-dev libgl-dev \
-  libgstreamer1.0-dev libgstreamer-plugins-{base,bad}1.0-dev \
-  gstreamer1.0-{tools,libav,plugins-{base,good,bad,ugly}}
+install_missing "${build_packages[@]}" gstreamer1.0-{tools,libav,plugins-{base,good,bad,ugly}} \
+  python3-gi gir1.2-gstreamer-1.0
 
 if [[ ! -f $build/build.ninja ]]; then
   options=()

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# The CPU back end under a sanitizer, built in build-KIND/ or in $CUDAFX_BUILD.
+#
+#   tests/sanitize.sh address [PATTERN...]      all cases, with AddressSanitizer and UBSan
+#   tests/sanitize.sh thread [PATTERN...]       the stress cases, with ThreadSanitizer
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+kind=${1:-}
+patterns=("${@:2}")
+case $kind in
+  address) sanitizers=address,undefined ;;
+  thread) sanitizers=thread && { ((${#patterns[@]})) || patterns=('stress.*'); } ;;
+  *) sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2 && exit 2 ;;
+esac
+
+export CUDAFX_BUILD=${CUDAFX_BUILD:-$root/build-$kind}
+export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+export TSAN_OPTIONS=suppressions=$root/tests/thread-suppressions.txt:halt_on_error=1
+export G_SLICE=always-malloc
+export CUDAFX_MEDIA=/nonexistent # whole clips would take half an hour, and reach no other code
+# The examples are left out, since gst-launch can't load a sanitized plugin.
+"$root/tools/setup.sh" -Db_sanitize="$sanitizers" -Doptimization=1 -Dcpp_args=-g1 \
+  -Dcuda=disabled -Dexamples=false -Dbenchmark=false
+
+# Nor can GStreamer's scanner. Let it register all the others, and the tests only that one.
+GST_PLUGIN_PATH='' GST_REGISTRY_1_0=$CUDAFX_BUILD/registry.bin gst-inspect-1.0 coreelements >/dev/null
+GST_REGISTRY_FORK=no exec "$root/tests/run.sh" --cpu "${patterns[@]}"
