@@ -111,7 +111,8 @@ void with_layouts(const Conversion& job, const Work& work) {
 
 // The rows that share a row of chroma, on the CPU.
 struct RowPair {
-  std::array<const uint8_t*, 2> rgb;  // four bytes a pixel
+  std::array<const uint8_t*, 2> rgb;       // four bytes a pixel
+  std::array<const uint8_t*, 2> next_rgb;  // as long, and only fetched into the cache
   std::array<uint8_t*, 2> luma;
   std::array<uint8_t*, 2> chroma;  // the second only for I420
 };

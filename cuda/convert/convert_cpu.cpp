@@ -60,6 +60,8 @@ void convert_pairs(const Conversion& job, int begin, int end) {
       rows.rgb[i] = kRgb == RgbLayout::Bytes3
                         ? widen_pixels(job.rgb.row(y), width, &widened[4 * width * i])
                         : job.rgb.row(y);
+      rows.next_rgb[i] =
+          kRgb == RgbLayout::Bytes3 ? rows.rgb[i] : job.rgb.row(lesser(y + 2, job.rgb.height - 1));
       rows.luma[i] = job.yuv[0].row(y);
       rows.chroma[i] = pair < job.yuv[1 + i].height ? job.yuv[1 + i].row(pair) : discarded.data();
     }

@@ -84,6 +84,7 @@ int convert_columns(const Matrix matrix, const RowPair rows, int first, int widt
       const auto load = [&](int column) HWY_ATTR {
         return hn::LoadU(ints, reinterpret_cast<const int32_t*>(rows.rgb[r]) + column);
       };
+      __builtin_prefetch(rows.next_rgb[r] + 4 * ptrdiff_t{x});
       const Vector left = hn::ConcatEven(ints, load(x + lanes), load(x));
       const Vector right = hn::ConcatOdd(ints, load(x + lanes), load(x));
       add(left);
