@@ -1,5 +1,10 @@
 #include "support/leaks.h"
 
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
 #include "base/handles.h"
 #include "support/check.h"
 
@@ -7,6 +12,28 @@
 #include <gst/check/gstcheck.h>
 
 namespace cudafx::test {
+namespace {
+
+bool other_threads_sleep() {
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (thread.path().filename() == std::to_string(gettid())) continue;
+    std::string status;  // "ID (NAME) STATE ..."
+    std::getline(std::ifstream(thread.path() / "stat"), status);
+    if (status.find(") S ") == std::string::npos) return false;
+  }
+  return true;
+}
+
+// A thread that has been told to stop may hold its last references a moment longer, and the tracer
+// can't safely list an object that is being freed.
+void let_other_threads_finish() {
+  for (int looks = 0, quiet = 0; quiet < 3 && looks < 10000; ++looks) {
+    g_usleep(1000);
+    quiet = other_threads_sleep() ? quiet + 1 : 0;
+  }
+}
+
+}  // namespace
 
 void LeakWatch::init_gstreamer() {
   g_setenv("GST_TRACERS", "leaks", TRUE);
@@ -48,16 +75,12 @@ LeakWatch::Objects LeakWatch::live_objects() {
 }
 
 void LeakWatch::check_none() const {
+  let_other_threads_finish();
   std::vector<std::string> leaked;
-  // A thread that has been told to stop may hold its last references a moment longer.
-  for (int attempt = 0; attempt < 20; ++attempt, g_usleep(50000)) {
-    leaked.clear();
-    for (const auto& [address, type] : live_objects()) {
-      if (!before_.contains(address)) leaked.push_back(type);
-    }
-    if (leaked.empty()) return;
+  for (const auto& [address, type] : live_objects()) {
+    if (!before_.contains(address)) leaked.push_back(type);
   }
-  check(false, "leaked ", shown(leaked));
+  check(leaked.empty(), "leaked ", shown(leaked));
 }
 
 }  // namespace cudafx::test
