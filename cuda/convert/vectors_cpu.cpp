@@ -41,11 +41,13 @@ HWY_INLINE Vector codes(const Matrix& matrix, int row, Pairs even, Pairs odd, in
   const auto pair = [](int16_t low, int16_t high) HWY_ATTR {
     return hn::BitCast(Shorts(), hn::Set(Ints(), high * 0x10000 + static_cast<uint16_t>(low)));
   };
-  Vector sum = hn::Set(Ints(), offset * (1 << log_count));
+  // Which lanes these two hold differs by target, so the offset is added only once they are joined.
+  Vector sum = hn::Zero(Ints());
   Vector rest = hn::Zero(Ints());
   sum = hn::ReorderWidenMulAccumulate(Ints(), even, pair(weights[0], weights[2]), sum, rest);
   sum = hn::ReorderWidenMulAccumulate(Ints(), odd, pair(weights[1], weights[3]), sum, rest);
-  return hn::ShiftRightSame(hn::RearrangeToOddPlusEven(sum, rest), matrix.shift + log_count);
+  sum = hn::Add(hn::RearrangeToOddPlusEven(sum, rest), hn::Set(Ints(), offset * (1 << log_count)));
+  return hn::ShiftRightSame(sum, matrix.shift + log_count);
 }
 
 // Stores the codes of `first` and `second` by turns. Narrowing saturates, which clamps bytes.

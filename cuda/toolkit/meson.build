@@ -37,7 +37,8 @@ nvcc_folder = nvcc_settings.split('_HERE_=')[1].split('\n')[0]
 cuda_root = fs.parent(run_command('realpath', nvcc_folder, check: true).stdout().strip())
 cuda_library_dirs = []
 cuda_header_args = []
-foreach root : [cuda_root, cuda_root / 'targets/x86_64-linux', cuda_root / 'targets/sbsa-linux']
+foreach target : ['.', 'targets/x86_64-linux', 'targets/sbsa-linux', 'targets/aarch64-linux']
+  root = target == '.' ? cuda_root : cuda_root / target
   cuda_library_dirs += [root / 'lib64', root / 'lib']
   if root != '/usr' and fs.exists(root / 'include/cuda.h')
     cuda_header_args += ['-isystem', root / 'include']
@@ -50,12 +51,12 @@ cudart_deps = [
   dependency('dl'),
 ]
 
-# Code for x.0 runs on every x.y, so by default each generation is built once.
+# Code for x.0 runs on every x.y but Jetson Orin's 8.7, so by default each generation is built once.
 cuda_archs = get_option('gpu_archs')
 if cuda_archs.length() == 0
   foreach target : run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
     arch = target.substring(3)
-    if arch == '75' or (arch.endswith('0') and arch.to_int() > 75)
+    if arch in ['75', '87'] or (arch.endswith('0') and arch.to_int() > 75)
       cuda_archs += arch
     endif
   endforeach
@@ -73,14 +74,19 @@ endif
 if get_option('werror')
   nvcc_args += ['--Werror=all-warnings', '-Xcompiler=-Werror']
 endif
-newest_arch = 0
+oldest_arch = cuda_archs[0].to_int()
+newest_arch = oldest_arch
+foreach arch : cuda_archs
+  oldest_arch = arch.to_int() < oldest_arch ? arch.to_int() : oldest_arch
+  newest_arch = arch.to_int() > newest_arch ? arch.to_int() : newest_arch
+endforeach
+# The oldest PTX serves any chip that has no code here, and the newest serves future ones better.
 foreach arch : cuda_archs
   nvcc_args += f'-gencode=arch=compute_@arch@,code=sm_@arch@'
-  if arch.to_int() > newest_arch
-    newest_arch = arch.to_int()
+  if arch.to_int() in [oldest_arch, newest_arch]
+    nvcc_args += f'-gencode=arch=compute_@arch@,code=compute_@arch@'
   endif
 endforeach
-nvcc_args += f'-gencode=arch=compute_@newest_arch@,code=compute_@newest_arch@'
 
 nvcc_objects = generator(
   nvcc,
