@@ -1,29 +1,34 @@
 plugin_sources = files(
   'base/allocation.cpp',
   'base/boxes.cpp',
+  'base/bundler.cpp',
+  'base/coordinate_map.cpp',
   'base/cpu_backend.cpp',
   'base/element.cpp',
   'base/fields.cpp',
   'base/mapping.cpp',
   'base/metadata.cpp',
   'base/negotiation.cpp',
+  'base/overlays.cpp',
   'base/property.cpp',
+  'base/renderer.cpp',
   'base/report.cpp',
+  'base/sharing_pool.cpp',
   'base/transform.cpp',
   'base/video.cpp',
+  'base/view_tracker.cpp',
   'elements/arrangement.cpp',
   'elements/blur.cpp',
-  'elements/bundler.cpp',
   'elements/composite.cpp',
   'elements/convert.cpp',
   'elements/downsample.cpp',
   'elements/merge.cpp',
+  'elements/region_text.cpp',
   'elements/regions.cpp',
   'plugin.cpp',
   'viewmux/input.cpp',
   'viewmux/output.cpp',
   'viewmux/scheduler.cpp',
-  'viewmux/shells.cpp',
   'viewmux/viewmux.cpp',
 )
 plugin_args = ['-DPACKAGE="cudafx"', '-DCUDAFX_VERSION="@0@"'.format(meson.project_version())]
@@ -60,13 +65,21 @@ else
   plugin_sources += files('base/no_cuda.cpp')
 endif
 
+# The application may have its own CUDA runtime, C++ runtime and unwinder, and an exception that
+# passes through parts of two of those kills it. So the plugin brings its own, and shows none of them.
+exports = meson.current_source_dir() / 'exports.map'
+plugin_link_args = ['-Wl,--version-script=' + exports, '-Wl,--no-undefined']
+if get_option('b_sanitize') == 'none'  # sanitizers must intercept what is thrown
+  plugin_link_args += ['-static-libstdc++', '-static-libgcc']
+endif
+
 plugin = shared_module(
   'gstcudafx', plugin_sources,
   cpp_args: plugin_args + element_args,
   dependencies: plugin_deps,
   gnu_symbol_visibility: 'hidden',
-  # The static CUDA runtime must not meet another copy of itself in the application.
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--no-undefined'],
+  link_args: plugin_link_args,
+  link_depends: exports,
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )

@@ -45,6 +45,7 @@ if get_option('b_sanitize') == 'thread'
   test_sources += files('support/glib_locks.cpp')
 endif
 suites = [
+  'allocation',
   'backends',
   'blur',
   'common',
@@ -52,17 +53,25 @@ suites = [
   'convert',
   'downsample',
   'faults',
+  'labels',
   'lifecycle',
+  'memories',
+  'overlays',
   'properties',
   'redact',
   'split',
+  'stopping',
   'stress',
   'vectors',
   'viewmux',
+  'views',
 ]
 if get_option('seamcarve')
   suites += ['seamcarve', 'seamcarve_live']
   suites += get_option('examples') ? ['pipelines'] : []
+endif
+if get_option('b_sanitize') == 'none'  # other programs can't load a sanitized plugin
+  suites += 'hosts'
 endif
 if gst_analytics_dep.found()
   suites += 'analytics'
@@ -70,6 +79,12 @@ endif
 foreach suite : suites + 'soak'
   test_sources += files(f'suites/@suite@.cpp')
 endforeach
+
+# Stands for an application with a C++ runtime of its own.
+shared_module('foreign-runtime', 'support/foreign_runtime.cpp', override_options: ['b_sanitize=none'])
+
+# Only so that it is compiled and linted with the rest: tests/fuzz.sh builds it with libFuzzer.
+static_library('fuzz', 'fuzz/region_text.cpp', include_directories: test_includes, dependencies: gst_dep)
 
 tests = executable(
   'cudafx-tests', test_sources,

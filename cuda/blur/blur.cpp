@@ -11,18 +11,13 @@ void blur(Device& device, const Frame& in, const Frame& out, const BlurParams& p
     const Samples samples = Samples::of(format, params.weigh_by_alpha);
     Painter painter(device, planar_in, params.weigh_by_alpha, Ink::Blurred);
 
-    for_each_field(
-        planar_in, planar_out, params.interlaced, [&](const Frame& from, const Frame& to) {
-          for (int p = 0; p < format.plane_count; ++p) {
-            const auto [x, y] = gaussians_for(format, p, params);
-            const PlaneBlur job{from.planes[p], to.planes[p], samples, x, y};
-            bool done = job.in.size().empty();
-            on_backend(device,
-                       [&](auto& backend) { done = done || try_direct_blur(backend, job); });
-            if (!done)
-              painter.add_blurred(Patch::of(job.in, job.out, Rect::of(job.in.size())), x, y);
-          }
-        });
+    for (const PlanePart& part : parts_of(planar_in, params.packing, params.interlaced)) {
+      const auto [x, y] = gaussians_for(format, part.plane, params);
+      const PlaneBlur job{part.of(planar_in), part.of(planar_out), samples, x, y};
+      bool done = false;
+      on_backend(device, [&](auto& backend) { done = try_direct_blur(backend, job); });
+      if (!done) painter.add_blurred(Patch::of(job.in, job.out, Rect::of(job.in.size())), x, y);
+    }
     painter.paint();
   });
 }

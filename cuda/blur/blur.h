@@ -13,6 +13,7 @@ struct BlurParams {
   int radius = 0;    // 0 is the whole Gaussian; otherwise 2 * radius + 1 taps on every plane
   bool weigh_by_alpha = true;
   bool interlaced = false;
+  Packing packing = Packing::Mono;
 };
 
 // Two distinct frames of one format and size. Against the point-sampled, normalised Gaussian with

@@ -37,7 +37,7 @@ void prefetch(const Plane& plane, int x, int y, int width) {
 }
 
 template <class Lane>
-void blur_band(const PlaneBlur& job, int begin, int end) {
+void blur_band(const Cpu& cpu, const PlaneBlur& job, int begin, int end) {
   constexpr int kStripSamples = kStripBytes / sizeof(Lane);
   static_assert(kStripBytes % kMixedBytes == 0);
   const std::vector<Lane> across = weights_of<Lane>(job.x);
@@ -59,6 +59,7 @@ void blur_band(const PlaneBlur& job, int begin, int end) {
   for (int x = 0; x < job.in.width; x += strip_width) {
     const int width = lesser(strip_width, job.in.width - x);
     for (int y = begin - 2 * job.y.radius; y < end; ++y) {
+      cpu.throw_if_cancelled();
       // Rows are too far apart for the processor to see what comes next.
       prefetch(job.in, x, y + job.y.radius + 2, width);
       prefetch(job.out, x, y + 1, width);
@@ -77,10 +78,8 @@ void blur_band(const PlaneBlur& job, int begin, int end) {
 // answer doesn't depend on how threads share out the rows.
 bool has_transparency(Cpu& cpu, const PlaneBlur& job) {
   std::atomic<bool> found = false;
-  cpu.split_rows(job.in.size(), [&](int begin, int end) {
-    for (int y = begin; y < end && !found; ++y) {
-      if (!is_opaque(job.in.row(y), job.samples, job.in.width)) found = true;
-    }
+  cpu.for_each_row(job.in.size(), [&](int y) {
+    if (!found && !is_opaque(job.in.row(y), job.samples, job.in.width)) found = true;
   });
   return found;
 }
@@ -98,7 +97,7 @@ bool try_direct_blur(Cpu& cpu, const PlaneBlur& job) {
       (kind == SampleKind::Bytes || (kind == SampleKind::Weighted && !has_transparency(cpu, job)));
   const Step step(cpu, in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
   const auto band = in_fixed_point ? blur_band<Fixed> : blur_band<float>;
-  cpu.split_rows(job.out.size(), [&](int begin, int end) { band(job, begin, end); });
+  cpu.split_rows(job.out.size(), [&](int begin, int end) { band(cpu, job, begin, end); });
   return true;
 }
 

@@ -39,7 +39,8 @@ void mix_texels(const float* from, const float* weights, int taps, float* to) {
 template <int kChannels>
 class CoarseBlur {
  public:
-  CoarseBlur(const Patch& patch, const Batch& batch) : patch_(patch), batch_(batch) {}
+  CoarseBlur(const Cpu& cpu, const Patch& patch, const Batch& batch)
+      : cpu_(cpu), patch_(patch), batch_(batch) {}
 
   // The picture to buffer 0.
   void reduce(int begin, int end) const {
@@ -57,6 +58,7 @@ class CoarseBlur {
     float* columns = &rows[down.size() * samples];
 
     for (int cell = begin - 3; cell < end; ++cell) {
+      cpu_.throw_if_cancelled();
       std::ranges::rotate(window, window.begin() + step);
       for (int i = 0; i < step; ++i) {
         decode_with_borders(patch_.in, (patch_.y.reduced.first + cell + 1) * step + i,
@@ -88,6 +90,7 @@ class CoarseBlur {
     std::vector<const float*> rows(down.size());
 
     for (int row = begin; row < end; ++row) {
+      cpu_.throw_if_cancelled();
       const int top = y.smoothed.first + row - y.radius - y.reduced.first;
       for (int i = 0; i <= 2 * y.radius; ++i)
         rows[i] = patch_.row(0, clamp(top + i, 0, y.reduced.count - 1));
@@ -113,6 +116,7 @@ class CoarseBlur {
 
     int next_cell = (area.y + begin) / step - 1;
     for (int y = area.y + begin; y < area.y + end; ++y) {
+      cpu_.throw_if_cancelled();
       for (; next_cell <= y / step + 2; ++next_cell) {
         std::ranges::rotate(window, window.begin() + 1);
         enlarge_across(patch_.row(1, next_cell - patch_.y.smoothed.first), window.back());
@@ -147,18 +151,19 @@ class CoarseBlur {
     }
   }
 
+  const Cpu& cpu_;
   const Patch& patch_;
   const Batch& batch_;
 };
 
 // Calls `work(patch, blur)` with a CoarseBlur of each patch.
 template <class Work>
-void for_each_blur(const Batch& batch, const Work& work) {
+void for_each_blur(const Cpu& cpu, const Batch& batch, const Work& work) {
   for (const Patch& patch : batch.patches) {
-    if (patch.channels == 1) work(patch, CoarseBlur<1>(patch, batch));
-    if (patch.channels == 2) work(patch, CoarseBlur<2>(patch, batch));
-    if (patch.channels == 3) work(patch, CoarseBlur<3>(patch, batch));
-    if (patch.channels == 4) work(patch, CoarseBlur<4>(patch, batch));
+    if (patch.channels == 1) work(patch, CoarseBlur<1>(cpu, patch, batch));
+    if (patch.channels == 2) work(patch, CoarseBlur<2>(cpu, patch, batch));
+    if (patch.channels == 3) work(patch, CoarseBlur<3>(cpu, patch, batch));
+    if (patch.channels == 4) work(patch, CoarseBlur<4>(cpu, patch, batch));
   }
 }
 
@@ -172,14 +177,14 @@ void run_batch(Cpu& cpu, const Batch& batch) {
       }
     });
   }
-  for_each_blur(batch, [&](const Patch& patch, const auto& blur) {
+  for_each_blur(cpu, batch, [&](const Patch& patch, const auto& blur) {
     const int row_cost = patch.pitch * patch.x.step * patch.y.step;
     cpu.split_rows({row_cost, patch.y.reduced.count},
                    [&](int begin, int end) { blur.reduce(begin, end); });
     cpu.split_rows({patch.pitch, patch.y.smoothed.count},
                    [&](int begin, int end) { blur.smooth(begin, end); });
   });
-  for_each_blur(batch, [&](const Patch& patch, const auto& blur) {
+  for_each_blur(cpu, batch, [&](const Patch& patch, const auto& blur) {
     cpu.split_rows(patch.area.size(), [&](int begin, int end) { blur.enlarge(begin, end); });
   });
 }

@@ -16,11 +16,12 @@ Ink ink_of(Style style) {
   return style == Style::Pixelate ? Ink::Pixelated : Ink::Colour;
 }
 
-// Turns regions into patches, one for each plane and field, and the stencils that mask them.
+// Turns regions into patches, one for each plane, field and eye, and the stencils that mask them.
 class Redaction {
  public:
-  Redaction(const Frame& frame, std::span<const Region> regions, const RedactParams& params)
-      : params_(params), block_(frame.format->chroma_block()) {
+  Redaction(Device& device, const Frame& frame, std::span<const Region> regions,
+            const RedactParams& params)
+      : device_(device), params_(params), block_(frame.format->chroma_block()) {
     // An interlaced chroma row serves two rows of its own field, which are three apart.
     if (params.blur.interlaced && block_.height > 1) block_.height *= 2;
 
@@ -38,23 +39,20 @@ class Redaction {
   }
 
   // A copy of `in` is read instead, if writing `out` could change it first.
-  void paint(Device& device, const Frame& in, const Frame& out, Ink ink) const {
-    Painter painter(device, in, params_.blur.weigh_by_alpha, ink);
-    painter.reserve(parts_.size() * in.plane_count());
+  void paint(const Frame& in, const Frame& out, Ink ink) const {
+    Painter painter(device_, in, params_.blur.weigh_by_alpha, ink);
+    const std::vector<PlanePart> planes =
+        parts_of(in, params_.blur.packing, params_.blur.interlaced);
+    painter.reserve(parts_.size() * planes.size());
     for (const Part& part : parts_) {
-      int parity = 0;
-      for_each_field(in, out, params_.blur.interlaced, [&](const Frame& from, const Frame& to) {
-        for (int p = 0; p < from.plane_count(); ++p)
-          add_patch(painter, ink, part, from, to, p, parity);
-        ++parity;
-      });
+      for (const PlanePart& plane : planes) add_patch(painter, ink, part, in, out, plane);
     }
     if (painter.fits_one_batch() || in.planes[0].data != out.planes[0].data)
       return painter.paint(stencils_);
-    Scratch scratch(device);
+    Scratch scratch(device_);
     const Frame original = scratch.frame(*in.format, in.size);
-    copy_frame(device, in, original);
-    paint(device, original, out, ink);
+    copy_frame(device_, in, original);
+    paint(original, out, ink);
   }
 
  private:
@@ -65,6 +63,7 @@ class Redaction {
   };
 
   void collect_stencils(size_t index) {
+    device_.throw_if_cancelled();
     Part& part = parts_[index];
     const size_t first = stencils_.size();
     stencils_.push_back(part.stencil);
@@ -80,25 +79,24 @@ class Redaction {
   }
 
   void add_patch(Painter& painter, Ink ink, const Part& part, const Frame& in, const Frame& out,
-                 int plane, int parity) const {
+                 const PlanePart& where) const {
     const Format& format = *in.format;
+    const auto [plane, texels, row_step] = where;
     const int x_shift = format.planes[plane].x_shift;
     const int y_shift = format.planes[plane].y_shift;
-    const int row_step = params_.blur.interlaced ? 2 : 1;
-    const auto row_of = [&](int y) {
-      return ceil_div(greater((y >> y_shift) - parity, 0), row_step);
-    };
-    const Rect& bounds = part.stencil.bounds;
-    const Rect area = Rect::between(bounds.x >> x_shift, row_of(bounds.y),
-                                    bounds.right() >> x_shift, row_of(bounds.bottom()));
+    const Rect covered = format.planes[plane].texels(part.stencil.bounds).intersection(texels);
+    if (covered.empty()) return;
+    const Rect area =
+        Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
+                      covered.right() - texels.x, ceil_div(covered.bottom() - texels.y, row_step));
 
-    Patch patch = Patch::of(in.planes[plane], out.planes[plane],
-                            area.intersection(Rect::of(in.planes[plane].size())));
+    Patch patch = Patch::of(where.of(in), where.of(out), area);
     patch.mask = part.mask;
     patch.mask.x_shift = x_shift;
     patch.mask.y_shift = y_shift;
     patch.mask.row_step = row_step;
-    patch.mask.first_row = parity;
+    patch.mask.first_row = texels.y;
+    patch.mask.first_column = texels.x;
 
     if (ink == Ink::Blurred) {
       const auto [x, y] =
@@ -115,6 +113,7 @@ class Redaction {
     painter.add(patch);
   }
 
+  Device& device_;
   const RedactParams& params_;
   Size block_;
   std::vector<Part> parts_;  // the strongest first
@@ -127,7 +126,7 @@ void redact_regions(Device& device, const Frame& in, const Frame& out,
                     std::span<const Region> regions, const RedactParams& params) {
   with_422_unpacked(device, in, out, [&](const Frame& from, const Frame& to) {
     if (from.planes[0].data != to.planes[0].data) copy_frame(device, from, to);
-    Redaction(from, regions, params).paint(device, from, to, ink_of(params.style));
+    Redaction(device, from, regions, params).paint(from, to, ink_of(params.style));
   });
 }
 
@@ -141,9 +140,9 @@ void redact_background(Device& device, const Frame& in, const Frame& out,
       RedactParams everywhere = params;
       everywhere.shape = Shape::Rectangle;
       const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
-      Redaction(from, whole, everywhere).paint(device, from, to, ink_of(params.style));
+      Redaction(device, from, whole, everywhere).paint(from, to, ink_of(params.style));
     }
-    Redaction(from, regions, params).paint(device, from, to, Ink::Original);
+    Redaction(device, from, regions, params).paint(from, to, Ink::Original);
   });
 }
 

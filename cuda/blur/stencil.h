@@ -29,18 +29,19 @@ struct Stencil {
   }
 };
 
-// The part of a plane, or of one field of it, that a patch may write.
+// The part of a plane, or of one field or eye of it, that a patch may write.
 struct Mask {
   int first_stencil = 0;  // the patch's own, followed by those of stronger regions that overlap it
   int stencil_count = 0;  // 0 masks nothing
   int x_shift = 0;
   int y_shift = 0;
-  int row_step = 1;  // 2 in a field
-  int first_row = 0;
+  int row_step = 1;   // 2 in a field
+  int first_row = 0;  // of the field or eye, in the whole plane
+  int first_column = 0;
   Size block{1, 1};
 
   constexpr bool allows(const Stencil* stencils, int x, int y) const {
-    const int left = (x << x_shift) & -block.width;
+    const int left = ((x + first_column) << x_shift) & -block.width;
     const int top = ((y * row_step + first_row) << y_shift) & -block.height;
     for (int i = 0; i < stencil_count; ++i) {
       if (stencils[first_stencil + i].covers(left, top, block) != (i == 0)) return false;

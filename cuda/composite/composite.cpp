@@ -32,13 +32,11 @@ void anaglyph(Device& device, const Frame& left, const Frame& right, const Frame
 }
 
 void run_anaglyph(Cpu& cpu, const Anaglyph& job) {
-  cpu.split_rows(job.out.size(), [job](int begin, int end) {
-    for (int y = begin; y < end; ++y) {
-      const uint8_t* left = job.left.row(y);
-      uint8_t* out = job.out.row(y);
-      std::memcpy(out, job.right.row(y), job.out.row_bytes());
-      for (int i = job.red; i < job.out.row_bytes(); i += job.out.texel_bytes) out[i] = left[i];
-    }
+  cpu.for_each_row(job.out.size(), [job](int y) {
+    const uint8_t* left = job.left.row(y);
+    uint8_t* out = job.out.row(y);
+    std::memcpy(out, job.right.row(y), job.out.row_bytes());
+    for (int i = job.red; i < job.out.row_bytes(); i += job.out.texel_bytes) out[i] = left[i];
   });
 }
 

@@ -8,16 +8,8 @@
 
 namespace cudafx {
 
-inline constexpr int kNoView = -1;
-
-// Part of one view, and where it goes. No corner of either rectangle splits a chroma sample.
-struct Placement {
-  int view = 0;  // kNoView makes `to` black
-  Rect from;
-  Rect to;
-};
-
-// Copies each placement exactly, or shrinks it by area averaging where `to` is the smaller.
+// Copies each placement exactly, or shrinks it by area averaging where `to` is the smaller. No
+// corner of a rectangle may split a chroma sample.
 void composite(Device& device, std::span<const Frame> views, const Frame& out,
                std::span<const Placement> placements, const Colorimetry& colorimetry,
                bool interlaced);

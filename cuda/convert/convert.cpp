@@ -44,15 +44,24 @@ Matrix Matrix::between(const Format& rgb, const Format& yuv, const ConvertParams
 void convert(Device& device, const Frame& rgb, const Frame& yuv, const ConvertParams& params) {
   const Step step(device, "convert");
   const Matrix matrix = Matrix::between(*rgb.format, *yuv.format, params);
-  for_each_field(rgb, yuv, params.interlaced, [&](const Frame& in, const Frame& out) {
-    const Conversion job{in.planes[0],
-                         out.planes,
-                         matrix,
-                         params.siting,
-                         layout_of_rgb(*in.format),
-                         layout_of_yuv(*out.format)};
-    on_backend(device, [&](auto& backend) { run_conversion(backend, job); });
-  });
+  // Only the filter of left siting reaches beyond its own block, and so could cross a join that
+  // lies between two blocks.
+  const bool by_eye = params.packing == Packing::SideBySide && params.siting == Siting::Left &&
+                      rgb.size.width % 4 == 0;
+  const Packing packing = by_eye ? Packing::SideBySide : Packing::Mono;
+  for (int eye = 0; eye < eye_count(packing); ++eye) {
+    const Rect pixels = eye_rect(rgb.size, packing, eye);
+    for_each_field(rgb.crop(pixels), yuv.crop(pixels), params.interlaced,
+                   [&](const Frame& in, const Frame& out) {
+                     const Conversion job{in.planes[0],
+                                          out.planes,
+                                          matrix,
+                                          params.siting,
+                                          layout_of_rgb(*in.format),
+                                          layout_of_yuv(*out.format)};
+                     on_backend(device, [&](auto& backend) { run_conversion(backend, job); });
+                   });
+  }
 }
 
 }  // namespace cudafx

@@ -16,6 +16,7 @@ struct ConvertParams {
   Colorimetry yuv;
   Siting siting = Siting::Centre;
   bool interlaced = false;
+  Packing packing = Packing::Mono;
 };
 
 // From any RGB format to NV12, P010_10LE or I420 of the same size. Alpha is ignored. Every sample

@@ -48,12 +48,13 @@ const uint8_t* widen_pixels(const uint8_t* from, int width, uint8_t* to) {
 }
 
 template <RgbLayout kRgb, YuvLayout kYuv>
-void convert_pairs(const Conversion& job, int begin, int end) {
+void convert_pairs(const Cpu& cpu, const Conversion& job, int begin, int end) {
   const int width = job.rgb.width;
   std::vector<uint8_t> widened(kRgb == RgbLayout::Bytes3 ? 8 * width : 0);
   std::vector<uint8_t> discarded(
       job.yuv[1].row_bytes());  // a field may lack its last row of chroma
   for (int pair = begin; pair < end; ++pair) {
+    cpu.throw_if_cancelled();
     RowPair rows{};
     for (int i = 0; i < 2; ++i) {
       const int y = lesser(2 * pair + i, job.rgb.height - 1);
@@ -84,13 +85,10 @@ void split_row(const Matrix matrix, int component, const uint8_t* __restrict rgb
 
 void run_splitting(Cpu& cpu, const Splitting& job) {
   with_layout(job.rgb_layout, [&]<RgbLayout kRgb>() {
-    cpu.split_rows(job.rgb.size(), [&](int begin, int end) {
-      for (int y = begin; y < end; ++y) {
-        for (int c = 0; c < 3; ++c) {
-          uint8_t* codes = job.destination(c, y);
-          if (codes != nullptr)
-            split_row<kRgb>(job.matrix, c, job.rgb.row(y), job.rgb.width, codes);
-        }
+    cpu.for_each_row(job.rgb.size(), [&](int y) {
+      for (int c = 0; c < 3; ++c) {
+        uint8_t* codes = job.destination(c, y);
+        if (codes != nullptr) split_row<kRgb>(job.matrix, c, job.rgb.row(y), job.rgb.width, codes);
       }
     });
   });
@@ -99,7 +97,7 @@ void run_splitting(Cpu& cpu, const Splitting& job) {
 void run_conversion(Cpu& cpu, const Conversion& job) {
   with_layouts(job, [&]<RgbLayout kRgb, YuvLayout kYuv>() {
     cpu.split_rows({2 * job.rgb.width, ceil_div(job.rgb.height, 2)},
-                   [&](int begin, int end) { convert_pairs<kRgb, kYuv>(job, begin, end); });
+                   [&](int begin, int end) { convert_pairs<kRgb, kYuv>(cpu, job, begin, end); });
   });
 }
 

@@ -22,10 +22,8 @@ void copy_frame(Device& device, const Frame& from, const Frame& to) {
 
 void run_copies(Cpu& cpu, std::span<const PlaneCopy> copies) {
   for (const PlaneCopy& copy : copies) {
-    cpu.split_rows(copy.to.size(), [&](int begin, int end) {
-      for (int y = begin; y < end; ++y) {
-        std::memcpy(copy.to.row(y), copy.from.row(y), copy.to.row_bytes());
-      }
+    cpu.for_each_row(copy.to.size(), [&](int y) {
+      std::memcpy(copy.to.row(y), copy.from.row(y), copy.to.row_bytes());
     });
   }
 }

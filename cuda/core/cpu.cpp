@@ -8,8 +8,9 @@
 
 namespace cudafx {
 
-Cpu::Cpu(int threads)
-    : threads_(threads > 0 ? threads
+Cpu::Cpu(int threads, const CancelFlag& cancelled)
+    : Device(cancelled),
+      threads_(threads > 0 ? threads
                            : greater(1, static_cast<int>(std::thread::hardware_concurrency()))) {}
 
 Memory Cpu::allocate(size_t bytes) {
@@ -22,6 +23,10 @@ Memory Cpu::allocate(size_t bytes) {
 }
 
 void Cpu::write(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void Cpu::peek(void* to, const void* from, size_t bytes) const {
   std::memcpy(to, from, bytes);
 }
 

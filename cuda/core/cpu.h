@@ -12,25 +12,36 @@ class Workers;
 class Cpu final : public Device {
  public:
   // 0 threads is one a core.
-  explicit Cpu(int threads);
+  explicit Cpu(int threads, const CancelFlag& cancelled = kNeverCancelled);
 
   bool is_gpu() const override { return false; }
   Memory allocate(size_t bytes) override;
   void write(void* to, const void* from, size_t bytes) override;
-  void read(void* to, const void* from, size_t bytes) override { write(to, from, bytes); }
+  void read(void* to, const void* from, size_t bytes) override { peek(to, from, bytes); }
+  void peek(void* to, const void* from, size_t bytes) const override;
 
   // Calls `band(begin, end)` in parallel, on ranges that tile the rows of `extent`.
-  // Its width only says whether the work is worth waking other threads for.
+  // Its width only says whether the work is worth waking other threads for. A band is long, and so
+  // must call throw_if_cancelled() itself.
   void split_rows(Size extent, const std::function<void(int, int)>& band);
+
+  // Calls `work(y)` for every row of `extent`.
+  template <class Work>
+  void for_each_row(Size extent, const Work& work) {
+    split_rows(extent, [&](int begin, int end) {
+      const Work local = work;  // which no store through a byte pointer can alias
+      for (int y = begin; y < end; ++y) {
+        throw_if_cancelled();
+        local(y);
+      }
+    });
+  }
 
   // Calls `work(x, y)` at every point of `extent`.
   template <class Work>
   void for_each(Size extent, const Work& work) {
-    split_rows(extent, [&](int begin, int end) {
-      const Work local = work;  // which no store through a byte pointer can alias
-      for (int y = begin; y < end; ++y) {
-        for (int x = 0; x < extent.width; ++x) local(x, y);
-      }
+    for_each_row(extent, [work, width = extent.width](int y) {
+      for (int x = 0; x < width; ++x) work(x, y);
     });
   }
 

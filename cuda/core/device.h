@@ -1,6 +1,7 @@
 // Where an operation runs, and the working memory that it borrows there.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/error.h"
 #include "core/frame.h"
 
 namespace cudafx {
@@ -37,10 +39,14 @@ class Block {
   size_t bytes_ = 0;
 };
 
-// Serves one stream of frames, from one thread at a time.
+// Any thread may set it, to end the work on the current frame.
+using CancelFlag = std::atomic<bool>;
+inline constexpr CancelFlag kNeverCancelled = false;
+
+// Serves one stream of frames, from one thread at a time. The const members are for any thread.
 class Device {
  public:
-  Device() = default;
+  explicit Device(const CancelFlag& cancelled) : cancelled_(cancelled) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
@@ -52,6 +58,13 @@ class Device {
   virtual void write(void* to, const void* from, size_t bytes) = 0;
   // Copies to the host, after waiting for the device's work.
   virtual void read(void* to, const void* from, size_t bytes) = 0;
+  // Copies to the host what is there now, without waiting.
+  virtual void peek(void* to, const void* from, size_t bytes) const = 0;
+
+  // Work calls this every few milliseconds at least.
+  void throw_if_cancelled() const {
+    if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled();
+  }
 
   // Frees the scratch blocks, which otherwise keep the size of the largest frame seen.
   void release_scratch() { blocks_.clear(); }
@@ -66,6 +79,7 @@ class Device {
   virtual void open_range(const char* /*name*/) {}
   virtual void close_range() {}
 
+  const CancelFlag& cancelled_;
   std::vector<Block> blocks_;
   size_t blocks_lent_ = 0;
   std::vector<std::string_view> steps_;

@@ -14,7 +14,7 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
-// The one exception type. Its text goes to the user as it is, so it names the cause.
+// The one type of failure. Its text goes to the user as it is, so it names the cause.
 class Error : public std::runtime_error {
  public:
   enum class Cause : uint8_t {
@@ -34,5 +34,8 @@ class Error : public std::runtime_error {
 };
 
 using Cause = Error::Cause;
+
+// No failure: the frame is no longer wanted, and its work has been left unfinished.
+class Cancelled : public std::exception {};
 
 }  // namespace cudafx

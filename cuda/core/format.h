@@ -25,6 +25,12 @@ struct PlaneFormat {
   constexpr Size texels(Size pixels) const {
     return {ceil_div(pixels.width, 1 << x_shift), ceil_div(pixels.height, 1 << y_shift)};
   }
+  // The texels whose first pixel is within `pixels`.
+  constexpr Rect texels(const Rect& pixels) const {
+    const Size before = texels(Size{pixels.x, pixels.y});
+    const Size through = texels(Size{pixels.right(), pixels.bottom()});
+    return Rect::between(before.width, before.height, through.width, through.height);
+  }
 };
 
 // Where a colour component lives. Packed 4:2:2 has its second luma two channels after the first.

@@ -15,10 +15,7 @@ Plane aligned_plane(uint8_t* memory, const PlaneFormat& format, Size pixels) {
 Frame Frame::crop(const Rect& pixels) const {
   Frame part{format, pixels.size()};
   for (int p = 0; p < plane_count(); ++p) {
-    const PlaneFormat& plane = format->planes[p];
-    const Size texels = plane.texels(pixels.size());
-    const Rect wanted{pixels.x >> plane.x_shift, pixels.y >> plane.y_shift, texels.width,
-                      texels.height};
+    const Rect wanted = format->planes[p].texels(pixels);
     part.planes[p] = planes[p].crop(wanted.intersection(Rect::of(planes[p].size())));
   }
   return part;
@@ -46,6 +43,21 @@ size_t Frame::bytes_for(const Format& format, Size size) {
     bytes += plane.stride * plane.height;
   }
   return bytes;
+}
+
+std::vector<PlanePart> parts_of(const Frame& frame, Packing packing, bool interlaced) {
+  const int fields = interlaced ? 2 : 1;
+  std::vector<PlanePart> parts;
+  for (int p = 0; p < frame.plane_count(); ++p) {
+    for (int eye = 0; eye < eye_count(packing); ++eye) {
+      const Rect all = frame.format->planes[p].texels(eye_rect(frame.size, packing, eye));
+      for (int row = 0; row < fields; ++row) {
+        const Rect texels = Rect::between(all.x, all.y + row, all.right(), all.bottom());
+        if (!texels.empty()) parts.push_back({p, texels, fields});
+      }
+    }
+  }
+  return parts;
 }
 
 }  // namespace cudafx

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "core/format.h"
 
@@ -41,7 +42,7 @@ struct Frame {
 
   int plane_count() const { return format->plane_count; }
 
-  // The corner of `pixels` must not split a chroma sample.
+  // A chroma sample goes with its first pixel. Packed 4:2:2 can be cut only between texels.
   Frame crop(const Rect& pixels) const;
   Frame field(int parity) const;
 
@@ -58,5 +59,20 @@ void for_each_field(const Frame& in, const Frame& out, bool interlaced, const Wo
     work(in.field(parity), out.field(parity));
   }
 }
+
+// What a filter may mix in one plane: one field of one eye.
+struct PlanePart {
+  int plane = 0;
+  Rect texels;       // its first column and row, and the bounds of the rest
+  int row_step = 1;  // 2 in a field
+
+  constexpr Plane of(const Frame& frame) const {
+    const Plane eye = frame.planes[plane].crop(texels);
+    return row_step == 1 ? eye : eye.field(0);
+  }
+};
+
+// All that aren't empty.
+std::vector<PlanePart> parts_of(const Frame& frame, Packing packing, bool interlaced);
 
 }  // namespace cudafx

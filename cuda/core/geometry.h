@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <ostream>
 
 #include "core/portable.h"
@@ -37,8 +38,44 @@ struct Rect {
     return between(greater(x, other.x), greater(y, other.y), lesser(right(), other.right()),
                    lesser(bottom(), other.bottom()));
   }
-  bool operator==(const Rect&) const = default;
+  auto operator<=>(const Rect&) const = default;
 };
+
+// Rounds outward, and brings coordinates that may be anything into a range that is safe to add in.
+inline Rect bounded_rect(double x, double y, double width, double height) {
+  if (!(width > 0 && height > 0)) return {};
+  constexpr double kFar = 1 << 28;
+  const auto bounded = [](double edge) { return static_cast<int>(clamp(edge, -kFar, kFar)); };
+  constexpr double kSlack = 1e-6;  // so that 0.1 * 30 doesn't round out to 4
+  return Rect::between(bounded(std::floor(x + kSlack)), bounded(std::floor(y + kSlack)),
+                       bounded(std::ceil(x + width - kSlack)),
+                       bounded(std::ceil(y + height - kSlack)));
+}
+
+inline constexpr int kNoView = -1;
+
+// Part of one view, and where it goes.
+struct Placement {
+  int view = 0;  // kNoView makes `to` black
+  Rect from;
+  Rect to;
+};
+
+// How many pictures a frame holds: one, or the two eyes of stereo.
+enum class Packing : uint8_t { Mono, SideBySide, TopBottom };
+
+constexpr int eye_count(Packing packing) {
+  return packing == Packing::Mono ? 1 : 2;
+}
+
+// A pixel that lies across the join goes to the first eye.
+constexpr Rect eye_rect(Size frame, Packing packing, int eye) {
+  const Size first{ceil_div(frame.width, packing == Packing::SideBySide ? 2 : 1),
+                   ceil_div(frame.height, packing == Packing::TopBottom ? 2 : 1)};
+  if (eye == 0) return Rect::of(first);
+  return packing == Packing::SideBySide ? Rect::between(first.width, 0, frame.width, frame.height)
+                                        : Rect::between(0, first.height, frame.width, frame.height);
+}
 
 inline std::ostream& operator<<(std::ostream& out, Size size) {
   return out << size.width << 'x' << size.height;

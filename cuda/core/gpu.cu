@@ -57,12 +57,15 @@ void Event::wait() const {
   check(cudaEventSynchronize(event_.get()), "work on the GPU");
 }
 
-void Event::hold_back(Stream stream) const {
+void Event::make_wait(Stream stream) const {
   check(cudaStreamWaitEvent(stream, event_.get()), "ordering CUDA streams");
 }
 
-Gpu::Gpu(Stream stream)
-    : stream_(stream), multiprocessors_(device_attribute(cudaDevAttrMultiProcessorCount)) {
+Gpu::Gpu(Stream stream, const CancelFlag& cancelled)
+    : Device(cancelled),
+      stream_(stream),
+      multiprocessors_(device_attribute(cudaDevAttrMultiProcessorCount)),
+      has_memory_pools_(device_attribute(cudaDevAttrMemoryPoolsSupported) != 0) {
   cudaFuncAttributes kernel{};
   check(cudaFuncGetAttributes(&kernel, probe),
         concat("loading kernels for compute capability ",
@@ -75,8 +78,11 @@ Gpu::Gpu(Stream stream)
 
 Memory Gpu::allocate(size_t bytes) {
   void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes), concat("allocating ", bytes, " bytes of GPU memory").c_str());
-  return {static_cast<uint8_t*>(memory), [](uint8_t* block) { cudaFree(block); }};
+  check(has_memory_pools_ ? cudaMallocAsync(&memory, bytes, stream_) : cudaMalloc(&memory, bytes),
+        concat("allocating ", bytes, " bytes of GPU memory").c_str());
+  return {static_cast<uint8_t*>(memory), [this](uint8_t* block) {
+            has_memory_pools_ ? cudaFreeAsync(block, stream_) : cudaFree(block);
+          }};
 }
 
 Memory Gpu::allocate_pinned(size_t bytes) {
@@ -101,6 +107,12 @@ void Gpu::read(void* to, const void* from, size_t bytes) {
   finish();
 }
 
+void Gpu::peek(void* to, const void* from, size_t bytes) const {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cudaStreamPerThread),
+        "copying from the GPU");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "copying from the GPU");
+}
+
 void Gpu::transfer(const Plane& from, const Plane& to) {
   if (from.stride < 0 && to.stride < 0) return transfer(from.upside_down(), to.upside_down());
   check(cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, from.row_bytes(), from.height,
@@ -110,6 +122,15 @@ void Gpu::transfer(const Plane& from, const Plane& to) {
 
 void Gpu::finish() {
   check(cudaStreamSynchronize(stream_), "work on the GPU");
+}
+
+void Gpu::limit_backlog(int64_t cost) {
+  constexpr int64_t kCostBetweenMarks = 1 << 28;
+  cost_since_mark_ += cost;
+  if (cost_since_mark_ < kCostBetweenMarks) return;
+  cost_since_mark_ = 0;
+  backlog_mark_.wait();
+  backlog_mark_.record(stream_);
 }
 
 void Gpu::move_to(Stream stream) {

@@ -32,7 +32,7 @@ class Event {
   bool reached() const;
   void wait() const;
   // Makes the stream, not the host, wait.
-  void hold_back(Stream stream) const;
+  void make_wait(Stream stream) const;
 
  private:
   std::unique_ptr<CUevent_st, void (*)(CUevent_st*)> event_;
@@ -41,12 +41,15 @@ class Event {
 class Gpu final : public Device {
  public:
   // Throws if the build has no kernels for the current context's device.
-  explicit Gpu(Stream stream);
+  explicit Gpu(Stream stream, const CancelFlag& cancelled = kNeverCancelled);
+  ~Gpu() override { release_scratch(); }
 
   bool is_gpu() const override { return true; }
+  // In the stream's order, since a plain cudaFree() would wait for every stream of the context.
   Memory allocate(size_t bytes) override;
   void write(void* to, const void* from, size_t bytes) override;
   void read(void* to, const void* from, size_t bytes) override;
+  void peek(void* to, const void* from, size_t bytes) const override;
 
   // Host memory that transfers reach at the bus's full speed.
   static Memory allocate_pinned(size_t bytes);
@@ -64,6 +67,10 @@ class Gpu final : public Device {
   // Waits for all queued work, and throws if any of it failed.
   void finish();
 
+  // For loops of launches that can run for long. What is queued can't be cancelled, so this waits
+  // once the queue is some 20 ms long. `cost` is what was just queued, in pixels gone over.
+  void limit_backlog(int64_t cost);
+
   Stream stream() const { return stream_; }
   void move_to(Stream stream);
 
@@ -77,6 +84,9 @@ class Gpu final : public Device {
   Stream stream_;
   int multiprocessors_ = 0;
   bool can_overlap_launches_ = false;
+  bool has_memory_pools_ = false;  // some virtual GPUs don't
+  Event backlog_mark_;
+  int64_t cost_since_mark_ = 0;
 };
 
 }  // namespace cudafx

@@ -20,20 +20,22 @@ void add_row(const Shrinking job, const uint8_t* __restrict row, uint32_t weight
 }
 
 template <class Texels>
-void shrink_rows(const Shrinking job, int begin, int end) {
+void shrink_rows(const Cpu& cpu, const Shrinking job, int begin, int end) {
   using Column = typename Texels::Column;
   std::vector<Column> columns(ceil_div(job.in.row_bytes(), 4));
   std::vector<uint32_t> sums(columns.size() * Column::kSums);
   std::optional<RatioRows> ratio;
 
   for (int y = begin; y < end; ++y) {
+    cpu.throw_if_cancelled();
     if (try_halving_row(job, y)) continue;
-    if (!ratio) ratio.emplace(job);
+    if (!ratio) ratio.emplace(cpu, job);
     if (ratio->try_row(job, y)) continue;
 
     const Footprint down = job.y.footprint(y);
     std::ranges::fill(columns, Column{});
     for (int source = down.first; source <= down.last; ++source) {
+      cpu.throw_if_cancelled();
       add_row(job, job.in.row(source), down.weight(source), columns.data());
     }
     uint32_t* next = sums.data();
@@ -54,7 +56,7 @@ void run_shrinking(Cpu& cpu, std::span<const Shrinking> planes) {
     const Step step(cpu, job.x.halves() && job.y.halves() ? "halve" : "shrink by any ratio");
     with_texels(job, [&]<class Texels>() {
       cpu.split_rows({job.in.row_bytes(), job.out.height},
-                     [&](int begin, int end) { shrink_rows<Texels>(job, begin, end); });
+                     [&](int begin, int end) { shrink_rows<Texels>(cpu, job, begin, end); });
     });
   }
 }

@@ -58,10 +58,11 @@ HWY_INLINE auto lanes_of_channel(int channel) {
 }
 
 template <class Sample, bool kWeighted>
-void sum_columns(const Shrinking job, const Footprint down, int32_t* columns) {
+void sum_columns(const Cpu& cpu, const Shrinking job, const Footprint down, int32_t* columns) {
   const Ints ints;
   const int count = job.in.row_bytes() / sizeof(Sample);
   for (int y = down.first; y <= down.last; ++y) {
+    cpu.throw_if_cancelled();
     const Vector weight = hn::Set(ints, static_cast<int32_t>(down.weight(y)));
     for (int i = 0; i < count; i += static_cast<int>(hn::Lanes(ints))) {
       Vector samples = load<Sample>(job.in.row(y), i, count);
@@ -122,12 +123,12 @@ bool shrink_row(const Shrinking job, RatioRows& rows, int y) {
   const Ints ints;
   const Footprint down = job.y.footprint(y);
   const int height = static_cast<int>(down.total());
-  sum_columns<Sample, false>(job, down, rows.plain_columns.data());
+  sum_columns<Sample, false>(rows.cpu, job, down, rows.plain_columns.data());
   const bool weighted =
       job.weighting_alpha != kNoChannel && !is_opaque(job, rows.plain_columns.data(), height);
   if (weighted) {
     if (!sums_fit_32_bits(job)) return false;
-    sum_columns<uint8_t, true>(job, down, rows.weighted_columns.data());
+    sum_columns<uint8_t, true>(rows.cpu, job, down, rows.weighted_columns.data());
   }
 
   const int count = job.out.row_bytes() / sizeof(Sample);
@@ -185,7 +186,7 @@ Sources sources_of(const Shrinking& job, int sample) {
 
 HWY_EXPORT(shrink_vectors);
 
-RatioRows::RatioRows(const Shrinking& job) {
+RatioRows::RatioRows(const Cpu& cpu, const Shrinking& job) : cpu(cpu) {
   using HWY_NAMESPACE::kMostLanes;
   const int count = job.out.row_bytes() / job.sample_bytes;
   samples = round_up(count, kMostLanes);

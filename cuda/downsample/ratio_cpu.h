@@ -10,11 +10,12 @@ namespace cudafx {
 // The footprints across of each sample in an output row, and one thread's working rows. All are
 // padded to whole vectors.
 struct RatioRows {
-  explicit RatioRows(const Shrinking& job);
+  RatioRows(const Cpu& cpu, const Shrinking& job);
 
   // Row `y` of the output. Returns false, having done nothing, if its sums need over 32 bits.
   bool try_row(const Shrinking& job, int y);
 
+  const Cpu& cpu;
   int samples = 0;  // with the padding
   int taps = 0;
   std::vector<int32_t> sources;  // [tap][sample]: an index into the columns

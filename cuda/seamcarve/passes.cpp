@@ -64,6 +64,11 @@ class Passes {
   void remove(const Bands& bands, int count) {
     remove_seams(backend_, search_, bands, count);
     search_.sheet.length -= count;
+    // Lines are searched one after another, so a short one takes nearly as long as a long one.
+    if constexpr (std::is_same_v<Backend, Gpu>) {
+      backend_.limit_backlog(int64_t{search_.sheet.lines} * greater(length(), 4096) *
+                             (search_.forward ? 2 : 1));
+    }
   }
 
   Backend& backend_;

@@ -14,9 +14,7 @@
 namespace cudafx {
 namespace {
 
-// At stability 1. More penalty holds seams even as a subject walks onto them, and more inertia
-// makes the map lag behind it; either squeezes the subject. Less of either lets the picture shake.
-constexpr int kMostPenalty = 240;
+// At stability 1. More would make the map lag behind a subject, and less lets the picture shake.
 constexpr int kMostInertia = 200;
 
 // Between picture coordinates and a sheet's places and lines, either way.
@@ -73,43 +71,79 @@ void follow(Device& device, const SourceMap& map, bool vertical, std::span<Carve
   }
 }
 
+Rect shifted(const Rect& rect, int right, int down) {
+  return {rect.x + right, rect.y + down, rect.width, rect.height};
+}
+
+Rect bounds_of(const Rect& a, const Rect& b) {
+  if (a.empty() || b.empty()) return a.empty() ? b : a;
+  return Rect::between(lesser(a.x, b.x), lesser(a.y, b.y), greater(a.right(), b.right()),
+                       greater(a.bottom(), b.bottom()));
+}
+
+Rect with_overhang(const Rect& carved, const Rect& original, Size frame) {
+  if (carved.empty()) return {};
+  return Rect::between(carved.x + lesser(original.x, 0), carved.y + lesser(original.y, 0),
+                       carved.right() + greater(original.right() - frame.width, 0),
+                       carved.bottom() + greater(original.bottom() - frame.height, 0));
+}
+
 }  // namespace
 
 bool SeamCarver::carve(Device& device, const Frame& in, const Frame& out, const CarveParams& params,
                        std::span<CarvedBox> boxes) {
-  const bool width_changes = in.size.width != out.size.width;
-  const bool height_changes = in.size.height != out.size.height;
-  if (!width_changes) histories_[0] = {};
-  if (!height_changes) histories_[1] = {};
-  if (!width_changes && !height_changes) {
-    copy_frame(device, in, out);
-    return true;
-  }
-
   bool protected_kept = true;
-  with_422_unpacked(device, in, out, [&](const Frame& from, const Frame& to) {
-    Scratch scratch(device);
-    Frame between = width_changes ? to : from;
-    if (width_changes && height_changes) {
-      between = scratch.frame(*from.format, {to.size.width, from.size.height});
+  std::vector<Rect> results(boxes.size());
+  with_422_unpacked(device, in, out, [&](const Frame& whole_in, const Frame& whole_out) {
+    for (int index = 0; index < eye_count(params.packing); ++index) {
+      const Rect from = eye_rect(in.size, params.packing, index);
+      const Rect to = eye_rect(out.size, params.packing, index);
+      Eye& eye = eyes_[index];
+      if (eye.from != from || eye.to != to) {
+        const std::scoped_lock lock(maps_mutex_);
+        eye = {from, to, {}};
+      }
+      std::vector<CarvedBox> parts(boxes.begin(), boxes.end());
+      for (CarvedBox& part : parts)
+        part.rect = shifted(part.rect.intersection(from), -from.x, -from.y);
+      protected_kept &=
+          carve_eye(device, whole_in.crop(from), whole_out.crop(to), eye, params, parts);
+      for (size_t i = 0; i < boxes.size(); ++i)
+        results[i] = bounds_of(results[i], shifted(parts[i].rect, to.x, to.y));
     }
-    if (width_changes)
-      protected_kept &= carve_direction(device, from, between, false, params, boxes);
-    if (height_changes) protected_kept &= carve_direction(device, between, to, true, params, boxes);
   });
+  for (size_t i = 0; i < boxes.size(); ++i)
+    boxes[i].rect = with_overhang(results[i], boxes[i].rect, in.size);
   return protected_kept;
 }
 
+bool SeamCarver::carve_eye(Device& device, const Frame& in, const Frame& out, Eye& eye,
+                           const CarveParams& params, std::span<CarvedBox> boxes) {
+  auto& [across, down] = eye.histories;
+  if (in.size == out.size) {
+    copy_frame(device, in, out);
+    return true;
+  }
+  if (in.size.width == out.size.width)
+    return carve_direction(device, in, out, true, down, params, boxes);
+  if (in.size.height == out.size.height)
+    return carve_direction(device, in, out, false, across, params, boxes);
+  Scratch scratch(device);
+  const Frame between = scratch.frame(*in.format, {out.size.width, in.size.height});
+  const bool kept_across = carve_direction(device, in, between, false, across, params, boxes);
+  return carve_direction(device, between, out, true, down, params, boxes) && kept_across;
+}
+
 bool SeamCarver::carve_direction(Device& device, const Frame& in, const Frame& out, bool vertical,
-                                 const CarveParams& params, std::span<CarvedBox> boxes) {
+                                 History& history, const CarveParams& params,
+                                 std::span<CarvedBox> boxes) {
   const Size size = oriented(Rect::of(in.size), vertical).size();
   const int target = vertical ? out.size.height : out.size.width;
   const size_t lines = size.height;
 
-  History& history = histories_[vertical ? 1 : 0];
-  if (history.length != size.width || history.target != target || history.lines != size.height) {
-    history = {};
-    history = {size.width, target, size.height, device.allocate(lines * target * sizeof(int32_t)),
+  if (!history.map) {
+    const std::scoped_lock lock(maps_mutex_);
+    history = {target, size.height, device.allocate(lines * target * sizeof(int32_t)),
                device.allocate(lines * size.width * sizeof(PastPixel))};
   }
   std::vector<Rect> protected_boxes;
@@ -132,7 +166,7 @@ bool SeamCarver::carve_direction(Device& device, const Frame& in, const Frame& o
                        ? static_cast<int>(std::lround(kMostInertia * std::sqrt(params.stability)))
                        : 0;
   }
-  history.valid = past.pixels != nullptr;
+  history.valid = false;  // in case this frame is left unfinished
   if (past.valid) {
     for_each(device, {Past::kProbes, 1}, ProbeChange{gray, past});
     for_each(device, {1, 1}, TotalChange{past});
@@ -151,29 +185,43 @@ bool SeamCarver::carve_direction(Device& device, const Frame& in, const Frame& o
   if (past.pixels != nullptr)
     for_each(device, {sheet.length, sheet.lines}, RememberKept{sheet, past});
   const SourceMap map{reinterpret_cast<int32_t*>(history.map.get()), target};
-  for_each(device, {target, sheet.lines}, BuildMap{sheet, map, past});
+  {
+    const std::scoped_lock lock(maps_mutex_);
+    for_each(device, {target, sheet.lines}, BuildMap{sheet, map, past});
+    history.has_map = true;
+  }
+  history.valid = past.pixels != nullptr;
   resample(device, in, out, map, vertical);
   follow(device, map, vertical, boxes);
   return protected_kept;
 }
 
 void SeamCarver::forget() {
-  for (History& history : histories_) history.valid = false;
+  for (Eye& eye : eyes_) {
+    for (History& history : eye.histories) history.valid = false;
+  }
 }
 
-std::array<double, 2> SeamCarver::source_of(Device& device, int x, int y) const {
-  std::array<double, 2> point{static_cast<double>(x), static_cast<double>(y)};
+void SeamCarver::release() {
+  const std::scoped_lock lock(maps_mutex_);
+  eyes_ = {};
+}
+
+std::array<double, 2> SeamCarver::source_of(const Device& device, int x, int y) const {
+  const std::scoped_lock lock(maps_mutex_);
+  const Eye& eye = eyes_[eyes_[1].to.intersection({x, y, 1, 1}).empty() ? 0 : 1];
+  std::array<double, 2> point{static_cast<double>(x - eye.to.x), static_cast<double>(y - eye.to.y)};
   for (const int direction : {1, 0}) {
-    const History& history = histories_[direction];
-    if (!history.map) continue;
+    const History& history = eye.histories[direction];
+    if (!history.has_map) continue;
     const SourceMap map{reinterpret_cast<int32_t*>(history.map.get()), history.target};
     const int place = clamp(static_cast<int>(point[direction]), 0, history.target - 1);
     const int line = clamp(static_cast<int>(point[1 - direction]), 0, history.lines - 1);
     int32_t position = 0;
-    device.read(&position, &map.at(place, line), sizeof position);
+    device.peek(&position, &map.at(place, line), sizeof position);
     point[direction] = static_cast<double>(position) / SourceMap::kOne;
   }
-  return point;
+  return {point[0] + eye.from.x, point[1] + eye.from.y};
 }
 
 }  // namespace cudafx

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -27,43 +28,59 @@ struct CarveParams {
   CarveMode mode = CarveMode::Live;
   Energy energy = Energy::Sobel;
   double stability = 0.5;  // 0 to 1, for CarveMode::Live
+  Packing packing = Packing::Mono;
 };
 
 // A rectangle to follow through the carving.
 struct CarvedBox {
-  Rect rect;  // within the frame; ends up as the bounds of what is left of it, which may be empty
+  // Ends up as the bounds of what is left of it, which may be empty. It still reaches as far beyond
+  // the frame as it did.
+  Rect rect;
   bool is_protected = false;
 };
 
 // Carves one stream. It keeps memory of the device, and so must go before the device does.
 class SeamCarver {
  public:
-  // The frames have one format. Each side of `out` is from 1 to most_widened() of the input's.
+  // The frames have one format. Each side of `out` is from 1 to most_widened() of the input's,
+  // and no eye is empty.
   // Returns whether the protected boxes stayed whole. Waits for a GPU only if there are boxes.
   bool carve(Device& device, const Frame& in, const Frame& out, const CarveParams& params,
              std::span<CarvedBox> boxes);
 
   // Makes the next frame independent of those before it.
   void forget();
+  // The same, and frees the device's memory.
+  void release();
 
-  // Where a pixel of the last output came from. Waits for the device.
-  std::array<double, 2> source_of(Device& device, int x, int y) const;
+  // Where a pixel of the last output came from. Any thread may ask, also during carve().
+  std::array<double, 2> source_of(const Device& device, int x, int y) const;
 
  private:
   // What one direction keeps between frames.
   struct History {
-    int length = 0;
     int target = 0;
     int lines = 0;
     Memory map;
     Memory pixels;
+    bool has_map = false;
     bool valid = false;
   };
 
-  bool carve_direction(Device& device, const Frame& in, const Frame& out, bool vertical,
-                       const CarveParams& params, std::span<CarvedBox> boxes);
+  struct Eye {
+    Rect from;
+    Rect to;
+    std::array<History, 2> histories;  // width, height
+  };
 
-  std::array<History, 2> histories_;  // width, height
+  bool carve_eye(Device& device, const Frame& in, const Frame& out, Eye& eye,
+                 const CarveParams& params, std::span<CarvedBox> boxes);
+  bool carve_direction(Device& device, const Frame& in, const Frame& out, bool vertical,
+                       History& history, const CarveParams& params, std::span<CarvedBox> boxes);
+
+  // Held while anything that source_of() reads is changed, and never during the search for seams.
+  mutable std::mutex maps_mutex_;
+  std::array<Eye, 2> eyes_;
 };
 
 }  // namespace cudafx

@@ -7,8 +7,13 @@
 #include <type_traits>
 
 #include "core/backends.h"
+#include "seamcarve/seamcarve.h"
 
 namespace cudafx {
+
+// At stability 1. More would hold seams even as a subject walks onto them, and less lets the
+// picture shake.
+inline constexpr int kMostPenalty = 240;
 
 // One pixel of a sheet. It moves as a whole when a seam is removed.
 struct Spot {
@@ -69,6 +74,10 @@ struct Costs {
   // Dearer than any pixel and any seam, with room to add 16 of the first to the second.
   static constexpr Cell kOutside = 0xFFFE;
   static constexpr Key kUnreachable = kProtects ? Key(uint64_t{1} << 56) : Key{0xE0000000};
+
+  // The dearest seam of the longest sheet comes within 1.2% of that. Neither energy exceeds 6 *
+  // 255.
+  static_assert(uint64_t{kMaxCarvedSide} * (6 * 255 + kMostPenalty + 1) << 8 < 0xE0000000);
 
   // `left` and `right` are x's neighbours, or x itself at a border.
   static constexpr Cell cell(const Spot* above, const Spot* line, const Spot* below, int left,

@@ -49,7 +49,8 @@ void descend_line(const typename C::Cell* __restrict cells, const Key* __restric
 
 // The lines of keys have an unreachable one on each side of every band.
 template <class C>
-void descend_bands(const Search& search, const Bands& bands, int first_band, int end_band) {
+void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int first_band,
+                   int end_band) {
   using Key = typename C::Key;
   const auto place = [&](int band) {
     return bands.begin(band) - bands.begin(first_band) + band - first_band + 1;
@@ -62,6 +63,7 @@ void descend_bands(const Search& search, const Bands& bands, int first_band, int
   std::vector<Key> keys = above;
 
   for (int y = 0; y < search.sheet.lines; ++y) {
+    cpu.throw_if_cancelled();
     const auto* cells =
         static_cast<const typename C::Cell*>(search.cells) + ptrdiff_t{y} * search.sheet.pitch;
     for (int band = first_band; band < end_band; ++band) {
@@ -80,16 +82,17 @@ void descend_bands(const Search& search, const Bands& bands, int first_band, int
   }
 }
 
-void price_lines(const Search& search, int begin, int end) {
+void price(const Search& search, int y) {
   with_costs(search, [&]<class C>() {
     auto* cells = static_cast<typename C::Cell*>(search.cells);
-    for (int y = begin; y < end; ++y)
-      price_line<C>(search.sheet, y, cells + ptrdiff_t{y} * search.sheet.pitch);
+    price_line<C>(search.sheet, y, cells + ptrdiff_t{y} * search.sheet.pitch);
   });
 }
 
-void descend(const Search& search, const Bands& bands, int first_band, int end_band) {
-  with_costs(search, [&]<class C>() { descend_bands<C>(search, bands, first_band, end_band); });
+void descend(const Cpu& cpu, const Search& search, const Bands& bands, int first_band,
+             int end_band) {
+  with_costs(search,
+             [&]<class C>() { descend_bands<C>(cpu, search, bands, first_band, end_band); });
 }
 
 }  // namespace cudafx::HWY_NAMESPACE
@@ -100,7 +103,7 @@ namespace cudafx {
 
 using HWY_NAMESPACE::band_ends;
 using HWY_NAMESPACE::turns_in;
-HWY_EXPORT(price_lines);
+HWY_EXPORT(price);
 HWY_EXPORT(descend);
 
 size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
@@ -110,11 +113,10 @@ size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
 
 void find_seams(Cpu& cpu, const Search& search, const Bands& bands) {
   const Sheet& sheet = search.sheet;
-  cpu.split_rows({sheet.length, sheet.lines}, [&](int begin, int end) {
-    HWY_DYNAMIC_DISPATCH(price_lines)(search, begin, end);
-  });
+  cpu.for_each_row({sheet.length, sheet.lines},
+                   [&](int y) { HWY_DYNAMIC_DISPATCH(price)(search, y); });
   cpu.split_rows({bands.width * sheet.lines, bands.count()}, [&](int begin, int end) {
-    HWY_DYNAMIC_DISPATCH(descend)(search, bands, begin, end);
+    HWY_DYNAMIC_DISPATCH(descend)(cpu, search, bands, begin, end);
   });
 }
 
@@ -131,15 +133,13 @@ void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count)
     seam += sheet.lines;
   }
 
-  cpu.split_rows({sheet.length, sheet.lines}, [&](int begin, int end) {
-    for (int y = begin; y < end; ++y) {
-      const auto gap = [&](int i) {
-        return i < count ? search.seams[i * sheet.lines + y] : sheet.length;
-      };
-      Spot* line = sheet.line(y);
-      for (int i = 0; i < count; ++i)
-        std::copy(line + gap(i) + 1, line + gap(i + 1), line + gap(i) - i);
-    }
+  cpu.for_each_row({sheet.length, sheet.lines}, [&](int y) {
+    const auto gap = [&](int i) {
+      return i < count ? search.seams[i * sheet.lines + y] : sheet.length;
+    };
+    Spot* line = sheet.line(y);
+    for (int i = 0; i < count; ++i)
+      std::copy(line + gap(i) + 1, line + gap(i + 1), line + gap(i) - i);
   });
 }
 

@@ -13,10 +13,16 @@ namespace cudafx::gst {
 
 struct FrameWork {
   std::function<void(Device&, std::span<const Frame> inputs, const Frame& output)> run;
-  bool is_sparing = false;  // as Filter::is_sparing()
+  bool is_single_pass = false;  // as Filter::is_single_pass()
 };
 
-// One element's back end, from start to stop. Only is_gpu() and answer() are thread-safe.
+enum class PoolRole : uint8_t {
+  Offered,  // downstream's own
+  Output,   // ours, and its buffers go downstream
+  Input,    // ours, and they don't
+};
+
+// One element's back end, from start to stop. Only the const members are for any thread.
 class Backend {
  public:
   Backend() = default;
@@ -35,6 +41,7 @@ class Backend {
 
   // For any other use of the device, or of memory that it allocated.
   virtual void use_device(const std::function<void(Device&)>& work) = 0;
+  virtual void look_at_device(const std::function<void(const Device&)>& work) const = 0;
 
   // Waits for queued work, and lets go of the buffers that it was reading.
   virtual void drain() {}
@@ -46,20 +53,22 @@ class Backend {
   virtual bool can_use(GstBufferPool* /*pool*/, const Video& /*video*/) const { return true; }
   // An unconfigured pool of the memory that suits this back end best.
   virtual PoolPtr new_pool(const Video& video) = 0;
-  // Adds what such a pool needs to its configuration. `offered` is downstream's, or null.
-  virtual void configure(GstStructure* /*config*/, const Video& /*video*/,
-                         GstBufferPool* /*offered*/) {}
+  // Takes note of how downstream has configured the pool that it offers, which may be null.
+  virtual void learn_from(GstBufferPool* /*offered*/) {}
+  // Adds what a pool needs to its configuration.
+  virtual void configure(GstStructure* /*config*/, const Video& /*video*/, PoolRole /*role*/) {}
 
   // Answers a context query, if it is for this back end's context.
   virtual bool answer(GstQuery* /*query*/) const { return false; }
 };
 
-std::unique_ptr<Backend> open_cpu_backend(int threads);
+std::unique_ptr<Backend> open_cpu_backend(int threads, const CancelFlag& cancelled);
 
 // The rest has a second definition, for builds without CUDA.
 
 // Throws, with the cause, if the device is of no use. The threads copy pageable memory.
-std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads);
+std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads,
+                                           const CancelFlag& cancelled);
 
 // To be called from GstElement::set_context, which is how a search for a context gets its answer.
 void offer_cuda_context(GstElement* element, GstContext* context);

@@ -21,10 +21,4 @@ struct Box {
 // Appends the region-of-interest and analytics boxes.
 void read_boxes(GstBuffer* buffer, int buffer_index, std::vector<Box>& boxes);
 
-// Brings coordinates from metadata, which may be anything, into a range that is safe to add in.
-Rect bounded_rect(double x, double y, double width, double height);
-
-// What lies of `box` in `from`, carried over to `to` and rounded outward. Empty if nothing does.
-Rect map_rect(const Rect& box, const Rect& from, const Rect& to);
-
 }  // namespace cudafx::gst

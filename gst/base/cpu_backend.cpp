@@ -9,7 +9,7 @@ namespace {
 // Mapping CUDA memory for the host downloads it, so this takes any buffer.
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : cpu_(threads) {}
+  CpuBackend(int threads, const CancelFlag& cancelled) : cpu_(threads, cancelled) {}
 
   bool is_gpu() const override { return false; }
 
@@ -22,11 +22,13 @@ class CpuBackend final : public Backend {
     const Mapping result(Layout(output), inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
     if (inputs.empty()) frames.push_back(result.frame());
     work.run(cpu_, frames, result.frame());
+    result.commit();
   }
 
   std::span<const std::string_view> steps() override { return cpu_.steps(); }
 
   void use_device(const std::function<void(Device&)>& work) override { work(cpu_); }
+  void look_at_device(const std::function<void(const Device&)>& work) const override { work(cpu_); }
 
   PoolPtr new_pool(const Video& /*video*/) override { return PoolPtr(gst_video_buffer_pool_new()); }
 
@@ -36,8 +38,8 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_cpu_backend(int threads) {
-  return std::make_unique<CpuBackend>(threads);
+std::unique_ptr<Backend> open_cpu_backend(int threads, const CancelFlag& cancelled) {
+  return std::make_unique<CpuBackend>(threads, cancelled);
 }
 
 }  // namespace cudafx::gst

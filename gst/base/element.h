@@ -4,10 +4,10 @@
 #include <gst/base/gstbasetransform.h>
 
 #include <atomic>
-#include <mutex>
+#include <optional>
 
-#include "base/backend.h"
-#include "base/filter.h"
+#include "base/allocation.h"
+#include "base/renderer.h"
 
 namespace cudafx::gst {
 
@@ -21,9 +21,13 @@ struct BackendSettings {
 };
 
 // The methods are GstBaseTransform's virtual functions, except that they throw.
+//
+// The sink pad's stream lock guards all that isn't marked otherwise. Other threads never wait for
+// it: they take the plan and the back end, and use only what is const in them.
 class Element {
  public:
-  Element(GstBaseTransform* self, GstBaseTransformClass* parent, std::unique_ptr<Filter> filter);
+  Element(GstBaseTransform* self, GstBaseTransformClass* parent, std::unique_ptr<Filter> filter,
+          bool passes_overlays);
 
   Filter& filter() { return *filter_; }
   ActiveBackend active_backend() const { return active_backend_; }
@@ -32,12 +36,14 @@ class Element {
 
   void start();
   void stop();
+  // From any thread: ends the work on the current frame, and on any other until a flush or a start.
+  void cancel() { cancelled_ = true; }
 
   CapsPtr transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const;
   CapsPtr fixate_caps(GstCaps* input, GstCaps* allowed);
   void set_caps(GstCaps* input, GstCaps* output);
   void decide_allocation(GstQuery* query);
-  bool propose_allocation(GstQuery* query);
+  bool propose_allocation(GstQuery* decided, GstQuery* query);
 
   GstFlowReturn submit_input_buffer(bool is_discont, BufferPtr buffer);
   GstFlowReturn generate_output(GstBuffer** output);
@@ -55,30 +61,31 @@ class Element {
 
   void latch_settings();
   void interrupt(Filter::Break cause);
+  void post_warnings();
+  void post_latency_if_changed();
+  GstFlowReturn refusal() const;
   bool may_forward(GstBuffer* buffer) const;
-  void set_passthrough(bool wanted);
-  GstFlowReturn acquire_output(BufferPtr& output);
-  void render(std::span<const BufferPtr> inputs, GstBuffer* output);
-  void log_steps(std::span<const std::string_view> steps);
+  bool prepare_route(Task& task);
+  void navigate(MiniObjectPtr<GstEvent>& event) const;
 
   GstBaseTransform* self_;
   GstBaseTransformClass* parent_;
   std::unique_ptr<Filter> filter_;
+  bool passes_overlays_;
 
-  // Guards the filter and the back end against queries and events from other threads. It is never
-  // held across a call to a neighbour.
-  mutable std::recursive_mutex mutex_;
-  std::shared_ptr<Backend> backend_;  // also under the object lock, for context queries
+  // Changed under the object lock too.
+  std::shared_ptr<Backend> backend_;
+  std::shared_ptr<const Plan> plan_;
+
   std::atomic<ActiveBackend> active_backend_ = ActiveBackend::None;
   std::atomic<GstClockTime> latency_ = 0;
-  bool downstream_takes_video_meta_ = false;
-  std::string last_refusal_;
-  std::string logged_steps_;
+  CancelFlag cancelled_ = false;
 
-  // The frame between submit_input_buffer() and generate_output().
-  std::vector<BufferPtr> inputs_;
-  std::vector<Box> boxes_;
-  Treatment treatment_ = Treatment::Separate;
+  std::optional<Renderer> renderer_;
+  Bundler bundler_;
+  Demands downstream_;
+  std::string last_refusal_;
+  std::optional<Task> task_;  // between submit_input_buffer() and generate_output()
 };
 
 }  // namespace cudafx::gst

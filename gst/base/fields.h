@@ -15,6 +15,7 @@ struct Fraction {
   int numerator = 1;
   int denominator = 1;
 
+  double value() const { return static_cast<double>(numerator) / denominator; }
   // Throws if the result can't be represented.
   Fraction times(int64_t by, int64_t over) const;
   // For a frame rate: the time from one frame to the next, or 0 if the rate is variable.

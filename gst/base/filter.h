@@ -1,26 +1,27 @@
 // What an element is, once the base class has taken away negotiation, memory and metadata.
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "base/metadata.h"
+#include "base/boxes.h"
+#include "base/plan.h"
 #include "core/device.h"
 
 namespace cudafx::gst {
 
-// The making of one output frame.
+// The making of one output picture.
 struct Job {
+  const Plan& plan;
   Device& device;
-  std::span<const Frame> inputs;
+  std::span<const Frame> inputs;  // several only if the plan joins views
   const Frame& output;
+  int view;
   bool interlaced;
-  std::vector<Box>&
-      boxes;  // of the inputs; unless the geometry is kept, to be moved with the pixels
+  std::vector<Box>& boxes;  // of the inputs; to be moved if the geometry is warped
 };
 
 enum class Treatment : uint8_t {
@@ -29,13 +30,7 @@ enum class Treatment : uint8_t {
   Separate,
 };
 
-struct Point {
-  double x = 0;
-  double y = 0;
-};
-
-// The base class makes these calls one at a time, except for widen() and suggest_input(), which
-// may come from any thread at any time. Any of them may throw an Error.
+// Any of these may throw an Error.
 class Filter {
  public:
   Filter() = default;
@@ -43,55 +38,47 @@ class Filter {
   Filter& operator=(const Filter&) = delete;
   virtual ~Filter() = default;
 
-  // Caps.
+  // From any thread, at any time.
 
   // Removes the fields in which output and input may differ.
-  virtual void widen(GstStructure* /*caps*/) const {}
+  virtual void remove_changing_fields(GstStructure* /*caps*/) const {}
   // Narrows `in` to what best suits `out`. Only a hint, for sources that have a choice.
   virtual void suggest_input(const GstStructure* /*out*/, GstStructure* /*in*/) const {}
-  // Fixes the widened fields of `out`, which holds what downstream allows, or throws the reason why
-  // that can't be done.
-  virtual void negotiate(const Video& /*in*/, GstStructure* /*out*/) {}
-
-  // Frames.
-
-  virtual Geometry geometry() const { return Geometry::Kept; }
-  // Whether the settings leave every frame as it is.
-  virtual bool is_passthrough() const { return false; }
-
-  // Takes each input buffer, and returns those of an output frame once they are all there.
-  virtual std::vector<BufferPtr> gather(BufferPtr buffer) {
-    std::vector<BufferPtr> frame;
-    frame.push_back(std::move(buffer));
-    return frame;
+  // Where in the input a point of the output comes from.
+  virtual Point source_of(const Plan& plan, const Device& /*device*/, Point point) const {
+    return plan.map.source_of(point);
   }
-  virtual int buffers_per_frame() const { return 1; }
-  virtual int views_per_buffer() const { return 1; }
-  virtual GstClockTime latency() const { return 0; }
 
-  // Sees every frame before process() does, and also those that are then dropped for being late.
-  virtual Treatment examine(std::span<const Box> /*boxes*/) { return Treatment::Separate; }
+  // From the streaming thread.
+
+  // Puts changed properties into force. Returns whether that calls for a new plan.
+  virtual bool latch_settings() = 0;
+  // Fixes the changing fields of `out`, which holds what downstream allows, and completes a plan
+  // that has only its input and views. Or throws the reason why that can't be done.
+  virtual void negotiate(Plan& /*plan*/, GstStructure* /*out*/) const {}
+  // Whether the settings leave every frame as it is.
+  virtual bool is_passthrough(const Plan& /*plan*/) const { return false; }
+
+  // Sees every buffer before process() does, and also those that are then dropped for being late.
+  // `view` counts the buffers of a bundle.
+  virtual Treatment examine(const Plan& /*plan*/, int /*view*/, std::span<const Box> /*boxes*/) {
+    return Treatment::Separate;
+  }
   virtual void process(const Job& job) = 0;
   // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
   // them in faster memory.
-  virtual bool is_sparing() const { return false; }
-  // Corrects the flags and times that the output took from the first input.
-  virtual void stamp(std::span<const BufferPtr> /*inputs*/, GstBuffer* /*output*/) const {}
-
-  // Where in the input a point of the output comes from.
-  virtual Point source_of(Device& /*device*/, Point point) const { return point; }
+  virtual bool is_single_pass(const Plan& /*plan*/) const { return false; }
 
   enum class Break : uint8_t { Flush, End, NewCaps, Stop };
   // The frames that follow don't continue those before. At a stop, device memory must go.
   virtual void interrupt(Break /*cause*/) {}
 
-  // Set by the base class.
-  Video in;
-  Video out;
-  std::function<void(const std::string&)> warn;
+  // The base class posts them once the frame's memory is unmapped.
+  void warn(std::string text) { warnings_.push_back(std::move(text)); }
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
-  // Puts changed properties into force. Returns whether that calls for new caps.
-  virtual bool latch_settings() = 0;
+ private:
+  std::vector<std::string> warnings_;
 };
 
 // A filter whose properties are the members of a struct. Other threads change a copy of it, which

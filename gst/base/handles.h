@@ -56,6 +56,24 @@ class ObjectLock {
   GstObject* object_;
 };
 
+class StreamLock {
+ public:
+  explicit StreamLock(GstPad* pad) : pad_(pad) { GST_PAD_STREAM_LOCK(pad_); }
+  StreamLock(const StreamLock&) = delete;
+  StreamLock& operator=(const StreamLock&) = delete;
+  ~StreamLock() { GST_PAD_STREAM_UNLOCK(pad_); }
+
+ private:
+  GstPad* pad_;
+};
+
+// A copy of a member that `object`'s lock guards.
+template <class T>
+T locked_copy(void* object, const T& member) {
+  const ObjectLock lock(object);
+  return member;
+}
+
 // C++ gives the union of two C flags the type int.
 template <class Flags, class... More>
 constexpr Flags combine(Flags first, More... more) {

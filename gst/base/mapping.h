@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <span>
+#include <vector>
 
 #include "base/video.h"
 #include "core/frame.h"
@@ -27,40 +29,64 @@ class Layout {
   // Whether a reader that ignores video metadata would find the planes.
   bool is_default() const;
 
+  // Describes the planes as view `index` of a buffer in which this one's bytes start at `base`.
+  void describe_in(GstBuffer* buffer, int index, gsize base) const;
+
  private:
   friend class Mapping;
 
-  struct Placement {
-    gsize first_row = 0;  // offsets in the buffer
-    gsize lowest = 0;
-    gsize bytes = 0;
+  struct Bytes {
+    gsize begin = 0;  // offsets in the buffer
+    gsize end = 0;
+  };
+
+  struct PlaneLayout {
+    Bytes bytes;
+    gsize first_row = 0;
     int stride = 0;
   };
 
+  std::span<const PlaneLayout> planes() const {
+    return std::span(planes_).first(view_.video->format->plane_count);
+  }
+  Bytes all_bytes() const;
+
   View view_;
-  std::array<Placement, kMaxPlanes> planes_{};
+  std::array<PlaneLayout, kMaxPlanes> planes_{};
 };
 
+// It maps memories and never the buffer, which would merge or replace them under open maps. If a
+// plane is cut across memories, the frame is a copy.
 class Mapping {
  public:
   Mapping(const Layout& layout, GstMapFlags flags);
 
   const Frame& frame() const { return frame_; }
 
- private:
-  struct Range {
-    Range() = default;
-    Range(const Range&) = delete;
-    Range& operator=(const Range&) = delete;
-    ~Range();
+  // Must follow any writing: if the frame is a copy, only this brings it back to the buffer.
+  void commit() const;
 
-    GstBuffer* buffer = nullptr;
+ private:
+  struct MappedMemory {
+    MappedMemory() = default;
+    MappedMemory(const MappedMemory&) = delete;
+    MappedMemory& operator=(const MappedMemory&) = delete;
+    ~MappedMemory();
+
     GstMapInfo info{};
   };
 
-  std::array<Range, kMaxPlanes> ranges_;
+  uint8_t* map(GstMemory* memory, GstMapFlags flags);
+
+  GstBuffer* buffer_;
+  std::array<MappedMemory, kMaxPlanes> memories_;
+  std::vector<uint8_t> copy_;
+  gsize copied_from_ = 0;
   Frame frame_;
 };
+
+// Whether no one else could see it change, and all of its memory can be mapped for writing.
+bool can_write_in_place(GstBuffer* buffer);
 
 // The crop meta, if it picks the picture that the caps describe out of a larger one.
 const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const Video& video);

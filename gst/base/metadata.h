@@ -5,25 +5,19 @@
 
 #include "base/boxes.h"
 #include "base/handles.h"
-#include "base/video.h"
+#include "base/plan.h"
 
 namespace cudafx::gst {
 
-// What an element does to the picture's geometry.
-enum class Geometry : uint8_t {
-  Kept,
-  Scaled,      // the whole picture, evenly
-  Rearranged,  // anything else
-};
+// Boxes, overlays and captions come from all of `inputs`, and everything else from the first.
+// `boxes` are those of the inputs, which the filter has already moved if the geometry is warped.
+void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
+                   GstBuffer* output);
 
-struct MetadataMove {
-  const Video& in;
-  const Video& out;
-  Geometry geometry;
-  std::span<const Box> boxes;  // in output coordinates; unused if the geometry is kept
-};
+// For an output that shows the same picture as the input.
+void copy_metadata(const Video& video, const BufferPtr& input, GstBuffer* output);
 
-// Boxes come from all of `inputs`, and everything else from the first.
-void move_metadata(std::span<const BufferPtr> inputs, GstBuffer* output, const MetadataMove& move);
+void copy_captions(GstBuffer* from, GstBuffer* to);
+void remove_metas(GstBuffer* buffer, GType api);
 
 }  // namespace cudafx::gst

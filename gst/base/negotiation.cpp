@@ -19,16 +19,26 @@ CudaFit cuda_fit(std::string_view name) {
   return name == "NV21" || v_plane_misplaced ? CudaFit::EvenHeights : CudaFit::Always;
 }
 
+constexpr const char* kOverlayFeature = GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION;
+
 bool is_cuda(const GstCapsFeatures* features) {
   return !gst_caps_features_is_any(features) &&
          gst_caps_features_contains(features, kCudaMemoryFeature);
 }
 
-void append(CapsPtr& caps, const GstStructure* structure, bool in_cuda_memory) {
-  GstCapsFeatures* features =
-      in_cuda_memory ? gst_caps_features_from_string(kCudaMemoryFeature) : nullptr;
-  caps.reset(
-      gst_caps_merge_structure_full(caps.release(), gst_structure_copy(structure), features));
+// Elements differ in whether they name system memory beside overlays, and caps tell the two apart.
+std::vector<std::string> spellings_of(bool in_cuda_memory, bool with_overlays) {
+  const char* memory = in_cuda_memory ? kCudaMemoryFeature : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+  if (!with_overlays) return {memory};
+  if (in_cuda_memory) return {concat(memory, ',', kOverlayFeature)};
+  return {concat(memory, ',', kOverlayFeature), kOverlayFeature};
+}
+
+void append(CapsPtr& caps, const GstStructure* structure, bool in_cuda_memory, bool with_overlays) {
+  for (const std::string& features : spellings_of(in_cuda_memory, with_overlays)) {
+    caps.reset(gst_caps_merge_structure_full(caps.release(), gst_structure_copy(structure),
+                                             gst_caps_features_from_string(features.c_str())));
+  }
 }
 
 // Downstream may offer a choice in a field that the input doesn't mention.
@@ -44,23 +54,33 @@ void fixate_rest(GstStructure* out) {
   gst_structure_fixate(out);
 }
 
-CapsPtr fixate(Filter& filter, const Video& in, const GstStructure* allowed, bool in_cuda_memory) {
-  const StructurePtr out(gst_structure_copy(allowed));
-  filter.negotiate(in, out.get());
+StructurePtr fixate(const Filter& filter, Plan& plan, const GstStructure* allowed) {
+  StructurePtr out(gst_structure_copy(allowed));
+  filter.negotiate(plan, out.get());
   gst_structure_fixate_field(out.get(), "format");
-  if (format_named(gst_structure_get_string(out.get(), "format")).model == in.format->model)
-    carry_colour(in, out.get());
+  if (format_named(gst_structure_get_string(out.get(), "format")).model == plan.in.format->model)
+    carry_colour(plan.in, out.get());
   fixate_rest(out.get());
+  return out;
+}
+
+// The picture in CUDA memory if that is allowed, and else with the features that it was chosen by.
+CapsPtr in_best_memory(StructurePtr picture, const GstCapsFeatures* features,
+                       const GstCaps* allowed, bool with_cuda_memory) {
   CapsPtr caps(gst_caps_new_empty());
-  append(caps, out.get(), in_cuda_memory);
+  append(caps, picture.get(), true, gst_caps_features_contains(features, kOverlayFeature));
+  if (with_cuda_memory && gst_caps_can_intersect(caps.get(), allowed)) return caps;
+  caps.reset(gst_caps_new_empty());
+  gst_caps_append_structure_full(caps.get(), picture.release(), gst_caps_features_copy(features));
   return caps;
 }
 
 }  // namespace
 
-CapsPtr template_caps(FormatList formats) {
-  std::string caps;
-  const auto add = [&](bool in_cuda_memory, CudaFit fit, const std::string& heights) {
+CapsPtr template_caps(FormatList formats, bool with_overlays) {
+  CapsPtr caps(gst_caps_new_empty());
+  const auto add = [&](bool overlays, bool in_cuda_memory, CudaFit fit,
+                       const std::string& heights) {
     std::string names;
     for (const char* name : formats) {
       if (!in_cuda_memory || cuda_fit(name) == fit)
@@ -68,27 +88,32 @@ CapsPtr template_caps(FormatList formats) {
     }
     if (names.empty()) return;
     if (names.find(',') != std::string::npos) names = concat("{ ", names, " }");
-    caps += concat("video/x-raw", in_cuda_memory ? concat('(', kCudaMemoryFeature, ')') : "",
-                   ", format=", names, ", width=[1, ", kMaxSide, "], height=", heights,
-                   ", framerate=" GST_VIDEO_FPS_RANGE ";");
+    const std::string text = concat("video/x-raw, format=", names, ", width=[1, ", kMaxSide,
+                                    "], height=", heights, ", framerate=" GST_VIDEO_FPS_RANGE);
+    append(caps, StructurePtr(gst_structure_new_from_string(text.c_str())).get(), in_cuda_memory,
+           overlays);
   };
-  add(true, CudaFit::Always, concat("[1, ", kMaxSide, ']'));
-  add(true, CudaFit::EvenHeights, concat("[2, ", kMaxSide, ", 2]"));
-  add(false, CudaFit::Never, concat("[1, ", kMaxSide, ']'));
-  CapsPtr result(gst_caps_from_string(caps.c_str()));
-  GST_MINI_OBJECT_FLAG_SET(result.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);  // classes keep them
-  return result;
+  for (const bool overlays : {false, with_overlays}) {
+    add(overlays, true, CudaFit::Always, concat("[1, ", kMaxSide, ']'));
+    add(overlays, true, CudaFit::EvenHeights, concat("[2, ", kMaxSide, ", 2]"));
+    add(overlays, false, CudaFit::Never, concat("[1, ", kMaxSide, ']'));
+  }
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);  // classes keep them
+  return caps;
 }
 
 CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
                       GstCaps* limits, bool with_cuda_memory) {
   CapsPtr result(gst_caps_new_empty());
   for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
-    if (is_cuda(gst_caps_get_features(caps, i)) && !with_cuda_memory) continue;
+    const GstCapsFeatures* features = gst_caps_get_features(caps, i);
+    if (is_cuda(features) && !with_cuda_memory) continue;
     const StructurePtr changed(gst_structure_copy(gst_caps_get_structure(caps, i)));
     change(changed.get());
-    if (with_cuda_memory) append(result, changed.get(), true);
-    append(result, changed.get(), false);
+    const bool overlays = !gst_caps_features_is_any(features) &&
+                          gst_caps_features_contains(features, kOverlayFeature);
+    if (with_cuda_memory) append(result, changed.get(), true, overlays);
+    append(result, changed.get(), false, overlays);
   }
   return CapsPtr(gst_caps_intersect_full(result.get(), limits, GST_CAPS_INTERSECT_FIRST));
 }
@@ -96,11 +121,12 @@ CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure
 CapsPtr opposite_caps(const Filter& filter, GstPadDirection direction, const GstCaps* caps,
                       GstCaps* limits, bool with_cuda_memory) {
   CapsPtr possible = in_any_memory(
-      caps, [&](GstStructure* structure) { filter.widen(structure); }, limits, with_cuda_memory);
+      caps, [&](GstStructure* structure) { filter.remove_changing_fields(structure); }, limits,
+      with_cuda_memory);
   if (direction == GST_PAD_SINK) return possible;
   const auto suggest = [&](GstStructure* structure) {
     const StructurePtr output(gst_structure_copy(structure));
-    filter.widen(structure);
+    filter.remove_changing_fields(structure);
     filter.suggest_input(output.get(), structure);
   };
   return CapsPtr(gst_caps_merge(in_any_memory(caps, suggest, limits, with_cuda_memory).release(),
@@ -132,23 +158,21 @@ bool names_cuda_memory(const GstCaps* caps) {
   return false;
 }
 
-CapsPtr choose_output(Filter& filter, const GstCaps* input, const GstCaps* allowed,
-                      bool with_cuda_memory) {
-  const Video in = Video::from(input);
+Negotiated choose_output(const Filter& filter, const Plan& start, const GstCaps* allowed,
+                         bool with_cuda_memory) {
   std::exception_ptr first_refusal;
   // The picture is chosen by what system memory allows, since CUDA memory adds limits of its own
   // that say nothing of downstream's wishes. It then goes to CUDA memory if it can.
   for (const bool in_cuda_memory : {false, true}) {
     for (guint i = 0; i < gst_caps_get_size(allowed); ++i) {
-      if (is_cuda(gst_caps_get_features(allowed, i)) != in_cuda_memory ||
-          (in_cuda_memory && !with_cuda_memory))
-        continue;
+      const GstCapsFeatures* features = gst_caps_get_features(allowed, i);
+      if (is_cuda(features) != in_cuda_memory || (in_cuda_memory && !with_cuda_memory)) continue;
       try {
-        CapsPtr caps = fixate(filter, in, gst_caps_get_structure(allowed, i), in_cuda_memory);
-        CapsPtr on_gpu(gst_caps_new_empty());
-        append(on_gpu, gst_caps_get_structure(caps.get(), 0), true);
-        return std::move(with_cuda_memory && gst_caps_can_intersect(on_gpu.get(), allowed) ? on_gpu
-                                                                                           : caps);
+        Plan plan = start;
+        CapsPtr caps = in_best_memory(fixate(filter, plan, gst_caps_get_structure(allowed, i)),
+                                      features, allowed, with_cuda_memory);
+        plan.out = Video::from(caps.get());
+        return {std::move(caps), std::move(plan)};
       } catch (const Error&) {
         if (!first_refusal) first_refusal = std::current_exception();
       }

@@ -2,9 +2,11 @@
 // caps arrive.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "base/filter.h"
+#include "base/handles.h"
 
 namespace cudafx::gst {
 
@@ -15,8 +17,9 @@ inline constexpr std::array kAllFormats = {
     "RGB",  "BGR",  "NV12",      "NV21",      "I420",      "YV12",  "Y42B",     "Y444",
     "UYVY", "YUY2", "P010_10LE", "I420_10LE", "I422_10LE", "GRAY8", "GRAY16_LE"};
 
-// System memory for all of `formats`, and before it CUDA memory for those that it can hold.
-CapsPtr template_caps(FormatList formats);
+// System memory for all of `formats`, and before it CUDA memory for those that it can hold. Then
+// the same with the caps feature of overlays, if asked.
+CapsPtr template_caps(FormatList formats, bool with_overlays);
 
 // Each structure after `change`, in each kind of memory, within `limits`.
 CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
@@ -33,8 +36,13 @@ void carry_colour(const Video& in, GstStructure* out);
 // Whether the caps ask for CUDA memory by name, rather than by taking anything.
 bool names_cuda_memory(const GstCaps* caps);
 
-// The output for fixed input caps, from those that downstream allows.
-CapsPtr choose_output(Filter& filter, const GstCaps* input, const GstCaps* allowed,
-                      bool with_cuda_memory);
+struct Negotiated {
+  CapsPtr caps;
+  Plan plan;
+};
+
+// Chooses the output from what downstream allows, for a plan that has only its input and views.
+Negotiated choose_output(const Filter& filter, const Plan& start, const GstCaps* allowed,
+                         bool with_cuda_memory);
 
 }  // namespace cudafx::gst

@@ -4,7 +4,7 @@
 namespace cudafx::gst {
 
 std::unique_ptr<Backend> open_cuda_backend(GstElement* /*element*/, int /*device_id*/,
-                                           int /*threads*/) {
+                                           int /*threads*/, const CancelFlag& /*cancelled*/) {
   throw Error(Cause::Device, "this build of cudafx has no CUDA back end");
 }
 

@@ -1,9 +1,11 @@
 // GObject properties from the members of a settings struct, whose initialisers are the defaults.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 
 #include "base/filter.h"
+#include "base/handles.h"
 
 namespace cudafx::gst {
 

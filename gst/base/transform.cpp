@@ -122,9 +122,9 @@ void install_callbacks(GstBaseTransformClass* klass) {
   klass->decide_allocation = [](GstBaseTransform* self, GstQuery* query) -> gboolean {
     return guard(self, [&] { element_of(self).decide_allocation(query); });
   };
-  klass->propose_allocation = [](GstBaseTransform* self, GstQuery* /*decided*/,
+  klass->propose_allocation = [](GstBaseTransform* self, GstQuery* decided,
                                  GstQuery* query) -> gboolean {
-    return guard(self, false, [&] { return element_of(self).propose_allocation(query); });
+    return guard(self, false, [&] { return element_of(self).propose_allocation(decided, query); });
   };
   klass->submit_input_buffer = [](GstBaseTransform* self, gboolean is_discont, GstBuffer* buffer) {
     return guard(self, GST_FLOW_ERROR, [&] {
@@ -160,6 +160,10 @@ void init_base_class(gpointer klass, gpointer /*data*/) {
     offer_cuda_context(self, context);
     GST_ELEMENT_CLASS(parent_class)->set_context(self, context);
   };
+  GST_ELEMENT_CLASS(klass)->change_state = [](GstElement* self, GstStateChange change) {
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element_of(self).cancel();
+    return GST_ELEMENT_CLASS(parent_class)->change_state(self, change);
+  };
   G_OBJECT_CLASS(klass)->finalize = [](GObject* self) {
     delete &element_of(self);
     G_OBJECT_CLASS(parent_class)->finalize(self);
@@ -167,9 +171,10 @@ void init_base_class(gpointer klass, gpointer /*data*/) {
 }
 
 void add_pad_template(GstElementClass* klass, const char* name, GstPadDirection direction,
-                      FormatList formats) {
+                      FormatList formats, bool with_overlays) {
   gst_element_class_add_pad_template(
-      klass, gst_pad_template_new(name, direction, GST_PAD_ALWAYS, template_caps(formats).get()));
+      klass, gst_pad_template_new(name, direction, GST_PAD_ALWAYS,
+                                  template_caps(formats, with_overlays).get()));
 }
 
 void init_element_class(gpointer untyped, gpointer data) {
@@ -194,14 +199,18 @@ void init_element_class(gpointer untyped, gpointer data) {
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
   gst_element_class_set_static_metadata(element_class, description.long_name,
                                         description.classification, description.summary, kAuthor);
-  add_pad_template(element_class, "sink", GST_PAD_SINK, description.sink_formats);
-  add_pad_template(element_class, "src", GST_PAD_SRC, description.source_formats);
+  add_pad_template(element_class, "sink", GST_PAD_SINK, description.sink_formats,
+                   description.passes_overlays);
+  add_pad_template(element_class, "src", GST_PAD_SRC, description.source_formats,
+                   description.passes_overlays);
 }
 
 void init_element(GTypeInstance* instance, gpointer klass) {
   auto* self = reinterpret_cast<GstCudaFxTransform*>(instance);
-  self->element = new Element(&self->parent, parent_class,
-                              static_cast<GstCudaFxTransformClass*>(klass)->description->create());
+  const ElementDescription& description =
+      *static_cast<GstCudaFxTransformClass*>(klass)->description;
+  self->element =
+      new Element(&self->parent, parent_class, description.create(), description.passes_overlays);
 }
 
 GType derive(GType parent, const char* name, GClassInitFunc init_class, gconstpointer data,

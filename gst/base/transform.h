@@ -16,6 +16,7 @@ struct ElementDescription {
   const char* summary;
   FormatList sink_formats;
   FormatList source_formats;
+  bool passes_overlays = true;  // if not, it has upstream draw them, and draws any that still come
   std::vector<Property> (*properties)();
   std::unique_ptr<Filter> (*create)();
 };

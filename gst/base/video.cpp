@@ -27,6 +27,24 @@ Video Video::from(const GstCaps* caps) {
   return video;
 }
 
+Views Video::views() const {
+  switch (GST_VIDEO_INFO_MULTIVIEW_MODE(&info)) {
+    case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:
+    case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE_QUINCUNX:
+      return {.packing = Packing::SideBySide};
+    case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
+      return {.packing = Packing::TopBottom};
+    case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
+      return {.per_buffer = greater(info.views, 2)};
+    case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
+      return {.buffers = 2};
+    case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
+      return {.buffers = greater(info.views, 1)};
+    default:
+      return {};
+  }
+}
+
 Colorimetry Video::colorimetry() const {
   Colorimetry result;
   // RGB and gray may name no matrix, and gray still needs one to turn a colour into luma.

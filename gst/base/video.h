@@ -2,12 +2,22 @@
 
 #include <gst/video/video.h>
 
+#include "base/fields.h"
 #include "core/colour.h"
 #include "core/format.h"
 
 namespace cudafx::gst {
 
 inline constexpr const char* kCudaMemoryFeature = "memory:CUDAMemory";
+
+// How a stream holds its views. A bundle is the buffers that show one moment.
+struct Views {
+  Packing packing = Packing::Mono;
+  int per_buffer = 1;  // above 1 if they are separated
+  int buffers = 1;     // in a bundle; above 1 if they come frame by frame
+  // By GStreamer's convention the frame rate counts bundles, but decoders count buffers.
+  bool rate_counts_buffers = false;
+};
 
 // Fixed caps, parsed, with GStreamer's defaults in place of what they leave out.
 struct Video {
@@ -20,6 +30,9 @@ struct Video {
   static Video from(const GstCaps* caps);
 
   Size size() const { return {info.width, info.height}; }
+  Fraction rate() const { return {info.fps_n, info.fps_d}; }
+  Fraction pixel_aspect() const { return {info.par_n, info.par_d}; }
+  Views views() const;
   Colorimetry colorimetry() const;
   bool is_interlaced(const GstBuffer* buffer) const;
 };

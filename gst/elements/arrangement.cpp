@@ -68,20 +68,20 @@ std::vector<SourceView> views_in(const Video& in, InputLayout layout, Arrangemen
     case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
       return halves_of(in, 1, 2, plan);
     case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
-      plan.buffers_per_frame = 2;
-      plan.pairs_mono_frames = announced != mode;
+      plan.input.buffers = 2;
+      plan.input.rate_counts_buffers |= announced != mode;
       break;
     case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
-      plan.buffers_per_frame = announced_views;
+      plan.input.buffers = announced_views;
       break;
     case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
-      plan.views_per_buffer = greater(announced_views, 2);
+      plan.input.per_buffer = greater(announced_views, 2);
       break;
     default:
       throw Error(Cause::Input, "multiview-mode=", gst_video_multiview_mode_to_caps_string(mode),
                   " is not supported");
   }
-  const int count = plan.buffers_per_frame * plan.views_per_buffer;
+  const int count = plan.input.buffers * plan.input.per_buffer;
   if (count < 1 || count > kMaxViews)
     throw Error(Cause::Input, "views=", count, " is outside 1 to ", kMaxViews);
   std::vector<SourceView> views;
@@ -151,11 +151,13 @@ const char* name_of(OutputLayout layout) {
   return kNames[static_cast<size_t>(layout)];
 }
 
-Arrangement Arrangement::of(const Video& in, const CompositeSettings& settings) {
+Arrangement Arrangement::of(const Video& in, const CompositeSettings& settings,
+                            bool rate_counts_buffers) {
   Arrangement plan;
-  plan.pixel_aspect = {in.info.par_n, in.info.par_d};
+  plan.input.rate_counts_buffers = rate_counts_buffers;
+  plan.pixel_aspect = in.pixel_aspect();
   std::vector<SourceView> views = views_in(in, settings.input_layout, plan);
-  plan.frame_rate = Fraction{in.info.fps_n, in.info.fps_d}.times(1, plan.pairs_mono_frames ? 2 : 1);
+  plan.frame_rate = in.rate().times(1, plan.input.rate_counts_buffers ? plan.input.buffers : 1);
   order_eyes(in, settings, views);
   const Size view = views.front().rect.size();
 

@@ -25,10 +25,7 @@ struct CompositeSettings {
 const char* name_of(OutputLayout layout);
 
 struct Arrangement {
-  // The input. A Placement's view counts through the buffers, and the views within each.
-  int buffers_per_frame = 1;
-  int views_per_buffer = 1;
-  bool pairs_mono_frames = false;
+  Views input;  // a Placement's view counts through the buffers, and the views within each
 
   // The output.
   std::vector<Placement> placements;
@@ -39,7 +36,8 @@ struct Arrangement {
   unsigned flags = 0;  // GstVideoMultiviewFlags
 
   // Throws the reason, if the input doesn't suit the settings.
-  static Arrangement of(const Video& in, const CompositeSettings& settings);
+  static Arrangement of(const Video& in, const CompositeSettings& settings,
+                        bool rate_counts_buffers);
 };
 
 }  // namespace cudafx::gst

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "blur/redact.h"
 #include "elements/elements.h"
@@ -50,8 +51,9 @@ std::vector<Property> properties() {
             "Fixed regions to hide, in pixels: \"x,y,w,h;x,y,w,h\". A malformed one is an error"},
            &Settings::zones),
       text({"labels", "Labels",
-            "Comma-separated labels of the region-of-interest and analytics boxes that are "
-            "regions; unset, all are, given area=regions or area=background"},
+            "Labels of the region-of-interest and analytics boxes that are regions, between commas "
+            "or "
+            "semicolons, or \"all\"; unset, all are, given area=regions or area=background"},
            &Settings::labels),
       number({"margin", "Margin", "A metadata box grows by this share of its size on each side"},
              &Settings::margin, 0, 10),
@@ -78,48 +80,52 @@ std::vector<Property> properties() {
 
 class Blur final : public FilterWith<Settings> {
  public:
-  bool is_passthrough() const override {
+  bool is_passthrough(const Plan& /*plan*/) const override {
     return area() != Area::Regions && settings().style == Style::Gaussian && settings().sigma == 0;
   }
 
-  Treatment examine(std::span<const Box> boxes) override {
-    remember(boxes);
+  Treatment examine(const Plan& plan, int view, std::span<const Box> boxes) override {
+    const Size frame = plan.in.size();
+    if (std::exchange(held_at_size_, frame) != frame) held_.clear();
+    std::vector<HeldBox>& held = held_[view];
+    remember(boxes, held);
     regions_.clear();
     if (area() == Area::Frame) return Treatment::Separate;
-    for (const Rect& zone : choice_.zones_for(*this)) add_region(zone);
-    for (const SeenBox& box : seen_) add_region(with_margin(box.rect));
+    choice_.watch(frame, boxes);
+    for (const Rect& zone : choice_.zones()) add_region(zone, frame);
+    for (const HeldBox& box : held) add_region(with_margin(box.rect), frame);
     if (area() == Area::Background) return Treatment::Separate;
     return regions_.empty() ? Treatment::None : Treatment::InPlace;
   }
 
   // Regions are read with their surroundings, and in narrow accesses that count several times over.
-  bool is_sparing() const override {
+  bool is_single_pass(const Plan& plan) const override {
     double pixels = 0;
     for (const auto& [box, sigma] : regions_)
       pixels += (box.width + 8 * sigma) * (box.height + 8 * sigma);
-    return area() == Area::Regions && 6 * pixels < in.info.width * in.info.height;
+    return area() == Area::Regions && 6 * pixels < plan.in.info.width * plan.in.info.height;
   }
 
   void process(const Job& job) override {
     const Settings& s = settings();
-    const RedactParams params{
-        {s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted, job.interlaced},
-        s.style,
-        s.shape,
-        s.fill_color,
-        in.colorimetry()};
+    const RedactParams params{{s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted,
+                               job.interlaced, job.plan.views.packing},
+                              s.style,
+                              s.shape,
+                              s.fill_color,
+                              job.plan.in.colorimetry()};
     const auto redact = area() == Area::Regions ? redact_regions : redact_background;
     redact(job.device, job.inputs.front(), job.output, regions_, params);
   }
 
   void interrupt(Break cause) override {
     // Held boxes outlast new caps of the same size, such as a new frame rate.
-    if (cause != Break::NewCaps || in.size() != seen_at_size_) seen_.clear();
-    seen_at_size_ = in.size();
+    if (cause != Break::NewCaps) held_.clear();
+    if (cause == Break::Stop) choice_.restart();
   }
 
  private:
-  struct SeenBox {
+  struct HeldBox {
     Rect rect;
     int age;
   };
@@ -131,17 +137,19 @@ class Blur final : public FilterWith<Settings> {
     return choice_.is_set() ? Area::Regions : Area::Frame;
   }
 
-  void remember(std::span<const Box> boxes) {
-    for (SeenBox& box : seen_) ++box.age;
-    std::erase_if(seen_, [&](const SeenBox& old) {
-      const auto is_renewed = [&](const Box& box) {
-        return box.rect == old.rect && choice_.wants(box);
-      };
-      return old.age > settings().hold || std::ranges::any_of(boxes, is_renewed);
-    });
+  void remember(std::span<const Box> boxes, std::vector<HeldBox>& held) {
+    std::vector<Rect> renewed;
+    renewed.reserve(boxes.size());
     for (const Box& box : boxes) {
-      if (choice_.wants(box)) seen_.push_back({box.rect, 0});
+      if (choice_.wants(box)) renewed.push_back(box.rect);
     }
+    std::vector<Rect> sorted;
+    if (settings().hold > 0) std::ranges::sort(sorted = renewed);
+    for (HeldBox& box : held) ++box.age;
+    std::erase_if(held, [&](const HeldBox& box) {
+      return box.age > settings().hold || std::ranges::binary_search(sorted, box.rect);
+    });
+    for (const Rect& rect : renewed) held.push_back({rect, 0});
   }
 
   Rect with_margin(const Rect& box) const {
@@ -151,15 +159,15 @@ class Blur final : public FilterWith<Settings> {
                         box.height + 2 * down);
   }
 
-  void add_region(const Rect& box) {
-    if (box.intersection(Rect::of(in.size())).empty()) return;
+  void add_region(const Rect& box, Size frame) {
+    if (box.intersection(Rect::of(frame)).empty()) return;
     const double for_its_size = settings().strength * lesser(box.width, box.height);
     regions_.push_back({box, clamp(for_its_size, settings().sigma, kMaxSigma)});
   }
 
-  RegionChoice choice_;
-  std::vector<SeenBox> seen_;
-  Size seen_at_size_;
+  RegionChoice choice_{*this};
+  std::map<int, std::vector<HeldBox>> held_;  // by view
+  Size held_at_size_;
   std::vector<Region> regions_;
 };
 
@@ -173,6 +181,7 @@ const ElementDescription kBlurElement{
     .summary = "Blurs whole frames, or hides zones and detected objects",
     .sink_formats = kAllFormats,
     .source_formats = kAllFormats,
+    .passes_overlays = false,  // text must be in the picture to be hidden with it
     .properties = properties,
     .create = create_filter<Blur>,
 };

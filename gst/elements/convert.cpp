@@ -31,7 +31,8 @@ std::vector<Property> properties() {
 void choose_colorimetry(const Video& in, GstStructure* out) {
   const GstVideoColorimetry usual = yuv_defaults(in.info.height).colorimetry;
   GstVideoColorimetry truthful = in.info.colorimetry;
-  truthful.matrix = usual.matrix;
+  const bool is_wide_gamut = truthful.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020;
+  truthful.matrix = is_wide_gamut ? GST_VIDEO_COLOR_MATRIX_BT2020 : usual.matrix;
   truthful.range = usual.range;
   for (const GstVideoColorimetry& wanted : {truthful, usual}) {
     if (try_set(out, "colorimetry", take_string(gst_video_colorimetry_to_string(&wanted)).c_str()))
@@ -58,7 +59,7 @@ void choose_siting(const Video& in, GstStructure* out) {
 
 class Convert final : public FilterWith<Settings> {
  public:
-  void widen(GstStructure* caps) const override {
+  void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "format", "height", "colorimetry", "chroma-site", nullptr);
   }
 
@@ -68,7 +69,8 @@ class Convert final : public FilterWith<Settings> {
       gst_structure_set_value(input, "height", heights);
   }
 
-  void negotiate(const Video& input, GstStructure* output) override {
+  void negotiate(Plan& plan, GstStructure* output) const override {
+    const Video& input = plan.in;
     const Mode mode = settings().mode;
     const std::string reason = concat("mode=", kModeNames[static_cast<size_t>(mode)]);
     const Size size = input.size();
@@ -84,12 +86,14 @@ class Convert final : public FilterWith<Settings> {
     choose_siting(input, output);
   }
 
-  bool is_sparing() const override { return true; }
+  bool is_single_pass(const Plan& /*plan*/) const override { return true; }
 
   void process(const Job& job) override {
+    const Video& out = job.plan.out;
     const bool cosited = (out.info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
-    const ConvertParams params{in.colorimetry().full_range, out.colorimetry(),
-                               cosited ? Siting::Left : Siting::Centre, job.interlaced};
+    const ConvertParams params{job.plan.in.colorimetry().full_range, out.colorimetry(),
+                               cosited ? Siting::Left : Siting::Centre, job.interlaced,
+                               job.plan.views.packing};
     const Mode mode = settings().mode;
     if (mode == Mode::Normal) return convert(job.device, job.inputs.front(), job.output, params);
     const SplitPart half = mode == Mode::SplitA ? SplitPart::A : SplitPart::B;
@@ -97,8 +101,9 @@ class Convert final : public FilterWith<Settings> {
           params);
   }
 
-  Point source_of(Device& /*device*/, Point point) const override {
-    if (point.y >= in.info.height && settings().mode == Mode::Split) point.y -= in.info.height;
+  Point source_of(const Plan& plan, const Device& /*device*/, Point point) const override {
+    const int height = plan.in.info.height;
+    if (point.y >= height && plan.out.info.height > height) point.y -= height;
     return point;
   }
 };

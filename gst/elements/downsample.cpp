@@ -34,16 +34,107 @@ std::vector<Property> properties() {
   };
 }
 
-// The other side for one that downstream fixed: in proportion, and even.
-int following_side(int side, int other_in, int other_out) {
-  if (other_out == other_in) return side;
-  const int even = 2 * static_cast<int>(std::lround(0.5 * side * other_out / other_in));
-  return clamp(even, lesser(side, 2), side);
+// How the pixels are averaged.
+struct Blocks {
+  int factor = 0;                   // 0 if each plane of the output covers the input's exactly
+  Packing packing = Packing::Mono;  // if they start anew in the second eye
+};
+
+Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
+  const StructurePtr copy(gst_structure_copy(caps));
+  if (try_set(copy.get(), kAspect, wanted)) return wanted;
+  gst_structure_fixate_field_nearest_fraction(copy.get(), kAspect, wanted.numerator,
+                                              wanted.denominator);
+  gst_structure_get_fraction(copy.get(), kAspect, &wanted.numerator, &wanted.denominator);
+  return wanted;
+}
+
+// The other side for one that downstream fixed: scaled, and even. Rounding alone never enlarges it.
+int following_side(int side, double scale) {
+  const double exact = lesser(side * scale, 2.0 * kMaxSide);
+  if (std::abs(exact - side) < 0.5) return side;
+  const int even = greater(2 * static_cast<int>(std::lround(exact / 2)), lesser(side, 2));
+  return exact < side ? lesser(even, side) : even;
+}
+
+Size halved(Size size) {
+  const auto half = [](int side) { return side < 4 ? 1 : side / 4 * 2; };
+  return {half(size.width), half(size.height)};
+}
+
+// The size that keeps the picture's shape, with pixels `widening` times as wide as the input's.
+Size shape_keeping_size(Size from, const GstStructure* output, double widening) {
+  std::optional<int> width = fixed_int(output, "width");
+  std::optional<int> height = fixed_int(output, "height");
+  if (!width && !height) {
+    Size half = halved(from);
+    if (widening != 1) half.width = lesser(following_side(from.width, 0.5 / widening), from.width);
+    if (widening < 0.5) half.height = following_side(from.height, widening);
+    const Size near{nearest_allowed(output, "width", half.width),
+                    nearest_allowed(output, "height", half.height)};
+    if (near == half) return half;
+    // The side that downstream moves further leads.
+    const double across = std::log(1.0 * near.width / half.width);
+    const double down = std::log(1.0 * near.height / half.height);
+    if (std::abs(across) >= std::abs(down)) {
+      width = near.width;
+    } else {
+      height = near.height;
+    }
+  }
+  return {
+      width.value_or(following_side(from.width, 1.0 * height.value_or(0) / from.height / widening)),
+      height.value_or(
+          following_side(from.height, 1.0 * width.value_or(0) / from.width * widening))};
+}
+
+// Fixes the size and the pixel aspect ratio. Returns the size.
+Size follow_downstream(const Video& in, GstStructure* output) {
+  const Size from = in.size();
+  const bool both_fixed = fixed_int(output, "width") && fixed_int(output, "height");
+  Fraction aspect = nearest_aspect(output, in.pixel_aspect());
+  const Size ideal = shape_keeping_size(from, output, aspect.value() / in.pixel_aspect().value());
+  const Size to{nearest_allowed(output, "width", ideal.width),
+                nearest_allowed(output, "height", ideal.height)};
+  if (to.width > from.width || to.height > from.height) {
+    throw Error(Cause::Input, "downstream wants ", to, ", but the input is ", from,
+                " and is never enlarged");
+  }
+  require_size(output, to, "keeping the shape");
+  // Where the size couldn't keep the shape, the pixels do.
+  if (both_fixed || to != ideal) {
+    aspect = nearest_aspect(output, in.pixel_aspect().times(int64_t{from.width} * to.height,
+                                                            int64_t{from.height} * to.width));
+  }
+  require(output, kAspect, aspect, "keeping the shape");
+  return to;
+}
+
+// Whether the second eye starts on a chroma sample and on the first field.
+bool has_whole_eyes(const Video& video, Size size, Packing packing) {
+  const Size block = video.format->chroma_block();
+  const int fields = GST_VIDEO_INFO_IS_INTERLACED(&video.info) ? 2 : 1;
+  return packing == Packing::SideBySide ? size.width % (2 * block.width) == 0
+                                        : size.height % (2 * block.height * fields) == 0;
+}
+
+// Blocks that run through the whole frame would carry the first eye's leftover into the second.
+// They start anew there if they can, and else give way to the exact ratio, which keeps the join in
+// the middle.
+Blocks blocks_for(const Plan& plan, Size to, int factor) {
+  const Packing packing = plan.views.packing;
+  const Size from = plan.in.size();
+  const bool has_leftover = packing == Packing::SideBySide ? from.width != to.width * factor
+                                                           : from.height != to.height * factor;
+  if (packing == Packing::Mono || factor == 0) return {factor};
+  if (has_whole_eyes(plan.in, from, packing) && has_whole_eyes(plan.in, to, packing))
+    return {factor, has_leftover ? packing : Packing::Mono};
+  return {};
 }
 
 class Downsample final : public FilterWith<Settings> {
  public:
-  void widen(GstStructure* caps) const override {
+  void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "width", "height", kAspect, nullptr);
   }
 
@@ -59,92 +150,50 @@ class Downsample final : public FilterWith<Settings> {
     }
   }
 
-  void negotiate(const Video& input, GstStructure* output) override {
-    const Size from = input.size();
-    const Fraction aspect{input.info.par_n, input.info.par_d};
-    block_ = settings().factor;
-    if (block_ > 0) {
-      const std::string reason = concat("factor=", block_, " on ", from);
-      require_size(output, {greater(from.width / block_, 1), greater(from.height / block_, 1)},
-                   reason);
-      return require(output, kAspect, aspect, reason);
+  void negotiate(Plan& plan, GstStructure* output) const override {
+    const Size from = plan.in.size();
+    int factor = settings().factor;
+    Size to;
+    if (factor > 0) {
+      const std::string reason = concat("factor=", factor, " on ", from);
+      to = {greater(from.width / factor, 1), greater(from.height / factor, 1)};
+      require_size(output, to, reason);
+      require(output, kAspect, plan.in.pixel_aspect(), reason);
+    } else {
+      const bool is_free = !fixed_int(output, "width") && !fixed_int(output, "height");
+      to = follow_downstream(plan.in, output);
+      if (is_free && to == halved(from)) factor = 2;
     }
 
-    const bool both_fixed = fixed_int(output, "width") && fixed_int(output, "height");
-    const Size to = size_for_downstream(from, output);
-    if (to.width > from.width || to.height > from.height) {
-      throw Error(Cause::Input, "downstream wants ", to, ", but the input is ", from,
-                  " and is never enlarged");
-    }
-    require_size(output, to, "keeping the shape");
-    const Fraction wanted =
-        both_fixed ? aspect.times(int64_t{from.width} * to.height, int64_t{from.height} * to.width)
-                   : aspect;
-    if (!try_set(output, kAspect, wanted)) {
-      gst_structure_fixate_field_nearest_fraction(output, kAspect, wanted.numerator,
-                                                  wanted.denominator);
+    const Blocks blocks = blocks_for(plan, to, factor);
+    plan.detail = blocks;
+    plan.geometry = Geometry::Scaled;
+    for (int eye = 0; eye < eye_count(blocks.packing); ++eye) {
+      Placement& part = plan.map.parts.emplace_back(
+          Placement{0, eye_rect(from, blocks.packing, eye), eye_rect(to, blocks.packing, eye)});
+      if (blocks.factor == 0) continue;
+      // Without the leftover columns and rows.
+      part.from.width = lesser(part.from.width, part.to.width * factor);
+      part.from.height = lesser(part.from.height, part.to.height * factor);
     }
   }
 
-  Geometry geometry() const override { return Geometry::Scaled; }
-
-  bool is_passthrough() const override {
-    return in.size() == out.size() &&
-           !(in.format->has_alpha() && settings().alpha_mode == ShrinkAlpha::Mask);
+  bool is_passthrough(const Plan& plan) const override {
+    return plan.in.size() == plan.out.size() &&
+           !(plan.in.format->has_alpha() && settings().alpha_mode == ShrinkAlpha::Mask);
   }
 
-  bool is_sparing() const override { return true; }
+  bool is_single_pass(const Plan& /*plan*/) const override { return true; }
 
   void process(const Job& job) override {
-    downsample(job.device, job.inputs.front(), job.output,
-               {block_, settings().alpha_mode, job.interlaced});
-    for (Box& box : job.boxes)
-      box.rect = map_rect(box.rect, Rect::of(used()), Rect::of(out.size()));
-    std::erase_if(job.boxes, [](const Box& box) { return box.rect.empty(); });
-  }
-
-  Point source_of(Device& /*device*/, Point point) const override {
-    return {point.x * used().width / out.info.width, point.y * used().height / out.info.height};
-  }
-
- private:
-  Size size_for_downstream(Size from, const GstStructure* output) {
-    std::optional<int> width = fixed_int(output, "width");
-    std::optional<int> height = fixed_int(output, "height");
-    if (!width && !height) {
-      const auto halved = [](int side) { return side < 4 ? 1 : side / 4 * 2; };
-      const Size half{halved(from.width), halved(from.height)};
-      const Size near{nearest_allowed(output, "width", half.width),
-                      nearest_allowed(output, "height", half.height)};
-      if (near == half) {
-        block_ = 2;
-        return half;
-      }
-      // The side that downstream moves further leads.
-      const double across = std::log(1.0 * near.width / half.width);
-      const double down = std::log(1.0 * near.height / half.height);
-      if (std::abs(across) >= std::abs(down)) {
-        width = near.width;
-      } else {
-        height = near.height;
-      }
+    const auto [factor, packing] = std::any_cast<Blocks>(job.plan.detail);
+    const Frame& in = job.inputs.front();
+    for (int eye = 0; eye < eye_count(packing); ++eye) {
+      downsample(job.device, in.crop(eye_rect(in.size, packing, eye)),
+                 job.output.crop(eye_rect(job.output.size, packing, eye)),
+                 {factor, settings().alpha_mode, job.interlaced});
     }
-    return {width ? *width
-                  : nearest_allowed(output, "width",
-                                    following_side(from.width, from.height, height.value_or(0))),
-            height ? *height
-                   : nearest_allowed(output, "height",
-                                     following_side(from.height, from.width, width.value_or(0)))};
   }
-
-  // The input without the leftover columns and rows.
-  Size used() const {
-    if (block_ == 0) return in.size();
-    return {lesser(in.info.width, out.info.width * block_),
-            lesser(in.info.height, out.info.height * block_)};
-  }
-
-  int block_ = 0;  // the factor in force; 0 for a size that downstream chose
 };
 
 }  // namespace

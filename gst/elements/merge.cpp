@@ -14,7 +14,7 @@ struct NoSettings {};
 class Merge final : public FilterWith<NoSettings> {
  public:
   // Halves that cudacomposite stacked come labelled as a stereo pair, which they are not.
-  void widen(GstStructure* caps) const override {
+  void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "format", "height", "chroma-site", "multiview-mode",
                                 "multiview-flags", "views", nullptr);
   }
@@ -23,22 +23,21 @@ class Merge final : public FilterWith<NoSettings> {
     suggest_side(output, input, "height", {2, 1});
   }
 
-  void negotiate(const Video& input, GstStructure* output) override {
-    const Size size = input.size();
+  void negotiate(Plan& plan, GstStructure* output) const override {
+    const Size size = plan.in.size();
     if (size.width % 2 != 0 || size.height % 4 != 0) {
       throw Error(Cause::Input,
                   "a split frame has an even width and a height that divides by 4, got ", size);
     }
-    require_size(output, {size.width, size.height / 2}, "merging");
+    const Rect upper_half{0, 0, size.width, size.height / 2};
+    require_size(output, upper_half.size(), "merging");
+    plan.views = {};
+    // Boxes there are where they were before the split.
+    plan.geometry = Geometry::Rearranged;
+    plan.map = {{{0, upper_half, upper_half}}};
   }
 
-  // Boxes in the upper half are where they were before the split.
-  Geometry geometry() const override { return Geometry::Rearranged; }
-
-  void process(const Job& job) override {
-    merge(job.device, job.inputs.front(), job.output);
-    std::erase_if(job.boxes, [&](const Box& box) { return box.rect.y >= out.info.height; });
-  }
+  void process(const Job& job) override { merge(job.device, job.inputs.front(), job.output); }
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "seamcarve/seamcarve.h"
 
 #include <cmath>
+#include <map>
 
 #include "base/fields.h"
 #include "core/error.h"
@@ -46,54 +47,67 @@ std::vector<Property> properties() {
       text({"zones", "Zones", "Fixed regions to keep whole, in pixels: \"x,y,w,h;x,y,w,h\""},
            &Settings::zones),
       text({"labels", "Labels",
-            "Comma-separated labels of the metadata boxes to keep whole; unset, all are"},
+            "Labels of the metadata boxes to keep whole, between commas or semicolons; unset, all "
+            "are"},
            &Settings::labels),
   };
 }
 
-int target_side(const char* side, int input, int requested, const GstStructure* output) {
-  const int target = requested > 0 ? requested : nearest_allowed(output, side, input);
-  if (target > most_widened(input)) {
-    throw Error(Cause::Input, "a ", side, " of ", input, " can grow to ", most_widened(input),
-                " at most, not to ", target);
-  }
-  return target;
+void check_growth(const char* side, int input, int target, bool of_an_eye) {
+  if (target <= most_widened(input)) return;
+  throw Error(Cause::Input, of_an_eye ? "an eye's " : "a ", side, " of ", input, " can grow to ",
+              most_widened(input), " at most, not to ", target);
 }
 
 class SeamCarve final : public FilterWith<Settings> {
  public:
-  void widen(GstStructure* caps) const override {
+  void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "width", "height", nullptr);
   }
 
-  void negotiate(const Video& input, GstStructure* output) override {
-    const Size size = input.size();
-    if (greater(size.width, size.height) > kMaxCarvedSide) {
+  void negotiate(Plan& plan, GstStructure* output) const override {
+    const Size from = plan.in.size();
+    if (greater(from.width, from.height) > kMaxCarvedSide) {
       throw Error(Cause::Input, "seam carving takes up to ", kMaxCarvedSide, " pixels a side, got ",
-                  size);
+                  from);
     }
-    require_size(output,
-                 {target_side("width", size.width, settings().width, output),
-                  target_side("height", size.height, settings().height, output)},
-                 concat("width=", settings().width, " height=", settings().height));
+    const Settings& s = settings();
+    const Size to{s.width > 0 ? s.width : nearest_allowed(output, "width", from.width),
+                  s.height > 0 ? s.height : nearest_allowed(output, "height", from.height)};
+    check_growth("width", from.width, to.width, false);
+    check_growth("height", from.height, to.height, false);
+    require_size(output, to, concat("width=", s.width, " height=", s.height));
+    plan.geometry = Geometry::Warped;
+    plan.map = {{{0, Rect::of(from), Rect::of(to)}}};
+
+    // Eyes too small for a chroma sample each are beyond keeping apart.
+    Packing& packing = plan.views.packing;
+    if (packing == Packing::SideBySide ? lesser(from.width, to.width) < 4
+                                       : lesser(from.height, to.height) < 4)
+      packing = Packing::Mono;
+    for (int eye = 0; eye < eye_count(packing); ++eye) {
+      check_growth("width", eye_rect(from, packing, eye).width, eye_rect(to, packing, eye).width,
+                   true);
+      check_growth("height", eye_rect(from, packing, eye).height, eye_rect(to, packing, eye).height,
+                   true);
+    }
   }
 
-  Geometry geometry() const override { return Geometry::Rearranged; }
-  bool is_passthrough() const override { return in.size() == out.size(); }
+  bool is_passthrough(const Plan& plan) const override { return plan.in.size() == plan.out.size(); }
 
   void process(const Job& job) override {
-    const Rect frame = Rect::of(in.size());
+    choice_.watch(job.plan.in.size(), job.boxes);
     std::vector<CarvedBox> carved;
     carved.reserve(job.boxes.size());
-    for (const Box& box : job.boxes)
-      carved.push_back({box.rect.intersection(frame), choice_.wants(box)});
-    for (const Rect& zone : choice_.zones_for(*this))
-      carved.push_back({zone.intersection(frame), true});
+    for (const Box& box : job.boxes) carved.push_back({box.rect, choice_.wants(box)});
+    for (const Rect& zone : choice_.zones()) carved.push_back({zone, true});
 
-    const CarveParams params{settings().mode, settings().energy, settings().stability};
-    if (!carver_.carve(job.device, job.inputs.front(), job.output, params, carved) &&
+    const CarveParams params{settings().mode, settings().energy, settings().stability,
+                             job.plan.views.packing};
+    SeamCarver& carver = job.view == 0 ? first_view_ : other_views_[job.view];
+    if (!carver.carve(job.device, job.inputs.front(), job.output, params, carved) &&
         !std::exchange(warned_, true)) {
-      warn(concat(out.size(),
+      warn(concat(job.output.size,
                   " leaves no room to keep the protected regions whole; they are carved as little "
                   "as possible"));
     }
@@ -101,26 +115,29 @@ class SeamCarve final : public FilterWith<Settings> {
     std::erase_if(job.boxes, [](const Box& box) { return box.rect.empty(); });
   }
 
-  Point source_of(Device& device, Point point) const override {
-    const double x = clamp<double>(std::floor(point.x), 0, out.info.width - 1);
-    const double y = clamp<double>(std::floor(point.y), 0, out.info.height - 1);
+  Point source_of(const Plan& plan, const Device& device, Point point) const override {
+    const double x = clamp<double>(std::floor(point.x), 0, plan.out.info.width - 1);
+    const double y = clamp<double>(std::floor(point.y), 0, plan.out.info.height - 1);
     const auto [source_x, source_y] =
-        carver_.source_of(device, static_cast<int>(x), static_cast<int>(y));
+        first_view_.source_of(device, static_cast<int>(x), static_cast<int>(y));
     return {source_x + point.x - x, source_y + point.y - y};
   }
 
   void interrupt(Break cause) override {
-    carver_.forget();
+    first_view_.forget();
+    other_views_.clear();
+    if (cause == Break::Stop) choice_.restart();
     if (cause != Break::NewCaps && cause != Break::Stop) return;
-    carver_ = {};
+    first_view_.release();
     warned_ = false;
   }
 
  private:
   void accept(const Settings& settings) override { choice_.set(settings.zones, settings.labels); }
 
-  RegionChoice choice_;
-  SeamCarver carver_;
+  RegionChoice choice_{*this};
+  SeamCarver first_view_;  // apart, since navigation reads it from other threads
+  std::map<int, SeamCarver> other_views_;
   bool warned_ = false;
 };
 

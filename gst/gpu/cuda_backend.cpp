@@ -1,6 +1,5 @@
-// Memory of our own context is used where it lies. So is pinned memory, for work that is sparing
-// with it: the bus then carries input and output at once. All else is staged through scratch
-// frames.
+// Memory of our own context is used where it lies. So is pinned memory, for work that goes over it
+// once: the bus then carries input and output together. All else is staged through scratch frames.
 
 #include <gst/cuda/gstcudabufferpool.h>
 
@@ -24,6 +23,9 @@ struct Access {
   GstBuffer* buffer;
   GstCudaMemory* memory;
   bool written_by_host;  // if so, mapping has just queued its upload
+  // Asked before mapping: whoever waits for the memory clears its flag first, and mapping waits
+  // with them.
+  bool was_being_written;
   Mapping mapping;
 
  private:
@@ -37,6 +39,7 @@ struct Access {
         memory(cuda_memory_in(layout)),
         written_by_host(memory != nullptr &&
                         GST_MEMORY_FLAG_IS_SET(memory, GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD)),
+        was_being_written(memory != nullptr && is_being_written(memory)),
         mapping(layout, memory != nullptr ? combine(flags, GST_MAP_CUDA) : flags) {}
 };
 
@@ -52,16 +55,24 @@ bool suits_kernels(const Access& access) {
              });
 }
 
+// Those that cudaipcsink sets. By name, since their accessors came with different versions.
+void copy_allocation_options(const GstStructure* from, GstStructure* to) {
+  for (const char* option : {"cuda-alloc-method", "cuda-stream-ordered-alloc"}) {
+    if (const GValue* value = gst_structure_get_value(from, option))
+      gst_structure_set_value(to, option, value);
+  }
+}
+
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(GstElement* element, ContextPtr context, int threads)
+  CudaBackend(GstElement* element, ContextPtr context, int threads, const CancelFlag& cancelled)
       : element_(element),
         context_(std::move(context)),
         pinned_(new_pinned_allocator(context_.get())),
         preferred_stream_(new_stream(context_.get())),
         stream_(preferred_stream_) {
     const CurrentContext current(context_.get());
-    state_ = std::make_unique<State>(stream_.get(), threads);
+    state_ = std::make_unique<State>(stream_.get(), threads, cancelled);
   }
 
   ~CudaBackend() override {
@@ -86,11 +97,17 @@ class CudaBackend final : public Backend {
       abandon_frame();
       throw;
     }
+    target.mapping.commit();
   }
 
   std::span<const std::string_view> steps() override { return state_->gpu.steps(); }
 
   void use_device(const std::function<void(Device&)>& work) override {
+    const CurrentContext current(context_.get());
+    work(state_->gpu);
+  }
+
+  void look_at_device(const std::function<void(const Device&)>& work) const override {
     const CurrentContext current(context_.get());
     work(state_->gpu);
   }
@@ -115,13 +132,22 @@ class CudaBackend final : public Backend {
   }
 
   // Downstream's stream becomes ours and then upstream's, so that a chain needs no events at all.
-  void configure(GstStructure* config, const Video& video, GstBufferPool* offered) override {
-    if (offered != nullptr && GST_IS_CUDA_BUFFER_POOL(offered)) {
-      if (SharedStream theirs = stream_in(config)) preferred_stream_ = std::move(theirs);
-    }
+  void learn_from(GstBufferPool* offered) override {
+    downstreams_config_.reset();
+    if (offered == nullptr || !GST_IS_CUDA_BUFFER_POOL(offered) ||
+        GST_CUDA_BUFFER_POOL(offered)->context != context_.get())
+      return;
+    downstreams_config_.reset(gst_buffer_pool_get_config(offered));
+    if (SharedStream theirs = stream_in(downstreams_config_.get()))
+      preferred_stream_ = std::move(theirs);
+  }
+
+  void configure(GstStructure* config, const Video& video, PoolRole role) override {
     if (video.in_cuda_memory) {
       set_stream(config, preferred_stream_);
-    } else if (offered == nullptr) {
+      if (role == PoolRole::Output && downstreams_config_)
+        copy_allocation_options(downstreams_config_.get(), config);
+    } else if (role != PoolRole::Offered) {
       gst_buffer_pool_config_set_allocator(config, pinned_.get(), nullptr);
     }
   }
@@ -133,7 +159,8 @@ class CudaBackend final : public Backend {
  private:
   // All that must be destroyed with the context current.
   struct State {
-    State(Stream stream, int threads) : gpu(stream), uploader(threads) {}
+    State(Stream stream, int threads, const CancelFlag& cancelled)
+        : gpu(stream, cancelled), uploader(threads, cancelled) {}
 
     Gpu gpu;
     Event written;
@@ -154,7 +181,7 @@ class CudaBackend final : public Backend {
     stream_ = std::move(stream);
 
     // With the output on the GPU there is nothing to overlap, and a transfer is the faster reader.
-    const bool across_the_bus = work.is_sparing && suits_kernels(target);
+    const bool across_the_bus = work.is_single_pass && suits_kernels(target);
     state_->uploader.start_frame();
     Scratch scratch(gpu);
     std::vector<Frame> frames;
@@ -190,9 +217,9 @@ class CudaBackend final : public Backend {
   bool order_after_producer(const Access& source) {
     const SharedStream theirs = stream_of(source.memory);
     if (theirs == stream_) return !source.written_by_host;
-    if (is_being_written(source.memory)) {
+    if (source.was_being_written || is_being_written(source.memory)) {
       state_->written.record(theirs.get());
-      state_->written.hold_back(stream_.get());
+      state_->written.make_wait(stream_.get());
     }
     return false;
   }
@@ -224,14 +251,17 @@ class CudaBackend final : public Backend {
   ContextPtr context_;
   ObjectPtr<GstAllocator> pinned_;
   SharedStream preferred_stream_;
-  SharedStream stream_;  // that the last frame ran on
+  StructurePtr downstreams_config_;  // of the CUDA pool that it offered, if any
+  SharedStream stream_;              // that the last frame ran on
   std::unique_ptr<State> state_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads) {
-  return std::make_unique<CudaBackend>(element, find_context(element, device_id), threads);
+std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads,
+                                           const CancelFlag& cancelled) {
+  return std::make_unique<CudaBackend>(element, find_context(element, device_id), threads,
+                                       cancelled);
 }
 
 }  // namespace cudafx::gst

@@ -7,9 +7,10 @@
 namespace cudafx::gst {
 
 // Capped, so that one upload doesn't wake every core of a large machine.
-Uploader::Uploader(int threads)
+Uploader::Uploader(int threads, const CancelFlag& cancelled)
     : cpu_(threads > 0 ? threads
-                       : clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 6)) {}
+                       : clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 6),
+           cancelled) {}
 
 void Uploader::upload(Gpu& gpu, const Plane& from, const Plane& to) {
   constexpr int kPieceBytes = 4 << 20;

@@ -13,7 +13,7 @@ namespace cudafx::gst {
 class Uploader {
  public:
   // 0 threads is as many as help.
-  explicit Uploader(int threads);
+  Uploader(int threads, const CancelFlag& cancelled);
 
   // Only once the last frame's transfers have finished.
   void start_frame() { used_ = 0; }

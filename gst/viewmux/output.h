@@ -2,33 +2,30 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
-#include "base/fields.h"
+#include "base/sharing_pool.h"
 #include "viewmux/input.h"
-#include "viewmux/shells.h"
 
 namespace cudafx::gst {
-
-struct ShownView {
-  std::string pad_name;
-  std::shared_ptr<const Stream> stream;  // null, like the buffer, if there is nothing to show yet
-  BufferPtr buffer;
-};
 
 class Output {
  public:
   explicit Output(GstAggregator* self) : self_(self) {}
 
-  // Pushes one buffer a view, after new caps if they are due. At least one view has a buffer.
-  GstFlowReturn push(std::span<const ShownView> views, Fraction rate, GstClockTime timestamp,
-                     GstClockTime duration);
+  // Pushes one buffer a view, after new caps if they are due. Views without a buffer are black, in
+  // the likeness of `model`.
+  GstFlowReturn push(std::span<const ShownView> views, const ShownView& model, Fraction rate,
+                     GstClockTime timestamp, GstClockTime duration);
 
-  void renegotiate() {
-    negotiated_.clear();
-    black_.reset();
-  }
+  // Asks downstream again. Caps follow the frames that are sent, so they wait for the next ones.
+  void reconfigure();
+  void forget();
+
+  // The frame rate that downstream asks for, or 0/1.
+  Fraction wanted_rate() const { return wanted_rate_; }
+  // The buffers that each input must be able to spare.
+  guint buffers_kept() const;
 
  private:
   bool negotiate(std::span<const ShownView> views, const ShownView& model, Fraction rate);
@@ -36,9 +33,11 @@ class Output {
   BufferPtr prepare(GstBuffer* buffer, const Video& video);
 
   GstAggregator* self_;
-  Shells shells_;
-  std::vector<std::shared_ptr<const Stream>> negotiated_;
+  SharingPool sharing_pool_;
+  std::vector<std::shared_ptr<const InputCaps>> negotiated_;
   Fraction rate_;
+  Fraction wanted_rate_{0, 1};
+  guint kept_downstream_ = 0;  // of each view
   bool any_layout_will_do_ = false;
   BufferPtr black_;
 };

@@ -50,24 +50,26 @@ gboolean sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query)
   return parent_class()->sink_query(self, pad, query);
 }
 
-// Our buffers are upstream's own. It needs to spare the one shown, the one queued, and those that a
-// GPU downstream is still reading.
-gboolean propose_allocation(GstAggregator* /*self*/, GstAggregatorPad* /*pad*/,
-                            GstQuery* /*decided*/, GstQuery* query) {
-  constexpr guint kBuffersKept = 5;
+gboolean propose_allocation(GstAggregator* self, GstAggregatorPad* /*pad*/, GstQuery* /*decided*/,
+                            GstQuery* query) {
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
   GstVideoInfo info;
   if (caps == nullptr || !gst_video_info_from_caps(&info, caps)) return FALSE;
-  gst_query_add_allocation_pool(query, nullptr, info.size, kBuffersKept, 0);
+  gst_query_add_allocation_pool(query, nullptr, info.size,
+                                scheduler_of(self).output().buffers_kept(), 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
   return TRUE;
 }
 
 gboolean sink_event(GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) {
   MiniObjectPtr<GstEvent> owned(event);
-  return guard(self, [&] { scheduler_of(self).on_event(pad, event); }) &&
-         parent_class()->sink_event(self, pad, owned.release());
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event, &caps);
+    if (!guard(self, [&] { Input::of(pad).set_caps(caps); })) return FALSE;
+  }
+  return parent_class()->sink_event(self, pad, owned.release());
 }
 
 gboolean src_event(GstAggregator* self, GstEvent* event) {
@@ -82,14 +84,7 @@ gboolean src_event(GstAggregator* self, GstEvent* event) {
 GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
                     const GstCaps* caps) {
   if (const ObjectLock lock(self); self->numsinkpads >= kMaxViews) return nullptr;
-  GstPad* pad = GST_ELEMENT_CLASS(parent_class())->request_new_pad(self, kind, name, caps);
-  if (pad != nullptr) guard(self, [&] { scheduler_of(self).add(GST_AGGREGATOR_PAD_CAST(pad)); });
-  return pad;
-}
-
-void release_pad(GstElement* self, GstPad* pad) {
-  guard(self, [&] { scheduler_of(self).remove(GST_AGGREGATOR_PAD_CAST(pad)); });
-  GST_ELEMENT_CLASS(parent_class())->release_pad(self, pad);
+  return GST_ELEMENT_CLASS(parent_class())->request_new_pad(self, kind, name, caps);
 }
 
 void init_class(GstAggregatorClass* klass) {
@@ -104,9 +99,12 @@ void init_class(GstAggregatorClass* klass) {
   klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
     return guard(self, GST_FLOW_ERROR, [&] { return scheduler_of(self).aggregate(timed_out); });
   };
-  // Caps follow the frames that are sent, so they wait for the next ones.
+  klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
+    BufferPtr owned(buffer);
+    return Input::of(pad).is_in_segment(buffer) ? owned.release() : nullptr;
+  };
   klass->negotiate = [](GstAggregator* self) -> gboolean {
-    return guard(self, [&] { scheduler_of(self).renegotiate(); });
+    return guard(self, [&] { scheduler_of(self).output().reconfigure(); });
   };
   klass->flush = [](GstAggregator* self) {
     return guard(self, [&] { scheduler_of(self).restart(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
@@ -117,18 +115,22 @@ void init_class(GstAggregatorClass* klass) {
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
   element_class->request_new_pad = request_pad;
-  element_class->release_pad = release_pad;
   gst_element_class_set_static_metadata(
       element_class, "View multiplexer", "Muxer/Video",
       "Matches video streams by time and interleaves them for cudacomposite", kAuthor);
-  const CapsPtr caps = template_caps(kAllFormats);
+  const CapsPtr caps = template_caps(kAllFormats, false);
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new_with_gtype("sink_%u", GST_PAD_SINK, GST_PAD_REQUEST,
-                                                     caps.get(), GST_TYPE_AGGREGATOR_PAD));
+                                                     caps.get(), Input::pad_type()));
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new_with_gtype("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get(),
                                                      GST_TYPE_AGGREGATOR_PAD));
 
+  // Left alone, the property says "zero", yet the output starts with the first frame.
+  G_OBJECT_CLASS(klass)->notify = [](GObject* self, GParamSpec* spec) {
+    if (std::string_view(spec->name) == "start-time-selection")
+      scheduler_of(self).obey_start_time();
+  };
   G_OBJECT_CLASS(klass)->finalize = [](GObject* self) {
     delete &scheduler_of(self);
     G_OBJECT_CLASS(parent_class())->finalize(self);

@@ -225,6 +225,59 @@ CASE(a_camera_slower_than_its_caps_is_paired_by_counting) {
       "4+5 6+7 ");
 }
 
+CASE(a_decoders_frame_rate_counts_buffers) {
+  for (const bool flagged : {false, true}) {
+    Rig rig("cudacomposite", {.in_fields = kPairs});
+    const auto stamp = [&](int number, GstBuffer* buffer) {
+      stamp_as_camera(number, buffer);
+      if (flagged && number % 2 == 0)
+        GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_FIRST_IN_BUNDLE);
+    };
+    check_equal(pairs_from(rig, {0, 1}, stamp), "0+1 ");
+    check_equal(rig.output_field("framerate"), "15/1");
+    check_equal(pairs_from(rig, {2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, stamp), "2+3 4+5 6+7 8+9 10+11 ");
+    check_equal(rig.messages().take(GST_MESSAGE_WARNING), {});
+    check_equal(gst_harness_query_latency(rig.harness()), GST_SECOND / 30);
+    check_equal(pairs_from(rig, {13, 14, 15, 16, 18, 19}, stamp), "14+15 18+19 ");
+  }
+  Rig spread("cudacomposite", {.in_fields = kPairs});
+  check_equal(
+      pairs_from(spread, {0, 1, 2, 4, 5},
+                 [](int number, GstBuffer* buffer) { buffer->pts = number * GST_SECOND / 60; }),
+      "0+1 4+5 ");
+  check_equal(spread.output_field("framerate"), "30/1");
+}
+
+CASE(the_eyes_stay_when_a_stream_plays_backwards) {
+  for (const auto& [settings, fields] :
+       {std::pair{"input-layout=frame-by-frame", ""}, {"", kPairs}}) {
+    for (const bool played_forwards_first : {false, true}) {
+      Rig rig(concat("cudacomposite ", settings), {.in_fields = fields});
+      rig.buffer_for(Picture("RGBA", {4, 4}));
+      if (played_forwards_first) pairs_from(rig, {0, 1}, stamp_as_camera);
+      rig.flush();
+      rig.play_backwards();
+      check_equal(pairs_from(rig, {59, 58, 57, 56, 55, 53, 52}, stamp_as_camera),
+                  "58+59 56+57 52+53 ");
+    }
+  }
+  // An element that unpacks frames sends each bundle in order, whichever way they come.
+  Rig unpacked("cudacomposite", {.in_fields = kPairs});
+  unpacked.buffer_for(Picture("RGBA", {4, 4}));
+  unpacked.play_backwards();
+  check_equal(pairs_from(unpacked, {58, 59, 56, 57}, stamp_as_bundles), "58+59 56+57 ");
+}
+
+CASE(a_pair_has_the_captions_of_both_its_buffers) {
+  Rig rig("cudacomposite input-layout=frame-by-frame");
+  for (guint8 eye = 0; eye < 2; ++eye) {
+    BufferPtr buffer = rig.buffer_for(Picture("RGBA", {4, 4}));
+    gst_buffer_add_video_caption_meta(buffer.get(), GST_VIDEO_CAPTION_TYPE_CEA708_RAW, &eye, 1);
+    rig.push(std::move(buffer));
+  }
+  check_equal(gst_buffer_get_n_meta(rig.pull().get(), GST_VIDEO_CAPTION_META_API_TYPE), 2);
+}
+
 CASE(a_seek_may_land_on_either_eye) {
   Rig rig("cudacomposite input-layout=frame-by-frame");
   check_equal(pairs_from(rig, {20, 21, 22}, stamp_as_camera), "20+21 ");

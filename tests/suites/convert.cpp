@@ -149,4 +149,17 @@ CASE_NEEDING(Media, a_photo_agrees_with_videoconvert) {
   check_matches(ours, reference);
 }
 
+CASE(wide_gamut_rgb_takes_the_bt2020_matrix) {
+  const Picture red = Picture::flat("RGB10A2_LE", {16, 8}, {1023, 0, 0, 3});
+  for (const auto& [rgb, yuv] : {std::pair{"1:1:14:7", "bt2100-pq"},
+                                 {"1:1:15:7", "bt2100-hlg"},
+                                 {"1:1:13:7", "bt2020-10"}}) {
+    Rig rig("cudargba2nv12",
+            {.in_fields = concat("colorimetry=(string)", rgb), .out_fields = "format=P010_10LE"});
+    const Picture out = rig.process(red);
+    check_equal(rig.output_field("colorimetry"), yuv);
+    check_near({out.at(0, 0, 0), out.at(1, 0, 0), out.at(2, 0, 0)}, {294, 387, 960});
+  }
+}
+
 }  // namespace cudafx::test

@@ -126,6 +126,22 @@ CASE(the_size_follows_downstream) {
   check_element("cudadownsample", odd, shrunk(odd, {34, 22}, 2));
 }
 
+CASE(the_shape_is_kept_whatever_pixels_downstream_wants) {
+  const auto widescreen = [](const std::string& asked) {
+    return negotiated({720, 576}, asked, "pixel-aspect-ratio=64/45");
+  };
+  check_equal(widescreen("height=360,pixel-aspect-ratio=1/1"), "640x360 1/1");
+  check_equal(widescreen("width=640,pixel-aspect-ratio=1/1"), "640x360 1/1");
+  check_equal(widescreen("pixel-aspect-ratio=1/1"), "512x288 1/1");
+  check_equal(widescreen("height=360,pixel-aspect-ratio={1/1,4/1}"), "640x360 1/1");
+  check_equal(widescreen("height=360"), "450x360 64/45");
+  check_equal(negotiated({1920, 1080}, "height=360,width=[16,480]"), "480x360 4/3");
+  check_contains(Rig("cudadownsample", {.in_fields = "pixel-aspect-ratio=64/45",
+                                        .out_fields = "height=576,pixel-aspect-ratio=1/1"})
+                     .refusal(Picture("GRAY8", {720, 576})),
+                 "wants 1024x576, but the input is 720x576");
+}
+
 CASE(the_size_may_change_while_playing) {
   const Picture in = Picture::noise("NV12", {96, 48}, 6);
   Rig rig("cudadownsample");

@@ -170,4 +170,25 @@ CASE(the_format_and_the_matrix_change_from_downstream) {
   }
 }
 
+CASE(caps_may_change_again_while_a_frame_is_negotiated) {
+  const Picture in = Picture::noise("NV12", {128, 96}, 1);
+  for (const auto& [first, second] : {std::pair{128, 64}, {64, 128}, {64, 32}}) {
+    Rig rig("cudadownsample", {.out_fields = "width=96,height=72"});
+    rig.process(in);
+    const auto ask = [&](int width) {
+      rig.ask_for(concat("width=", width, ",height=", width * 3 / 4));
+    };
+    std::function<void()> once = [&, width = second] { ask(width); };
+    gst_pad_add_probe(
+        rig.harness()->sinkpad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+        [](GstPad*, GstPadProbeInfo*, gpointer call) {
+          (*static_cast<std::function<void()>*>(call))();
+          return GST_PAD_PROBE_REMOVE;
+        },
+        &once, nullptr);
+    ask(first);
+    check_matches(rig.process(in), shrunk(in, {second, second * 3 / 4}, 0));
+  }
+}
+
 }  // namespace cudafx::test

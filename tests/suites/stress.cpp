@@ -139,4 +139,24 @@ CASE(instances_share_workers_and_a_context_without_disturbing_each_other) {
   });
 }
 
+CASE(every_buffer_has_the_size_of_its_caps_while_downstream_keeps_changing_them) {
+  Pipeline pipeline(
+      "videotestsrc num-buffers=3000 pattern=red ! video/x-raw,format=RGBA,width=128,height=96 ! "
+      "cudadownsample ! "
+      "capsfilter name=size caps-change-mode=delayed ! appsink name=out sync=false max-buffers=4");
+  const ObjectPtr<GstElement> filter = pipeline.element("size");
+  pipeline.set_state(GST_STATE_PLAYING);
+  const std::jthread changer = meddle([&](int round) {
+    const int width = std::array{64, 128, 32}[round % 3];
+    set_properties(filter.get(),
+                   concat("caps=video/x-raw,width=", width, ",height=", width * 3 / 4));
+  });
+  while (const SamplePtr sample = pipeline.pull()) {
+    const Picture out = picture_of(sample);
+    check_equal(gst_buffer_get_size(gst_sample_get_buffer(sample.get())), out.info().size);
+    check(out == Picture::flat("RGBA", out.size(), {255, 0, 0, 255}), "wrong pixels at ",
+          out.size());
+  }
+}
+
 }  // namespace cudafx::test

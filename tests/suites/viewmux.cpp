@@ -1,6 +1,9 @@
 #include <gst/app/app.h>
 #include <gst/check/gsttestclock.h>
 
+#include <algorithm>
+#include <set>
+
 #include "support/pipeline.h"
 #include "support/rig.h"
 
@@ -16,12 +19,16 @@ std::string source(int number, int fps = 30, const std::string& more = "",
 constexpr const char* kMux =
     "cudaviewmux name=m ! cudacomposite layout=grid columns=4 ! appsink name=out sync=false";
 
-// Frames `first` to `last` of a stream, each showing its number plus one, since black is 0.
+// Shows its number plus one, since black is 0.
+Picture numbered(int frame, int input = 0) {
+  return Picture::flat("RGBA", {4, 4}, {frame + 1, input, 0, 255});
+}
+
+// Frames `first` to `last` of a stream.
 void feed(Pipeline& pipeline, int input, int first, int last, int fps = 30, bool end = true) {
   const std::string name = concat("in", input);
   for (int i = first; i <= last; ++i)
-    pipeline.push(name, Picture::flat("RGBA", {4, 4}, {i + 1, input, 0, 255}), i * GST_SECOND / fps,
-                  GST_SECOND / fps);
+    pipeline.push(name, numbered(i, input), i * GST_SECOND / fps, GST_SECOND / fps);
   if (end) pipeline.end(name);
 }
 
@@ -121,6 +128,130 @@ CASE(streams_that_differ_are_refused_by_name) {
     const std::string error = pipeline.run_to_error();
     check_contains(error, "sink_0 has 4x4 I420, bt601 matrix, limited range");
     check_contains(error, "sink_1 has");
+  }
+}
+
+CASE(streams_of_another_light_are_refused_but_sdr_labels_may_differ) {
+  const auto pair_of = [](const char* first, const char* second) {
+    const char* source =
+        " videotestsrc num-buffers=1 ! "
+        "video/x-raw,format=P010_10LE,width=4,height=4,colorimetry=(string)";
+    return concat(kMux, source, first, " ! m.sink_0", source, second, " ! m.sink_1");
+  };
+  for (const auto& [first, second, its_light, others_light] :
+       {std::tuple{"bt2100-pq", "bt2100-hlg", "PQ", "HLG"},
+        {"bt2100-pq", "bt2020-10", "PQ", "SDR"},
+        {"2:3:5:7", "bt709", "bt2020 primaries", "bt709 primaries"}}) {
+    const std::string error = Pipeline(pair_of(first, second)).run_to_error();
+    check_contains(error.substr(0, error.find("sink_1")), its_light);
+    check_contains(error.substr(error.find("sink_1")), others_light);
+  }
+  check_equal(Pipeline(pair_of("bt709", "2:3:7:4")).frames().size(), 1);
+}
+
+CASE(every_frame_of_a_variable_rate_input_is_shown) {
+  for (const int announced : {0, 1000000, 1}) {
+    for (const GstClockTime duration :
+         std::vector<GstClockTime>{GST_CLOCK_TIME_NONE, GST_SECOND / 60}) {
+      Pipeline pipeline(kMux + source(0, announced) + source(1, 5));
+      pipeline.set_state(GST_STATE_PLAYING);
+      for (int i = 0; i < 120; ++i)
+        pipeline.push("in0", numbered(i), i * GST_SECOND / 60, duration);
+      pipeline.end("in0");
+      feed(pipeline, 1, 0, 9, 5);
+      std::string expected;
+      for (int i = 0; i < 120; ++i) expected += concat(i, '+', i / 12, ' ');
+      in_context(concat(announced, " fps"), [&] { check_equal(all_cells(pipeline), expected); });
+    }
+  }
+}
+
+CASE(the_rate_is_variable_only_where_it_has_to_be) {
+  const auto rates_and_count = [](const std::string& mux, int variable_fps, int frames) {
+    Pipeline pipeline(mux + source(0, 0) + source(1));
+    pipeline.set_state(GST_STATE_PLAYING);
+    for (int i = 0; i < frames; ++i)
+      pipeline.push("in0", numbered(i), i * GST_SECOND / variable_fps, GST_CLOCK_TIME_NONE);
+    pipeline.end("in0");
+    feed(pipeline, 1, 0, 29);
+    std::set<std::string> rates;
+    int count = 0;
+    for (; const SamplePtr sample = pipeline.pull(); ++count)
+      rates.insert(field_of(gst_sample_get_caps(sample.get()), "framerate"));
+    return concat(shown(std::vector(rates.begin(), rates.end())), count);
+  };
+  check_equal(rates_and_count(kMux, 1, 1), "30/1 30");
+  check_equal(rates_and_count(kMux, 10, 10), "30/1 30");
+  check_equal(rates_and_count(kMux, 60, 60), "0/1 60");
+  check_equal(rates_and_count("cudaviewmux name=m ! cudacomposite ! video/x-raw,framerate=30/1 ! "
+                              "appsink name=out sync=false",
+                              60, 59),
+              "30/1 30");
+}
+
+CASE(a_rate_that_the_timestamps_refute_brings_no_flood) {
+  for (const GstClockTime duration :
+       std::vector<GstClockTime>{GST_CLOCK_TIME_NONE, GST_USECOND, GST_SECOND / 30}) {
+    Pipeline pipeline(kMux + source(0, 1000000) + source(1));
+    pipeline.set_state(GST_STATE_PLAYING);
+    for (int i = 0; i < 4; ++i) pipeline.push("in0", numbered(i), i * GST_SECOND / 30, duration);
+    pipeline.end("in0");
+    feed(pipeline, 1, 0, 3);
+    check_equal(all_cells(pipeline), "0+0 1+1 2+2 3+3 ");
+  }
+}
+
+CASE(the_selected_start_time_is_honoured) {
+  for (const auto& [selection, expected] : {std::pair{"zero", "-+- -+- 2+- 3+3 4+4 "},
+                                            {"first", "2+- 3+3 4+4 "},
+                                            {"set start-time=100000000", "3+3 4+4 "},
+                                            {"set start-time=33333333", "-+- 2+- 3+3 4+4 "}}) {
+    Pipeline pipeline(concat("cudaviewmux name=m start-time-selection=", selection,
+                             " ! cudacomposite ! appsink name=out sync=false", source(0),
+                             source(1)));
+    pipeline.set_state(GST_STATE_PLAYING);
+    feed(pipeline, 0, 2, 4);
+    feed(pipeline, 1, 3, 4);
+    check_equal(all_cells(pipeline), expected);
+  }
+}
+
+CASE(each_caption_goes_out_once) {
+  // The frames of the first stream are repeated, and then two of them fall into one tick.
+  Pipeline pipeline("cudaviewmux name=m ! appsink name=out sync=false" + source(0, 15) + source(1));
+  pipeline.set_state(GST_STATE_PLAYING);
+  for (const guint8 time : {0, 67, 133, 200, 205}) {
+    GstBuffer* buffer = gst_buffer_new_allocate(nullptr, 64, nullptr);
+    buffer->pts = time * GST_MSECOND;
+    buffer->duration = GST_MSECOND * (time == 0 ? 67 : 1);
+    gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, &time, 1);
+    gst_app_src_push_buffer(GST_APP_SRC(pipeline.element("in0").get()), buffer);
+  }
+  pipeline.end("in0");
+  feed(pipeline, 1, 0, 8);
+  std::vector<int> captions;
+  while (const SamplePtr sample = pipeline.pull()) {
+    gpointer state = nullptr;
+    while (GstMeta* meta = gst_buffer_iterate_meta_filtered(
+               gst_sample_get_buffer(sample.get()), &state, GST_VIDEO_CAPTION_META_API_TYPE))
+      captions.push_back(reinterpret_cast<GstVideoCaptionMeta*>(meta)->data[0]);
+  }
+  check_equal(captions, {0, 67, 133, 200, 205});
+}
+
+CASE(time_never_goes_back) {
+  for (const int fps : {0, 30}) {
+    Pipeline pipeline(kMux + source(0, fps) + source(1, 0));
+    pipeline.set_state(GST_STATE_PLAYING);
+    for (const char* input : {"in0", "in1"}) {
+      for (const int frame : {0, 1, 2, 30, 1, 2, 31, 32})
+        pipeline.push(input, numbered(frame), frame * GST_SECOND / 30, GST_SECOND / 30);
+      pipeline.end(input);
+    }
+    std::vector<GstClockTime> times;
+    while (const SamplePtr sample = pipeline.pull())
+      times.push_back(gst_sample_get_buffer(sample.get())->pts);
+    check(times.size() >= 6 && std::ranges::is_sorted(times), "the times are ", shown(times));
   }
 }
 

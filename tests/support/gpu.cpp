@@ -99,6 +99,29 @@ void give_own_stream([[maybe_unused]] GstContext* context,
 #endif
 }
 
+void ask_for_mmap(GstStructure* pool_config) {
+#if GST_CHECK_VERSION(1, 24, 0)
+  gst_buffer_pool_config_set_cuda_alloc_method(pool_config, GST_CUDA_MEMORY_ALLOC_MMAP);
+#else
+  gst_structure_set(pool_config, "cuda-alloc-method", G_TYPE_INT, 2, nullptr);
+#endif
+}
+
+BlockedStream::BlockedStream(GstContext* context)
+    : is_over_(std::make_shared<std::atomic<bool>>()) {
+  const auto current = make_current(context);
+  const CUhostFn block = [](void* data) {
+    const std::unique_ptr<std::shared_ptr<std::atomic<bool>>> is_over(
+        static_cast<std::shared_ptr<std::atomic<bool>>*>(data));
+    for (int waits = 0; waits < 10000 && !**is_over; ++waits) g_usleep(1000);
+    **is_over = true;
+  };
+  CUstream stream = nullptr;
+  call_driver("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  call_driver("cuLaunchHostFunc", stream, block, new std::shared_ptr(is_over_));
+  call_driver("cuStreamDestroy_v2", stream);  // once it is done
+}
+
 bool is_in_cuda_memory(GstBuffer* buffer) {
   return gst_is_cuda_memory(gst_buffer_peek_memory(buffer, 0));
 }

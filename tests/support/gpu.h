@@ -2,6 +2,8 @@
 // never a context, and nothing else here is called.
 #pragma once
 
+#include <atomic>
+
 #include "base/handles.h"
 
 namespace cudafx::test {
@@ -24,6 +26,7 @@ GstMemory* allocate_pinned_memory(size_t bytes);
 PoolPtr new_cuda_pool(GstContext* context, GType type = G_TYPE_NONE);
 GType cuda_pool_type();
 void give_own_stream(GstContext* context, GstStructure* pool_config);
+void ask_for_mmap(GstStructure* pool_config);
 
 bool is_in_cuda_memory(GstBuffer* buffer);
 bool is_in_context(GstBuffer* buffer, GstContext* context);
@@ -38,6 +41,18 @@ std::string gpu_name();
 std::shared_ptr<void> exhaust_gpu_memory(GstContext* context);
 // Runs a kernel that traps, after which CUDA fails every call in this process.
 void break_context(GstContext* context);
+
+// Somebody else's stream, which is busy until it is released, or else for ten seconds.
+class BlockedStream {
+ public:
+  explicit BlockedStream(GstContext* context);
+
+  // Returns whether it was still busy.
+  bool release() { return !is_over_->exchange(true); }
+
+ private:
+  std::shared_ptr<std::atomic<bool>> is_over_;
+};
 
 // Makes the context current until the result is dropped.
 std::shared_ptr<void> make_current(GstContext* context);

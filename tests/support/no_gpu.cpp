@@ -25,6 +25,8 @@ GType cuda_pool_type() {
   return G_TYPE_INVALID;
 }
 void give_own_stream(GstContext* /*context*/, GstStructure* /*pool_config*/) {}
+void ask_for_mmap(GstStructure* /*pool_config*/) {}
+BlockedStream::BlockedStream(GstContext* /*context*/) {}
 bool is_in_cuda_memory(GstBuffer* /*buffer*/) {
   return false;
 }

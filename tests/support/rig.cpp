@@ -140,6 +140,19 @@ void Rig::flush() {
   start_segment();
 }
 
+void Rig::restart() {
+  in_caps_.clear();
+  frames_ = 0;
+}
+
+void Rig::play_backwards() {
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  segment.rate = -1;
+  segment.stop = 60 * GST_SECOND;
+  gst_harness_push_event(harness_, gst_event_new_segment(&segment));
+}
+
 std::string Rig::output_field(const char* name) const {
   return field_of(CapsPtr(gst_pad_get_current_caps(harness_->sinkpad)).get(), name);
 }

@@ -51,6 +51,9 @@ class Rig {
   // Changes all that is downstream's to say.
   void reroute(Route route);
   void flush();
+  // For a stream that starts anew: the next buffer brings caps and a segment again.
+  void restart();
+  void play_backwards();
   std::string output_field(const char* name) const;
 
   int allocation_queries() const { return allocation_queries_; }

@@ -1,0 +1,51 @@
+// The plugin in applications that bring libraries of their own.
+
+#include <filesystem>
+
+#include "support/cases.h"
+#include "support/messages.h"
+#include "support/programs.h"
+
+namespace cudafx::test {
+namespace {
+
+std::string shell_quoted(const std::string& text) {
+  return gst::take_string(g_shell_quote(text.c_str()));
+}
+
+// The message of a refusal, from a Python that has first run `prelude`.
+std::string refusal_after(const std::string& prelude) {
+  const std::string program = concat("import ctypes\n", prelude, R"(
+from gi.repository import Gst
+Gst.init(None)
+pipeline = Gst.parse_launch("videotestsrc ! cudablur zones=1,2,3 ! fakesink")
+pipeline.set_state(Gst.State.PLAYING)
+print(pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.ERROR).parse_error()[0])
+pipeline.set_state(Gst.State.NULL))");
+  return Folder().run("/usr/bin/python3 -W ignore -c " + shell_quoted(program));
+}
+
+}  // namespace
+
+// Importing OpenCV does the first of these: the C++ library is then bound to another unwinder than
+// GStreamer's.
+CASE_NEEDING(Python, a_refusal_is_a_bus_error_whatever_was_loaded_first) {
+  const std::filesystem::path foreign =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libforeign-runtime.so");
+  for (const std::string& library : {std::string("libstdc++.so.6"), foreign.string()}) {
+    for (const char* scope : {"RTLD_LOCAL", "RTLD_GLOBAL"}) {
+      check_contains(refusal_after(concat("ctypes.CDLL(r'''", library, "''', ctypes.", scope, ')')),
+                     "doesn't have four numbers");
+    }
+  }
+}
+
+CASE_NEEDING(Cpu, only_the_entry_points_are_exported) {
+  const ObjectPtr<GstPlugin> plugin(gst_registry_find_plugin(gst_registry_get(), "cudafx"));
+  check_equal(
+      Folder().run("nm --dynamic --defined-only --just-symbols " +
+                   shell_quoted(std::filesystem::absolute(gst_plugin_get_filename(plugin.get())))),
+      "gst_plugin_cudafx_get_desc\ngst_plugin_cudafx_register\n");
+}
+
+}  // namespace cudafx::test

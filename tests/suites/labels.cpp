@@ -1,0 +1,115 @@
+// Which boxes count, and that they still hide their subject after other elements have moved them.
+
+#include "support/rig.h"
+
+namespace cudafx::test {
+namespace {
+
+const Picture& white() {
+  static const Picture picture = Picture::flat("GRAY8", {200, 200}, {255});
+  return picture;
+}
+
+bool hides(Rig& rig, const char* label) {
+  BufferPtr buffer = rig.buffer_for(white());
+  add_box(buffer, {8, 8, 20, 20}, label);
+  return rig.read(rig.process(std::move(buffer))).at(0, 16, 16) == 0;
+}
+
+// The picture and the boxes of one element's output, as the input of the next.
+BufferPtr hand_over(Rig& from, const BufferPtr& buffer, Rig& to) {
+  BufferPtr next = to.buffer_for(from.read(buffer));
+  gpointer state = nullptr;
+  while (GstMeta* meta = gst_buffer_iterate_meta_filtered(
+             buffer.get(), &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+    const auto* box = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+    gst_buffer_add_video_region_of_interest_meta(next.get(), "face", box->x, box->y, box->w,
+                                                 box->h);
+  }
+  return next;
+}
+
+Picture through(const std::string& first, const std::string& second, const Rect& box) {
+  Rig a(first);
+  Rig b(second);
+  BufferPtr buffer = a.buffer_for(white());
+  add_box(buffer, box);
+  return b.read(b.process(hand_over(a, a.process(std::move(buffer)), b)));
+}
+
+}  // namespace
+
+CASE(labels_match_as_people_type_them) {
+  Rig rig("cudablur style=fill");
+  for (const auto& [labels, label] : {std::pair{"face;plate", "plate"},
+                                      {"Plate", "plate"},
+                                      {"plate", "PLATE"},
+                                      {"all", "plate"},
+                                      {"face, ALL", "plate"},
+                                      {"*", ""},
+                                      {"plate", "plate\r"},
+                                      {"face,\tplate \n", " plate"},
+                                      {"plate;", "plate"},
+                                      {"traffic light", "Traffic Light"},
+                                      {"plate\u00A0", "\uFEFFplate"},
+                                      {"FU\u1E9EG\u00C4NGER", "fussga\u0308nger"},
+                                      {"pl\xFFte", "pl\xFFte"}}) {
+    g_object_set(rig.element(), "labels", labels, nullptr);
+    check(hides(rig, label), "labels=", labels, " misses ", label);
+  }
+  rig.set("labels", "plate");
+  for (const char* label : {"plates", "late", "", "all"})
+    check(!hides(rig, label), "plate matches ", label);
+  for (const char* labels : {"face,,plate", ";", ",face"}) {
+    rig.set("labels", labels);
+    check_contains(rig.refusal(white()), "empty label");
+  }
+}
+
+CASE(labels_that_never_match_draw_one_warning_that_names_those_seen) {
+  std::vector<std::string> elements{"cudablur"};
+#ifdef CUDAFX_HAVE_SEAMCARVE
+  elements.emplace_back("cudaseamcarve width=198");
+#endif
+  for (const std::string& element : elements) {
+    for (const bool has_matched : {false, true}) {
+      Rig rig(element + " labels=face");
+      for (int frame = 0; frame < 40; ++frame) rig.process(white());
+      if (has_matched) hides(rig, "face");
+      for (int frame = 1; frame <= 70; ++frame) {
+        hides(rig, frame % 2 == 0 ? "person" : "car");
+        const std::vector<std::string> warnings = rig.messages().take(GST_MESSAGE_WARNING);
+        check_equal(warnings.size(), frame == 30 && !has_matched ? 1 : 0);
+        if (!warnings.empty()) check_contains(warnings[0], R"("car", "person")");
+      }
+    }
+  }
+}
+
+CASE(an_ellipse_that_overhangs_the_frame_hides_as_much_after_shrinking_or_packing) {
+  const std::string hide = "cudablur area=regions shape=ellipse style=fill margin=0";
+  for (const Rect& box :
+       {Rect{160, 60, 80, 80}, {-40, 60, 80, 80}, {60, 160, 80, 80}, {-30, -30, 80, 80}}) {
+    for (const char* mover : {"cudadownsample", "cudadownsample factor=5", "cudacomposite",
+                              "cudacomposite half=true"}) {
+      const Picture hidden_first = through(hide, mover, box);
+      const Picture hidden_last = through(mover, hide, box);
+      for (int y = 0; y < hidden_first.size().height; ++y) {
+        for (int x = 0; x < hidden_first.size().width; ++x)
+          check(hidden_first.at(0, x, y) > 0 || hidden_last.at(0, x, y) == 0, x, ',', y,
+                " shows after ", mover);
+      }
+    }
+  }
+}
+
+#ifdef CUDAFX_HAVE_SEAMCARVE
+CASE(a_box_keeps_its_overhang_through_carving) {
+  Rig rig("cudaseamcarve width=180");
+  BufferPtr buffer = rig.buffer_for(white());
+  add_box(buffer, {160, 160, 80, 80});
+  check_equal(boxes_of(rig.process(std::move(buffer))), {"140,160,80,80"});
+}
+#endif
+
+}  // namespace cudafx::test
