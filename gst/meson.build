@@ -1,22 +1,4 @@
 plugin_sources = files(
-  'base/allocation.cpp',
-  'base/boxes.cpp',
-  'base/bundler.cpp',
-  'base/coordinate_map.cpp',
-  'base/cpu_backend.cpp',
-  'base/element.cpp',
-  'base/fields.cpp',
-  'base/mapping.cpp',
-  'base/metadata.cpp',
-  'base/negotiation.cpp',
-  'base/overlays.cpp',
-  'base/property.cpp',
-  'base/renderer.cpp',
-  'base/report.cpp',
-  'base/sharing_pool.cpp',
-  'base/transform.cpp',
-  'base/video.cpp',
-  'base/view_tracker.cpp',
   'elements/arrangement.cpp',
   'elements/blur.cpp',
   'elements/composite.cpp',
@@ -25,11 +7,29 @@ plugin_sources = files(
   'elements/merge.cpp',
   'elements/region_text.cpp',
   'elements/regions.cpp',
+  'elements/viewmux/input.cpp',
+  'elements/viewmux/output.cpp',
+  'elements/viewmux/scheduler.cpp',
+  'elements/viewmux/viewmux.cpp',
+  'meta/boxes.cpp',
+  'meta/metadata.cpp',
+  'meta/overlays.cpp',
   'plugin.cpp',
-  'viewmux/input.cpp',
-  'viewmux/output.cpp',
-  'viewmux/scheduler.cpp',
-  'viewmux/viewmux.cpp',
+  'runtime/allocation.cpp',
+  'runtime/coordinate_map.cpp',
+  'runtime/cpu_backend.cpp',
+  'runtime/fields.cpp',
+  'runtime/mapping.cpp',
+  'runtime/report.cpp',
+  'runtime/sharing_pool.cpp',
+  'runtime/video.cpp',
+  'transform/bundler.cpp',
+  'transform/element.cpp',
+  'transform/negotiation.cpp',
+  'transform/property.cpp',
+  'transform/renderer.cpp',
+  'transform/transform.cpp',
+  'transform/view_tracker.cpp',
 )
 plugin_args = ['-DPACKAGE="cudafx"', '-DCUDAFX_VERSION="@0@"'.format(meson.project_version())]
 plugin_deps = gst_deps + pixels_dep
@@ -47,22 +47,22 @@ gst_analytics_dep = dependency(
   include_type: 'system',
   required: false,
 )
-plugin_sources += files(gst_analytics_dep.found() ? 'base/analytics.cpp' : 'base/no_analytics.cpp')
+plugin_sources += files(gst_analytics_dep.found() ? 'meta/analytics.cpp' : 'meta/no_analytics.cpp')
 plugin_deps += gst_analytics_dep
 
 if have_cuda
   gst_cuda_deps = [gst_cuda_dep, cuda_headers_dep]
   plugin_deps += gst_cuda_deps
   plugin_sources += files(
-    'gpu/context.cpp',
-    'gpu/cuda_backend.cpp',
-    'gpu/held_inputs.cpp',
-    'gpu/pinned.cpp',
-    'gpu/streams.cpp',
-    'gpu/uploader.cpp',
+    'runtime/gpu/context.cpp',
+    'runtime/gpu/cuda_backend.cpp',
+    'runtime/gpu/held_inputs.cpp',
+    'runtime/gpu/pinned.cpp',
+    'runtime/gpu/streams.cpp',
+    'runtime/gpu/uploader.cpp',
   )
 else
-  plugin_sources += files('base/no_cuda.cpp')
+  plugin_sources += files('runtime/no_cuda.cpp')
 endif
 
 # The application may have its own CUDA runtime, C++ runtime and unwinder, and an exception that

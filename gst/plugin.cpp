@@ -1,5 +1,5 @@
-#include "base/report.h"
 #include "elements/elements.h"
+#include "runtime/report.h"
 
 namespace cudafx::gst {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "base/handles.h"
+#include "runtime/handles.h"
 
 namespace cudafx::examples {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cmath>
 
-#include "base/handles.h"
 #include "core/error.h"
+#include "runtime/handles.h"
 
 namespace cudafx::examples {
 namespace {

@@ -39,7 +39,7 @@ test_sources = files(
   'support/pipeline.cpp',
   'support/programs.cpp',
   'support/rig.cpp',
-  'support/subjects.cpp',
+  'support/element_cases.cpp',
 )
 if get_option('b_sanitize') == 'thread'
   test_sources += files('support/glib_locks.cpp')

@@ -19,6 +19,6 @@ struct BlurParams {
 // Two distinct frames of one format and size. Against the point-sampled, normalised Gaussian with
 // repeated borders, samples are within 1 at 8 and 10 bits and within 64 at 16; above sigma 16,
 // twice that. A flat picture stays exactly flat.
-void blur(Device& device, const Frame& in, const Frame& out, const BlurParams& params);
+void blur(Device& device, const Picture& in, const Picture& out, const BlurParams& params);
 
 }  // namespace cudafx

@@ -389,7 +389,7 @@ auto launcher_for(SampleKind kind, int texel_bytes) {
 bool try_direct_blur(Gpu& gpu, const PlaneBlur& plane) {
   const int radius = greater(plane.x.radius, plane.y.radius);
   if (radius > kMaxReach) return false;
-  const Step step(gpu, "direct blur on tensor cores");
+  const TraceScope trace(gpu, "direct blur on tensor cores");
   DirectBlur job{plane.in, plane.out, plane.samples, 0, {}};
   std::ranges::copy(plane.x.taps(), job.taps[0]);
   std::ranges::copy(plane.y.taps(), job.taps[1]);

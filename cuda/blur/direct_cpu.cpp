@@ -95,7 +95,8 @@ bool try_direct_blur(Cpu& cpu, const PlaneBlur& job) {
   const bool in_fixed_point =
       greater(job.x.radius, job.y.radius) <= kMaxReach &&
       (kind == SampleKind::Bytes || (kind == SampleKind::Weighted && !has_transparency(cpu, job)));
-  const Step step(cpu, in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
+  const TraceScope trace(cpu,
+                         in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
   const auto band = in_fixed_point ? blur_band<Fixed> : blur_band<float>;
   cpu.split_rows(job.out.size(), [&](int begin, int end) { band(cpu, job, begin, end); });
   return true;

@@ -35,32 +35,33 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
   return axis;
 }
 
-Painter::Painter(Device& device, const Frame& frame, bool weigh_by_alpha, Ink ink)
+PatchQueue::PatchQueue(Device& device, const Picture& frame, bool weigh_by_alpha, Effect effect)
     : device_(device),
       samples_(Samples::of(*frame.format, weigh_by_alpha)),
       depth_(frame.format->depth),
-      ink_(ink) {
+      effect_(effect) {
   constexpr size_t kBytesForTheWidestKernel = 4 << 20;
-  floats_at_hand_ = greater(Frame::bytes_for(*frame.format, frame.size), kBytesForTheWidestKernel) /
-                    sizeof(float);
+  floats_at_hand_ =
+      greater(Picture::bytes_for(*frame.format, frame.size), kBytesForTheWidestKernel) /
+      sizeof(float);
 }
 
 // Sets the pitch, and returns the sizes of the two buffers.
-std::array<size_t, 2> Painter::lay_out(Patch& patch) const {
+std::array<size_t, 2> PatchQueue::lay_out(Patch& patch) const {
   patch.channels = patch.in.texel_bytes / samples_.bytes();
   const auto floats = [&](int rows) { return static_cast<size_t>(rows) * patch.pitch; };
-  if (ink_ == Ink::Blurred) {
+  if (effect_ == Effect::Blur) {
     patch.pitch = round_up(patch.x.reduced.count * patch.channels, 4);
     return {floats(patch.y.reduced.count), floats(round_up(patch.y.smoothed.count, 4))};
   }
-  if (ink_ == Ink::Pixelated) {
+  if (effect_ == Effect::Pixelate) {
     patch.pitch = round_up(patch.area.width * patch.channels, 4);
     return {floats(patch.cell_counts().height), 0};
   }
   return {0, 0};
 }
 
-void Painter::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
+void PatchQueue::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
   const Rect area = patch.area;
   if (area.empty()) return;
   patch.x = CoarseAxis::plan(x, depth_, area.x, area.width, patch.in.width, false);
@@ -77,10 +78,10 @@ void Painter::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
   add_blurred(patch, x, y);
 }
 
-void Painter::add(Patch patch) {
+void PatchQueue::add(Patch patch) {
   if (patch.area.empty()) return;
   const auto [first, second] = lay_out(patch);
-  if (ink_ == Ink::Pixelated && first > floats_at_hand_ && patch.cell_counts().height > 1) {
+  if (effect_ == Effect::Pixelate && first > floats_at_hand_ && patch.cell_counts().height > 1) {
     const Rect area = patch.area;
     patch.area.height = patch.cell_counts().height / 2 * patch.cell.height;
     add(patch);
@@ -91,14 +92,15 @@ void Painter::add(Patch patch) {
   patches_.push_back(patch);
 }
 
-void Painter::paint(std::span<const Stencil> stencils) {
+void PatchQueue::apply(std::span<const Stencil> stencils) {
   if (patches_.empty()) return;
-  constexpr std::array kInkNames = {"blur on a coarse grid", "pixelate", "fill", "restore regions"};
-  const Step step(device_, kInkNames[static_cast<size_t>(ink_)]);
+  constexpr std::array kEffectNames = {"blur on a coarse grid", "pixelate", "fill",
+                                       "restore regions"};
+  const TraceScope trace(device_, kEffectNames[static_cast<size_t>(effect_)]);
   Scratch scratch(device_);
   // Always the whole allowance, so that an animated sigma never has to allocate.
   float* const floats = scratch.array<float>(floats_needed_ > 0 ? floats_at_hand_ : 0);
-  Batch batch{{}, scratch.copy_of(stencils), samples_, ink_};
+  Batch batch{{}, scratch.copy_of(stencils), samples_, effect_};
 
   for (std::span<Patch> rest = patches_; !rest.empty(); rest = rest.subspan(batch.patches.size())) {
     size_t count = 0;

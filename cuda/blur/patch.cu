@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "blur/inks.h"
+#include "blur/effects.h"
 #include "core/launch.cuh"
 #include "core/words.cuh"
 
@@ -404,19 +404,19 @@ struct Enlarge {
   }
 };
 
-// A step from inks.h as a pass.
-template <class Step>
+// A step from effects.h as a pass.
+template <class TraceScope>
 struct AtEveryPoint {
   static constexpr int kResidentBlocks = 4;
-  Step step;
+  TraceScope step;
 
   static constexpr Size tiles(const Patch& patch) {
-    return tiles_covering(Step::extent(patch), kBlock);
+    return tiles_covering(TraceScope::extent(patch), kBlock);
   }
 
   __device__ __forceinline__ void run(const Tile& tile) const {
     const int2 point = point_in(tile);
-    const Size extent = Step::extent(tile.patch);
+    const Size extent = TraceScope::extent(tile.patch);
     if (point.x < extent.width && point.y < extent.height) step(tile.patch, point.x, point.y);
   }
 };
@@ -424,9 +424,10 @@ struct AtEveryPoint {
 // Calls `visit(pass)` for each pass of the batch, in order.
 template <class Visit>
 void for_each_pass(const Batch& batch, const Visit& visit) {
-  if (batch.ink != Ink::Blurred) {
-    return run_plain_ink(batch,
-                         [&]<class Step>(const Step& step) { visit(AtEveryPoint<Step>{step}); });
+  if (batch.effect != Effect::Blur) {
+    return run_plain_effect(batch, [&]<class TraceScope>(const TraceScope& step) {
+      visit(AtEveryPoint<TraceScope>{step});
+    });
   }
   with_kind(batch.samples.kind, [&]<SampleKind kKind>() {
     visit(Reduce<kKind>{batch.samples});

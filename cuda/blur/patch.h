@@ -15,11 +15,11 @@ namespace cudafx {
 
 inline constexpr int kMaxStep = 16;
 
-enum class Ink : uint8_t {
-  Blurred,
-  Pixelated,
-  Colour,
-  Original,
+enum class Effect : uint8_t {
+  Blur,
+  Pixelate,
+  Fill,
+  Restore,  // the input, untouched
 };
 
 struct Cells {
@@ -59,10 +59,10 @@ struct Patch {
   int channels = 1;
   Mask mask;
 
-  CoarseAxis x;  // for Ink::Blurred
+  CoarseAxis x;  // for Effect::Blur
   CoarseAxis y;
-  Size cell;            // for Ink::Pixelated: in texels, from the corner of `area`
-  uint32_t colour = 0;  // for Ink::Colour: a whole texel
+  Size cell;            // for Effect::Pixelate: in texels, from the corner of `area`
+  uint32_t colour = 0;  // for Effect::Fill: a whole texel
 
   // Two buffers of floats, set when the patch joins a batch. Their rows are `pitch` apart.
   std::array<float*, 2> buffers{};
@@ -88,16 +88,16 @@ struct Batch {
   std::span<const Patch> patches;
   const Stencil* stencils = nullptr;  // in the device's memory
   Samples samples;
-  Ink ink = Ink::Blurred;
+  Effect effect = Effect::Blur;
 };
 
 void run_batch(Cpu& cpu, const Batch& batch);
 void run_batch(Gpu& gpu, const Batch& batch);
 
 // Collects the patches of one frame, and runs them in as few batches as fit a frame of scratch.
-class Painter {
+class PatchQueue {
  public:
-  Painter(Device& device, const Frame& frame, bool weigh_by_alpha, Ink ink);
+  PatchQueue(Device& device, const Picture& frame, bool weigh_by_alpha, Effect effect);
 
   void reserve(size_t patches) { patches_.reserve(patches); }
 
@@ -108,7 +108,7 @@ class Painter {
   // If not, a later batch would read what an earlier one wrote in place.
   bool fits_one_batch() const { return floats_needed_ <= floats_at_hand_; }
 
-  void paint(std::span<const Stencil> stencils = {});
+  void apply(std::span<const Stencil> stencils = {});
 
  private:
   std::array<size_t, 2> lay_out(Patch& patch) const;
@@ -116,7 +116,7 @@ class Painter {
   Device& device_;
   Samples samples_;
   int depth_;
-  Ink ink_;
+  Effect effect_;
   size_t floats_at_hand_;
   size_t floats_needed_ = 0;
   std::vector<Patch> patches_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "blur/inks.h"
+#include "blur/effects.h"
 #include "blur/rows.h"
 
 namespace cudafx {
@@ -170,8 +170,8 @@ void for_each_blur(const Cpu& cpu, const Batch& batch, const Work& work) {
 }  // namespace
 
 void run_batch(Cpu& cpu, const Batch& batch) {
-  if (batch.ink != Ink::Blurred) {
-    return run_plain_ink(batch, [&](const auto& step) {
+  if (batch.effect != Effect::Blur) {
+    return run_plain_effect(batch, [&](const auto& step) {
       for (const Patch& patch : batch.patches) {
         cpu.for_each(step.extent(patch), [&](int x, int y) { step(patch, x, y); });
       }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/backends.h"
-#include "core/fill.h"
+#include "picture/fill.h"
 
 namespace cudafx {
 
@@ -19,10 +19,10 @@ uint8_t* Scratch::borrow(size_t bytes) {
   return memory;
 }
 
-Frame Scratch::frame(const Format& format, Size size) {
-  const size_t bytes = Frame::bytes_for(format, size);
+Picture Scratch::picture(const Format& format, Size size) {
+  const size_t bytes = Picture::bytes_for(format, size);
   const bool is_new = !next_block().holds(bytes);
-  const Frame frame = Frame::in(borrow(bytes), format, size);
+  const Picture frame = Picture::in(borrow(bytes), format, size);
   // Kernels load all of the vector in which a row ends, though the rest of it counts for nothing.
   for (int p = 0; is_new && p < frame.plane_count(); ++p) {
     const Plane& plane = frame.planes[p];
@@ -33,9 +33,9 @@ Frame Scratch::frame(const Format& format, Size size) {
   return frame;
 }
 
-Step::Step(Device& device, const char* name) : device_(device) {
-  if (std::ranges::find(device.steps_, name) == device.steps_.end())
-    device.steps_.emplace_back(name);
+TraceScope::TraceScope(Device& device, const char* name) : device_(device) {
+  if (std::ranges::find(device.trace_, name) == device.trace_.end())
+    device.trace_.emplace_back(name);
   device.open_range(name);
 }
 

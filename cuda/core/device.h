@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/frame.h"
+#include "picture/picture.h"
 
 namespace cudafx {
 
@@ -69,12 +69,13 @@ class Device {
   // Frees the scratch blocks, which otherwise keep the size of the largest frame seen.
   void release_scratch() { blocks_.clear(); }
 
-  // The names of the Steps since the list was last cleared, each once, in the order they began.
-  std::vector<std::string_view>& steps() { return steps_; }
+  // The names of the TraceScopes since the list was last cleared, each once, in the order they
+  // began.
+  std::vector<std::string_view>& trace() { return trace_; }
 
  private:
   friend class Scratch;
-  friend class Step;
+  friend class TraceScope;
 
   virtual void open_range(const char* /*name*/) {}
   virtual void close_range() {}
@@ -82,16 +83,16 @@ class Device {
   const CancelFlag& cancelled_;
   std::vector<Block> blocks_;
   size_t blocks_lent_ = 0;
-  std::vector<std::string_view> steps_;
+  std::vector<std::string_view> trace_;
 };
 
 // Names the work of a scope, for the debug log and for profilers. The name must outlive the frame.
-class Step {
+class TraceScope {
  public:
-  Step(Device& device, const char* name);
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
-  ~Step() { device_.close_range(); }
+  TraceScope(Device& device, const char* name);
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope() { device_.close_range(); }
 
  private:
   Device& device_;
@@ -119,7 +120,7 @@ class Scratch {
     return copy;
   }
 
-  Frame frame(const Format& format, Size size);
+  Picture picture(const Format& format, Size size);
 
  private:
   Block& next_block();

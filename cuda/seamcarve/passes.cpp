@@ -82,7 +82,7 @@ class Passes {
 
 bool shorten(Device& device, Sheet& sheet, int target, const CarveParams& params,
              bool any_protected) {
-  const Step step(
+  const TraceScope trace(
       device, params.mode == CarveMode::Exact ? "find seams one by one" : "find seams in bands");
   bool protected_kept = true;
   on_backend(device, [&](auto& backend) {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/copy.h"
-#include "core/packed422.h"
+#include "picture/copy.h"
+#include "picture/packed422.h"
 #include "seamcarve/passes.h"
 #include "seamcarve/steps.h"
 
@@ -22,7 +22,7 @@ Rect oriented(const Rect& rect, bool vertical) {
   return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
 }
 
-GrayView gray_of(const Frame& frame, bool vertical) {
+GrayView gray_of(const Picture& frame, bool vertical) {
   const Format& format = *frame.format;
   const auto& [red, green, blue] = format.components;
   return {frame.planes[0],
@@ -32,9 +32,9 @@ GrayView gray_of(const Frame& frame, bool vertical) {
           format.shift + format.depth - 8};
 }
 
-void resample(Device& device, const Frame& in, const Frame& out, const SourceMap& map,
+void resample(Device& device, const Picture& in, const Picture& out, const SourceMap& map,
               bool vertical) {
-  const Step step(device, "resample");
+  const TraceScope trace(device, "resample");
   const Format& format = *in.format;
   for (int p = 0; p < format.plane_count; ++p) {
     for_each(device, out.planes[p].size(),
@@ -90,11 +90,11 @@ Rect with_overhang(const Rect& carved, const Rect& original, Size frame) {
 
 }  // namespace
 
-bool SeamCarver::carve(Device& device, const Frame& in, const Frame& out, const CarveParams& params,
-                       std::span<CarvedBox> boxes) {
+bool SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
+                       const CarveParams& params, std::span<CarvedBox> boxes) {
   bool protected_kept = true;
   std::vector<Rect> results(boxes.size());
-  with_422_unpacked(device, in, out, [&](const Frame& whole_in, const Frame& whole_out) {
+  with_422_unpacked(device, in, out, [&](const Picture& whole_in, const Picture& whole_out) {
     for (int index = 0; index < eye_count(params.packing); ++index) {
       const Rect from = eye_rect(in.size, params.packing, index);
       const Rect to = eye_rect(out.size, params.packing, index);
@@ -117,11 +117,11 @@ bool SeamCarver::carve(Device& device, const Frame& in, const Frame& out, const 
   return protected_kept;
 }
 
-bool SeamCarver::carve_eye(Device& device, const Frame& in, const Frame& out, Eye& eye,
+bool SeamCarver::carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
                            const CarveParams& params, std::span<CarvedBox> boxes) {
   auto& [across, down] = eye.histories;
   if (in.size == out.size) {
-    copy_frame(device, in, out);
+    copy_picture(device, in, out);
     return true;
   }
   if (in.size.width == out.size.width)
@@ -129,13 +129,13 @@ bool SeamCarver::carve_eye(Device& device, const Frame& in, const Frame& out, Ey
   if (in.size.height == out.size.height)
     return carve_direction(device, in, out, false, across, params, boxes);
   Scratch scratch(device);
-  const Frame between = scratch.frame(*in.format, {out.size.width, in.size.height});
+  const Picture between = scratch.picture(*in.format, {out.size.width, in.size.height});
   const bool kept_across = carve_direction(device, in, between, false, across, params, boxes);
   return carve_direction(device, between, out, true, down, params, boxes) && kept_across;
 }
 
-bool SeamCarver::carve_direction(Device& device, const Frame& in, const Frame& out, bool vertical,
-                                 History& history, const CarveParams& params,
+bool SeamCarver::carve_direction(Device& device, const Picture& in, const Picture& out,
+                                 bool vertical, History& history, const CarveParams& params,
                                  std::span<CarvedBox> boxes) {
   const Size size = oriented(Rect::of(in.size), vertical).size();
   const int target = vertical ? out.size.height : out.size.width;

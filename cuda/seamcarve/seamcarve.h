@@ -45,7 +45,7 @@ class SeamCarver {
   // The frames have one format. Each side of `out` is from 1 to most_widened() of the input's,
   // and no eye is empty.
   // Returns whether the protected boxes stayed whole. Waits for a GPU only if there are boxes.
-  bool carve(Device& device, const Frame& in, const Frame& out, const CarveParams& params,
+  bool carve(Device& device, const Picture& in, const Picture& out, const CarveParams& params,
              std::span<CarvedBox> boxes);
 
   // Makes the next frame independent of those before it.
@@ -73,9 +73,9 @@ class SeamCarver {
     std::array<History, 2> histories;  // width, height
   };
 
-  bool carve_eye(Device& device, const Frame& in, const Frame& out, Eye& eye,
+  bool carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
                  const CarveParams& params, std::span<CarvedBox> boxes);
-  bool carve_direction(Device& device, const Frame& in, const Frame& out, bool vertical,
+  bool carve_direction(Device& device, const Picture& in, const Picture& out, bool vertical,
                        History& history, const CarveParams& params, std::span<CarvedBox> boxes);
 
   // Held while anything that source_of() reads is changed, and never during the search for seams.

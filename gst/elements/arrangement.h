@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "base/fields.h"
-#include "base/video.h"
-#include "composite/composite.h"
+#include "compose/composite.h"
+#include "runtime/fields.h"
+#include "runtime/video.h"
 
 namespace cudafx::gst {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "blur/redact.h"
 #include "elements/elements.h"
 #include "elements/regions.h"
+#include "redact/redact.h"
 
 namespace cudafx::gst {
 namespace {

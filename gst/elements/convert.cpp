@@ -1,7 +1,7 @@
-#include "base/fields.h"
-#include "convert/split.h"
+#include "colour/split.h"
 #include "core/error.h"
 #include "elements/elements.h"
+#include "runtime/fields.h"
 
 namespace cudafx::gst {
 namespace {

@@ -1,10 +1,10 @@
-#include "downsample/downsample.h"
+#include "resample/area/downsample.h"
 
 #include <cmath>
 
-#include "base/fields.h"
 #include "core/error.h"
 #include "elements/elements.h"
+#include "runtime/fields.h"
 
 namespace cudafx::gst {
 namespace {
@@ -187,7 +187,7 @@ class Downsample final : public FilterWith<Settings> {
 
   void process(const Job& job) override {
     const auto [factor, packing] = std::any_cast<Blocks>(job.plan.detail);
-    const Frame& in = job.inputs.front();
+    const Picture& in = job.inputs.front();
     for (int eye = 0; eye < eye_count(packing); ++eye) {
       downsample(job.device, in.crop(eye_rect(in.size, packing, eye)),
                  job.output.crop(eye_rect(job.output.size, packing, eye)),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/transform.h"
+#include "transform/transform.h"
 
 namespace cudafx::gst {
 

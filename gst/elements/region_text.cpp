@@ -3,8 +3,8 @@
 #include <array>
 #include <charconv>
 
-#include "base/handles.h"
 #include "core/error.h"
+#include "runtime/handles.h"
 
 namespace cudafx::gst {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/filter.h"
+#include "transform/filter.h"
 
 namespace cudafx::gst {
 

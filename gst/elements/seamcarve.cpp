@@ -3,10 +3,10 @@
 #include <cmath>
 #include <map>
 
-#include "base/fields.h"
 #include "core/error.h"
 #include "elements/elements.h"
 #include "elements/regions.h"
+#include "runtime/fields.h"
 
 namespace cudafx::gst {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -66,8 +66,8 @@ Offer offer_of(const std::string& element, const char* options = "") {
 std::vector<std::string> forwarders() {
   std::vector<std::string> elements{"cudablur zones=8,8,32,32", "cudablur labels=face",
                                     "cudaviewmux"};
-  for_each_subject([&](const Subject& subject) {
-    if (!subject.idle.empty()) elements.push_back(concat(subject.element, ' ', subject.idle));
+  for_each_transform([&](const ElementCase& tested) {
+    if (!tested.idle.empty()) elements.push_back(concat(tested.element, ' ', tested.idle));
   });
   return elements;
 }

@@ -4,10 +4,10 @@
 
 #include <fstream>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/programs.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -68,10 +68,10 @@ CASE(a_registry_built_without_a_gpu_serves_with_or_without_one) {
     return;
   }
   int count = 0;
-  for_each_subject([&](const Subject& subject) {
+  for_each_transform([&](const ElementCase& tested) {
     ++count;
-    Rig rig(subject.description() + " backend=auto");
-    subject.check_output(subject.sample(), rig.process(subject.sample()));
+    Rig rig(tested.description() + " backend=auto");
+    tested.check_output(tested.sample(), rig.process(tested.sample()));
   });
   check(count >= 5, "only ", count, " elements are there");
   std::ifstream libraries("/proc/self/maps");
@@ -177,15 +177,15 @@ CASE_NEEDING(Gpu, a_chain_uploads_once_and_downloads_once) {
 
 CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
   const ContextPtr other = new_gpu_context();
-  for_each_subject([&](const Subject& subject) {
-    const Picture in = subject.sample();
-    Rig rig(subject.description(), {.downstream_has_pool = false});
+  for_each_transform([&](const ElementCase& tested) {
+    const Picture in = tested.sample();
+    Rig rig(tested.description(), {.downstream_has_pool = false});
     rig.buffer_for(in);
     BufferPtr foreign = new_guarded_buffer(in, Padding::Aligned, other.get());
     in.write(foreign.get());
     const BufferPtr out = rig.process(std::move(foreign));
     check(is_in_context(out.get(), shared_gpu_context()), "the output is in another context");
-    subject.check_output(in, rig.read(out));
+    tested.check_output(in, rig.read(out));
   });
 }
 

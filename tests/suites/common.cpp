@@ -5,20 +5,20 @@
 #include <algorithm>
 #include <random>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
 
-void check_route(const Subject& subject, const Picture& in, const Route& route) {
+void check_route(const ElementCase& tested, const Picture& in, const Route& route) {
   in_context(concat(in.caps(), " padding ", static_cast<int>(route.padding), " cuda ",
                     route.cuda_in, route.cuda_out, " pinned ", route.pinned),
              [&] {
-               Rig rig(subject.description(in.size()), route);
-               if (!subject.takes(in)) return check_contains(rig.refusal(in), concat(in.size()));
-               subject.check_output(in, rig.process(in));
+               Rig rig(tested.description(in.size()), route);
+               if (!tested.takes(in)) return check_contains(rig.refusal(in), concat(in.size()));
+               tested.check_output(in, rig.process(in));
              });
 }
 
@@ -36,29 +36,29 @@ std::vector<Route> memory_routes() {
 }  // namespace
 
 CASE(every_format_at_extreme_sizes_in_each_kind_of_memory) {
-  for_each_subject([](const Subject& subject) {
-    for (const std::string& format : subject.formats()) {
+  for_each_transform([](const ElementCase& tested) {
+    for (const std::string& format : tested.formats()) {
       for (const Size size : {Size{1, 1}, {320, 1}, {1, 240}, {2, 4}}) {
         const Picture in = Picture::noise(format, size, 1);
-        for (const Route& route : memory_routes()) check_route(subject, in, route);
+        for (const Route& route : memory_routes()) check_route(tested, in, route);
       }
     }
   });
 }
 
 CASE(every_format_at_641x481_in_each_kind_of_memory) {
-  for_each_subject([](const Subject& subject) {
-    for (const std::string& format : subject.formats()) {
+  for_each_transform([](const ElementCase& tested) {
+    for (const std::string& format : tested.formats()) {
       // An element that refuses odd sides is shown the refusal, and the nearest size that it takes.
       Picture in = Picture::noise(format, {641, 481}, 2);
-      if (!subject.takes(in)) {
-        check_route(subject, in, {});
+      if (!tested.takes(in)) {
+        check_route(tested, in, {});
         in = Picture::noise(format, {642, 484}, 2);
       }
-      const std::string description = subject.description(in.size());
+      const std::string description = tested.description(in.size());
       in_context(format, [&] {
         const Picture out = process(description, in, {.downstream_has_pool = false});
-        subject.check_output(in, out);
+        tested.check_output(in, out);
         for (const Route& route : memory_routes())
           check(process(description, in, route) == out, "the kind of memory changes the result");
       });
@@ -73,14 +73,14 @@ CASE(padding_never_shows) {
     int stride;
     gsize second_plane;
   };
-  for_each_subject([](const Subject& subject) {
+  for_each_transform([](const ElementCase& tested) {
     for (const auto& [format, size, stride, second_plane] :
          {Layout{"NV12", {64, 36}, 128, 128UL * 48},
           {"RGB", {6, 4}, 18, 0},
           {"RGB", {6, 4}, 20, 0}}) {
-      if (std::ranges::count(subject.formats(), format) == 0) continue;
+      if (std::ranges::count(tested.formats(), format) == 0) continue;
       const Picture in = Picture::noise(format, size, 9);
-      Rig rig(subject.description(size), {.cuda_in = false});
+      Rig rig(tested.description(size), {.cuda_in = false});
       rig.buffer_for(in);
       const gsize bytes = second_plane + static_cast<gsize>(stride) * size.height;
       BufferPtr buffer(gst_buffer_new_allocate(nullptr, bytes, nullptr));
@@ -91,30 +91,30 @@ CASE(padding_never_shows) {
                                      in.info().finfo->format, size.width, size.height,
                                      in.info().finfo->n_planes, offsets.data(), strides.data());
       in.write(buffer.get());
-      subject.check_output(in, rig.read(rig.process(std::move(buffer))));
+      tested.check_output(in, rig.read(rig.process(std::move(buffer))));
     }
   });
 }
 
 CASE(the_longest_sides) {
-  for_each_subject([](const Subject& subject) {
-    const int longest = subject.element == "cudaseamcarve" ? 8192 : 16384;
-    check_route(subject,
-                subject.sample(3, {subject.element == "cudacomposite" ? longest / 2 : longest, 4}),
+  for_each_transform([](const ElementCase& tested) {
+    const int longest = tested.element == "cudaseamcarve" ? 8192 : 16384;
+    check_route(tested,
+                tested.sample(3, {tested.element == "cudacomposite" ? longest / 2 : longest, 4}),
                 {});
-    check_route(subject, subject.sample(3, {4, longest}), {});
+    check_route(tested, tested.sample(3, {4, longest}), {});
   });
 }
 
 CASE(seeded_random_sizes_strides_and_settings) {
   std::mt19937 random(20261225);  // NOLINT(cert-msc51-cpp): the same cases on every run
   const auto below = [&](size_t limit) { return static_cast<int>(random() % limit); };
-  for_each_subject([&](const Subject& subject) {
-    const std::vector<std::string> formats = subject.formats();
+  for_each_transform([&](const ElementCase& tested) {
+    const std::vector<std::string> formats = tested.formats();
     for (int round = 0; round < 40; ++round) {
       const Picture in =
           Picture::noise(formats[below(formats.size())], {1 + below(600), 1 + below(40)}, round);
-      check_route(subject, in,
+      check_route(tested, in,
                   {.padding = static_cast<Padding>(below(3)),
                    .cuda_in = below(2) == 0,
                    .cuda_out = below(2) == 0,
@@ -135,34 +135,34 @@ CASE(seeded_random_sizes_strides_and_settings) {
 }
 
 CASE(interlaced_frames_of_any_height_stay_in_their_borders) {
-  for_each_subject([](const Subject& subject) {
+  for_each_transform([](const ElementCase& tested) {
     for (int height = 1; height <= 10; ++height) {
-      const Picture in = Picture::flat(subject.element == "cudargba2nv12" ? "RGBA" : "NV12",
+      const Picture in = Picture::flat(tested.element == "cudargba2nv12" ? "RGBA" : "NV12",
                                        {12, height}, {90, 90, 90, 255});
-      if (!subject.takes(in)) continue;
-      check(process(subject.description(in.size()), in,
-                    {.in_fields = "interlace-mode=interleaved"}) ==
-                process(subject.description(in.size()), in),
-            "a flat picture of height ", height, " differs as fields");
+      if (!tested.takes(in)) continue;
+      check(
+          process(tested.description(in.size()), in, {.in_fields = "interlace-mode=interleaved"}) ==
+              process(tested.description(in.size()), in),
+          "a flat picture of height ", height, " differs as fields");
     }
   });
 }
 
 CASE(fields_do_not_bleed_into_each_other) {
-  for_each_subject([](const Subject& subject) {
-    const std::string format = subject.formats().front();
+  for_each_transform([](const ElementCase& tested) {
+    const std::string format = tested.formats().front();
     const auto brightness = [](int component, int y) {
       return component == kAlpha ? 255 : 40 + y % 2 * 160;
     };
     const Picture out = process(
-        subject.description(),
+        tested.description(),
         Picture::painted(format, kSampleSize, [&](int c, int, int y) { return brightness(c, y); }),
         {.in_fields = "interlace-mode=interleaved"});
     for (const int parity : {0, 1}) {
-      const Picture flat = process(subject.description(),
-                                   Picture::painted(format, kSampleSize, [&](int c, int, int) {
-                                     return brightness(c, parity);
-                                   }));
+      const Picture flat =
+          process(tested.description(), Picture::painted(format, kSampleSize, [&](int c, int, int) {
+                    return brightness(c, parity);
+                  }));
       for (int y = parity; y < out.size().height; y += 2)
         check_equal(out.row(0, y), flat.row(0, y));
     }
@@ -170,9 +170,9 @@ CASE(fields_do_not_bleed_into_each_other) {
 }
 
 CASE(timestamps_flags_and_metadata_survive) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description());
-    BufferPtr buffer = rig.buffer_for(subject.sample());
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description());
+    BufferPtr buffer = rig.buffer_for(tested.sample());
     buffer->pts = 123456;
     buffer->duration = 789;
     buffer->offset = 42;
@@ -195,8 +195,8 @@ CASE(timestamps_flags_and_metadata_survive) {
 }
 
 CASE(a_sink_that_takes_anything_gets_plain_system_memory) {
-  for_each_subject([](const Subject& subject) {
-    Pipeline pipeline(concat(subject.source("num-buffers=1"), subject.description(),
+  for_each_transform([](const ElementCase& tested) {
+    Pipeline pipeline(concat(tested.source("num-buffers=1"), tested.description(),
                              " ! queue ! appsink name=out"));
     pipeline.set_state(GST_STATE_PLAYING);
     const SamplePtr sample = pipeline.pull();
@@ -210,9 +210,9 @@ CASE(a_sink_that_takes_anything_gets_plain_system_memory) {
 
 CASE(settings_that_change_nothing_pass_buffers_through) {
   const Picture in = Picture::noise("NV12", {48, 32}, 4);
-  for_each_subject([&](const Subject& subject) {
-    if (subject.idle.empty()) return;
-    const std::string description = concat(subject.element, ' ', subject.idle);
+  for_each_transform([&](const ElementCase& tested) {
+    if (tested.idle.empty()) return;
+    const std::string description = concat(tested.element, ' ', tested.idle);
     Rig rig(description);
     rig.process(in);  // from which it learns that downstream reads padded frames
     const BufferPtr buffer = rig.buffer_for(in);
@@ -265,23 +265,23 @@ CASE(navigation_follows_the_geometry) {
     }
     return std::string("no event");
   };
-  for_each_subject([&](const Subject& subject) {
-    check_equal(source_of(subject.description(), subject.formats().front(), 10, 5),
-                subject.source_of_point);
+  for_each_transform([&](const ElementCase& tested) {
+    check_equal(source_of(tested.description(), tested.formats().front(), 10, 5),
+                tested.source_of_point);
   });
   check_equal(source_of("cudacomposite half=true", "RGBA", 34, 5), "20,5");
   check_equal(source_of("cudargba2nv12 mode=split", "RGBA", 10, 37), "10,5");
 }
 
 CASE(late_frames_are_dropped) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description());
-    rig.process(subject.sample());
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description());
+    rig.process(tested.sample());
     gst_harness_push_upstream_event(
         rig.harness(), gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 1, 0, 50 * GST_MSECOND));
-    check_equal(rig.push(rig.buffer_for(subject.sample())), GST_FLOW_OK);
+    check_equal(rig.push(rig.buffer_for(tested.sample())), GST_FLOW_OK);
     check_equal(rig.outputs_waiting(), 0);
-    subject.check_output(subject.sample(2), rig.process(subject.sample(2)));
+    tested.check_output(tested.sample(2), rig.process(tested.sample(2)));
   });
 }
 

@@ -4,31 +4,31 @@
 
 #include <deque>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/programs.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
 
 // The error for a buffer that `spoil` has changed. The element must then still work.
-std::string refusal_of(const Subject& subject,
+std::string refusal_of(const ElementCase& tested,
                        const std::function<void(BufferPtr&, GstVideoMeta&)>& spoil) {
-  Rig rig(subject.description());
-  BufferPtr buffer = rig.buffer_for(subject.sample());
+  Rig rig(tested.description());
+  BufferPtr buffer = rig.buffer_for(tested.sample());
   spoil(buffer, *gst_buffer_get_video_meta(buffer.get()));
   const std::string error = rig.refusal(std::move(buffer));
-  subject.check_output(subject.sample(), rig.process(subject.sample()));
+  tested.check_output(tested.sample(), rig.process(tested.sample()));
   return error;
 }
 
 }  // namespace
 
 CASE(a_buffer_shorter_than_its_caps) {
-  for_each_subject([](const Subject& subject) {
-    for (const size_t size : {size_t{0}, subject.sample().info().size - 1}) {
-      check_contains(refusal_of(subject,
+  for_each_transform([](const ElementCase& tested) {
+    for (const size_t size : {size_t{0}, tested.sample().info().size - 1}) {
+      check_contains(refusal_of(tested,
                                 [&](BufferPtr& buffer, GstVideoMeta&) {
                                   buffer.reset(gst_buffer_new_allocate(nullptr, size, nullptr));
                                 }),
@@ -42,9 +42,9 @@ CASE(a_buffer_shorter_than_its_caps) {
 }
 
 CASE(a_short_buffer_stops_a_pipeline_cleanly) {
-  for_each_element([](const Subject& subject) {
-    Pipeline pipeline(concat("appsrc name=in format=time caps=\"", subject.sample().caps(), "\" ! ",
-                             subject.description(), " ! fakesink"));
+  for_each_element([](const ElementCase& tested) {
+    Pipeline pipeline(concat("appsrc name=in format=time caps=\"", tested.sample().caps(), "\" ! ",
+                             tested.description(), " ! fakesink"));
     gst_app_src_push_buffer(GST_APP_SRC(pipeline.element("in").get()),
                             gst_buffer_new_allocate(nullptr, 100, nullptr));
     check_contains(pipeline.sole_error(), "too short: it has 100 bytes");
@@ -52,37 +52,36 @@ CASE(a_short_buffer_stops_a_pipeline_cleanly) {
 }
 
 CASE(video_metadata_that_points_outside_its_buffer) {
-  for_each_subject([](const Subject& subject) {
+  for_each_transform([](const ElementCase& tested) {
     check_contains(
-        refusal_of(subject, [](BufferPtr&, GstVideoMeta& meta) { meta.offset[0] = 1 << 30; }),
+        refusal_of(tested, [](BufferPtr&, GstVideoMeta& meta) { meta.offset[0] = 1 << 30; }),
         "too short");
     check_contains(
-        refusal_of(subject, [](BufferPtr&, GstVideoMeta& meta) { meta.offset[0] = G_MAXSIZE - 8; }),
+        refusal_of(tested, [](BufferPtr&, GstVideoMeta& meta) { meta.offset[0] = G_MAXSIZE - 8; }),
         "too short");
     check_contains(
-        refusal_of(subject, [](BufferPtr&, GstVideoMeta& meta) { meta.stride[0] = G_MAXINT; }),
+        refusal_of(tested, [](BufferPtr&, GstVideoMeta& meta) { meta.stride[0] = G_MAXINT; }),
         "too short");
-    check_contains(
-        refusal_of(subject,
-                   [](BufferPtr&, GstVideoMeta& meta) { meta.stride[0] = -meta.stride[0]; }),
-        "too short");
-    check_contains(refusal_of(subject, [](BufferPtr&, GstVideoMeta& meta) { meta.stride[0] = 3; }),
+    check_contains(refusal_of(tested, [](BufferPtr&,
+                                         GstVideoMeta& meta) { meta.stride[0] = -meta.stride[0]; }),
+                   "too short");
+    check_contains(refusal_of(tested, [](BufferPtr&, GstVideoMeta& meta) { meta.stride[0] = 3; }),
                    "stride of 3");
-    check_contains(refusal_of(subject, [](BufferPtr&, GstVideoMeta& meta) { meta.height = 2; }),
+    check_contains(refusal_of(tested, [](BufferPtr&, GstVideoMeta& meta) { meta.height = 2; }),
                    "metadata says");
     check_contains(
-        refusal_of(subject,
+        refusal_of(tested,
                    [](BufferPtr&, GstVideoMeta& meta) { meta.format = GST_VIDEO_FORMAT_AYUV; }),
         "AYUV");
   });
 }
 
 CASE(a_size_past_the_limit_is_not_accepted) {
-  for_each_subject([](const Subject& subject) {
-    const Rig rig(subject.description());
+  for_each_transform([](const ElementCase& tested) {
+    const Rig rig(tested.description());
     const auto accepts = [&](int width) {
       const CapsPtr caps(
-          gst_caps_from_string(Picture(subject.formats().front(), {width, 4}).caps().c_str()));
+          gst_caps_from_string(Picture(tested.formats().front(), {width, 4}).caps().c_str()));
       return gst_pad_peer_query_accept_caps(rig.harness()->srcpad, caps.get());
     };
     check(accepts(16384) && !accepts(16385), "the limit is not 16384");
@@ -90,9 +89,9 @@ CASE(a_size_past_the_limit_is_not_accepted) {
 }
 
 CASE(a_huge_size_stops_a_pipeline_before_any_allocation) {
-  for_each_element([](const Subject& subject) {
+  for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(
-        concat("appsrc name=in format=time ! ", subject.description(), " ! fakesink name=sink"));
+        concat("appsrc name=in format=time ! ", tested.description(), " ! fakesink name=sink"));
     bool asked = false;
     gst_pad_add_probe(
         GST_PAD(pipeline.element("sink")->sinkpads->data), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
@@ -104,8 +103,8 @@ CASE(a_huge_size_stops_a_pipeline_before_any_allocation) {
         &asked, nullptr);
     set_properties(pipeline.element("in").get(),
                    concat("caps=video/x-raw,width=30000,height=30000,framerate=1/1,format=",
-                          subject.formats().front()));
-    pipeline.push("in", subject.sample(), 0, GST_SECOND);
+                          tested.formats().front()));
+    pipeline.push("in", tested.sample(), 0, GST_SECOND);
     check_contains(pipeline.run_to_error(), "stream error");  // the pad templates exclude it
     check(!asked, "it asked for a pool");
   });
@@ -123,9 +122,9 @@ CASE(an_output_past_the_limit_is_refused_before_any_allocation) {
 
 CASE_NEEDING(Gpu, exhausted_gpu_memory) {
   constexpr Size kLarge{3840, 2160};
-  for_each_subject([&](const Subject& subject) {
+  for_each_transform([&](const ElementCase& tested) {
     for (const char* memory : {"", "(memory:CUDAMemory)"}) {
-      Pipeline pipeline(concat(subject.source("num-buffers=2", kLarge), subject.description(kLarge),
+      Pipeline pipeline(concat(tested.source("num-buffers=2", kLarge), tested.description(kLarge),
                                " ! video/x-raw", memory, " ! fakesink"));
       const auto none_left = exhaust_gpu_memory(shared_gpu_context());
       // Work that goes from pinned memory to pinned memory needs none, so keep it from the source.
@@ -140,16 +139,16 @@ CASE_NEEDING(Gpu, exhausted_gpu_memory) {
     }
 
     // In mid-stream, where it then gets over it.
-    Rig rig(subject.description(), {.cuda_in = false, .downstream_has_pool = false});
-    rig.process(subject.sample());
-    const Picture large(subject.formats().front(), kLarge);
-    rig.set_all(subject.setting_for(kLarge));
+    Rig rig(tested.description(), {.cuda_in = false, .downstream_has_pool = false});
+    rig.process(tested.sample());
+    const Picture large(tested.formats().front(), kLarge);
+    rig.set_all(tested.setting_for(kLarge));
     {
       const auto none_left = exhaust_gpu_memory(shared_gpu_context());
       check_contains(rig.refusal(large), "memory");
     }
-    rig.set_all(subject.setting_for(kSampleSize));
-    subject.check_output(subject.sample(), rig.process(subject.sample()));
+    rig.set_all(tested.setting_for(kSampleSize));
+    tested.check_output(tested.sample(), rig.process(tested.sample()));
   });
 }
 
@@ -157,10 +156,10 @@ CASE_NEEDING(Gpu, a_failing_launch) {
   // No process gets over it.
   if (!is_rerun()) return static_cast<void>(Folder().run(rerun_command("cuda")));
   std::deque<Pipeline> pipelines;
-  for_each_subject([&](const Subject& subject) {
+  for_each_transform([&](const ElementCase& tested) {
     for (const char* memory : {"", "(memory:CUDAMemory)"}) {
       pipelines.emplace_back(
-          concat(subject.source(), subject.description(), " ! video/x-raw", memory, " ! fakesink"));
+          concat(tested.source(), tested.description(), " ! video/x-raw", memory, " ! fakesink"));
       pipelines.back().settle(GST_STATE_PAUSED);
     }
   });
@@ -178,9 +177,9 @@ CASE_NEEDING(Cpu, a_leak_fails_its_case) {
 }
 
 CASE(a_device_that_does_not_exist) {
-  for_each_subject([](const Subject& subject) {
+  for_each_transform([](const ElementCase& tested) {
     Pipeline pipeline(
-        concat("videotestsrc ! ", subject.element, " name=subject cuda-device-id=99 ! fakesink"));
+        concat("videotestsrc ! ", tested.element, " name=subject cuda-device-id=99 ! fakesink"));
     gst_util_set_object_arg(G_OBJECT(pipeline.element("subject").get()), "backend", "cuda");
     check_contains(pipeline.run_to_error(),
                    on_gpu() ? "CUDA device 99 cannot be used: there is no such device"

@@ -2,18 +2,18 @@
 
 #include <gst/app/app.h>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
 
 // The element's input goes to the appsink "in", and its output to "out".
-std::string side_by_side(const Subject& subject) {
-  return concat(subject.source(),
+std::string side_by_side(const ElementCase& tested) {
+  return concat(tested.source(),
                 "tee name=t ! queue ! appsink name=in sync=false async=false t. ! queue ! ",
-                subject.description(), " name=subject ! appsink name=out sync=false max-buffers=2");
+                tested.description(), " name=subject ! appsink name=out sync=false max-buffers=2");
 }
 
 void seek(Pipeline& pipeline, GstClockTime start, GstClockTime stop) {
@@ -25,10 +25,10 @@ void seek(Pipeline& pipeline, GstClockTime start, GstClockTime stop) {
 }
 
 // Frames `first` up to `end` must come next, each made from its own input.
-void check_frames(Pipeline& pipeline, const Subject& subject, int first, int end) {
+void check_frames(Pipeline& pipeline, const ElementCase& tested, int first, int end) {
   for (int frame = first; frame < end; ++frame) {
     const SamplePtr out = pipeline.pull();
-    subject.check_output(picture_of(pipeline.pull("in")), picture_of(out));
+    tested.check_output(picture_of(pipeline.pull("in")), picture_of(out));
     check_equal(gst_util_uint64_scale_round(gst_sample_get_buffer(out.get())->pts, 30, GST_SECOND),
                 frame);
   }
@@ -37,25 +37,25 @@ void check_frames(Pipeline& pipeline, const Subject& subject, int first, int end
 }  // namespace
 
 CASE(states_up_and_down) {
-  for_each_element([](const Subject& subject) {
-    Pipeline pipeline(side_by_side(subject));
+  for_each_element([](const ElementCase& tested) {
+    Pipeline pipeline(side_by_side(tested));
     for (const GstState state :
          {GST_STATE_READY, GST_STATE_NULL, GST_STATE_PAUSED, GST_STATE_READY, GST_STATE_PLAYING,
           GST_STATE_NULL, GST_STATE_PLAYING, GST_STATE_READY, GST_STATE_NULL}) {
       pipeline.settle(state);
-      if (subject.touches_pixels()) {
+      if (tested.touches_pixels()) {
         check_equal(property_of(pipeline.element("subject").get(), "active-backend"),
                     state >= GST_STATE_PAUSED ? backend_name() : "none");
       }
-      if (state == GST_STATE_PLAYING) check_frames(pipeline, subject, 0, 3);
+      if (state == GST_STATE_PLAYING) check_frames(pipeline, tested, 0, 3);
     }
   });
 }
 
 CASE(a_stopped_element_offers_no_pool) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description());
-    rig.process(subject.sample());
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description());
+    rig.process(tested.sample());
     const CapsPtr caps(gst_pad_get_current_caps(rig.harness()->srcpad));
     gst_element_set_state(rig.element(), GST_STATE_READY);
     const MiniObjectPtr<GstQuery> query(gst_query_new_allocation(caps.get(), TRUE));
@@ -65,28 +65,28 @@ CASE(a_stopped_element_offers_no_pool) {
 }
 
 CASE(pausing_loses_no_frame) {
-  for_each_element([](const Subject& subject) {
-    Pipeline pipeline(side_by_side(subject));
+  for_each_element([](const ElementCase& tested) {
+    Pipeline pipeline(side_by_side(tested));
     for (int first = 0; first < 20; first += 5) {
       pipeline.settle(GST_STATE_PLAYING);
-      check_frames(pipeline, subject, first, first + 5);
+      check_frames(pipeline, tested, first, first + 5);
       pipeline.settle(GST_STATE_PAUSED);
     }
   });
 }
 
 CASE(flushing_seeks_and_reuse_after_the_end) {
-  for_each_element([](const Subject& subject) {
-    Pipeline pipeline(side_by_side(subject));
+  for_each_element([](const ElementCase& tested) {
+    Pipeline pipeline(side_by_side(tested));
     for (int use = 0; use < 2; ++use) {
       pipeline.settle(GST_STATE_PAUSED);
       seek(pipeline, 5 * GST_SECOND, 60 * GST_SECOND);
       pipeline.settle(GST_STATE_PLAYING);
-      check_frames(pipeline, subject, 150, 153);
+      check_frames(pipeline, tested, 150, 153);
       // In mid-stream, and then from its end.
       for (const int second : {2, 1}) {
         seek(pipeline, second * GST_SECOND, (second + 1) * GST_SECOND);
-        check_frames(pipeline, subject, 30 * second, 30 * second + 30);
+        check_frames(pipeline, tested, 30 * second, 30 * second + 30);
         check(pipeline.pull() == nullptr, "the stream runs past the end of its segment");
       }
       pipeline.settle(GST_STATE_READY);
@@ -95,42 +95,42 @@ CASE(flushing_seeks_and_reuse_after_the_end) {
 }
 
 CASE(caps_change_from_upstream) {
-  for_each_element([](const Subject& subject) {
-    Pipeline pipeline(concat("appsrc name=in format=time ! ", subject.description(),
+  for_each_element([](const ElementCase& tested) {
+    Pipeline pipeline(concat("appsrc name=in format=time ! ", tested.description(),
                              " name=subject ! appsink name=out sync=false"));
     pipeline.set_state(GST_STATE_PLAYING);
     GstClockTime frame = 0;
-    for (const std::string& format : subject.formats()) {
+    for (const std::string& format : tested.formats()) {
       for (const Size size : {Size{1, 1}, {320, 1}, {1, 240}, {20, 8}, {130, 72}}) {
         const Picture in = Picture::noise(format, size, frame);
-        if (!subject.takes(in)) continue;
-        set_properties(pipeline.element("subject").get(), subject.setting_for(size));
+        if (!tested.takes(in)) continue;
+        set_properties(pipeline.element("subject").get(), tested.setting_for(size));
         gst_app_src_set_caps(GST_APP_SRC(pipeline.element("in").get()),
                              CapsPtr(gst_caps_from_string(in.caps().c_str())).get());
         pipeline.push("in", in, frame++ * GST_SECOND / 30, GST_SECOND / 30);
-        in_context(in.caps(), [&] { subject.check_output(in, picture_of(pipeline.pull())); });
+        in_context(in.caps(), [&] { tested.check_output(in, picture_of(pipeline.pull())); });
       }
     }
   });
 }
 
 CASE(the_first_frame_after_new_caps_or_a_flush_is_right) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description(), {.downstream_has_pool = false});
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description(), {.downstream_has_pool = false});
     int seed = 0;
     for (const Size size : {Size{64, 36}, {130, 72}, {20, 8}, {64, 36}}) {
-      const Picture in = Picture::noise(subject.formats()[seed++ % 2], size, 7);
-      rig.set_all(subject.setting_for(size));
-      subject.check_output(in, rig.process(in));
+      const Picture in = Picture::noise(tested.formats()[seed++ % 2], size, 7);
+      rig.set_all(tested.setting_for(size));
+      tested.check_output(in, rig.process(in));
       rig.flush();
-      subject.check_output(in, rig.process(in));
+      tested.check_output(in, rig.process(in));
     }
   });
 }
 
 CASE(memory_and_pools_change_from_downstream) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description());
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description());
     int seed = 0;
     for (const Route& route : {Route{},
                                {.padding = Padding::Awkward, .cuda_out = false},
@@ -138,23 +138,23 @@ CASE(memory_and_pools_change_from_downstream) {
                                {.cuda_out = false, .downstream_has_pool = false},
                                {.padding = Padding::BottomUp}}) {
       rig.reroute(route);
-      const Picture in = subject.sample(++seed);
+      const Picture in = tested.sample(++seed);
       const BufferPtr out = rig.process(rig.buffer_for(in));
       check_equal(is_in_cuda_memory(out.get()), on_gpu() && route.cuda_out);
-      subject.check_output(in, rig.read(out));
+      tested.check_output(in, rig.read(out));
     }
   });
 }
 
 CASE(caps_from_downstream_that_cannot_be_met_stop_frames_until_they_can) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description());
-    rig.process(subject.sample());
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description());
+    rig.process(tested.sample());
     rig.ask_for("height=1000");
-    check_equal(rig.push(rig.buffer_for(subject.sample(2))), GST_FLOW_NOT_NEGOTIATED);
+    check_equal(rig.push(rig.buffer_for(tested.sample(2))), GST_FLOW_NOT_NEGOTIATED);
     check_equal(rig.outputs_waiting(), 0);
     rig.ask_for("");
-    subject.check_output(subject.sample(3), rig.process(subject.sample(3)));
+    tested.check_output(tested.sample(3), rig.process(tested.sample(3)));
   });
 }
 

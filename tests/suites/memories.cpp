@@ -4,8 +4,8 @@
 #include <random>
 #include <span>
 
+#include "support/element_cases.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -129,8 +129,8 @@ CASE(seeded_random_cuts_change_nothing) {
                  [&] { check(process_cut(rig, in, frame) == expected, "the result differs"); });
     }
   };
-  for_each_subject(
-      [&](const Subject& subject) { try_cuts(subject.description(), subject.formats()); });
+  for_each_transform(
+      [&](const ElementCase& tested) { try_cuts(tested.description(), tested.formats()); });
   for (const char* style : {"gaussian", "pixelate", "fill"})
     try_cuts(concat("cudablur zones=5,3,38,27 style=", style), {kFormats.begin(), kFormats.end()});
 }

@@ -1,8 +1,8 @@
 // Overlay compositions follow the picture, and never get past a redaction.
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -78,22 +78,22 @@ CASE(overlays_move_with_the_picture) {
 }
 
 CASE(the_caps_feature_passes_in_either_spelling) {
-  for_each_subject([](const Subject& subject) {
-    if (subject.element == "cudablur") return;
+  for_each_transform([](const ElementCase& tested) {
+    if (tested.element == "cudablur") return;
     for (const std::string& features :
          {std::string(kFeature), concat("memory:SystemMemory,", kFeature)}) {
       Pipeline pipeline(
-          concat("appsrc name=in format=time ! ", subject.description(), " ! appsink name=out"));
+          concat("appsrc name=in format=time ! ", tested.description(), " ! appsink name=out"));
       set_properties(pipeline.element("in").get(),
-                     "caps=" + subject.sample().caps().insert(sizeof "video/x-raw" - 1,
-                                                              concat('(', features, ')')));
+                     "caps=" + tested.sample().caps().insert(sizeof "video/x-raw" - 1,
+                                                             concat('(', features, ')')));
       pipeline.set_state(GST_STATE_PLAYING);
-      pipeline.push("in", subject.sample(), 0, GST_SECOND);
+      pipeline.push("in", tested.sample(), 0, GST_SECOND);
       const SamplePtr sample = pipeline.pull();
       check(gst_caps_features_contains(gst_caps_get_features(gst_sample_get_caps(sample.get()), 0),
                                        kFeature),
             "the feature is lost");
-      subject.check_output(subject.sample(), picture_of(sample));
+      tested.check_output(tested.sample(), picture_of(sample));
     }
   });
 }

@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "support/element_cases.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -67,11 +67,11 @@ void check_documented(GstElement* element, GParamSpec* spec, const Documented& r
 }  // namespace
 
 CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
-  for_each_element([](const Subject& subject) {
+  for_each_element([](const ElementCase& tested) {
     std::map<std::string, Documented> rows;
-    if (subject.touches_pixels()) read_properties("common", rows);
-    read_properties(subject.element, rows);
-    const ObjectPtr<GstElement> element = parse_launch(subject.element);
+    if (tested.touches_pixels()) read_properties("common", rows);
+    read_properties(tested.element, rows);
+    const ObjectPtr<GstElement> element = parse_launch(tested.element);
     for (GParamSpec* spec : own_properties(element.get())) {
       const auto row = rows.extract(spec->name);
       check(!row.empty(), spec->name, " is not documented");
@@ -83,8 +83,8 @@ CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
 
 CASE(numbers_that_leave_the_caps_alone_follow_a_controller) {
   const std::set<std::string> change_caps{"factor", "columns", "width", "height"};
-  for_each_subject([&](const Subject& subject) {
-    Rig rig(subject.description());
+  for_each_transform([&](const ElementCase& tested) {
+    Rig rig(tested.description());
     std::vector<const char*> controlled;
     for (GParamSpec* spec : own_properties(rig.element())) {
       const bool is_number =
@@ -96,7 +96,7 @@ CASE(numbers_that_leave_the_caps_alone_follow_a_controller) {
       gst_timed_value_control_source_set(control(rig.element(), spec->name), 0, 1);
       controlled.push_back(spec->name);
     }
-    rig.process(subject.sample());
+    rig.process(tested.sample());
     for (const char* name : controlled) check_equal(property_of(rig.element(), name), "1");
   });
 }
@@ -112,8 +112,8 @@ CASE(sigma_is_controllable_into_and_out_of_passthrough) {
 }
 
 CASE(the_back_end_does_not_change_while_playing) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description());
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description());
     for (const auto& [name, value] :
          {std::pair{"n-threads", "3"}, {"cuda-device-id", "5"}, {"backend", "auto"}}) {
       rig.set(name, value);

@@ -6,9 +6,9 @@
 #include <fstream>
 #include <iostream>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -90,19 +90,19 @@ CASE_NEEDING(Time, two_hundred_pipelines) {
 }
 
 CASE_NEEDING(Time, two_hundred_changes_of_caps) {
-  for_each_subject([](const Subject& subject) {
+  for_each_transform([](const ElementCase& tested) {
     std::vector<std::pair<Picture, Picture>> known;
     for (const Size size : {Size{640, 360}, {1281, 721}, {1920, 1080}}) {
-      Picture in = subject.sample(1, size);
-      if (!subject.takes(in)) in = subject.sample(1, {size.width + 1, size.height + 3});
-      known.emplace_back(in, process(subject.description(in.size()), in));
-      subject.check_output(in, known.back().second);
+      Picture in = tested.sample(1, size);
+      if (!tested.takes(in)) in = tested.sample(1, {size.width + 1, size.height + 3});
+      known.emplace_back(in, process(tested.description(in.size()), in));
+      tested.check_output(in, known.back().second);
     }
-    Rig rig(subject.description(), {.cuda_in = false, .downstream_has_pool = false});
+    Rig rig(tested.description(), {.cuda_in = false, .downstream_has_pool = false});
     const auto change = [&](int count) {
       for (int i = 0; i < count; ++i) {
         const auto& [in, out] = known[i % known.size()];
-        rig.set_all(subject.setting_for(in.size()));
+        rig.set_all(tested.setting_for(in.size()));
         check(rig.process(in) == out, "the first frame of ", in.size(), " is wrong");
         // The harness keeps every event until it is asked for.
         while (MiniObjectPtr<GstEvent>(gst_harness_try_pull_event(rig.harness()))) continue;

@@ -4,9 +4,9 @@
 #include <random>
 #include <thread>
 
+#include "support/element_cases.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -50,9 +50,9 @@ void ask_and_navigate(GstElement* element) {
 }  // namespace
 
 CASE(every_property_may_change_while_frames_flow) {
-  for_each_subject([](const Subject& subject) {
-    Rig rig(subject.description(), {.downstream_has_pool = false});
-    const Picture in = subject.sample();
+  for_each_transform([](const ElementCase& tested) {
+    Rig rig(tested.description(), {.downstream_has_pool = false});
+    const Picture in = tested.sample();
     {
       const std::jthread setter =
           meddle([&](int round) { change_everything(rig.element(), round); });
@@ -69,8 +69,8 @@ CASE(every_property_may_change_while_frames_flow) {
         g_object_set_property(G_OBJECT(rig.element()), spec->name,
                               g_param_spec_get_default_value(spec));
     }
-    rig.set_all(concat(subject.settings, ' ', subject.setting_for(in.size())));
-    subject.check_output(in, rig.process(in));
+    rig.set_all(concat(tested.settings, ' ', tested.setting_for(in.size())));
+    tested.check_output(in, rig.process(in));
   });
 }
 
@@ -96,14 +96,12 @@ CASE(a_frame_never_mixes_two_values_of_a_property) {
 }
 
 CASE(states_may_change_amid_frames_queries_and_events) {
-  for_each_element([](const Subject& subject) {
+  for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(
-        concat(subject.source("pattern=colors"), "queue ! ", subject.description(),
+        concat(tested.source("pattern=colors"), "queue ! ", tested.description(),
                " name=subject ! appsink name=out sync=false drop=true max-buffers=1"));
     const Picture first =
-        Pipeline(subject.source("num-buffers=1 pattern=colors") + "appsink name=out")
-            .frames()
-            .at(0);
+        Pipeline(tested.source("num-buffers=1 pattern=colors") + "appsink name=out").frames().at(0);
     const ObjectPtr<GstElement> element = pipeline.element("subject");
     const std::jthread asker = meddle([&](int) { ask_and_navigate(element.get()); });
     for (int round = 0; round < 30; ++round) {
@@ -119,15 +117,15 @@ CASE(states_may_change_amid_frames_queries_and_events) {
     pipeline.settle(GST_STATE_PAUSED);
     GstSample* preroll = nullptr;
     g_signal_emit_by_name(pipeline.element("out").get(), "pull-preroll", &preroll);
-    subject.check_output(first, picture_of(SamplePtr(preroll)));
+    tested.check_output(first, picture_of(SamplePtr(preroll)));
   });
 }
 
 CASE(instances_share_workers_and_a_context_without_disturbing_each_other) {
   constexpr Size kWorthThreads{320, 240};
-  for_each_subject([&](const Subject& subject) {
+  for_each_transform([&](const ElementCase& tested) {
     const std::string description =
-        concat(subject.source("num-buffers=8", kWorthThreads), subject.description(kWorthThreads),
+        concat(tested.source("num-buffers=8", kWorthThreads), tested.description(kWorthThreads),
                " n-threads=4 ! appsink name=out sync=false");
     const std::vector<Picture> alone = Pipeline(description).frames();
     check_equal(alone.size(), 8);

@@ -1,7 +1,7 @@
 // Every view of a multiview stream is treated, and none mixes with another.
 
+#include "support/element_cases.h"
 #include "support/rig.h"
-#include "support/subjects.h"
 
 namespace cudafx::test {
 namespace {
@@ -150,10 +150,10 @@ CASE(every_separated_view_is_treated) {
         check(view_in(rig, out, id) == process(description, views[id]), "view ", id, " is wrong");
     }
   };
-  for_each_subject([&](const Subject& subject) {
+  for_each_transform([&](const ElementCase& tested) {
     // These two make one picture of all.
-    if (subject.element != "cudacomposite" && subject.element != "cudanv12merge")
-      check_views(subject.description(), subject.formats().front(), true);
+    if (tested.element != "cudacomposite" && tested.element != "cudanv12merge")
+      check_views(tested.description(), tested.formats().front(), true);
   });
   for (const bool writable : {false, true})
     check_views("cudablur zones=4,4,30,20", "NV12", writable);

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "base/handles.h"
+#include "runtime/handles.h"
 
 namespace cudafx::test {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/handles.h"
+#include "runtime/handles.h"
 #include "support/check.h"
 
 // Last, because its macro `fail` breaks the standard streams' headers.

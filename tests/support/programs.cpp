@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/handles.h"
+#include "runtime/handles.h"
 #include "support/cases.h"
 
 namespace cudafx::test {

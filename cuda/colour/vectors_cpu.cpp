@@ -1,0 +1,143 @@
+// The vector loop of the CPU conversion. Pixels are split into pairs of 16-bit channels, which are
+// both summed for chroma and fed to a multiply-add of pairs.
+
+#include "colour/conversion.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "colour/vectors_cpu.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cudafx::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR
+
+int convert_vectors(const Conversion& /*job*/, const RowPair& /*rows*/, int first) {
+  return first;
+}
+
+#else
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Ints = hn::ScalableTag<int32_t>;
+using Shorts = hn::Repartition<int16_t, Ints>;
+using Vector = hn::Vec<Ints>;
+using Pairs = hn::Vec<Shorts>;
+
+// Channels 0 and 2, and channels 1 and 3.
+HWY_INLINE Pairs even_channels(Vector pixels) {
+  return hn::And(hn::BitCast(Shorts(), pixels), hn::Set(Shorts(), 0xFF));
+}
+
+HWY_INLINE Pairs odd_channels(Vector pixels) {
+  return hn::BitCast(Shorts(),
+                     hn::ShiftRight<8>(hn::BitCast(hn::RebindToUnsigned<Shorts>(), pixels)));
+}
+
+// As Matrix::code(), but not yet clamped.
+HWY_INLINE Vector codes(const Matrix& matrix, int row, Pairs even, Pairs odd, int log_count) {
+  const auto& [weights, offset] = matrix.rows[row];
+  const auto pair = [](int16_t low, int16_t high) HWY_ATTR {
+    return hn::BitCast(Shorts(), hn::Set(Ints(), high * 0x10000 + static_cast<uint16_t>(low)));
+  };
+  // Which lanes these two hold differs by target, so the offset is added only once they are joined.
+  Vector sum = hn::Zero(Ints());
+  Vector rest = hn::Zero(Ints());
+  sum = hn::ReorderWidenMulAccumulate(Ints(), even, pair(weights[0], weights[2]), sum, rest);
+  sum = hn::ReorderWidenMulAccumulate(Ints(), odd, pair(weights[1], weights[3]), sum, rest);
+  sum = hn::Add(hn::RearrangeToOddPlusEven(sum, rest), hn::Set(Ints(), offset * (1 << log_count)));
+  return hn::ShiftRightSame(sum, matrix.shift + log_count);
+}
+
+// Stores the codes of `first` and `second` by turns. Narrowing saturates, which clamps bytes.
+template <YuvLayout kYuv>
+HWY_INLINE void store_by_turns(Vector first, Vector second, uint8_t* row, ptrdiff_t index) {
+  const Shorts shorts;
+  const Pairs both =
+      hn::OddEven(hn::BitCast(shorts, hn::ShiftLeft<16>(second)), hn::BitCast(shorts, first));
+  if constexpr (kYuv == YuvLayout::P010) {
+    const Pairs clamped = hn::Clamp(both, hn::Zero(shorts), hn::Set(shorts, 1023));
+    hn::StoreU(hn::ShiftLeft<6>(clamped), shorts, reinterpret_cast<int16_t*>(row) + index);
+  } else {
+    const hn::Rebind<uint8_t, Shorts> bytes;
+    hn::StoreU(hn::DemoteTo(bytes, both), bytes, row + index);
+  }
+}
+
+template <YuvLayout kYuv, Siting kSiting>
+int convert_columns(const Matrix matrix, const RowPair rows, int first, int width) {
+  const Ints ints;
+  const int lanes = static_cast<int>(hn::Lanes(ints));
+  const int last = (width & ~1) - 2 * lanes;
+  if (last < first) return first;
+  for (int next = first; next < last + 2 * lanes; next += 2 * lanes) {
+    const int x = lesser(next, last);  // the last vector overlaps the one before
+    Pairs even = hn::Zero(Shorts());
+    Pairs odd = hn::Zero(Shorts());
+    const auto add = [&](Vector pixels) HWY_ATTR {
+      even = hn::Add(even, even_channels(pixels));
+      odd = hn::Add(odd, odd_channels(pixels));
+    };
+    const auto luma = [&](Vector pixels) HWY_ATTR {
+      return codes(matrix, 0, even_channels(pixels), odd_channels(pixels), 0);
+    };
+    for (int r = 0; r < 2; ++r) {
+      const auto load = [&](int column) HWY_ATTR {
+        return hn::LoadU(ints, reinterpret_cast<const int32_t*>(rows.rgb[r]) + column);
+      };
+      __builtin_prefetch(rows.next_rgb[r] + 4 * ptrdiff_t{x});
+      const Vector left = hn::ConcatEven(ints, load(x + lanes), load(x));
+      const Vector right = hn::ConcatOdd(ints, load(x + lanes), load(x));
+      add(left);
+      add(right);
+      if constexpr (kSiting == Siting::Left) {
+        add(left);
+        add(hn::ConcatEven(ints, load(x + lanes - 1), load(x - 1)));
+      }
+      store_by_turns<kYuv>(luma(left), luma(right), rows.luma[r], x);
+    }
+
+    constexpr int kLogCount = kSiting == Siting::Left ? 3 : 2;
+    const Vector u = codes(matrix, 1, even, odd, kLogCount);
+    const Vector v = codes(matrix, 2, even, odd, kLogCount);
+    if constexpr (kYuv == YuvLayout::I420) {
+      const hn::Rebind<uint8_t, Ints> bytes;
+      hn::StoreU(hn::DemoteTo(bytes, u), bytes, rows.chroma[0] + x / 2);
+      hn::StoreU(hn::DemoteTo(bytes, v), bytes, rows.chroma[1] + x / 2);
+    } else {
+      store_by_turns<kYuv>(u, v, rows.chroma[0], x);
+    }
+  }
+  return last + 2 * lanes;
+}
+
+template <YuvLayout kYuv>
+int convert_to(const Conversion& job, const RowPair& rows, int first) {
+  return job.siting == Siting::Left
+             ? convert_columns<kYuv, Siting::Left>(job.matrix, rows, first, job.rgb.width)
+             : convert_columns<kYuv, Siting::Centre>(job.matrix, rows, first, job.rgb.width);
+}
+
+int convert_vectors(const Conversion& job, const RowPair& rows, int first) {
+  if (job.yuv_layout == YuvLayout::Nv12) return convert_to<YuvLayout::Nv12>(job, rows, first);
+  if (job.yuv_layout == YuvLayout::I420) return convert_to<YuvLayout::I420>(job, rows, first);
+  return convert_to<YuvLayout::P010>(job, rows, first);
+}
+
+#endif
+
+}  // namespace cudafx::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudafx {
+
+HWY_EXPORT(convert_vectors);
+
+int convert_in_vectors(const Conversion& job, const RowPair& rows, int first) {
+  return HWY_DYNAMIC_DISPATCH(convert_vectors)(job, rows, first);
+}
+
+}  // namespace cudafx
+#endif

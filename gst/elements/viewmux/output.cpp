@@ -1,0 +1,195 @@
+#include "elements/viewmux/output.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "meta/metadata.h"
+#include "picture/copy.h"
+#include "picture/fill.h"
+#include "runtime/allocation.h"
+#include "transform/negotiation.h"
+
+namespace cudafx::gst {
+namespace {
+
+std::string nick_of(GType type, int value) {
+  auto* values = static_cast<GEnumClass*>(g_type_class_ref(type));
+  const GEnumValue* found = g_enum_get_value(values, value);
+  std::string nick = found != nullptr ? found->value_nick : concat(value);
+  g_type_class_unref(values);
+  return nick;
+}
+
+// The SDR transfers are close enough to share a label, and so are the primaries of SD and HD.
+std::string light_of(const GstVideoColorimetry& colorimetry) {
+  constexpr std::array kWideGamuts{
+      GST_VIDEO_COLOR_PRIMARIES_BT2020, GST_VIDEO_COLOR_PRIMARIES_ADOBERGB,
+      GST_VIDEO_COLOR_PRIMARIES_SMPTEST428, GST_VIDEO_COLOR_PRIMARIES_SMPTERP431,
+      GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432};
+  const bool is_wide = std::ranges::count(kWideGamuts, colorimetry.primaries) > 0;
+  return concat(
+      colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084      ? "PQ"
+      : colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67 ? "HLG"
+                                                                : "SDR",
+      ", ",
+      is_wide ? nick_of(GST_TYPE_VIDEO_COLOR_PRIMARIES, colorimetry.primaries) : "SD or bt709",
+      " primaries");
+}
+
+// All that views must have in common, in words.
+std::string kind_of(const Video& video) {
+  const GstVideoInfo& info = video.info;
+  std::string kind = concat(video.size(), ' ', video.format->name, ", ");
+  if (video.format->model == Model::Yuv)
+    kind += concat(nick_of(GST_TYPE_VIDEO_COLOR_MATRIX, info.colorimetry.matrix), " matrix, ");
+  return concat(kind, video.colorimetry().full_range ? "full" : "limited", " range, ",
+                light_of(info.colorimetry), ", pixel aspect ratio ", info.par_n, '/', info.par_d,
+                ", ", gst_video_interlace_mode_to_string(info.interlace_mode));
+}
+
+CapsPtr caps_for(const InputCaps& model, int views, Fraction rate, bool in_cuda_memory) {
+  CapsPtr caps(gst_caps_copy(model.caps.get()));
+  GstVideoMultiviewMode mode = GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME;
+  if (views <= 2)
+    mode = views == 1 ? GST_VIDEO_MULTIVIEW_MODE_MONO : GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME;
+  gst_caps_set_simple(caps.get(), "framerate", GST_TYPE_FRACTION, rate.numerator, rate.denominator,
+                      "views", G_TYPE_INT, views, "multiview-mode", G_TYPE_STRING,
+                      gst_video_multiview_mode_to_caps_string(mode), "multiview-flags",
+                      GST_TYPE_VIDEO_MULTIVIEW_FLAGSET, GST_VIDEO_MULTIVIEW_FLAGS_NONE,
+                      GST_FLAG_SET_MASK_EXACT, nullptr);
+  gst_caps_set_features(
+      caps.get(), 0, in_cuda_memory ? gst_caps_features_from_string(kCudaMemoryFeature) : nullptr);
+  carry_colour(model.video, gst_caps_get_structure(caps.get(), 0));
+  return caps;
+}
+
+}  // namespace
+
+void Output::reconfigure() {
+  forget();
+  const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
+  wanted_rate_ = {0, 1};
+  if (gst_caps_get_size(downstream.get()) > 0) {
+    gst_structure_get_fraction(gst_caps_get_structure(downstream.get(), 0), "framerate",
+                               &wanted_rate_.numerator, &wanted_rate_.denominator);
+  }
+}
+
+void Output::forget() {
+  negotiated_.clear();
+  black_.reset();
+}
+
+// Our buffers are upstream's own. Until downstream has been asked, it is taken to be a GPU that is
+// still reading two.
+guint Output::buffers_kept() const {
+  constexpr guint kShownQueuedAndSent = 3;
+  return kShownQueuedAndSent + greater(kept_downstream_, 2U);
+}
+
+GstFlowReturn Output::push(std::span<const ShownView> views, const ShownView& model, Fraction rate,
+                           GstClockTime timestamp, GstClockTime duration) {
+  if (rate != rate_ || !std::ranges::equal(views, negotiated_, {}, &ShownView::caps)) {
+    if (!negotiate(views, model, rate))
+      return GST_PAD_IS_FLUSHING(self_->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  }
+  for (const ShownView& view : views) {
+    if (!view.buffer && !black_) black_ = black_like(model);
+    BufferPtr buffer = view.buffer ? prepare(view.buffer.get(), view.caps->video)
+                                   : prepare(black_.get(), model.caps->video);
+    remove_metas(buffer.get(), GST_VIDEO_CAPTION_META_API_TYPE);
+    if (view.captions) copy_captions(view.captions.get(), buffer.get());
+    buffer->pts = timestamp;
+    buffer->duration = duration;
+    GST_BUFFER_FLAG_UNSET(
+        buffer.get(),
+        GST_BUFFER_FLAG_DISCONT | static_cast<unsigned>(GST_VIDEO_BUFFER_FLAG_FIRST_IN_BUNDLE));
+    if (views.size() > 1) GST_BUFFER_FLAG_SET(buffer.get(), GST_VIDEO_BUFFER_FLAG_MULTIPLE_VIEW);
+    if (views.size() > 1 && &view == &views.front())
+      GST_BUFFER_FLAG_SET(buffer.get(), GST_VIDEO_BUFFER_FLAG_FIRST_IN_BUNDLE);
+    if (const GstFlowReturn flow = gst_aggregator_finish_buffer(self_, buffer.release());
+        flow != GST_FLOW_OK)
+      return flow;
+  }
+  return GST_FLOW_OK;
+}
+
+bool Output::negotiate(std::span<const ShownView> views, const ShownView& model, Fraction rate) {
+  const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
+  // Under system caps, views in CUDA memory stay where they are too, and cudacomposite finds them.
+  bool in_cuda_memory = names_cuda_memory(downstream.get());
+  const std::string kind = kind_of(model.caps->video);
+  for (const ShownView& view : views) {
+    if (!view.caps) continue;
+    in_cuda_memory &= view.caps->video.in_cuda_memory;
+    if (const std::string other = kind_of(view.caps->video); other != kind) {
+      throw Error(Cause::Input, "the views must match, but ", model.pad_name, " has ", kind,
+                  " and ", view.pad_name, " has ", other);
+    }
+  }
+  const CapsPtr caps = caps_for(*model.caps, static_cast<int>(views.size()), rate, in_cuda_memory);
+  if (!gst_caps_can_intersect(caps.get(), downstream.get())) {
+    if (GST_PAD_IS_FLUSHING(self_->srcpad)) return false;
+    throw Error(Cause::Input, "downstream doesn't take ",
+                take_string(gst_caps_to_string(caps.get())));
+  }
+  gst_aggregator_set_src_caps(self_, caps.get());
+  const MiniObjectPtr<GstQuery> query(gst_query_new_allocation(caps.get(), FALSE));
+  const Demands demands =
+      gst_pad_peer_query(self_->srcpad, query.get()) ? Demands::in(query.get()) : Demands{};
+  any_layout_will_do_ = in_cuda_memory || demands.takes_video_meta;
+  const guint announced = buffers_kept();
+  kept_downstream_ = (demands.buffers + views.size() - 1) / views.size();
+  if (buffers_kept() > announced) {
+    gst_element_foreach_sink_pad(
+        GST_ELEMENT_CAST(self_),
+        [](GstElement*, GstPad* pad, gpointer) -> gboolean {
+          gst_pad_push_event(pad, gst_event_new_reconfigure());
+          return TRUE;
+        },
+        nullptr);
+  }
+
+  negotiated_.resize(views.size());
+  std::ranges::transform(views, negotiated_.begin(), &ShownView::caps);
+  rate_ = rate;
+  black_.reset();
+  return true;
+}
+
+// A deep copy has the model's kind of memory and its layout.
+BufferPtr Output::black_like(const ShownView& model) {
+  BufferPtr black(gst_buffer_copy_deep(model.buffer.get()));
+  if (!black) throw Error(Cause::Device, "there is not enough memory for a black view");
+  gst_buffer_foreach_meta(
+      black.get(),
+      [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
+        if ((*meta)->info->api != GST_VIDEO_META_API_TYPE) *meta = nullptr;
+        return TRUE;
+      },
+      nullptr);
+  const Video& video = model.caps->video;
+  const Mapping mapping(Layout({black.get(), &video}), GST_MAP_WRITE);
+  Cpu cpu(1);
+  fill(cpu, mapping.frame(), kOpaqueBlack, video.colorimetry());
+  mapping.commit();
+  return black;
+}
+
+BufferPtr Output::prepare(GstBuffer* buffer, const Video& video) {
+  const Layout layout({buffer, &video});
+  if (any_layout_will_do_ || layout.is_default()) {
+    BufferPtr shared = sharing_pool_.empty_buffer();
+    SharingPool::append(shared.get(), buffer, combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_META));
+    return shared;
+  }
+
+  BufferPtr plain(gst_buffer_new_allocate(nullptr, video.info.size, nullptr));
+  Cpu cpu(1);
+  copy_picture(cpu, Mapping(layout, GST_MAP_READ).frame(),
+               Mapping(Layout({plain.get(), &video}), GST_MAP_WRITE).frame());
+  copy_metadata(video, share(buffer), plain.get());
+  return plain;
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,154 @@
+// The GObject side of cudaviewmux.
+
+#include "elements/arrangement.h"
+#include "elements/elements.h"
+#include "elements/viewmux/scheduler.h"
+#include "runtime/report.h"
+
+struct GstCudaFxViewMux {
+  GstAggregator parent;
+  cudafx::gst::Scheduler* scheduler;
+};
+
+struct GstCudaFxViewMuxClass {
+  GstAggregatorClass parent;
+};
+
+G_DEFINE_TYPE(GstCudaFxViewMux, gst_cudafx_view_mux, GST_TYPE_AGGREGATOR)
+
+namespace cudafx::gst {
+namespace {
+
+Scheduler& scheduler_of(void* self) {
+  return *static_cast<GstCudaFxViewMux*>(self)->scheduler;
+}
+
+GstAggregatorClass* parent_class() {
+  return GST_AGGREGATOR_CLASS(gst_cudafx_view_mux_parent_class);
+}
+
+// The formats that downstream takes, at any size and rate, in the memory that it names.
+void answer_caps(GstAggregator* self, GstPad* pad, GstQuery* query) {
+  CapsPtr caps(gst_pad_get_pad_template_caps(pad));
+  if (gst_pad_is_linked(self->srcpad)) {
+    const CapsPtr downstream(gst_pad_peer_query_caps(self->srcpad, nullptr));
+    const CapsPtr usable(
+        gst_caps_intersect_full(downstream.get(), caps.get(), GST_CAPS_INTERSECT_FIRST));
+    caps = in_any_memory(usable.get(), remove_view_fields, caps.get(),
+                         names_cuda_memory(downstream.get()));
+  }
+  GstCaps* filter = nullptr;
+  gst_query_parse_caps(query, &filter);
+  if (filter != nullptr)
+    caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
+  gst_query_set_caps_result(query, caps.get());
+}
+
+gboolean sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)
+    return guard(self, [&] { answer_caps(self, GST_PAD_CAST(pad), query); });
+  return parent_class()->sink_query(self, pad, query);
+}
+
+gboolean propose_allocation(GstAggregator* self, GstAggregatorPad* /*pad*/, GstQuery* /*decided*/,
+                            GstQuery* query) {
+  GstCaps* caps = nullptr;
+  gst_query_parse_allocation(query, &caps, nullptr);
+  GstVideoInfo info;
+  if (caps == nullptr || !gst_video_info_from_caps(&info, caps)) return FALSE;
+  gst_query_add_allocation_pool(query, nullptr, info.size,
+                                scheduler_of(self).output().buffers_kept(), 0);
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  return TRUE;
+}
+
+gboolean sink_event(GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) {
+  MiniObjectPtr<GstEvent> owned(event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event, &caps);
+    if (!guard(self, [&] { Input::of(pad).set_caps(caps); })) return FALSE;
+  }
+  return parent_class()->sink_event(self, pad, owned.release());
+}
+
+gboolean src_event(GstAggregator* self, GstEvent* event) {
+  MiniObjectPtr<GstEvent> owned(event);
+  gdouble rate = 1;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
+    gst_event_parse_seek(event, &rate, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  }
+  return rate > 0 && parent_class()->src_event(self, owned.release());
+}
+
+GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
+                    const GstCaps* caps) {
+  if (const ObjectLock lock(self); self->numsinkpads >= kMaxViews) return nullptr;
+  return GST_ELEMENT_CLASS(parent_class())->request_new_pad(self, kind, name, caps);
+}
+
+void init_class(GstAggregatorClass* klass) {
+  klass->sink_query = sink_query;
+  klass->propose_allocation = propose_allocation;
+  klass->sink_event = sink_event;
+  klass->src_event = src_event;
+  klass->get_next_time = [](GstAggregator* self) {
+    return guard<GstClockTime>(self, GST_CLOCK_TIME_NONE,
+                               [&] { return scheduler_of(self).next_time(); });
+  };
+  klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
+    return guard(self, GST_FLOW_ERROR, [&] { return scheduler_of(self).aggregate(timed_out); });
+  };
+  klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
+    BufferPtr owned(buffer);
+    return Input::of(pad).is_in_segment(buffer) ? owned.release() : nullptr;
+  };
+  klass->negotiate = [](GstAggregator* self) -> gboolean {
+    return guard(self, [&] { scheduler_of(self).output().reconfigure(); });
+  };
+  klass->flush = [](GstAggregator* self) {
+    return guard(self, [&] { scheduler_of(self).restart(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+  };
+  klass->stop = [](GstAggregator* self) -> gboolean {
+    return guard(self, [&] { scheduler_of(self).stop(); });
+  };
+
+  GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
+  element_class->request_new_pad = request_pad;
+  gst_element_class_set_static_metadata(
+      element_class, "View multiplexer", "Muxer/Video",
+      "Matches video streams by time and interleaves them for cudacomposite", kAuthor);
+  const CapsPtr caps = template_caps(kAllFormats, false);
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new_with_gtype("sink_%u", GST_PAD_SINK, GST_PAD_REQUEST,
+                                                     caps.get(), Input::pad_type()));
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new_with_gtype("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get(),
+                                                     GST_TYPE_AGGREGATOR_PAD));
+
+  // Left alone, the property says "zero", yet the output starts with the first frame.
+  G_OBJECT_CLASS(klass)->notify = [](GObject* self, GParamSpec* spec) {
+    if (std::string_view(spec->name) == "start-time-selection")
+      scheduler_of(self).obey_start_time();
+  };
+  G_OBJECT_CLASS(klass)->finalize = [](GObject* self) {
+    delete &scheduler_of(self);
+    G_OBJECT_CLASS(parent_class())->finalize(self);
+  };
+}
+
+}  // namespace
+
+bool register_view_mux(GstPlugin* plugin) {
+  return gst_element_register(plugin, "cudaviewmux", GST_RANK_NONE, gst_cudafx_view_mux_get_type());
+}
+
+}  // namespace cudafx::gst
+
+static void gst_cudafx_view_mux_class_init(GstCudaFxViewMuxClass* klass) {
+  cudafx::gst::init_class(&klass->parent);
+}
+
+static void gst_cudafx_view_mux_init(GstCudaFxViewMux* self) {
+  self->scheduler = new cudafx::gst::Scheduler(&self->parent);
+}

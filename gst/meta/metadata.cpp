@@ -1,0 +1,145 @@
+#include "meta/metadata.h"
+
+#include <string_view>
+
+#include "meta/analytics.h"
+#include "meta/overlays.h"
+#include "runtime/mapping.h"
+
+namespace cudafx::gst {
+namespace {
+
+enum class Fate : uint8_t { Copy, Scale, Drop };
+
+// A meta's tags say which aspects of the buffer it describes.
+Fate fate_of(const GstMeta* meta, const Plan& plan) {
+  const gchar* const* tags = gst_meta_api_type_get_tags(meta->info->api);
+  Fate fate = Fate::Copy;
+  for (; tags != nullptr && *tags != nullptr; ++tags) {
+    const std::string_view tag = *tags;
+    if (tag == GST_META_TAG_VIDEO_SIZE_STR || tag == GST_META_TAG_VIDEO_ORIENTATION_STR) {
+      if (plan.geometry > Geometry::Scaled) return Fate::Drop;
+      if (plan.geometry == Geometry::Scaled && tag == GST_META_TAG_VIDEO_SIZE_STR)
+        fate = Fate::Scale;
+    } else if (tag == GST_META_TAG_VIDEO_COLORSPACE_STR) {
+      if (plan.in.format != plan.out.format) return Fate::Drop;
+    } else if (tag != GST_META_TAG_VIDEO_STR) {
+      return Fate::Drop;
+    }
+  }
+  return fate;
+}
+
+bool follows_the_map(const GstMeta* meta) {
+  return meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
+         meta->info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE || is_analytics_meta(meta);
+}
+
+// By hand, because GStreamer's own transform loses the parameters.
+void add_region(GstBuffer* buffer, const Box& box) {
+  const auto [x, y, width, height] = box.rect;
+  GstVideoRegionOfInterestMeta* region =
+      gst_buffer_add_video_region_of_interest_meta_id(buffer, box.label, x, y, width, height);
+  region->id = box.region->id;
+  region->parent_id = box.region->parent_id;
+  for (const GList* item = box.region->params; item != nullptr; item = item->next) {
+    gst_video_region_of_interest_meta_add_param(
+        region, gst_structure_copy(static_cast<GstStructure*>(item->data)));
+  }
+}
+
+std::vector<Box> moved_boxes(const Plan& plan, std::span<const Box> boxes) {
+  if (plan.geometry == Geometry::Warped) return {boxes.begin(), boxes.end()};
+  std::vector<Box> moved;
+  for (const Box& box : boxes) {
+    const int first_view = box.buffer * plan.views.per_buffer;
+    for (const Rect& rect :
+         plan.map.images_of(box.rect, first_view, first_view + plan.views.per_buffer))
+      moved.emplace_back(box).rect = rect;
+  }
+  return moved;
+}
+
+// The output is no view of a bundle, and lasts until its last view ends.
+void finish_joined(std::span<const BufferPtr> inputs, GstBuffer* output) {
+  GST_BUFFER_FLAG_UNSET(
+      output, GST_VIDEO_BUFFER_FLAG_MULTIPLE_VIEW | GST_VIDEO_BUFFER_FLAG_FIRST_IN_BUNDLE);
+  const GstBuffer* last = inputs.back().get();
+  if (GST_BUFFER_PTS_IS_VALID(output) && GST_BUFFER_PTS_IS_VALID(last) &&
+      GST_BUFFER_DURATION_IS_VALID(last) && last->pts >= output->pts) {
+    output->duration = last->pts + last->duration - output->pts;
+  }
+  // Views that follow in time continue one stream of captions. Those of one moment may each have
+  // their own, and two streams mixed would be unreadable.
+  for (const BufferPtr& view : inputs.subspan(1)) {
+    const bool is_later = GST_BUFFER_PTS_IS_VALID(view.get()) && view->pts > output->pts;
+    if (is_later || gst_buffer_get_video_caption_meta(output) == nullptr)
+      copy_captions(view.get(), output);
+  }
+}
+
+}  // namespace
+
+void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
+                   GstBuffer* output) {
+  GstBuffer* first = inputs.front().get();
+  gst_buffer_copy_into(output, first, combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_TIMESTAMPS), 0,
+                       -1);
+
+  GstVideoInfo in_info = plan.in.info;
+  GstVideoInfo out_info = plan.out.info;
+  GstVideoMetaTransform scale{&in_info, &out_info};
+  GstMetaTransformCopy whole{FALSE, 0, G_MAXSIZE};
+
+  gpointer state = nullptr;
+  while (GstMeta* meta = gst_buffer_iterate_meta(first, &state)) {
+    if (meta->info->transform_func == nullptr) continue;
+    if (plan.geometry != Geometry::Kept && follows_the_map(meta)) continue;
+    if (meta->info->api == GST_VIDEO_CROP_META_API_TYPE && applied_crop(first, plan.in) != nullptr)
+      continue;
+    const Fate fate = fate_of(meta, plan);
+    if (fate == Fate::Copy) {
+      meta->info->transform_func(output, meta, first, g_quark_from_static_string("gst-copy"),
+                                 &whole);
+    } else if (fate == Fate::Scale) {
+      meta->info->transform_func(output, meta, first, gst_video_meta_transform_scale_get_quark(),
+                                 &scale);
+    }
+  }
+  if (plan.joins_views) finish_joined(inputs, output);
+  if (plan.geometry == Geometry::Kept) return;
+
+  const std::vector<Box> moved = moved_boxes(plan, boxes);
+  for (const Box& box : moved) {
+    if (box.region != nullptr) add_region(output, box);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    move_analytics(inputs[i].get(), static_cast<int>(i), moved,
+                   plan.geometry == Geometry::Scaled ? &scale : nullptr, output);
+  }
+  move_overlays(plan, inputs, output);
+}
+
+void copy_metadata(const Video& video, const BufferPtr& input, GstBuffer* output) {
+  Plan unchanged;
+  unchanged.in = unchanged.out = video;
+  move_metadata(unchanged, {&input, 1}, {}, output);
+}
+
+void copy_captions(GstBuffer* from, GstBuffer* to) {
+  gpointer state = nullptr;
+  while (const GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(from, &state, GST_VIDEO_CAPTION_META_API_TYPE)) {
+    const auto* caption = reinterpret_cast<const GstVideoCaptionMeta*>(meta);
+    gst_buffer_add_video_caption_meta(to, caption->caption_type, caption->data, caption->size);
+  }
+}
+
+void remove_metas(GstBuffer* buffer, GType api) {
+  while (GstMeta* meta = gst_buffer_get_meta(buffer, api)) {
+    meta->flags = GST_META_FLAG_NONE;  // a locked one can't be removed
+    gst_buffer_remove_meta(buffer, meta);
+  }
+}
+
+}  // namespace cudafx::gst

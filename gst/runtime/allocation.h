@@ -1,0 +1,30 @@
+// The allocation query, in both directions.
+#pragma once
+
+#include "runtime/backend.h"
+#include "runtime/plan.h"
+
+namespace cudafx::gst {
+
+// What downstream says of the buffers that it is sent.
+struct Demands {
+  guint buffers = 0;  // that it may keep
+  bool takes_video_meta = false;
+
+  static Demands in(GstQuery* answer);
+};
+
+// Leaves a configured pool for the output first in the query: downstream's if it suits.
+void choose_pool(Backend& backend, const Plan& plan, GstQuery* query);
+
+// Offers upstream a pool with buffers to spare for the frame being gathered, for those that the
+// back end holds, and for downstream if they may be passed on to it.
+void offer_pool(Backend& backend, const Plan& plan, const Demands& downstream, GstQuery* query);
+
+// For a passthrough, which may start to work at any frame: adds its needs to downstream's answer.
+void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer);
+
+// For when a pool has failed.
+[[noreturn]] void throw_no_memory(Backend& backend, const Video& video);
+
+}  // namespace cudafx::gst

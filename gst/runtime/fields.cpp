@@ -1,0 +1,108 @@
+#include "runtime/fields.h"
+
+#include <gst/video/video.h>
+
+#include <numeric>
+
+#include "core/error.h"
+#include "runtime/handles.h"
+
+namespace cudafx::gst {
+namespace {
+
+// The arguments are those of gst_structure_set() for one field.
+template <class... Value>
+bool set_if_allowed(GstStructure* caps, const char* field, Value... value) {
+  const StructurePtr wanted(
+      gst_structure_new(gst_structure_get_name(caps), field, value..., nullptr));
+  if (!gst_structure_can_intersect(caps, wanted.get())) return false;
+  gst_structure_set(caps, field, value..., nullptr);
+  return true;
+}
+
+}  // namespace
+
+Fraction Fraction::times(int64_t by, int64_t over) const {
+  const int64_t top = numerator * by;
+  const int64_t bottom = denominator * over;
+  const int64_t common = std::gcd(top, bottom);
+  if (greater(top, bottom) / common > G_MAXINT) {
+    throw Error(Cause::Input, "the ratio ", top / common, '/', bottom / common,
+                " is too fine for caps");
+  }
+  return {static_cast<int>(top / common), static_cast<int>(bottom / common)};
+}
+
+GstClockTime Fraction::period() const {
+  return numerator > 0 ? gst_util_uint64_scale_int(GST_SECOND, denominator, numerator) : 0;
+}
+
+std::optional<int> fixed_int(const GstStructure* caps, const char* field) {
+  int value = 0;
+  return gst_structure_get_int(caps, field, &value) ? std::optional(value) : std::nullopt;
+}
+
+bool try_set(GstStructure* caps, const char* field, int value) {
+  return set_if_allowed(caps, field, G_TYPE_INT, value);
+}
+
+bool try_set(GstStructure* caps, const char* field, Fraction value) {
+  return set_if_allowed(caps, field, GST_TYPE_FRACTION, value.numerator, value.denominator);
+}
+
+bool try_set(GstStructure* caps, const char* field, const char* value) {
+  return set_if_allowed(caps, field, G_TYPE_STRING, value);
+}
+
+bool try_set_multiview_flags(GstStructure* caps, unsigned flags) {
+  return set_if_allowed(caps, "multiview-flags", GST_TYPE_VIDEO_MULTIVIEW_FLAGSET, flags,
+                        GST_FLAG_SET_MASK_EXACT);
+}
+
+void remove_view_fields(GstStructure* caps) {
+  gst_structure_remove_fields(caps, "width", "height", "framerate", "pixel-aspect-ratio",
+                              "multiview-mode", "multiview-flags", "views", nullptr);
+}
+
+int nearest_allowed(const GstStructure* caps, const char* field, int wanted) {
+  if (!gst_structure_has_field(caps, field)) return wanted;
+  const StructurePtr copy(gst_structure_copy(caps));
+  gst_structure_fixate_field_nearest_int(copy.get(), field, wanted);
+  return fixed_int(copy.get(), field).value_or(wanted);
+}
+
+std::string describe(const GstStructure* caps, const char* field) {
+  const GValue* value = gst_structure_get_value(caps, field);
+  return concat(field, '=', value != nullptr ? take_string(gst_value_serialize(value)) : "any");
+}
+
+void require_size(GstStructure* caps, Size size, const std::string& reason) {
+  if (size.width > kMaxSide || size.height > kMaxSide) {
+    throw Error(Cause::Input, reason, " gives ", size, ", but no side may exceed ", kMaxSide);
+  }
+  const std::string wanted = concat(describe(caps, "width"), ", ", describe(caps, "height"));
+  if (!try_set(caps, "width", size.width) || !try_set(caps, "height", size.height)) {
+    throw Error(Cause::Input, reason, " gives ", size, ", but downstream wants ", wanted);
+  }
+}
+
+void require(GstStructure* caps, const char* field, Fraction value, const std::string& reason) {
+  if (try_set(caps, field, value)) return;
+  throw Error(Cause::Input, reason, " gives ", field, '=', value.numerator, '/', value.denominator,
+              ", but downstream wants ", describe(caps, field));
+}
+
+void require(GstStructure* caps, const char* field, const char* value, const std::string& reason) {
+  if (try_set(caps, field, value)) return;
+  throw Error(Cause::Input, reason, " gives ", field, '=', value, ", but downstream wants ",
+              describe(caps, field));
+}
+
+void suggest_side(const GstStructure* out, GstStructure* in, const char* side, Fraction ratio) {
+  const int scaled = fixed_int(out, side).value_or(0) * ratio.numerator;
+  if (scaled > 0 && scaled % ratio.denominator == 0) {
+    gst_structure_set(in, side, G_TYPE_INT, scaled / ratio.denominator, nullptr);
+  }
+}
+
+}  // namespace cudafx::gst

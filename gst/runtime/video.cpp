@@ -1,0 +1,75 @@
+#include "runtime/video.h"
+
+#include "core/error.h"
+#include "runtime/handles.h"
+
+namespace cudafx::gst {
+
+Video Video::from(const GstCaps* caps) {
+  Video video;
+  GstVideoInfo& info = video.info;
+  if (!gst_video_info_from_caps(&info, caps)) {
+    throw Error(Cause::Input,
+                "these caps are not valid video: ", take_string(gst_caps_to_string(caps)));
+  }
+  if (info.interlace_mode > GST_VIDEO_INTERLACE_MODE_MIXED) {
+    throw Error(Cause::Input,
+                "interlace-mode=", gst_video_interlace_mode_to_string(info.interlace_mode),
+                " is not supported; the fields must be interleaved");
+  }
+  video.format = &format_named(info.finfo->name);
+  video.in_cuda_memory =
+      gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
+  video.is_tagged = gst_structure_has_field(gst_caps_get_structure(caps, 0), "colorimetry");
+  if (GST_VIDEO_INFO_IS_YUV(&info) && info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
+    info.chroma_site = yuv_defaults(info.height).chroma_site;
+  }
+  return video;
+}
+
+Views Video::views() const {
+  switch (GST_VIDEO_INFO_MULTIVIEW_MODE(&info)) {
+    case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:
+    case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE_QUINCUNX:
+      return {.packing = Packing::SideBySide};
+    case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
+      return {.packing = Packing::TopBottom};
+    case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
+      return {.per_buffer = greater(info.views, 2)};
+    case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
+      return {.buffers = 2};
+    case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
+      return {.buffers = greater(info.views, 1)};
+    default:
+      return {};
+  }
+}
+
+Colorimetry Video::colorimetry() const {
+  Colorimetry result;
+  // RGB and gray may name no matrix, and gray still needs one to turn a colour into luma.
+  if (!gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &result.kr, &result.kb)) {
+    gst_video_color_matrix_get_Kr_Kb(GST_VIDEO_COLOR_MATRIX_BT601, &result.kr, &result.kb);
+  }
+  const GstVideoColorRange range = info.colorimetry.range;
+  result.full_range = range == GST_VIDEO_COLOR_RANGE_UNKNOWN ? format->model != Model::Yuv
+                                                             : range == GST_VIDEO_COLOR_RANGE_0_255;
+  return result;
+}
+
+bool Video::is_interlaced(const GstBuffer* buffer) const {
+  if (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED) {
+    return GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+  }
+  return GST_VIDEO_INFO_IS_INTERLACED(&info);
+}
+
+GstVideoInfo yuv_defaults(int height) {
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, 2, height);
+  // Not every version fills this in.
+  info.chroma_site = height > 576 ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
+  return info;
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,328 @@
+#include "transform/element.h"
+
+#include "meta/overlays.h"
+#include "runtime/report.h"
+#include "transform/negotiation.h"
+
+namespace cudafx::gst {
+
+Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
+                 std::unique_ptr<Filter> filter, bool passes_overlays)
+    : self_(self),
+      parent_(parent),
+      filter_(std::move(filter)),
+      passes_overlays_(passes_overlays),
+      bundler_(*filter_) {
+  gst_base_transform_set_qos_enabled(self, TRUE);
+  // It would ask upstream for downstream's size, whatever the settings make of that.
+  gst_base_transform_set_prefer_passthrough(self, FALSE);
+}
+
+// The back end.
+
+void Element::start() {
+  forget_device_failure(GST_ELEMENT_CAST(self_));
+  latch_settings();
+  set_backend(open_backend());
+}
+
+void Element::stop() {
+  set_backend(nullptr);
+}
+
+std::unique_ptr<Backend> Element::open_backend() {
+  const BackendSettings settings = locked_copy(self_, backend_settings);
+  if (settings.choice != BackendChoice::Cpu) {
+    try {
+      return open_cuda_backend(GST_ELEMENT_CAST(self_), settings.device_id, settings.threads,
+                               cancelled_);
+    } catch (const Error& error) {
+      const std::string why =
+          concat("CUDA device ", greater(settings.device_id, 0), " cannot be used: ", error.what());
+      if (settings.choice == BackendChoice::Cuda) throw Error(Cause::Device, why);
+      post_info(GST_ELEMENT_CAST(self_), "running on the CPU, because " + why);
+    }
+  }
+  return open_cpu_backend(settings.threads, cancelled_);
+}
+
+void Element::set_backend(std::unique_ptr<Backend> backend) {
+  std::shared_ptr<Backend> other = std::move(backend);
+  if (other) GST_INFO_OBJECT(self_, "running on the %s", other->is_gpu() ? "GPU" : "CPU");
+  {
+    const StreamLock stream_lock(self_->sinkpad);  // serialized queries come in any state
+    task_.reset();
+    renderer_.reset();
+    bundler_.interrupt(Filter::Break::Stop);
+    if (backend_)
+      backend_->use_device([this](Device&) { filter_->interrupt(Filter::Break::Stop); });
+    if (other) renderer_.emplace(GST_ELEMENT_CAST(self_), *filter_, *other);
+    last_refusal_.clear();
+    cancelled_ = false;
+
+    const ObjectLock object_lock(self_);
+    plan_.reset();
+    backend_.swap(other);
+    active_backend_ = !backend_            ? ActiveBackend::None
+                      : backend_->is_gpu() ? ActiveBackend::Cuda
+                                           : ActiveBackend::Cpu;
+  }
+  g_object_notify(G_OBJECT(self_), "active-backend");
+}
+
+// Caps and allocation.
+
+bool Element::offers_cuda_memory() const {
+  if (has_started()) return active_backend_ == ActiveBackend::Cuda;
+  return locked_copy(self_, backend_settings).choice != BackendChoice::Cpu;
+}
+
+CapsPtr Element::transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const {
+  const CapsPtr limits(
+      gst_pad_get_pad_template_caps(direction == GST_PAD_SINK ? self_->srcpad : self_->sinkpad));
+  CapsPtr result = opposite_caps(*filter_, direction, caps, limits.get(), offers_cuda_memory());
+  if (filter != nullptr)
+    result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+  return result;
+}
+
+CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
+  // `allowed` has passed through our own caps, which always name CUDA memory. Without a peer it is
+  // merely the input.
+  const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
+  const CapsPtr unlinked =
+      gst_pad_is_linked(self_->srcpad) ? nullptr : transform_caps(GST_PAD_SINK, input, nullptr);
+  try {
+    Plan start;
+    start.in = Video::from(input);
+    start.views = start.in.views();
+    start.views.rate_counts_buffers = start.views.buffers > 1 && bundler_.rate_counts_buffers();
+    auto [output, plan] = choose_output(*filter_, start, unlinked ? unlinked.get() : allowed,
+                                        names_cuda_memory(downstream.get()));
+    last_refusal_.clear();
+    // Here and not in set_caps(), which is skipped if a new plan has the caps of the old. If
+    // downstream then refuses them, no frame passes until there is another.
+    auto shared = std::make_shared<const Plan>(std::move(plan));
+    const ObjectLock lock(self_);
+    plan_.swap(shared);
+    return std::move(output);
+  } catch (const Error& refusal) {
+    // Refused caps are sticky, and so come again before every event and buffer.
+    if (std::exchange(last_refusal_, refusal.what()) != refusal.what()) throw;
+    return CapsPtr(gst_caps_new_empty());
+  }
+}
+
+void Element::set_caps(GstCaps* input, GstCaps* output) {
+  GST_INFO_OBJECT(self_, "from %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT, input, output);
+  interrupt(Filter::Break::NewCaps);
+  backend_->use_device([](Device& device) { device.release_scratch(); });
+
+  downstream_ = {};
+  gst_base_transform_set_passthrough(
+      self_,
+      filter_->is_passthrough(*plan_) && plan_->in.in_cuda_memory == plan_->out.in_cuda_memory);
+  post_latency_if_changed();
+}
+
+void Element::post_latency_if_changed() {
+  if (const GstClockTime latency = plan_->latency(); latency_.exchange(latency) != latency) {
+    gst_element_post_message(GST_ELEMENT_CAST(self_),
+                             gst_message_new_latency(GST_OBJECT_CAST(self_)));
+  }
+}
+
+void Element::decide_allocation(GstQuery* query) {
+  downstream_ = Demands::in(query);
+  choose_pool(*backend_, *plan_, query);
+}
+
+bool Element::propose_allocation(GstQuery* decided, GstQuery* query) {
+  if (!plan_) return false;
+  const GType overlays = GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE;
+  guint index = 0;
+  if (gst_base_transform_is_passthrough(self_)) {
+    const bool answered = gst_pad_peer_query(self_->srcpad, query);
+    downstream_ = answered ? Demands::in(query) : Demands{};
+    if (answered) add_own_buffers(*backend_, *plan_, query);
+    while (!passes_overlays_ && gst_query_find_allocation_meta(query, overlays, &index))
+      gst_query_remove_nth_allocation_meta(query, index);
+    return answered;
+  }
+  offer_pool(*backend_, *plan_, downstream_, query);
+  if (passes_overlays_ && decided != nullptr &&
+      gst_query_find_allocation_meta(decided, overlays, &index)) {
+    const GstStructure* window = nullptr;
+    gst_query_parse_nth_allocation_meta(decided, index, &window);
+    gst_query_add_allocation_meta(query, overlays, window);
+  }
+  return true;
+}
+
+// Frames.
+
+void Element::latch_settings() {
+  if (filter_->latch_settings()) gst_base_transform_reconfigure_src(self_);
+}
+
+void Element::post_warnings() {
+  for (const std::string& text : filter_->take_warnings())
+    post_warning(GST_ELEMENT_CAST(self_), text);
+}
+
+GstFlowReturn Element::refusal() const {
+  const ObjectLock lock(self_->srcpad);
+  return GST_PAD_IS_FLUSHING(self_->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+}
+
+// We read any strides, but downstream may not. Throws unless the buffer holds all of its views.
+bool Element::may_forward(GstBuffer* buffer) const {
+  const Video& in = plan_->in;
+  bool is_default = true;
+  for (int view = 0; view < plan_->views.per_buffer; ++view)
+    is_default &= Layout({buffer, &in, view, plan_->views.per_buffer}).is_default();
+  return in.in_cuda_memory == plan_->out.in_cuda_memory &&
+         (in.in_cuda_memory || is_default ||
+          (downstream_.takes_video_meta && applied_crop(buffer, in) == nullptr));
+}
+
+// Gives the task its plan, and a pool if it needs one. A passthrough has none, and shares
+// downstream's with upstream, so both sides must ask again when it begins or ends. That may bring
+// new caps, and so the plan is final only once there is nothing left to ask.
+bool Element::prepare_route(Task& task) {
+  for (;;) {
+    task.plan = plan_;
+    task.may_forward = may_forward(task.inputs.buffers.front().get());
+    const bool passthrough = task.may_forward && filter_->is_passthrough(*plan_);
+    if (passthrough == static_cast<bool>(gst_base_transform_is_passthrough(self_))) return true;
+    gst_base_transform_set_passthrough(self_, passthrough);
+    gst_base_transform_reconfigure_src(self_);
+    gst_base_transform_reconfigure_sink(self_);
+    if (passthrough) return true;
+    if (!gst_base_transform_reconfigure(self_)) return false;
+  }
+}
+
+GstFlowReturn Element::submit_input_buffer(bool is_discont, BufferPtr buffer) {
+  if (!has_started()) return GST_FLOW_FLUSHING;
+  const GstClockTime stream_time =
+      self_->segment.format == GST_FORMAT_TIME
+          ? gst_segment_to_stream_time(&self_->segment, GST_FORMAT_TIME,
+                                       GST_BUFFER_PTS(buffer.get()))
+          : GST_CLOCK_TIME_NONE;
+  if (GST_CLOCK_TIME_IS_VALID(stream_time))
+    gst_object_sync_values(GST_OBJECT_CAST(self_), stream_time);
+  latch_settings();
+  if (!gst_base_transform_reconfigure(self_) || !plan_) return refusal();
+
+  if (!passes_overlays_) buffer = with_overlays_drawn(*plan_, std::move(buffer));
+  Task task;
+  task.inputs = bundler_.add(*plan_, std::move(buffer), self_->segment);
+  post_warnings();
+  const std::vector<BufferPtr>& inputs = task.inputs.buffers;
+  if (inputs.empty()) return GST_FLOW_OK;
+  if (inputs.size() > 1 && plan_->views.rate_counts_buffers != bundler_.rate_counts_buffers())
+    gst_base_transform_reconfigure_src(self_);
+
+  // The parent judges lateness by the first buffer, so QoS drops a frame's buffers together. It may
+  // also negotiate again, so nothing is decided before it.
+  const GstFlowReturn flow =
+      parent_->submit_input_buffer(self_, is_discont, gst_buffer_ref(inputs.front().get()));
+  gst_clear_buffer(&self_->queued_buf);
+  if (flow != GST_FLOW_OK && flow != GST_BASE_TRANSFORM_FLOW_DROPPED) return flow;
+  if (!prepare_route(task)) return refusal();
+  post_latency_if_changed();
+
+  for (size_t i = 0; i < inputs.size(); ++i)
+    read_boxes(inputs[i].get(), static_cast<int>(i), task.boxes);
+  task.treatment = filter_->examine(*task.plan, task.inputs.first_view, task.boxes);
+  if (filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
+  post_warnings();
+  if (flow == GST_FLOW_OK) task_ = std::move(task);
+  return flow;
+}
+
+GstFlowReturn Element::generate_output(GstBuffer** output) {
+  std::optional<Task> task = std::exchange(task_, std::nullopt);
+  if (!task || !renderer_) return GST_FLOW_OK;
+  const PoolPtr pool(gst_base_transform_get_buffer_pool(self_));
+  BufferPtr result;
+  try {
+    const GstFlowReturn flow = renderer_->render(std::move(*task), pool.get(), result);
+    post_warnings();
+    *output = result.release();
+    return flow;
+  } catch (const Cancelled&) {
+    return GST_FLOW_FLUSHING;
+  }
+}
+
+// Events and queries.
+
+void Element::interrupt(Filter::Break cause) {
+  bundler_.interrupt(cause);
+  backend_->drain();
+  backend_->use_device([&](Device&) { filter_->interrupt(cause); });
+  post_warnings();
+}
+
+bool Element::sink_event(MiniObjectPtr<GstEvent> event) {
+  const GstEventType type = GST_EVENT_TYPE(event.get());
+  if (type == GST_EVENT_FLUSH_START) cancel();
+  if (type == GST_EVENT_FLUSH_STOP) cancelled_ = false;
+  if (GST_EVENT_IS_SERIALIZED(event.get()) && !has_started()) return false;
+  if (type == GST_EVENT_CAPS) latch_settings();
+  if (type == GST_EVENT_FLUSH_STOP) {
+    forget_device_failure(GST_ELEMENT_CAST(self_));
+    interrupt(Filter::Break::Flush);
+  }
+  if (type == GST_EVENT_EOS) interrupt(Filter::Break::End);
+  return parent_->sink_event(self_, event.release());
+}
+
+void Element::navigate(MiniObjectPtr<GstEvent>& event) const {
+  const std::shared_ptr<const Backend> backend = locked_copy(self_, backend_);
+  const std::shared_ptr<const Plan> plan = locked_copy(self_, plan_);
+  Point point;
+  if (!backend || !plan || !gst_navigation_event_get_coordinates(event.get(), &point.x, &point.y) ||
+      !std::isfinite(point.x + point.y))
+    return;
+  backend->look_at_device(
+      [&](const Device& device) { point = filter_->source_of(*plan, device, point); });
+  event.reset(gst_event_make_writable(event.release()));
+  gst_navigation_event_set_coordinates(event.get(), point.x, point.y);
+}
+
+bool Element::src_event(MiniObjectPtr<GstEvent> event) {
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_NAVIGATION) navigate(event);
+  return parent_->src_event(self_, event.release());
+}
+
+bool Element::query(GstPadDirection direction, GstQuery* query) {
+  const GstQueryType type = GST_QUERY_TYPE(query);
+  if (type == GST_QUERY_CONTEXT) {
+    const std::shared_ptr<const Backend> backend = locked_copy(self_, backend_);
+    if (backend && backend->answer(query)) return true;
+  }
+  // Both mean that upstream wants its buffers back.
+  if (direction == GST_PAD_SINK && (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION)) {
+    if (backend_) {
+      backend_->drain();
+    } else if (type == GST_QUERY_ALLOCATION) {
+      return false;  // unlike events and buffers, queries still come once we have stopped
+    }
+  }
+  if (!parent_->query(self_, direction, query)) return false;
+  if (type == GST_QUERY_LATENCY) {
+    gboolean live = FALSE;
+    GstClockTime least = 0;
+    GstClockTime most = 0;
+    gst_query_parse_latency(query, &live, &least, &most);
+    const GstClockTime own = latency_;
+    gst_query_set_latency(query, live, least + own,
+                          GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+  }
+  return true;
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,127 @@
+// What an element is, once the base class has taken away negotiation, memory and metadata.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/device.h"
+#include "meta/boxes.h"
+#include "runtime/plan.h"
+
+namespace cudafx::gst {
+
+// The making of one output picture.
+struct Job {
+  const Plan& plan;
+  Device& device;
+  std::span<const Picture> inputs;  // several only if the plan joins views
+  const Picture& output;
+  int view;
+  bool interlaced;
+  std::vector<Box>& boxes;  // of the inputs; to be moved if the geometry is warped
+};
+
+enum class Treatment : uint8_t {
+  None,     // the output equals the input
+  InPlace,  // the filter can work with the input as its output
+  Separate,
+};
+
+// Any of these may throw an Error.
+class Filter {
+ public:
+  Filter() = default;
+  Filter(const Filter&) = delete;
+  Filter& operator=(const Filter&) = delete;
+  virtual ~Filter() = default;
+
+  // From any thread, at any time.
+
+  // Removes the fields in which output and input may differ.
+  virtual void remove_changing_fields(GstStructure* /*caps*/) const {}
+  // Narrows `in` to what best suits `out`. Only a hint, for sources that have a choice.
+  virtual void suggest_input(const GstStructure* /*out*/, GstStructure* /*in*/) const {}
+  // Where in the input a point of the output comes from.
+  virtual Point source_of(const Plan& plan, const Device& /*device*/, Point point) const {
+    return plan.map.source_of(point);
+  }
+
+  // From the streaming thread.
+
+  // Puts changed properties into force. Returns whether that calls for a new plan.
+  virtual bool latch_settings() = 0;
+  // Fixes the changing fields of `out`, which holds what downstream allows, and completes a plan
+  // that has only its input and views. Or throws the reason why that can't be done.
+  virtual void negotiate(Plan& /*plan*/, GstStructure* /*out*/) const {}
+  // Whether the settings leave every frame as it is.
+  virtual bool is_passthrough(const Plan& /*plan*/) const { return false; }
+
+  // Sees every buffer before process() does, and also those that are then dropped for being late.
+  // `view` counts the buffers of a bundle.
+  virtual Treatment examine(const Plan& /*plan*/, int /*view*/, std::span<const Box> /*boxes*/) {
+    return Treatment::Separate;
+  }
+  virtual void process(const Job& job) = 0;
+  // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
+  // them in faster memory.
+  virtual bool is_single_pass(const Plan& /*plan*/) const { return false; }
+
+  enum class Break : uint8_t { Flush, End, NewCaps, Stop };
+  // The frames that follow don't continue those before. At a stop, device memory must go.
+  virtual void interrupt(Break /*cause*/) {}
+
+  // The base class posts them once the frame's memory is unmapped.
+  void warn(std::string text) { warnings_.push_back(std::move(text)); }
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  std::vector<std::string> warnings_;
+};
+
+// A filter whose properties are the members of a struct. Other threads change a copy of it, which
+// the streaming thread takes over between frames.
+template <class Settings>
+class FilterWith : public Filter {
+ public:
+  template <class T>
+  void request(T Settings::* member, T value, bool affects_caps) {
+    const std::scoped_lock lock(mutex_);
+    if (requested_.*member == value) return;
+    requested_.*member = std::move(value);
+    changed_ = true;
+    caps_changed_ |= affects_caps;
+  }
+
+  Settings requested() const {
+    const std::scoped_lock lock(mutex_);
+    return requested_;
+  }
+
+  bool latch_settings() final {
+    const std::scoped_lock lock(mutex_);
+    if (!changed_) return false;
+    accept(requested_);
+    settings_ = requested_;
+    changed_ = false;
+    return std::exchange(caps_changed_, false);
+  }
+
+ protected:
+  const Settings& settings() const { return settings_; }
+
+  // Checks new settings and derives what it needs from them. For as long as it throws, no frame
+  // goes out.
+  virtual void accept(const Settings& /*settings*/) {}
+
+ private:
+  mutable std::mutex mutex_;
+  Settings requested_;
+  Settings settings_;
+  bool changed_ = true;
+  bool caps_changed_ = false;
+};
+
+}  // namespace cudafx::gst

@@ -1,0 +1,116 @@
+// GObject properties from the members of a settings struct, whose initialisers are the defaults.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+
+#include "runtime/handles.h"
+#include "transform/filter.h"
+
+namespace cudafx::gst {
+
+struct Property {
+  GParamSpec* spec = nullptr;
+  std::function<void(Filter&, const GValue*)> set;
+  std::function<void(const Filter&, GValue*)> get;
+};
+
+struct About {
+  const char* name;
+  const char* nick;
+  const char* blurb;
+  bool affects_caps = false;
+};
+
+inline constexpr bool kAffectsCaps = true;
+
+template <class Enum>
+struct Choice {
+  Enum value;
+  const char* nick;
+  const char* description;
+};
+
+// Registers the type the first time that its name is seen.
+GType enum_type(const char* name, std::vector<GEnumValue> values);
+
+template <class Enum>
+GType enum_type(const char* name, std::initializer_list<Choice<Enum>> choices) {
+  std::vector<GEnumValue> values;
+  for (const auto& [value, nick, description] : choices)
+    values.push_back({static_cast<gint>(value), description, nick});
+  return enum_type(name, std::move(values));
+}
+
+namespace detail {
+
+inline GParamFlags flags_of(const About& about, bool numeric) {
+  return combine(G_PARAM_READWRITE, G_PARAM_STATIC_STRINGS, GST_PARAM_MUTABLE_PLAYING,
+                 numeric && !about.affects_caps ? GST_PARAM_CONTROLLABLE : 0);
+}
+
+template <class Settings, class T, class Read, class Write>
+Property bind(GParamSpec* spec, const About& about, T Settings::* member, Read read, Write write) {
+  return {spec,
+          [=, affects_caps = about.affects_caps](Filter& filter, const GValue* value) {
+            static_cast<FilterWith<Settings>&>(filter).request(member, static_cast<T>(read(value)),
+                                                               affects_caps);
+          },
+          [=](const Filter& filter, GValue* value) {
+            write(value, static_cast<const FilterWith<Settings>&>(filter).requested().*member);
+          }};
+}
+
+}  // namespace detail
+
+template <class Settings>
+Property number(const About& about, double Settings::* member, double low, double high) {
+  return detail::bind(g_param_spec_double(about.name, about.nick, about.blurb, low, high,
+                                          Settings{}.*member, detail::flags_of(about, true)),
+                      about, member, g_value_get_double, g_value_set_double);
+}
+
+template <class Settings>
+Property number(const About& about, int Settings::* member, int low, int high) {
+  return detail::bind(g_param_spec_int(about.name, about.nick, about.blurb, low, high,
+                                       Settings{}.*member, detail::flags_of(about, true)),
+                      about, member, g_value_get_int, g_value_set_int);
+}
+
+template <class Settings>
+Property colour(const About& about, uint32_t Settings::* member) {
+  return detail::bind(g_param_spec_uint(about.name, about.nick, about.blurb, 0, G_MAXUINT32,
+                                        Settings{}.*member, detail::flags_of(about, true)),
+                      about, member, g_value_get_uint, g_value_set_uint);
+}
+
+template <class Settings>
+Property toggle(const About& about, bool Settings::* member) {
+  return detail::bind(g_param_spec_boolean(about.name, about.nick, about.blurb, Settings{}.*member,
+                                           detail::flags_of(about, false)),
+                      about, member, g_value_get_boolean, g_value_set_boolean);
+}
+
+// Null and the empty string are the same, and the default.
+template <class Settings>
+Property text(const About& about, std::string Settings::* member) {
+  return detail::bind(
+      g_param_spec_string(about.name, about.nick, about.blurb, nullptr,
+                          detail::flags_of(about, false)),
+      about, member, [](const GValue* value) { return take_string(g_value_dup_string(value)); },
+      [](GValue* value, const std::string& held) {
+        g_value_set_string(value, held.empty() ? nullptr : held.c_str());
+      });
+}
+
+template <class Settings, class Enum>
+Property choice(const About& about, Enum Settings::* member, const char* type_name,
+                std::initializer_list<Choice<Enum>> choices) {
+  return detail::bind(
+      g_param_spec_enum(about.name, about.nick, about.blurb, enum_type(type_name, choices),
+                        static_cast<gint>(Settings{}.*member), detail::flags_of(about, false)),
+      about, member, g_value_get_enum,
+      [](GValue* value, Enum held) { g_value_set_enum(value, static_cast<gint>(held)); });
+}
+
+}  // namespace cudafx::gst

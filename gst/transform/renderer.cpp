@@ -1,0 +1,98 @@
+#include "transform/renderer.h"
+
+#include "meta/metadata.h"
+#include "picture/copy.h"
+#include "runtime/allocation.h"
+#include "runtime/report.h"
+
+namespace cudafx::gst {
+
+GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output) {
+  const Plan& plan = *task.plan;
+  std::vector<BufferPtr>& inputs = task.inputs.buffers;
+  std::vector<View> views;
+  for (const BufferPtr& buffer : inputs) {
+    for (int i = 0; i < plan.views.per_buffer; ++i)
+      views.push_back({buffer.get(), &plan.in, i, plan.views.per_buffer});
+  }
+
+  const bool in_place = task.may_forward && task.treatment == Treatment::InPlace &&
+                        can_write_in_place(inputs.front().get());
+  if (in_place) {
+    for (const View& view : views) run(task, view.index, {}, view, task.boxes);
+  }
+  if (in_place || (task.may_forward && task.treatment == Treatment::None)) {
+    output = std::move(inputs.front());
+    return GST_FLOW_OK;
+  }
+
+  // Backwards, so that the boxes end up where the first view has them.
+  std::vector<BufferPtr> pictures(plan.pictures_per_output());
+  std::vector<Box> boxes;
+  for (int i = plan.pictures_per_output() - 1; i >= 0; --i) {
+    if (const GstFlowReturn flow = acquire(plan, pool, pictures[i]); flow != GST_FLOW_OK)
+      return flow;
+    boxes = task.boxes;
+    run(task, i, std::span(views).subspan(i, views.size() / pictures.size()),
+        {pictures[i].get(), &plan.out}, boxes);
+  }
+  output = pictures.size() == 1 ? std::move(pictures.front()) : as_separated_views(plan, pictures);
+  if (task.treatment == Treatment::None) {
+    copy_metadata(plan.in, inputs.front(), output.get());
+  } else {
+    move_metadata(plan, inputs, boxes, output.get());
+  }
+  return GST_FLOW_OK;
+}
+
+GstFlowReturn Renderer::acquire(const Plan& plan, GstBufferPool* pool, BufferPtr& buffer) {
+  if (pool == nullptr) return GST_FLOW_NOT_NEGOTIATED;
+  GstBuffer* acquired = nullptr;
+  const bool active = gst_buffer_pool_is_active(pool) || gst_buffer_pool_set_active(pool, TRUE);
+  const GstFlowReturn flow =
+      active ? gst_buffer_pool_acquire_buffer(pool, &acquired, nullptr) : GST_FLOW_ERROR;
+  if (flow == GST_FLOW_ERROR) throw_no_memory(backend_, plan.out);
+  buffer.reset(acquired);
+  return flow;
+}
+
+// `view` counts within the buffer. Without inputs, the work is in place.
+void Renderer::run(const Task& task, int view, std::span<const View> inputs, const View& output,
+                   std::vector<Box>& boxes) {
+  const Plan& plan = *task.plan;
+  const bool interlaced = plan.in.is_interlaced(task.inputs.buffers.front().get());
+  const auto work = [&](Device& device, std::span<const Picture> from, const Picture& to) {
+    if (task.treatment == Treatment::None) return copy_picture(device, from.front(), to);
+    filter_.process({plan, device, from, to, task.inputs.first_view + view, interlaced, boxes});
+  };
+  backend_.run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
+  forget_device_failure(element_);
+  log_trace();
+}
+
+BufferPtr Renderer::as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures) {
+  if (plan.out.in_cuda_memory && pictures.size() > gst_buffer_get_max_memory()) {
+    throw Error(Cause::Input, "a buffer in CUDA memory holds up to ", gst_buffer_get_max_memory(),
+                " separated views, not ", pictures.size());
+  }
+  BufferPtr buffer = sharing_pool_.empty_buffer();
+  int view = 0;
+  for (const BufferPtr& picture : pictures) {
+    Layout({picture.get(), &plan.out})
+        .describe_in(buffer.get(), view++, gst_buffer_get_size(buffer.get()));
+    SharingPool::append(buffer.get(), picture.get());
+  }
+  return buffer;
+}
+
+// Only when they change, so that the log of a long run stays short.
+void Renderer::log_trace() {
+  if (gst_debug_category_get_threshold(cudafx_debug) < GST_LEVEL_INFO) return;
+  std::string text;
+  for (const std::string_view step : backend_.trace())
+    text += concat(text.empty() ? "" : ", ", step);
+  if (std::exchange(logged_trace_, text) != text)
+    GST_INFO_OBJECT(element_, "steps: %s", text.c_str());
+}
+
+}  // namespace cudafx::gst
