@@ -44,18 +44,19 @@ std::vector<float> Gaussian::taps() const {
   return taps;
 }
 
-std::array<Gaussian, 2> gaussians_for(const Format& format, int plane, const BlurParams& params) {
+std::array<Gaussian, 2> gaussians_for(const Picture& picture, int plane, const BlurParams& params) {
+  const Format& format = *picture.format;
   const auto shrunk = [&](int shift) {
     return Gaussian::of(params.sigma / (1 << shift), params.radius, format.depth);
   };
   return {shrunk(format.planes[plane].x_shift),
-          shrunk(format.planes[plane].y_shift + (params.interlaced ? 1 : 0))};
+          shrunk(format.planes[plane].y_shift + (picture.interlaced ? 1 : 0))};
 }
 
 Samples Samples::of(const Format& format, bool weigh_by_alpha) {
   if (format.depth > 8) return {SampleKind::Shorts, format.shift, (1 << format.depth) - 1};
-  if (!weigh_by_alpha || !format.has_alpha()) return {};
-  return {.kind = SampleKind::Weighted, .alpha_rotation = format.alpha == 0 ? 8 : 0};
+  if (!weigh_by_alpha || !format.has_weights()) return {};
+  return {.kind = SampleKind::Weighted, .alpha_rotation = format.first_bit(kAlpha) == 0 ? 8 : 0};
 }
 
 }  // namespace cudafx

@@ -23,7 +23,7 @@ struct Gaussian {
 };
 
 // Across and down, on one plane of a frame or field.
-std::array<Gaussian, 2> gaussians_for(const Format& format, int plane, const BlurParams& params);
+std::array<Gaussian, 2> gaussians_for(const Picture& picture, int plane, const BlurParams& params);
 
 // With alpha weighting a transparent pixel weighs this much and not nothing. That is too little to
 // show beside any other pixel, and yields the plain blur where no other is in reach.

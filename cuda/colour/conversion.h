@@ -17,7 +17,7 @@ struct Matrix {
   int shift = 0;
   int peak = 0;
 
-  static Matrix between(const Format& rgb, const Format& yuv, const ConvertParams& params);
+  static Matrix between(const Picture& in, const Picture& out);
 
   // The code value for the mean of 2^`log_count` weighed pixels.
   constexpr uint32_t code(int row, int sum, int log_count) const {
@@ -36,8 +36,8 @@ constexpr int weigh(const Matrix::Row& row, uint32_t pixel) {
 }
 
 // Chroma from the sums of three columns of two rows: eight pixels' worth in both sitings.
-constexpr int eightfold_chroma(Siting siting, int before, int even, int odd) {
-  return siting == Siting::Left ? before + 2 * even + odd : 2 * (even + odd);
+constexpr int eightfold_chroma(Site siting, int before, int even, int odd) {
+  return siting == Site::Cosited ? before + 2 * even + odd : 2 * (even + odd);
 }
 
 enum class RgbLayout : uint8_t { Bytes3, Bytes4, Bits10 };
@@ -60,7 +60,7 @@ struct Conversion {
   Plane rgb;
   std::array<Plane, kMaxPlanes> yuv;
   Matrix matrix;
-  Siting siting = Siting::Centre;
+  Site siting = Site::Centre;
   RgbLayout rgb_layout = RgbLayout::Bytes4;
   YuvLayout yuv_layout = YuvLayout::Nv12;
 };

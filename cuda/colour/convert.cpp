@@ -14,19 +14,21 @@ YuvLayout layout_of_yuv(const Format& yuv) {
 
 }  // namespace
 
-Matrix Matrix::between(const Format& rgb, const Format& yuv, const ConvertParams& params) {
+Matrix Matrix::between(const Picture& in, const Picture& out) {
+  const Format& rgb = *in.format;
+  const Format& yuv = *out.format;
   Matrix matrix;
   matrix.shift = 15 + rgb.depth - yuv.depth;  // the most that keeps the weights in 16 bits
   matrix.peak = (1 << yuv.depth) - 1;
   const double one = 1 << matrix.shift;
-  const Levels from = luma_levels(params.full_range_rgb, rgb.depth);
+  const Levels from = levels_of(rgb, 0, in.colorimetry.full_range);
 
   for (int r = 0; r < 3; ++r) {
-    const Levels to = (r == 0 ? luma_levels : chroma_levels)(params.yuv.full_range, yuv.depth);
+    const Levels to = levels_of(yuv, r, out.colorimetry.full_range);
     const auto fixed = [&](double weight) {
       return std::lround(weight * to.span / from.span * one);
     };
-    const auto [red, green, blue] = yuv_matrix(params.yuv)[r];
+    const auto [red, green, blue] = yuv_matrix(out.colorimetry)[r];
     const long total = fixed(red + green + blue);
     // Green takes up the rounding, so that gray has no chroma at all.
     const std::array weights{fixed(red), total - fixed(red) - fixed(blue), fixed(blue)};
@@ -41,27 +43,32 @@ Matrix Matrix::between(const Format& rgb, const Format& yuv, const ConvertParams
   return matrix;
 }
 
-void convert(Device& device, const Picture& rgb, const Picture& yuv, const ConvertParams& params) {
-  const TraceScope trace(device, "convert");
-  const Matrix matrix = Matrix::between(*rgb.format, *yuv.format, params);
-  // Only the filter of left siting reaches beyond its own block, and so could cross a join that
-  // lies between two blocks.
-  const bool by_eye = params.packing == Packing::SideBySide && params.siting == Siting::Left &&
-                      rgb.size.width % 4 == 0;
-  const Packing packing = by_eye ? Packing::SideBySide : Packing::Mono;
-  for (int eye = 0; eye < eye_count(packing); ++eye) {
-    const Rect pixels = eye_rect(rgb.size, packing, eye);
-    for_each_field(rgb.crop(pixels), yuv.crop(pixels), params.interlaced,
-                   [&](const Picture& in, const Picture& out) {
-                     const Conversion job{in.planes[0],
-                                          out.planes,
-                                          matrix,
-                                          params.siting,
-                                          layout_of_rgb(*in.format),
-                                          layout_of_yuv(*out.format)};
-                     on_backend(device, [&](auto& backend) { run_conversion(backend, job); });
-                   });
+bool can_convert(const Picture& rgb, const Picture& yuv) {
+  const std::string_view name = yuv.format->name;
+  return rgb.format->model == Model::Rgb && rgb.plane_count() == 1 && rgb.size == yuv.size &&
+         (name == "NV12" || name == "P010_10LE" || name == "I420") &&
+         yuv.siting.down == Site::Centre;
+}
+
+void convert(Device& device, const Picture& rgb, const Picture& yuv) {
+  // Only the cosited filter reaches beyond its own block, and so could cross a join that lies
+  // between two blocks.
+  if (rgb.packing == Packing::SideBySide && yuv.siting.across == Site::Cosited &&
+      rgb.size.width % 4 == 0) {
+    for (int eye = 0; eye < 2; ++eye) convert(device, rgb.eye(eye), yuv.eye(eye));
+    return;
   }
+  const TraceScope trace(device, "convert");
+  const Matrix matrix = Matrix::between(rgb, yuv);
+  for_each_field(rgb, yuv, [&](const Picture& in, const Picture& out) {
+    const Conversion job{in.planes[0],
+                         out.planes,
+                         matrix,
+                         out.siting.across,
+                         layout_of_rgb(*in.format),
+                         layout_of_yuv(*out.format)};
+    on_backend(device, [&](auto& backend) { run_conversion(backend, job); });
+  });
 }
 
 }  // namespace cudafx

@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(kBlock.width* kBlock.height)
   CUDAFX_UNROLL
   for (int r = 0; r < 2; ++r) {
     pixels[r] = load_pixels<kRgb>(rgb, x, rows[r]);
-    if (job.siting == Siting::Left) {
+    if (job.siting == Site::Cosited) {
       const int column = greater(x - 1, 0) * bytes_of(kRgb);
       before[r] = load_words<1>(rgb.row(rows[r]) + column, rgb.row_bytes() - column)[0];
     }

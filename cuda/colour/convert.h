@@ -6,21 +6,12 @@
 
 namespace cudafx {
 
-enum class Siting : uint8_t {
-  Centre,  // "jpeg": the mean of each 2x2 block
-  Left,    // "mpeg2": the mean of two rows, filtered 1-2-1 across the even column
-};
+// Whether convert() can do it. Chroma is the mean of two rows, and so can't be cosited with either.
+bool can_convert(const Picture& rgb, const Picture& yuv);
 
-struct ConvertParams {
-  bool full_range_rgb = true;
-  Colorimetry yuv;
-  Siting siting = Siting::Centre;
-  bool interlaced = false;
-  Packing packing = Packing::Mono;
-};
-
-// From any RGB format to NV12, P010_10LE or I420 of the same size. Alpha is ignored. Every sample
-// is within 1 of the exact value, and the same on both back ends.
-void convert(Device& device, const Picture& rgb, const Picture& yuv, const ConvertParams& params);
+// From packed RGB to NV12, P010_10LE or I420 of the same size. Alpha is ignored. Across, chroma is
+// the mean of two columns, or 1-2-1 around the even one if it is cosited. Every sample is within 1
+// of the exact value, and the same on both back ends.
+void convert(Device& device, const Picture& rgb, const Picture& yuv);
 
 }  // namespace cudafx

@@ -13,14 +13,9 @@ Plane half_of(const Plane& plane, int which) {
 
 }  // namespace
 
-void split(Device& device, const Picture& rgb, const Picture& nv12, SplitPart part,
-           const ConvertParams& params) {
+void split(Device& device, const Picture& rgb, const Picture& nv12, SplitPart part) {
   const TraceScope trace(device, "split");
-  Splitting job{rgb.planes[0],
-                {},
-                {},
-                Matrix::between(*rgb.format, *nv12.format, params),
-                layout_of_rgb(*rgb.format)};
+  Splitting job{rgb.planes[0], {}, {}, Matrix::between(rgb, nv12), layout_of_rgb(*rgb.format)};
   for (int half = 0; half < 2; ++half) {
     if (part == SplitPart::Both) {
       job.y_and_u[half] = half_of(nv12.planes[0], half);

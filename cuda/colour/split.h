@@ -13,8 +13,7 @@ namespace cudafx {
 enum class SplitPart : uint8_t { A, B, Both };
 
 // From any RGB format of even width and height to NV12. The siting and the fields play no part.
-void split(Device& device, const Picture& rgb, const Picture& nv12, SplitPart part,
-           const ConvertParams& params);
+void split(Device& device, const Picture& rgb, const Picture& nv12, SplitPart part);
 
 // From SplitPart::Both, as NV12 or as the I420 that a decoder makes of it, to Y444. Exact.
 void merge(Device& device, const Picture& both, const Picture& y444);

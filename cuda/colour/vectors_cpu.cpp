@@ -65,7 +65,7 @@ HWY_INLINE void store_by_turns(Vector first, Vector second, uint8_t* row, ptrdif
   }
 }
 
-template <YuvLayout kYuv, Siting kSiting>
+template <YuvLayout kYuv, Site kSiting>
 int convert_columns(const Matrix matrix, const RowPair rows, int first, int width) {
   const Ints ints;
   const int lanes = static_cast<int>(hn::Lanes(ints));
@@ -91,14 +91,14 @@ int convert_columns(const Matrix matrix, const RowPair rows, int first, int widt
       const Vector right = hn::ConcatOdd(ints, load(x + lanes), load(x));
       add(left);
       add(right);
-      if constexpr (kSiting == Siting::Left) {
+      if constexpr (kSiting == Site::Cosited) {
         add(left);
         add(hn::ConcatEven(ints, load(x + lanes - 1), load(x - 1)));
       }
       store_by_turns<kYuv>(luma(left), luma(right), rows.luma[r], x);
     }
 
-    constexpr int kLogCount = kSiting == Siting::Left ? 3 : 2;
+    constexpr int kLogCount = kSiting == Site::Cosited ? 3 : 2;
     const Vector u = codes(matrix, 1, even, odd, kLogCount);
     const Vector v = codes(matrix, 2, even, odd, kLogCount);
     if constexpr (kYuv == YuvLayout::I420) {
@@ -114,9 +114,9 @@ int convert_columns(const Matrix matrix, const RowPair rows, int first, int widt
 
 template <YuvLayout kYuv>
 int convert_to(const Conversion& job, const RowPair& rows, int first) {
-  return job.siting == Siting::Left
-             ? convert_columns<kYuv, Siting::Left>(job.matrix, rows, first, job.rgb.width)
-             : convert_columns<kYuv, Siting::Centre>(job.matrix, rows, first, job.rgb.width);
+  return job.siting == Site::Cosited
+             ? convert_columns<kYuv, Site::Cosited>(job.matrix, rows, first, job.rgb.width)
+             : convert_columns<kYuv, Site::Centre>(job.matrix, rows, first, job.rgb.width);
 }
 
 int convert_vectors(const Conversion& job, const RowPair& rows, int first) {

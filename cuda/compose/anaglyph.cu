@@ -17,8 +17,8 @@ __global__ void mix_eyes(Anaglyph job) {
   Words<4> mixed = load_words<4>(job.right.row(y) + offset, valid);
   CUDAFX_UNROLL
   for (int i = 0; i < 4; ++i) {
-    const int first_red = (job.red + kPixelBytes - (offset + 4 * i) % kPixelBytes) % kPixelBytes;
-    const uint32_t reds = (kPixelBytes == 3 ? 0xFF0000FF : 0xFF) << 8 * first_red;
+    const uint64_t two_texels = job.red | uint64_t{job.red} << 8 * kPixelBytes;
+    const uint32_t reds = two_texels >> 8 * ((offset + 4 * i) % kPixelBytes);
     mixed[i] = (left[i] & reds) | (mixed[i] & ~reds);
   }
   store_words(job.out.row(y) + offset, mixed, valid);

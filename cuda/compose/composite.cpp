@@ -9,16 +9,15 @@
 namespace cudafx {
 
 void composite(Device& device, std::span<const Picture> views, const Picture& out,
-               std::span<const Placement> placements, const Colorimetry& colorimetry,
-               bool interlaced) {
+               std::span<const Placement> placements) {
   std::vector<PlaneCopy> copies;
   for (const auto& [view, from, to] : placements) {
     if (view == kNoView) {
-      fill(device, out.crop(to), kOpaqueBlack, colorimetry);
+      fill(device, out.crop(to), kOpaqueBlack);
     } else if (from.size() == to.size()) {
       add_picture_copy(copies, views[view].crop(from), out.crop(to));
     } else {
-      downsample(device, views[view].crop(from), out.crop(to), {.interlaced = interlaced});
+      downsample(device, views[view].crop(from), out.crop(to), {});
     }
   }
   copy_planes(device, copies);
@@ -26,8 +25,14 @@ void composite(Device& device, std::span<const Picture> views, const Picture& ou
 
 void anaglyph(Device& device, const Picture& left, const Picture& right, const Picture& out) {
   const TraceScope trace(device, "anaglyph");
-  const Anaglyph job{left.planes[0], right.planes[0], out.planes[0],
-                     out.format->components[0].channel};
+  if (out.plane_count() > 1) {
+    std::vector<PlaneCopy> copies;
+    add_picture_copy(copies, right, out);
+    copies[out.format->components[0].plane].from = left.channel(0).plane;
+    return copy_planes(device, copies);
+  }
+  const Channel red = out.channel(0);
+  const Anaglyph job{left.planes[0], right.planes[0], out.planes[0], red.peak() << red.first_bit};
   on_backend(device, [&](auto& backend) { run_anaglyph(backend, job); });
 }
 
@@ -36,7 +41,11 @@ void run_anaglyph(Cpu& cpu, const Anaglyph& job) {
     const uint8_t* left = job.left.row(y);
     uint8_t* out = job.out.row(y);
     std::memcpy(out, job.right.row(y), job.out.row_bytes());
-    for (int i = job.red; i < job.out.row_bytes(); i += job.out.texel_bytes) out[i] = left[i];
+    for (int byte = 0; byte < job.out.texel_bytes; ++byte) {
+      const uint32_t reds = byte_of(job.red, byte);
+      for (int i = byte; reds != 0 && i < job.out.row_bytes(); i += job.out.texel_bytes)
+        out[i] = (left[i] & reds) | (out[i] & ~reds);
+    }
   });
 }
 

@@ -4,15 +4,13 @@
 #include <span>
 
 #include "core/device.h"
-#include "picture/colour.h"
 
 namespace cudafx {
 
 // Copies each placement exactly, or shrinks it by area averaging where `to` is the smaller. No
 // corner of a rectangle may split a chroma sample.
 void composite(Device& device, std::span<const Picture> views, const Picture& out,
-               std::span<const Placement> placements, const Colorimetry& colorimetry,
-               bool interlaced);
+               std::span<const Placement> placements);
 
 // Red from the left eye and all other channels from the right. Three RGB frames of one size.
 void anaglyph(Device& device, const Picture& left, const Picture& right, const Picture& out);
@@ -21,7 +19,7 @@ struct Anaglyph {
   Plane left;
   Plane right;
   Plane out;
-  int red = 0;
+  uint32_t red = 0;  // its bits in a texel
 };
 
 class Cpu;

@@ -19,17 +19,18 @@ uint8_t* Scratch::borrow(size_t bytes) {
   return memory;
 }
 
-Picture Scratch::picture(const Format& format, Size size) {
+Picture Scratch::picture(const Picture& model, const Format& format, Size size) {
   const size_t bytes = Picture::bytes_for(format, size);
   const bool is_new = !next_block().holds(bytes);
-  const Picture frame = Picture::in(borrow(bytes), format, size);
+  const Picture frame = model.alike(borrow(bytes), format, size);
   // Kernels load all of the vector in which a row ends, though the rest of it counts for nothing.
-  for (int p = 0; is_new && p < frame.plane_count(); ++p) {
-    const Plane& plane = frame.planes[p];
-    const Plane rest{plane.data + plane.row_bytes(), plane.stride, -plane.row_bytes() & 15,
-                     plane.height, 1};
-    for_each(device_, rest.size(), FillTexels{rest});
+  if (!is_new) return frame;
+  std::vector<PlaneFill> padding;
+  for (const Plane& plane : std::span(frame.planes).first(frame.plane_count())) {
+    padding.push_back(
+        {{plane.data + plane.row_bytes(), plane.stride, -plane.row_bytes() & 15, plane.height, 1}});
   }
+  on_backend(device_, [&](auto& backend) { run_fills(backend, padding); });
   return frame;
 }
 

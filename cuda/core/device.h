@@ -120,7 +120,9 @@ class Scratch {
     return copy;
   }
 
-  Picture picture(const Format& format, Size size);
+  // With the colour, fields and eyes of `model`.
+  Picture picture(const Picture& model, const Format& format, Size size);
+  Picture picture(const Picture& model) { return picture(model, *model.format, model.size); }
 
  private:
   Block& next_block();

@@ -11,6 +11,24 @@ struct Colorimetry {
   double kr = 0.2126;  // the luma weights of red and blue
   double kb = 0.0722;
   bool full_range = true;
+
+  bool operator==(const Colorimetry&) const = default;
+};
+
+// Where a subsampled chroma sample lies among its pixels, along one axis.
+enum class Site : uint8_t { Centre, Cosited };
+
+struct Siting {
+  Site across = Site::Centre;
+  Site down = Site::Centre;
+
+  bool operator==(const Siting&) const = default;
+};
+
+enum class AlphaMode : uint8_t {
+  Weighted,     // colour is weighted by alpha; where there is no alpha at all, it isn't
+  Independent,  // each channel alone
+  Mask,         // colour alone; opaque only if every source is, else transparent
 };
 
 // The code for a value of 0, and the codes that a step of 1 spans.
@@ -30,14 +48,32 @@ constexpr Levels chroma_levels(bool full_range, int depth) {
   return {128 * scale, full_range ? 256 * scale - 1 : 224 * scale};
 }
 
+constexpr Levels levels_of(const Format& format, int component, bool full_range) {
+  if (component == kAlpha) return {0, (1 << format.depth_of(kAlpha)) - 1.0};
+  const bool is_chroma = component > 0 && format.model != Model::Rgb;
+  return (is_chroma ? chroma_levels : luma_levels)(full_range, format.depth);
+}
+
+using Matrix3 = std::array<std::array<double, 3>, 3>;
+
 // Rows Y, U and V by columns R, G and B.
-constexpr std::array<std::array<double, 3>, 3> yuv_matrix(const Colorimetry& colorimetry) {
+constexpr Matrix3 yuv_matrix(const Colorimetry& colorimetry) {
   const double kr = colorimetry.kr;
   const double kb = colorimetry.kb;
   const double kg = 1 - kr - kb;
   return {{{kr, kg, kb},
            {-kr / (2 - 2 * kb), -kg / (2 - 2 * kb), 0.5},
            {0.5, -kg / (2 - 2 * kr), -kb / (2 - 2 * kr)}}};
+}
+
+// Its inverse.
+constexpr Matrix3 rgb_matrix(const Colorimetry& colorimetry) {
+  const double kr = colorimetry.kr;
+  const double kb = colorimetry.kb;
+  const double kg = 1 - kr - kb;
+  return {{{1, 0, 2 - 2 * kr},
+           {1, -kb * (2 - 2 * kb) / kg, -kr * (2 - 2 * kr) / kg},
+           {1, 2 - 2 * kb, 0}}};
 }
 
 }  // namespace cudafx

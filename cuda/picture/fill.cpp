@@ -1,43 +1,57 @@
 #include "picture/fill.h"
 
 #include <cmath>
-
-#include "core/backends.h"
+#include <cstring>
 
 namespace cudafx {
 
-uint32_t texel_of_colour(const Format& format, int plane, uint32_t argb,
-                         const Colorimetry& colorimetry) {
-  const std::array rgb{byte_of(argb, 2) / 255.0, byte_of(argb, 1) / 255.0,
-                       byte_of(argb, 0) / 255.0};
-  const auto code = [&](int component) {
-    const auto [red, green, blue] = yuv_matrix(colorimetry)[component];
-    const bool is_rgb = format.model == Model::Rgb;
-    const double value = is_rgb ? rgb[component] : red * rgb[0] + green * rgb[1] + blue * rgb[2];
-    const Levels levels = (is_rgb || component == 0 ? luma_levels : chroma_levels)(
-        colorimetry.full_range, format.depth);
-    const long nearest = std::lround(levels.zero + levels.span * value);
-    return static_cast<uint32_t>(clamp<long>(nearest, 0, (1 << format.depth) - 1)) << format.shift;
-  };
-
-  const int bits = 8 * format.sample_bytes();
-  uint32_t texel = format.model == Model::Rgb ? 0xFFFFFFFF : 0;  // an unused byte reads as opaque
-  const auto set = [&](int channel, uint32_t sample) {
-    texel = (texel & ~(((1U << bits) - 1) << (bits * channel))) | sample << (bits * channel);
-  };
-  for (int c = 0; c < (format.model == Model::Gray ? 1 : 3); ++c) {
-    if (format.components[c].plane == plane) set(format.components[c].channel, code(c));
+uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb) {
+  const Format& format = *picture.format;
+  const std::array rgba{byte_of(argb, 2) / 255.0, byte_of(argb, 1) / 255.0,
+                        byte_of(argb, 0) / 255.0, byte_of(argb, 3) / 255.0};
+  uint32_t texel = format.depth == 8 ? 0xFFFFFFFF : 0;  // an unused byte reads as opaque
+  for (int c = 0; c < 4; ++c) {
+    if (!format.has(c) || format.components[c].plane != plane) continue;
+    double value = rgba[c];
+    if (format.model != Model::Rgb && c != kAlpha) {
+      const auto [red, green, blue] = yuv_matrix(picture.colorimetry)[c];
+      value = red * rgba[0] + green * rgba[1] + blue * rgba[2];
+    }
+    const Levels levels = levels_of(format, c, picture.colorimetry.full_range);
+    const long peak = picture.channel(c).peak();
+    const long code = clamp(std::lround(levels.zero + levels.span * value), 0L, peak);
+    const long places = (c == 0 && format.is_packed_422() ? 0x10001L : 1L) << format.first_bit(c);
+    texel = static_cast<uint32_t>((texel & ~(peak * places)) | code * places);
   }
-  if (format.is_packed_422()) set(format.components[0].channel + 2, code(0));
-  if (format.has_alpha()) set(format.alpha, byte_of(argb, 3));
   return texel;
 }
 
-void fill(Device& device, const Picture& frame, uint32_t argb, const Colorimetry& colorimetry) {
+void fill(Device& device, const Picture& picture, std::span<const Rect> parts, uint32_t argb) {
+  std::vector<PlaneFill> fills;
+  for (int p = 0; p < picture.plane_count(); ++p) {
+    const uint32_t texel = texel_of_colour(picture, p, argb);
+    for (const Rect& part : parts) {
+      if (!part.empty()) fills.push_back({picture.crop(part).planes[p], texel});
+    }
+  }
+  if (fills.empty()) return;
   const TraceScope trace(device, "fill");
-  for (int p = 0; p < frame.plane_count(); ++p) {
-    for_each(device, frame.planes[p].size(),
-             FillTexels{frame.planes[p], texel_of_colour(*frame.format, p, argb, colorimetry)});
+  on_backend(device, [&](auto& backend) { run_fills(backend, fills); });
+}
+
+void fill(Device& device, const Picture& picture, uint32_t argb) {
+  fill(device, picture, std::array{Rect::of(picture.size)}, argb);
+}
+
+void run_fills(Cpu& cpu, std::span<const PlaneFill> fills) {
+  for (const PlaneFill& job : fills) {
+    const Plane& plane = job.plane;
+    if (plane.size().empty()) continue;
+    for (int x = 0; x < plane.width; ++x)
+      write_bytes(plane.texel(x, 0), job.texel, plane.texel_bytes);
+    cpu.for_each_row({plane.width, plane.height - 1}, [&](int y) {
+      std::memcpy(plane.row(y + 1), plane.row(0), plane.row_bytes());
+    });
   }
 }
 

@@ -1,25 +1,26 @@
 #pragma once
 
-#include "core/device.h"
-#include "picture/colour.h"
+#include <span>
+
+#include "core/backends.h"
 
 namespace cudafx {
 
 inline constexpr uint32_t kOpaqueBlack = 0xFF000000;
 
 // The texel of one plane that shows the colour 0xAARRGGBB.
-uint32_t texel_of_colour(const Format& format, int plane, uint32_t argb,
-                         const Colorimetry& colorimetry);
+uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb);
 
-void fill(Device& device, const Picture& frame, uint32_t argb, const Colorimetry& colorimetry);
+// On a GPU, all parts together cost one launch.
+void fill(Device& device, const Picture& picture, std::span<const Rect> parts, uint32_t argb);
+void fill(Device& device, const Picture& picture, uint32_t argb);
 
-struct FillTexels {
+struct PlaneFill {
   Plane plane;
   uint32_t texel = 0;
-
-  constexpr void operator()(int x, int y) const {
-    write_bytes(plane.texel(x, y), texel, plane.texel_bytes);
-  }
 };
+
+void run_fills(Cpu& cpu, std::span<const PlaneFill> fills);
+void run_fills(Gpu& gpu, std::span<const PlaneFill> fills);
 
 }  // namespace cudafx

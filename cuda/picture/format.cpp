@@ -5,13 +5,26 @@
 namespace cudafx {
 namespace {
 
-constexpr Format rgb(std::string_view name, int bytes, int red, int green, int blue,
-                     int alpha = kNoChannel, int depth = 8) {
-  return {name, Model::Rgb, 1, {{{bytes}}}, {{{0, red}, {0, green}, {0, blue}}}, alpha, depth};
+// `order` has the letters of the components, as they follow one another in memory.
+constexpr int place_of(Model model, int component, std::string_view order) {
+  const size_t place = order.find((model == Model::Rgb ? "RGBA" : "YUVA")[component]);
+  return place == std::string_view::npos ? kNoChannel : static_cast<int>(place);
+}
+
+constexpr Format packed(std::string_view name, Model model, std::string_view order, int depth = 8) {
+  Format format{name, model, 1, {{{static_cast<int>(order.size())}}}};
+  for (int c = 0; c < 4; ++c) format.components[c].channel = place_of(model, c, order);
+  format.has_alpha = format.components[kAlpha].channel != kNoChannel;
+  format.depth = depth;
+  return format;
+}
+
+constexpr Format rgb(std::string_view name) {
+  return packed(name, Model::Rgb, name);
 }
 
 constexpr Format gray(std::string_view name, int depth) {
-  return {name, Model::Gray, 1, {{{depth / 8}}}, {}, kNoChannel, depth};
+  return {name, Model::Gray, 1, {{{depth / 8}}}, {}, false, depth};
 }
 
 constexpr Format packed_422(std::string_view name, int y, int u, int v) {
@@ -29,48 +42,87 @@ constexpr Format semi_planar(std::string_view name, int y_shift, int u_channel, 
           .shift = 8 * bytes - depth};
 }
 
-constexpr Format planar(std::string_view name, int x_shift, int y_shift, int u_plane,
-                        int depth = 8) {
+constexpr Format planar(std::string_view name, std::string_view order, int x_shift = 0,
+                        int y_shift = 0, int depth = 8) {
   const int bytes = ceil_div(depth, 8);
-  return {.name = name,
-          .model = Model::Yuv,
-          .plane_count = 3,
-          .planes = {{{bytes}, {bytes, x_shift, y_shift}, {bytes, x_shift, y_shift}}},
-          .components = {{{0, 0}, {u_plane, 0}, {3 - u_plane, 0}}},
-          .depth = depth};
+  Format format{name, order[0] == 'Y' ? Model::Yuv : Model::Rgb, static_cast<int>(order.size())};
+  for (int c = 0; c < format.plane_count; ++c) {
+    const int plane = format.components[c].plane = place_of(format.model, c, order);
+    format.planes[plane] =
+        c == 1 || c == 2 ? PlaneFormat{bytes, x_shift, y_shift} : PlaneFormat{bytes};
+  }
+  format.has_alpha = format.plane_count == 4;
+  format.depth = depth;
+  return format;
 }
 
 constexpr std::array kFormats = {
-    rgb("RGBA", 4, 0, 1, 2, 3),
-    rgb("BGRA", 4, 2, 1, 0, 3),
-    rgb("ARGB", 4, 1, 2, 3, 0),
-    rgb("ABGR", 4, 3, 2, 1, 0),
-    rgb("RGBx", 4, 0, 1, 2),
-    rgb("BGRx", 4, 2, 1, 0),
-    rgb("xRGB", 4, 1, 2, 3),
-    rgb("xBGR", 4, 3, 2, 1),
-    rgb("RGB", 3, 0, 1, 2),
-    rgb("BGR", 3, 2, 1, 0),
-    // Channels of ten bits in one word. Only the converter reads these.
-    rgb("RGB10A2_LE", 4, 0, 1, 2, kNoChannel, 10),
-    rgb("BGR10A2_LE", 4, 2, 1, 0, kNoChannel, 10),
-    gray("GRAY8", 8),
-    gray("GRAY16_LE", 16),
-    packed_422("UYVY", 1, 0, 2),
-    packed_422("YUY2", 0, 1, 3),
+    rgb("RGBA"),
+    rgb("BGRA"),
+    rgb("ARGB"),
+    rgb("ABGR"),
+    rgb("RGBx"),
+    rgb("BGRx"),
+    rgb("xRGB"),
+    rgb("xBGR"),
+    rgb("RGB"),
+    rgb("BGR"),
     semi_planar("NV12", 1, 0),
     semi_planar("NV21", 1, 1),
-    semi_planar("NV16", 0, 0),  // what packed 4:2:2 is unpacked to
+    planar("I420", "YUV", 1, 1),
+    planar("YV12", "YVU", 1, 1),
+    planar("Y42B", "YUV", 1, 0),
+    planar("Y444", "YUV"),
+    packed_422("UYVY", 1, 0, 2),
+    packed_422("YUY2", 0, 1, 3),
     semi_planar("P010_10LE", 1, 0, 10),
-    planar("I420", 1, 1, 1),
-    planar("YV12", 1, 1, 2),
-    planar("Y42B", 1, 0, 1),
-    planar("Y444", 0, 0, 1),
-    planar("I420_10LE", 1, 1, 1, 10),
-    planar("I422_10LE", 1, 0, 1, 10),
+    planar("I420_10LE", "YUV", 1, 1, 10),
+    planar("I422_10LE", "YUV", 1, 0, 10),
+    gray("GRAY8", 8),
+    gray("GRAY16_LE", 16),
+    semi_planar("P012_LE", 1, 0, 12),
+    semi_planar("P016_LE", 1, 0, 16),
+    planar("I420_12LE", "YUV", 1, 1, 12),
+    planar("I422_12LE", "YUV", 1, 0, 12),
+    planar("Y444_10LE", "YUV", 0, 0, 10),
+    planar("Y444_12LE", "YUV", 0, 0, 12),
+    planar("Y444_16LE", "YUV", 0, 0, 16),
+    packed("RGB10A2_LE", Model::Rgb, "RGBA", 10),
+    packed("BGR10A2_LE", Model::Rgb, "BGRA", 10),
+    planar("RGBP", "RGB"),
+    planar("BGRP", "BGR"),
+    planar("GBR", "GBR"),
+    planar("GBRA", "GBRA"),
+    planar("GBR_10LE", "GBR", 0, 0, 10),
+    planar("GBR_12LE", "GBR", 0, 0, 12),
+    planar("GBR_16LE", "GBR", 0, 0, 16),
+    packed("VUYA", Model::Yuv, "VUYA"),
+    packed("AYUV", Model::Yuv, "AYUV"),
+    planar("A420", "YUVA", 1, 1),
 };
 
+// These never leave the library.
+constexpr Format kUnpacked422 = semi_planar("NV16", 0, 0);
+constexpr Format kUnpacked10 = planar("RGBA in planes", "RGBA", 0, 0, 10);
+constexpr Format kWeighted420{.name = "4:2:0 with alpha in each texel",
+                              .model = Model::Yuv,
+                              .plane_count = 2,
+                              .planes = {{{4}, {4, 1, 1}}},
+                              .components = {{{0, 0}, {1, 0}, {1, 1}, {0, 3}}},
+                              .has_alpha = true};
+
 }  // namespace
+
+std::span<const Format> all_formats() {
+  return kFormats;
+}
+
+const Format& working_format(const Format& format, bool weigh_by_alpha) {
+  if (format.is_packed_422()) return kUnpacked422;
+  if (format.is_packed_10()) return kUnpacked10;
+  if (!weigh_by_alpha || !format.has_weights() || format.plane_count != 4) return format;
+  return format.model == Model::Rgb ? format_named("RGBA") : kWeighted420;
+}
 
 const Format& format_named(std::string_view name) {
   for (const Format& format : kFormats) {

@@ -6,13 +6,15 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "core/geometry.h"
 
 namespace cudafx {
 
-inline constexpr int kMaxPlanes = 3;
+inline constexpr int kMaxPlanes = 4;
+inline constexpr int kAlpha = 3;  // the component after R, G and B, or Y, U and V
 inline constexpr int kNoChannel = -1;
 
 enum class Model : uint8_t { Rgb, Yuv, Gray };
@@ -44,21 +46,44 @@ struct Format {
   Model model = Model::Rgb;
   int plane_count = 1;
   std::array<PlaneFormat, kMaxPlanes> planes{};
-  std::array<Component, 3> components{};  // R, G, B or Y, U, V
-  int alpha = kNoChannel;
+  std::array<Component, 4> components{};
+  bool has_alpha = false;
   int depth = 8;  // bits of a sample that count
   int shift = 0;  // unused bits below them
 
-  constexpr int sample_bytes() const { return depth > 8 ? 2 : 1; }
-  constexpr bool has_alpha() const { return alpha != kNoChannel; }
-  constexpr bool is_packed_422() const { return model == Model::Yuv && plane_count == 1; }
-
-  // The pixels that share one chroma sample.
-  constexpr Size chroma_block() const {
-    const PlaneFormat& chroma = planes[plane_count - 1];
-    return {1 << chroma.x_shift, 1 << chroma.y_shift};
+  constexpr bool has(int component) const {
+    return component == kAlpha ? has_alpha : component == 0 || model != Model::Gray;
   }
+  constexpr int sample_bytes() const { return depth > 8 ? 2 : 1; }
+  constexpr bool is_packed_422() const { return planes[0].x_shift > 0; }
+  // Three channels of ten bits in a word, and two bits of alpha.
+  constexpr bool is_packed_10() const { return depth == 10 && planes[0].texel_bytes == 4; }
+
+  constexpr int depth_of(int component) const {
+    return component == kAlpha && depth == 10 ? 2 : depth;
+  }
+  // Where a component's lowest bit lies in its texel.
+  constexpr int first_bit(int component) const {
+    return components[component].channel * (is_packed_10() ? 10 : 8 * sample_bytes()) + shift;
+  }
+  // Two bits of alpha are too coarse to weigh colour by.
+  constexpr bool has_weights() const { return has_alpha && depth == 8; }
+
+  // The pixels that share one sample of a component.
+  constexpr Size block_of(int component) const {
+    if (component == 0) return {1, 1};
+    const PlaneFormat& plane = planes[components[component].plane];
+    return {1 << plane.x_shift, 1 << plane.y_shift};
+  }
+  constexpr Size chroma_block() const { return block_of(1); }
 };
+
+// In the order of caps, which the earlier ones have always led.
+std::span<const Format> all_formats();
+
+// The same samples for filters that go plane by plane: each in whole bytes, one grid a plane, and
+// alpha in every texel that it is to weigh. That is `format` itself, for most.
+const Format& working_format(const Format& format, bool weigh_by_alpha);
 
 // Throws if there is no such format.
 const Format& format_named(std::string_view name);

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "picture/format.h"
+#include "picture/colour.h"
 
 namespace cudafx {
 
@@ -34,27 +34,68 @@ struct Plane {
   }
 };
 
-// Planes know their own sizes. In a field, the chroma may be a row short of half the luma.
+// Calls `work.operator()<bytes>()`.
+template <class Work>
+CUDAFX_PORTABLE auto with_texel_bytes(int bytes, const Work& work) {
+  if (bytes == 1) return work.template operator()<1>();
+  if (bytes == 2) return work.template operator()<2>();
+  if (bytes == 3) return work.template operator()<3>();
+  return work.template operator()<4>();
+}
+
+// One component's samples, in any format. Its plane has a texel for each.
+struct Channel {
+  Plane plane;
+  int first_bit = 0;
+  int depth = 8;
+
+  constexpr uint32_t peak() const { return (1U << depth) - 1; }
+
+  constexpr uint32_t at(int x, int y) const {
+    const uint8_t* bytes = plane.texel(x, y) + first_bit / 8;
+    return depth == 8 ? bytes[0] : read_bytes(bytes, depth > 8 ? 2 : 1) >> first_bit % 8 & peak();
+  }
+
+  // Four times the mean of a block of up to 2x2 samples, counted in such blocks. The edges repeat.
+  constexpr uint32_t fourfold_mean(int x, int y, Size block) const {
+    const auto column = [&](int right) {
+      const int at_x = lesser(x * block.width + right, plane.width - 1);
+      return at(at_x, lesser(y * block.height, plane.height - 1)) +
+             at(at_x, lesser((y + 1) * block.height - 1, plane.height - 1));
+    };
+    return column(0) + column(block.width - 1);
+  }
+};
+
+// Pixels, and what they mean. Planes know their own sizes: in a field, the chroma may be a row
+// short of half the luma.
 struct Picture {
   const Format* format = nullptr;
   Size size;
   std::array<Plane, kMaxPlanes> planes{};
+  Colorimetry colorimetry{};
+  Siting siting{};
+  bool interlaced = false;
+  Packing packing = Packing::Mono;
 
   int plane_count() const { return format->plane_count; }
+  Channel channel(int component) const;
 
-  // A chroma sample goes with its first pixel. Packed 4:2:2 can be cut only between texels.
+  // A chroma sample goes with its first pixel. Packed 4:2:2 can be cut only between texels. The
+  // result is one view, whatever the packing was.
   Picture crop(const Rect& pixels) const;
+  Picture eye(int index) const { return crop(eye_rect(size, packing, index)); }
   Picture field(int parity) const;
 
-  // A frame with aligned rows in the `bytes_for(format, size)` bytes at `memory`.
-  static Picture in(uint8_t* memory, const Format& format, Size size);
+  // A picture of the same meaning, with aligned rows in the `bytes_for(other, extent)` at `memory`.
+  Picture alike(uint8_t* memory, const Format& other, Size extent) const;
   static size_t bytes_for(const Format& format, Size size);
 };
 
-// Calls `work(in, out)` on the frames, or on each pair of fields that has any rows.
+// Calls `work(in, out)` on the pictures, or on each pair of fields that has any rows.
 template <class Work>
-void for_each_field(const Picture& in, const Picture& out, bool interlaced, const Work& work) {
-  if (!interlaced) return work(in, out);
+void for_each_field(const Picture& in, const Picture& out, const Work& work) {
+  if (!in.interlaced) return work(in, out);
   for (int parity = 0; parity < lesser(2, out.size.height); ++parity) {
     work(in.field(parity), out.field(parity));
   }
@@ -73,6 +114,6 @@ struct PlanePart {
 };
 
 // All that aren't empty.
-std::vector<PlanePart> parts_of(const Picture& frame, Packing packing, bool interlaced);
+std::vector<PlanePart> parts_of(const Picture& picture);
 
 }  // namespace cudafx

@@ -6,7 +6,7 @@
 #include "blur/patch.h"
 #include "picture/copy.h"
 #include "picture/fill.h"
-#include "picture/packed422.h"
+#include "picture/repack.h"
 
 namespace cudafx {
 namespace {
@@ -23,7 +23,7 @@ class Redaction {
             const RedactParams& params)
       : device_(device), params_(params), block_(frame.format->chroma_block()) {
     // An interlaced chroma row serves two rows of its own field, which are three apart.
-    if (params.blur.interlaced && block_.height > 1) block_.height *= 2;
+    if (frame.interlaced && block_.height > 1) block_.height *= 2;
 
     for (const Region& region : regions) {
       const Rect inside = region.box.intersection(Rect::of(frame.size));
@@ -41,8 +41,7 @@ class Redaction {
   // A copy of `in` is read instead, if writing `out` could change it first.
   void apply(const Picture& in, const Picture& out, Effect effect) const {
     PatchQueue patches(device_, in, params_.blur.weigh_by_alpha, effect);
-    const std::vector<PlanePart> planes =
-        parts_of(in, params_.blur.packing, params_.blur.interlaced);
+    const std::vector<PlanePart> planes = parts_of(in);
     patches.reserve(parts_.size() * planes.size());
     for (const Part& part : parts_) {
       for (const PlanePart& plane : planes) add_patch(patches, effect, part, in, out, plane);
@@ -50,7 +49,7 @@ class Redaction {
     if (patches.fits_one_batch() || in.planes[0].data != out.planes[0].data)
       return patches.apply(stencils_);
     Scratch scratch(device_);
-    const Picture original = scratch.picture(*in.format, in.size);
+    const Picture original = scratch.picture(in);
     copy_picture(device_, in, original);
     apply(original, out, effect);
   }
@@ -99,8 +98,7 @@ class Redaction {
     patch.mask.first_column = texels.x;
 
     if (effect == Effect::Blur) {
-      const auto [x, y] =
-          gaussians_for(format, plane, {.sigma = part.sigma, .interlaced = row_step == 2});
+      const auto [x, y] = gaussians_for(in, plane, {.sigma = part.sigma});
       return patches.add_blurred(patch, x, y);
     }
     if (effect == Effect::Pixelate) {
@@ -108,8 +106,7 @@ class Redaction {
       patch.cell = {round_up(side, block_.width) >> x_shift,
                     (round_up(side, greater(block_.height, row_step)) >> y_shift) / row_step};
     }
-    if (effect == Effect::Fill)
-      patch.colour = texel_of_colour(format, plane, params_.fill_colour, params_.colorimetry);
+    if (effect == Effect::Fill) patch.colour = texel_of_colour(out, plane, params_.fill_colour);
     patches.add(patch);
   }
 
@@ -124,26 +121,28 @@ class Redaction {
 
 void redact_regions(Device& device, const Picture& in, const Picture& out,
                     std::span<const Region> regions, const RedactParams& params) {
-  with_422_unpacked(device, in, out, [&](const Picture& from, const Picture& to) {
-    if (from.planes[0].data != to.planes[0].data) copy_picture(device, from, to);
-    Redaction(device, from, regions, params).apply(from, to, effect_of(params.style));
-  });
+  in_working_format(
+      device, in, out, params.blur.weigh_by_alpha, [&](const Picture& from, const Picture& to) {
+        if (from.planes[0].data != to.planes[0].data) copy_picture(device, from, to);
+        Redaction(device, from, regions, params).apply(from, to, effect_of(params.style));
+      });
 }
 
 void redact_background(Device& device, const Picture& in, const Picture& out,
                        std::span<const Region> regions, const RedactParams& params) {
   if (params.style == Style::Gaussian && regions.empty()) return blur(device, in, out, params.blur);
-  with_422_unpacked(device, in, out, [&](const Picture& from, const Picture& to) {
-    if (params.style == Style::Gaussian) {
-      blur(device, from, to, params.blur);
-    } else {
-      RedactParams everywhere = params;
-      everywhere.shape = Shape::Rectangle;
-      const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
-      Redaction(device, from, whole, everywhere).apply(from, to, effect_of(params.style));
-    }
-    Redaction(device, from, regions, params).apply(from, to, Effect::Restore);
-  });
+  in_working_format(
+      device, in, out, params.blur.weigh_by_alpha, [&](const Picture& from, const Picture& to) {
+        if (params.style == Style::Gaussian) {
+          blur(device, from, to, params.blur);
+        } else {
+          RedactParams everywhere = params;
+          everywhere.shape = Shape::Rectangle;
+          const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
+          Redaction(device, from, whole, everywhere).apply(from, to, effect_of(params.style));
+        }
+        Redaction(device, from, regions, params).apply(from, to, Effect::Restore);
+      });
 }
 
 }  // namespace cudafx

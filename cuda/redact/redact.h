@@ -4,7 +4,6 @@
 #include <span>
 
 #include "blur/blur.h"
-#include "picture/colour.h"
 
 namespace cudafx {
 
@@ -21,7 +20,6 @@ struct RedactParams {
   Style style = Style::Gaussian;
   Shape shape = Shape::Rectangle;
   uint32_t fill_colour = 0;  // 0xAARRGGBB
-  Colorimetry colorimetry;
 };
 
 // Changes the regions, grown to whole chroma samples, and nothing else. A blurred region shows what

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "picture/copy.h"
-#include "picture/packed422.h"
+#include "picture/repack.h"
 #include "seamcarve/passes.h"
 #include "seamcarve/steps.h"
 
@@ -20,16 +20,6 @@ constexpr int kMostInertia = 200;
 // Between picture coordinates and a sheet's places and lines, either way.
 Rect oriented(const Rect& rect, bool vertical) {
   return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
-}
-
-GrayView gray_of(const Picture& frame, bool vertical) {
-  const Format& format = *frame.format;
-  const auto& [red, green, blue] = format.components;
-  return {frame.planes[0],
-          vertical,
-          format.model == Model::Rgb,
-          {red.channel, green.channel, blue.channel},
-          format.shift + format.depth - 8};
 }
 
 void resample(Device& device, const Picture& in, const Picture& out, const SourceMap& map,
@@ -94,10 +84,10 @@ bool SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
                        const CarveParams& params, std::span<CarvedBox> boxes) {
   bool protected_kept = true;
   std::vector<Rect> results(boxes.size());
-  with_422_unpacked(device, in, out, [&](const Picture& whole_in, const Picture& whole_out) {
-    for (int index = 0; index < eye_count(params.packing); ++index) {
-      const Rect from = eye_rect(in.size, params.packing, index);
-      const Rect to = eye_rect(out.size, params.packing, index);
+  in_working_format(device, in, out, false, [&](const Picture& whole_in, const Picture& whole_out) {
+    for (int index = 0; index < eye_count(in.packing); ++index) {
+      const Rect from = eye_rect(in.size, in.packing, index);
+      const Rect to = eye_rect(out.size, in.packing, index);
       Eye& eye = eyes_[index];
       if (eye.from != from || eye.to != to) {
         const std::scoped_lock lock(maps_mutex_);
@@ -129,7 +119,7 @@ bool SeamCarver::carve_eye(Device& device, const Picture& in, const Picture& out
   if (in.size.height == out.size.height)
     return carve_direction(device, in, out, false, across, params, boxes);
   Scratch scratch(device);
-  const Picture between = scratch.picture(*in.format, {out.size.width, in.size.height});
+  const Picture between = scratch.picture(in, *in.format, {out.size.width, in.size.height});
   const bool kept_across = carve_direction(device, in, between, false, across, params, boxes);
   return carve_direction(device, between, out, true, down, params, boxes) && kept_across;
 }
@@ -153,7 +143,8 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
   }
 
   Scratch scratch(device);
-  const GrayView gray = gray_of(in, vertical);
+  const GrayView gray{
+      {in.channel(0), in.channel(1), in.channel(2)}, in.format->model == Model::Rgb, vertical};
   Past past;
   past.change = scratch.array<int>(Past::kProbes + 1);
   if (params.mode == CarveMode::Live && params.stability > 0) {

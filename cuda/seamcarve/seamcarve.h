@@ -28,7 +28,6 @@ struct CarveParams {
   CarveMode mode = CarveMode::Live;
   Energy energy = Energy::Sobel;
   double stability = 0.5;  // 0 to 1, for CarveMode::Live
-  Packing packing = Packing::Mono;
 };
 
 // A rectangle to follow through the carving.

@@ -18,16 +18,19 @@ struct SourceMap {
 
 // The picture's gray values, by place and line.
 struct GrayView {
-  Plane plane;
-  bool vertical = false;
+  std::array<Channel, 3> channels;
   bool is_rgb = false;
-  std::array<int, 3> channels{};
-  int luma_shift = 0;  // down to the top eight bits
+  bool vertical = false;
 
   constexpr int at(int x, int line) const {
-    const uint8_t* texel = vertical ? plane.texel(line, x) : plane.texel(x, line);
-    if (!is_rgb) return static_cast<int>(read_bytes(texel, plane.texel_bytes) >> luma_shift & 0xFF);
-    return (299 * texel[channels[0]] + 587 * texel[channels[1]] + 114 * texel[channels[2]]) / 1000;
+    const auto top_bits = [&](const Channel& channel) {
+      return static_cast<int>(channel.at(vertical ? line : x, vertical ? x : line)) >>
+             (channel.depth - 8);
+    };
+    if (!is_rgb) return top_bits(channels[0]);
+    return (299 * top_bits(channels[0]) + 587 * top_bits(channels[1]) +
+            114 * top_bits(channels[2])) /
+           1000;
   }
 };
 

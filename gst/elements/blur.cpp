@@ -8,7 +8,6 @@
 namespace cudafx::gst {
 namespace {
 
-enum class AlphaMode : uint8_t { Weighted, Independent };
 enum class Area : uint8_t { Auto, Frame, Regions, Background };
 
 struct Settings {
@@ -108,12 +107,8 @@ class Blur final : public FilterWith<Settings> {
 
   void process(const Job& job) override {
     const Settings& s = settings();
-    const RedactParams params{{s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted,
-                               job.interlaced, job.plan.views.packing},
-                              s.style,
-                              s.shape,
-                              s.fill_color,
-                              job.plan.in.colorimetry()};
+    const RedactParams params{
+        {s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted}, s.style, s.shape, s.fill_color};
     const auto redact = area() == Area::Regions ? redact_regions : redact_background;
     redact(job.device, job.inputs.front(), job.output, regions_, params);
   }

@@ -111,8 +111,7 @@ class Composite final : public FilterWith<Settings> {
       };
       anaglyph(job.device, eye(0), eye(1), job.output);
     } else {
-      composite(job.device, job.inputs, job.output, placements, job.plan.in.colorimetry(),
-                job.interlaced);
+      composite(job.device, job.inputs, job.output, placements);
     }
   }
 };

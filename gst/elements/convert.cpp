@@ -89,16 +89,10 @@ class Convert final : public FilterWith<Settings> {
   bool is_single_pass(const Plan& /*plan*/) const override { return true; }
 
   void process(const Job& job) override {
-    const Video& out = job.plan.out;
-    const bool cosited = (out.info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
-    const ConvertParams params{job.plan.in.colorimetry().full_range, out.colorimetry(),
-                               cosited ? Siting::Left : Siting::Centre, job.interlaced,
-                               job.plan.views.packing};
     const Mode mode = settings().mode;
-    if (mode == Mode::Normal) return convert(job.device, job.inputs.front(), job.output, params);
+    if (mode == Mode::Normal) return convert(job.device, job.inputs.front(), job.output);
     const SplitPart half = mode == Mode::SplitA ? SplitPart::A : SplitPart::B;
-    split(job.device, job.inputs.front(), job.output, mode == Mode::Split ? SplitPart::Both : half,
-          params);
+    split(job.device, job.inputs.front(), job.output, mode == Mode::Split ? SplitPart::Both : half);
   }
 
   Point source_of(const Plan& plan, const Device& /*device*/, Point point) const override {

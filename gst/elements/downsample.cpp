@@ -13,7 +13,7 @@ constexpr const char* kAspect = "pixel-aspect-ratio";
 
 struct Settings {
   int factor = 0;
-  ShrinkAlpha alpha_mode = ShrinkAlpha::Weighted;
+  AlphaMode alpha_mode = AlphaMode::Weighted;
 };
 
 std::vector<Property> properties() {
@@ -26,11 +26,10 @@ std::vector<Property> properties() {
       choice(
           {"alpha-mode", "Alpha mode", "How alpha is averaged"}, &Settings::alpha_mode,
           "GstCudaFxDownsampleAlphaMode",
-          {{ShrinkAlpha::Weighted, "weighted",
+          {{AlphaMode::Weighted, "weighted",
             "Colour is weighted by alpha, so transparent pixels leave no halo"},
-           {ShrinkAlpha::Independent, "independent", "Each channel alone, for premultiplied video"},
-           {ShrinkAlpha::Mask, "mask",
-            "Opaque only where all sources are, otherwise transparent"}}),
+           {AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"},
+           {AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"}}),
   };
 }
 
@@ -180,7 +179,7 @@ class Downsample final : public FilterWith<Settings> {
 
   bool is_passthrough(const Plan& plan) const override {
     return plan.in.size() == plan.out.size() &&
-           !(plan.in.format->has_alpha() && settings().alpha_mode == ShrinkAlpha::Mask);
+           !(plan.in.format->has_alpha && settings().alpha_mode == AlphaMode::Mask);
   }
 
   bool is_single_pass(const Plan& /*plan*/) const override { return true; }
@@ -191,7 +190,7 @@ class Downsample final : public FilterWith<Settings> {
     for (int eye = 0; eye < eye_count(packing); ++eye) {
       downsample(job.device, in.crop(eye_rect(in.size, packing, eye)),
                  job.output.crop(eye_rect(job.output.size, packing, eye)),
-                 {factor, settings().alpha_mode, job.interlaced});
+                 {factor, settings().alpha_mode});
     }
   }
 };

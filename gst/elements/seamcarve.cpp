@@ -102,8 +102,7 @@ class SeamCarve final : public FilterWith<Settings> {
     for (const Box& box : job.boxes) carved.push_back({box.rect, choice_.wants(box)});
     for (const Rect& zone : choice_.zones()) carved.push_back({zone, true});
 
-    const CarveParams params{settings().mode, settings().energy, settings().stability,
-                             job.plan.views.packing};
+    const CarveParams params{settings().mode, settings().energy, settings().stability};
     SeamCarver& carver = job.view == 0 ? first_view_ : other_views_[job.view];
     if (!carver.carve(job.device, job.inputs.front(), job.output, params, carved) &&
         !std::exchange(warned_, true)) {

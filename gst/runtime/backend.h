@@ -12,7 +12,7 @@
 namespace cudafx::gst {
 
 struct FrameWork {
-  std::function<void(Device&, std::span<const Picture> inputs, const Picture& output)> run;
+  std::function<void(Device&, std::span<Picture> inputs, const Picture& output)> run;
   bool is_single_pass = false;  // as Filter::is_single_pass()
 };
 

@@ -156,7 +156,7 @@ void Layout::describe_in(GstBuffer* buffer, int index, gsize base) const {
 }
 
 Mapping::Mapping(const Layout& layout, GstMapFlags flags)
-    : buffer_(layout.view_.buffer), frame_{layout.view_.video->format, layout.view_.video->size()} {
+    : buffer_(layout.view_.buffer), frame_(layout.view_.video->picture()) {
   std::array<Place, kMaxPlanes> places;
   bool is_cut = false;
   for (int p = 0; p < frame_.plane_count(); ++p) {

@@ -57,6 +57,17 @@ Colorimetry Video::colorimetry() const {
   return result;
 }
 
+Picture Video::picture() const {
+  const auto site = [&](GstVideoChromaSite flag) {
+    return (info.chroma_site & flag) != 0 ? Site::Cosited : Site::Centre;
+  };
+  return {format,
+          size(),
+          {},
+          colorimetry(),
+          {site(GST_VIDEO_CHROMA_SITE_H_COSITED), site(GST_VIDEO_CHROMA_SITE_V_COSITED)}};
+}
+
 bool Video::is_interlaced(const GstBuffer* buffer) const {
   if (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED) {
     return GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);

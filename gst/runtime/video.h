@@ -2,8 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include "picture/colour.h"
-#include "picture/format.h"
+#include "picture/picture.h"
 #include "runtime/fields.h"
 
 namespace cudafx::gst {
@@ -34,6 +33,8 @@ struct Video {
   Fraction pixel_aspect() const { return {info.par_n, info.par_d}; }
   Views views() const;
   Colorimetry colorimetry() const;
+  // All but the planes, and the fields and eyes, which caps alone don't settle.
+  Picture picture() const;
   bool is_interlaced(const GstBuffer* buffer) const;
 };
 

@@ -20,7 +20,6 @@ struct Job {
   std::span<const Picture> inputs;  // several only if the plan joins views
   const Picture& output;
   int view;
-  bool interlaced;
   std::vector<Box>& boxes;  // of the inputs; to be moved if the geometry is warped
 };
 

@@ -1,5 +1,6 @@
 #include "transform/negotiation.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "core/error.h"
@@ -11,9 +12,14 @@ namespace {
 enum class CudaFit : uint8_t { Never, EvenHeights, Always };
 
 // What GStreamer's CUDA allocator lays out correctly.
-CudaFit cuda_fit(std::string_view name) {
-  const Format& format = format_named(name);
-  if (format.model == Model::Gray || name.starts_with('x')) return CudaFit::Never;
+CudaFit cuda_fit(const Format& format) {
+  constexpr std::array kNever = {"GRAY8", "GRAY16_LE", "xRGB", "xBGR", "AYUV", "A420"};
+  constexpr std::array kSince124 = {"P012_LE",  "I420_12LE", "Y444_10LE", "Y444_12LE",
+                                    "GBR_10LE", "GBR_12LE",  "GBR_16LE",  "VUYA"};
+  const std::string_view name = format.name;
+  if (std::ranges::count(kNever, name) > 0 ||
+      (!GST_CHECK_VERSION(1, 24, 0) && std::ranges::count(kSince124, name) > 0))
+    return CudaFit::Never;
   const bool v_plane_misplaced =
       !GST_CHECK_VERSION(1, 24, 0) && format.plane_count == 3 && format.chroma_block().height == 2;
   return name == "NV21" || v_plane_misplaced ? CudaFit::EvenHeights : CudaFit::Always;
@@ -78,13 +84,19 @@ CapsPtr in_best_memory(StructurePtr picture, const GstCapsFeatures* features,
 }  // namespace
 
 CapsPtr template_caps(FormatList formats, bool with_overlays) {
+  std::vector<const Format*> known;
+  for (const char* name : formats) known.push_back(&format_named(name));
+  for (const Format& format : formats.empty() ? all_formats() : std::span<const Format>()) {
+    if (gst_video_format_from_string(concat(format.name).c_str()) != GST_VIDEO_FORMAT_UNKNOWN)
+      known.push_back(&format);
+  }
   CapsPtr caps(gst_caps_new_empty());
   const auto add = [&](bool overlays, bool in_cuda_memory, CudaFit fit,
                        const std::string& heights) {
     std::string names;
-    for (const char* name : formats) {
-      if (!in_cuda_memory || cuda_fit(name) == fit)
-        names += concat(names.empty() ? "" : ", ", name);
+    for (const Format* format : known) {
+      if (!in_cuda_memory || cuda_fit(*format) == fit)
+        names += concat(names.empty() ? "" : ", ", format->name);
     }
     if (names.empty()) return;
     if (names.find(',') != std::string::npos) names = concat("{ ", names, " }");

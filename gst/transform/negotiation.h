@@ -11,11 +11,7 @@
 namespace cudafx::gst {
 
 using FormatList = std::span<const char* const>;
-
-inline constexpr std::array kAllFormats = {
-    "RGBA", "BGRA", "ARGB",      "ABGR",      "RGBx",      "BGRx",  "xRGB",     "xBGR",
-    "RGB",  "BGR",  "NV12",      "NV21",      "I420",      "YV12",  "Y42B",     "Y444",
-    "UYVY", "YUY2", "P010_10LE", "I420_10LE", "I422_10LE", "GRAY8", "GRAY16_LE"};
+inline constexpr FormatList kAllFormats;  // that this GStreamer knows
 
 // System memory for all of `formats`, and before it CUDA memory for those that it can hold. Then
 // the same with the caps feature of overlays, if asked.

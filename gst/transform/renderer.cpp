@@ -1,5 +1,7 @@
 #include "transform/renderer.h"
 
+#include <algorithm>
+
 #include "meta/metadata.h"
 #include "picture/copy.h"
 #include "runtime/allocation.h"
@@ -61,9 +63,15 @@ void Renderer::run(const Task& task, int view, std::span<const View> inputs, con
                    std::vector<Box>& boxes) {
   const Plan& plan = *task.plan;
   const bool interlaced = plan.in.is_interlaced(task.inputs.buffers.front().get());
-  const auto work = [&](Device& device, std::span<const Picture> from, const Picture& to) {
+  const auto work = [&](Device& device, std::span<Picture> from, Picture to) {
+    const auto describe = [&](Picture& picture) {
+      picture.interlaced = interlaced;
+      picture.packing = plan.views.packing;
+    };
+    std::ranges::for_each(from, describe);
+    describe(to);
     if (task.treatment == Treatment::None) return copy_picture(device, from.front(), to);
-    filter_.process({plan, device, from, to, task.inputs.first_view + view, interlaced, boxes});
+    filter_.process({plan, device, from, to, task.inputs.first_view + view, boxes});
   };
   backend_.run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
   forget_device_failure(element_);

@@ -23,7 +23,7 @@ Picture harsh(const std::string& format, Size size, double sigma) {
 }  // namespace
 
 CASE(every_format_at_odd_sizes) {
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     for (const double sigma : {2.0, 3.7, 7.5, 24.0})
       check_blur(Picture::noise(format, {141, 53}, 1), sigma);
   }

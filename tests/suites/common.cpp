@@ -122,8 +122,8 @@ CASE(seeded_random_sizes_strides_and_settings) {
     }
   });
   for (int round = 0; round < 60; ++round) {
-    const Picture in =
-        Picture::noise(kFormats[below(kFormats.size())], {1 + below(300), 1 + below(50)}, round);
+    const Picture in = Picture::noise(all_formats()[below(all_formats().size())],
+                                      {1 + below(300), 1 + below(50)}, round);
     const double sigma = std::pow(2, below(900) / 100.0 - 2);
     const int radius = below(3) == 0 ? below(128) : 0;
     check_element(concat("cudablur sigma=", sigma, " radius=", radius), in,

@@ -71,7 +71,7 @@ void stamp_as_bundles(int number, GstBuffer* buffer) {
 }  // namespace
 
 CASE(pairs_are_copied_exactly_in_every_format) {
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     const bool subsampled = GST_VIDEO_INFO_IS_YUV(&Picture(format, {1, 1}).info());
     for (const Padding padding : {Padding::Aligned, Padding::Awkward}) {
       const Route route{.in_fields = kPairs, .padding = padding};
@@ -151,7 +151,7 @@ CASE(grids_have_black_empty_cells) {
 }
 
 CASE(half_squeezes_by_area) {
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     const std::vector<Picture> eyes = views_of(format, {44, 20});
     const Picture beside = pack("half=true", eyes);
     const Picture above = pack("half=true layout=top-bottom", eyes);

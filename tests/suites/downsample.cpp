@@ -23,7 +23,7 @@ std::string negotiated(Size in, const std::string& asked, const std::string& in_
 }  // namespace
 
 CASE(whole_factors_are_correctly_rounded_in_every_format) {
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     for (const int factor : {2, 3, 8, 64})
       check_factor(Picture::noise(format, {203, 37}, factor), factor);
     check_factor(Picture::noise(format, {2204, 12}, 1), 2);
@@ -32,7 +32,7 @@ CASE(whole_factors_are_correctly_rounded_in_every_format) {
 }
 
 CASE(any_ratio_in_every_format) {
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {2211, 15}, 2);
     for (const Size size : {Size{1474, 10}, {2210, 14}, {983, 15}, {37, 4}, {3, 7}, {1, 1}})
       check_size(in, size);

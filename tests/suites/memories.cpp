@@ -131,8 +131,9 @@ CASE(seeded_random_cuts_change_nothing) {
   };
   for_each_transform(
       [&](const ElementCase& tested) { try_cuts(tested.description(), tested.formats()); });
+  const std::vector<const char*> formats = all_formats();
   for (const char* style : {"gaussian", "pixelate", "fill"})
-    try_cuts(concat("cudablur zones=5,3,38,27 style=", style), {kFormats.begin(), kFormats.end()});
+    try_cuts(concat("cudablur zones=5,3,38,27 style=", style), {formats.begin(), formats.end()});
 }
 
 CASE(separated_views_may_be_cut_anywhere_too) {

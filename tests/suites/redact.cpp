@@ -66,7 +66,7 @@ CASE(zones_in_every_format_in_place_and_not) {
                                     {{41, 31, 9, 7}, 2},
                                     {{81, 43, 90, 90}, 18},
                                     {{3, 51, 1, 1}, 2}};
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     const Picture in = checker(format, {101, 61}, 7);
     for (const bool ellipse : {false, true}) {
       Rig rig(concat("cudablur strength=0.2 zones=\"-9,-5,30,20; 15, 9, 51, "
@@ -164,7 +164,7 @@ CASE(regions_too_large_for_one_batch_read_the_original) {
 }
 
 CASE(pixelation_is_the_mean_of_each_cell) {
-  for (const char* format : kFormats) {
+  for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {70, 50}, 4);
     const Picture out = process("cudablur style=pixelate sigma=4 zones=10,6,44,36", in);
     const Picture zone = in.crop({10, 6, 44, 36});

@@ -36,7 +36,8 @@ int white_in_row(const Picture& picture, int y) {
 }  // namespace
 
 CASE(exact_is_the_classic_algorithm_in_every_format) {
-  for (const char* format : kFormats) check_exact(Picture::noise(format, {45, 37}, 1), {40, 33});
+  for (const char* format : all_formats())
+    check_exact(Picture::noise(format, {45, 37}, 1), {40, 33});
 }
 
 CASE(exact_breaks_ties_to_the_left) {

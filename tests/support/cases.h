@@ -3,6 +3,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 #include "support/check.h"
 
@@ -28,10 +29,8 @@ const std::string& case_name();
 
 std::string media_path(const std::string& name);
 
-inline constexpr std::array kFormats = {
-    "RGBA", "BGRA", "ARGB",  "ABGR",      "RGBx",      "BGRx",      "xRGB",     "xBGR",
-    "RGB",  "BGR",  "GRAY8", "GRAY16_LE", "NV12",      "NV21",      "I420",     "YV12",
-    "Y42B", "Y444", "UYVY",  "YUY2",      "P010_10LE", "I420_10LE", "I422_10LE"};
+// "All formats", less those that this GStreamer doesn't know.
+std::vector<const char*> all_formats();
 
 }  // namespace cudafx::test
 

@@ -52,15 +52,18 @@ Picture Picture::noise(const std::string& format, Size size, uint64_t seed, bool
   const uint64_t used_bits = picture.word_bytes() == 2
                                  ? (picture.peak() << finfo.shift[0]) * 0x0001000100010001ULL
                                  : ~0ULL;
-  const uint64_t alpha =
-      opaque && picture.has_alpha() ? 0x000000FF000000FFULL << (8 * finfo.poffset[kAlpha]) : 0;
   uint64_t state = seed * 0x9E3779B97F4A7C15 + 1;
   for (size_t i = 0; i < picture.info_.size; i += sizeof state) {
     state ^= state << 13;
     state ^= state >> 7;
     state ^= state << 17;
-    const uint64_t word = (state * 0x2545F4914F6CDD1D & used_bits) | alpha;
+    const uint64_t word = state * 0x2545F4914F6CDD1D & used_bits;
     std::memcpy(&picture.bytes_[i], &word, sizeof word);
+  }
+  for (int y = 0; opaque && picture.has_alpha() && y < size.height; ++y) {
+    uint8_t* row = &picture.bytes_[picture.offset_of(kAlpha, 0, y)] + picture.shift_of(kAlpha) / 8;
+    for (ptrdiff_t x = 0; x < size.width; ++x)
+      row[x * finfo.pixel_stride[kAlpha]] |= picture.peak(kAlpha) << picture.shift_of(kAlpha) % 8;
   }
   return picture;
 }
@@ -87,24 +90,25 @@ Size Picture::size_of(int component) const {
 }
 
 int Picture::components() const {
-  return word_bytes() == 4 ? 3 : static_cast<int>(info_.finfo->n_components);
+  return static_cast<int>(info_.finfo->n_components);
 }
 
 int Picture::word_bytes() const {
   if (info_.finfo->depth[0] == 8) return 1;
-  return GST_VIDEO_INFO_IS_RGB(&info_) ? 4 : 2;
+  return GST_VIDEO_INFO_IS_RGB(&info_) && info_.finfo->n_planes == 1 ? 4 : 2;
 }
 
 // GStreamer's table doesn't say where the channels of the 10-bit RGB formats lie.
 guint Picture::shift_of(int component) const {
   if (word_bytes() < 4) return info_.finfo->shift[component];
+  if (component == kAlpha) return 30;
   return 10 * (info_.finfo->format == GST_VIDEO_FORMAT_RGB10A2_LE ? component : 2 - component);
 }
 
 size_t Picture::offset_of(int component, int x, int y) const {
   const auto [width, height] = size_of(component);
-  // GStreamer's table puts the V of P010 one byte after the U, not one sample.
-  const int correction = info_.finfo->format == GST_VIDEO_FORMAT_P010_10LE && component == 2
+  // GStreamer's table puts the V of P010 and its like one byte after the U, not one sample.
+  const int correction = info_.finfo->n_planes == 2 && word_bytes() == 2 && component == 2
                              ? 2 - info_.finfo->poffset[2]
                              : 0;
   return GST_VIDEO_INFO_COMP_OFFSET(&info_, component) + correction +

@@ -32,6 +32,8 @@ class Picture {
   Size size_of(int component) const;
   int components() const;
   bool has_alpha() const { return components() > kAlpha; }
+  // Two bits of alpha weigh nothing.
+  bool has_weights() const { return has_alpha() && peak(kAlpha) == 255; }
   int peak(int component = 0) const { return (1 << info_.finfo->depth[component]) - 1; }
   // log2 of the subsampling.
   int x_shift(int component) const { return static_cast<int>(info_.finfo->w_sub[component]); }

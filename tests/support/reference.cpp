@@ -62,28 +62,40 @@ Row separable(const Sampler& sample, int in_width, int out_width,
 Row filtered(const Picture& in, int c, bool weigh,
              const std::function<Row(const Sampler&)>& filter) {
   Row row = filter([&](int x, int y) { return in.at(c, x, y); });
-  if (!weigh || !in.has_alpha() || c == kAlpha) return row;
-  const Row alpha = filter([&](int x, int y) { return in.at(kAlpha, x, y); });
-  const Row product = filter([&](int x, int y) { return in.at(c, x, y) * in.at(kAlpha, x, y); });
+  if (!weigh || !in.has_weights() || c == kAlpha) return row;
+  const Row alpha = filter([&](int x, int y) { return alpha_under(in, c, x, y); });
+  const Row product =
+      filter([&](int x, int y) { return in.at(c, x, y) * alpha_under(in, c, x, y); });
   for (size_t x = 0; x < row.size(); ++x) row[x] = alpha[x] > 0 ? product[x] / alpha[x] : row[x];
   return row;
 }
 
 }  // namespace
 
+double alpha_under(const Picture& picture, int component, int x, int y) {
+  if (picture.x_shift(component) == 0) return picture.at(kAlpha, x, y);
+  const auto column = [&](int i) {
+    return picture.at(kAlpha, i, 2 * y) + picture.at(kAlpha, i, 2 * y + 1);
+  };
+  return (column(2 * x) + column(2 * x + 1)) / 4.0;
+}
+
 void check_matches(const Picture& actual, const Reference& reference, int row_step) {
   for (int c = 0; c < actual.components(); ++c) {
     const auto [width, height] = actual.size_of(c);
-    const bool weighted = reference.weighted_by_alpha && actual.has_alpha() && c != kAlpha;
+    const bool weighted = reference.weighted_by_alpha && actual.has_weights() && c != kAlpha;
     for (int y = 0; y < height; y = y + 1 < height ? lesser(y + row_step, height - 1) : height) {
       const Row expected = reference.row(c, y);
-      const Row alpha = weighted ? reference.row(kAlpha, y) : Row{};
+      const bool is_subsampled = actual.x_shift(c) > 0;
+      const Row alpha = weighted && !is_subsampled ? reference.row(kAlpha, y) : Row{};
       check(std::cmp_equal(expected.size(), width), "the output is ", actual.size(), ", not ",
             expected.size(), " wide");
       for (int x = 0; x < width; ++x) {
         double error = actual.at(c, x, y) - expected[x];
         double tolerance = reference.tolerance;
-        if (weighted && alpha[x] > 0 && alpha[x] < 254.999) {
+        if (weighted && is_subsampled) {
+          error *= alpha_under(actual, c, x, y) / 255;
+        } else if (weighted && alpha[x] < 254.999 && (alpha[x] > 0 || reference.has_lobes)) {
           error = (actual.at(c, x, y) * actual.at(kAlpha, x, y) - expected[x] * alpha[x]) / 255;
           tolerance = 2;
         }
@@ -117,7 +129,7 @@ Reference blurred(const Picture& in, double sigma, int radius, bool weigh_by_alp
                        [&](int x) { return folded(across, x, size.width); });
     });
   };
-  return {row, (in.peak() > 1023 ? 64.0 : 1.0) * (sigma > 16 ? 2 : 1), weigh_by_alpha};
+  return {row, (greater((in.peak() + 1) / 1024.0, 1.0)) * (sigma > 16 ? 2 : 1), weigh_by_alpha};
 }
 
 Reference shrunk(const Picture& in, Size size, int factor, AlphaRule rule) {
@@ -130,10 +142,12 @@ Reference shrunk(const Picture& in, Size size, int factor, AlphaRule rule) {
                        [&](int x) { return overlapped(x, from.width, to.width, factor); });
     });
     if (rule == AlphaRule::Mask && c == kAlpha) {
-      for (double& alpha : means) alpha = alpha > 255 - 1e-9 ? 255 : 0;
+      for (double& alpha : means) alpha = alpha > in.peak(c) - 1e-9 ? in.peak(c) : 0;
     }
     return means;
   };
+  // The mean alpha under a chroma sample is rounded before it weighs.
+  if (rule == AlphaRule::Weighted && in.format() == "A420") return {row, 1, true};
   return {row, factor > 0 ? 0.5 : 0.501};
 }
 

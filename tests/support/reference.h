@@ -10,7 +10,11 @@ struct Reference {
   std::function<std::vector<double>(int component, int y)> row;  // unrounded
   double tolerance = 1;
   bool weighted_by_alpha = false;  // colour then counts only as far as alpha lets it show
+  bool has_lobes = false;  // negative weights, which leave any colour where alpha comes to 0
 };
+
+// The mean alpha of the pixels that a sample covers.
+double alpha_under(const Picture& picture, int component, int x, int y);
 
 // Throws at the first sample that is off. Looks at every `row_step`-th row, and the last.
 void check_matches(const Picture& actual, const Reference& reference, int row_step = 1);

@@ -16,10 +16,10 @@ Grid grid_of(const Picture& in) {
   Grid grid(in.size().height);
   for (int y = 0; y < in.size().height; ++y) {
     for (int x = 0; x < in.size().width; ++x) {
-      const int gray =
-          GST_VIDEO_INFO_IS_RGB(&in.info())
-              ? (299 * in.at(0, x, y) + 587 * in.at(1, x, y) + 114 * in.at(2, x, y)) / 1000
-              : in.at(0, x, y) * 256 / (in.peak() + 1);
+      const auto top_bits = [&](int c) { return in.at(c, x, y) * 256 / (in.peak() + 1); };
+      const int gray = GST_VIDEO_INFO_IS_RGB(&in.info())
+                           ? (299 * top_bits(0) + 587 * top_bits(1) + 114 * top_bits(2)) / 1000
+                           : top_bits(0);
       grid[y].push_back({gray, x, y});
     }
   }

@@ -45,10 +45,10 @@ class FixedDivisor {
 };
 
 // One direction of a plane, in units that divide both a source and an output.
-class Axis {
+class AreaAxis {
  public:
-  Axis() = default;
-  Axis(int sources, int outputs, int factor) : outputs_(outputs) {
+  AreaAxis() = default;
+  AreaAxis(int sources, int outputs, int factor) : outputs_(outputs) {
     const int common = std::gcd(sources, outputs);
     source_length_ = factor > 0 ? 1 : outputs / common;
     output_length_ = factor > 0 ? factor : sources / common;
@@ -71,7 +71,7 @@ class Axis {
   }
 
   // Whether this is `other` with two sources and two outputs for each of its own.
-  constexpr bool is_twice(const Axis& other) const {
+  constexpr bool is_twice(const AreaAxis& other) const {
     return outputs_ == 2 * other.outputs_ && output_length_ == other.output_length_ &&
            source_length_ == other.source_length_;
   }
@@ -120,14 +120,15 @@ class Divisor {
 struct Shrinking {
   Plane in;
   Plane out;
-  Axis x;
-  Axis y;
-  Axis luma_x;  // packed 4:2:2 has two grids in a row, and `x` is then the chroma's
+  AreaAxis x;
+  AreaAxis y;
+  AreaAxis luma_x;  // packed 4:2:2 has two grids in a row, and `x` is then the chroma's
   int sample_bytes = 1;
   int sample_shift = 0;
   int first_luma = kNoChannel;
   int weighting_alpha = kNoChannel;
   int masking_alpha = kNoChannel;
+  uint32_t opaque = 255;
 };
 
 // Each kind of texel below has a Column, which sums one word over the source rows, and a mean(),
@@ -172,7 +173,7 @@ struct PlainTexels {
     uint32_t texel = 0;
     for (int c = 0; c < kChannels; ++c) {
       uint32_t sample = by_area.divide(total[c]) << (kSampleBytes == 1 ? 0 : job.sample_shift);
-      if (kChannels == 4 && c == job.masking_alpha && total[c] != 255 * area) sample = 0;
+      if (c == job.masking_alpha && total[c] != job.opaque * area) sample = 0;
       texel |= sample << (8 * kSampleBytes * c);
     }
     return texel;

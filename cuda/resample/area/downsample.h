@@ -5,18 +5,11 @@
 
 namespace cudafx {
 
-enum class ShrinkAlpha : uint8_t {
-  Weighted,     // colour is weighted by alpha; where there is no alpha at all, the plain mean
-  Independent,  // each channel alone
-  Mask,         // colour is the plain mean; opaque only if every source is, else transparent
-};
-
 struct DownsampleParams {
   // Above 0: the mean of blocks this size, with the leftover columns and rows dropped.
   // 0: each plane of the input covers its plane of the output exactly.
   int factor = 0;
-  ShrinkAlpha alpha = ShrinkAlpha::Weighted;
-  bool interlaced = false;
+  AlphaMode alpha = AlphaMode::Weighted;
 };
 
 // The frames have one format, and `out` is no larger than `in` on either side. Every sample is the

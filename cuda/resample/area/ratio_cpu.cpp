@@ -207,6 +207,7 @@ RatioRows::RatioRows(const Cpu& cpu, const Shrinking& job) : cpu(cpu) {
 }
 
 bool RatioRows::try_row(const Shrinking& job, int y) {
+  if (job.masking_alpha != kNoChannel && job.in.texel_bytes != 4) return false;
   Shrinking opaque = job;
   opaque.weighting_alpha = kNoChannel;
   return sums_fit_32_bits(opaque) && HWY_DYNAMIC_DISPATCH(shrink_vectors)(job, *this, y);

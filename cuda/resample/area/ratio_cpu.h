@@ -12,7 +12,8 @@ namespace cudafx {
 struct RatioRows {
   RatioRows(const Cpu& cpu, const Shrinking& job);
 
-  // Row `y` of the output. Returns false, having done nothing, if its sums need over 32 bits.
+  // Row `y` of the output. Returns false, having done nothing, if its sums need over 32 bits, or
+  // for a mask in a plane of its own.
   bool try_row(const Shrinking& job, int y);
 
   const Cpu& cpu;

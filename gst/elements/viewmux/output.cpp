@@ -171,7 +171,7 @@ BufferPtr Output::black_like(const ShownView& model) {
   const Video& video = model.caps->video;
   const Mapping mapping(Layout({black.get(), &video}), GST_MAP_WRITE);
   Cpu cpu(1);
-  fill(cpu, mapping.frame(), kOpaqueBlack, video.colorimetry());
+  fill(cpu, mapping.frame(), kOpaqueBlack);
   mapping.commit();
   return black;
 }

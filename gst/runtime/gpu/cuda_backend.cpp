@@ -227,7 +227,7 @@ class CudaBackend final : public Backend {
   // A scratch frame that stands in for one outside our context.
   Picture stage(Scratch& scratch, const Access& access, bool with_contents) {
     const Picture& outside = access.mapping.frame();
-    Picture staged = scratch.picture(*outside.format, outside.size);
+    Picture staged = scratch.picture(outside);
     for (int p = 0; p < staged.plane_count(); ++p) {
       // Transfers can't reverse the rows, but kernels don't mind a negative stride.
       if (outside.planes[p].stride < 0) staged.planes[p] = staged.planes[p].upside_down();

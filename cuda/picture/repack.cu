@@ -1,4 +1,4 @@
-#include "picture/packed422.h"
+#include "picture/repack.h"
 
 #include "core/launch.cuh"
 #include "core/words.cuh"
@@ -51,6 +51,8 @@ Grid grid_for(const Repacking& job) {
 }
 
 }  // namespace
+
+template void Gpu::for_each(Size, const GatherTexels&);
 
 void run_unpacking(Gpu& gpu, const Repacking& job) {
   launch(gpu, unpack, grid_for(job), job);
