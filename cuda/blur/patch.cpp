@@ -5,7 +5,7 @@
 namespace cudafx {
 
 CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int count, int length,
-                            bool down) {
+                            const CoarseAxis* across) {
   CoarseAxis axis;
   Gaussian rest = gaussian;
   // With this many cells to a sigma, the spline's aliasing and its difference from a Gaussian
@@ -14,7 +14,8 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
   if (gaussian.whole) {
     axis.step = clamp(static_cast<int>(gaussian.sigma) / cells_per_sigma, 1, kMaxStep);
   }
-  if (down && axis.step > 4) axis.step &= ~1;  // the GPU reads rows in fours, and wastes the rest
+  if (across != nullptr && axis.step > 4)
+    axis.step &= ~1;  // the GPU reads rows in fours, and wastes the rest
   if (axis.step > 1) {
     // Each of the two splines has a variance of a third of a cell.
     const double sigma = gaussian.sigma / axis.step;
@@ -23,7 +24,10 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
   }
   axis.radius = rest.radius;
   axis.falloff = rest.radius > 0 ? static_cast<float>(0.5 / (rest.sigma * rest.sigma)) : 0;
-  axis.centre = static_cast<float>(rest.centre());
+  // The sum is most of the time that a region takes to plan.
+  const bool is_known =
+      across != nullptr && across->radius == axis.radius && across->falloff == axis.falloff;
+  axis.centre = is_known ? across->centre : static_cast<float>(rest.centre());
 
   const int low = first / axis.step - 1;
   const int high = (first + count - 1) / axis.step + 2;
@@ -64,8 +68,8 @@ std::array<size_t, 2> PatchQueue::lay_out(Patch& patch) const {
 void PatchQueue::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
   const Rect area = patch.area;
   if (area.empty()) return;
-  patch.x = CoarseAxis::plan(x, depth_, area.x, area.width, patch.in.width, false);
-  patch.y = CoarseAxis::plan(y, depth_, area.y, area.height, patch.in.height, true);
+  patch.x = CoarseAxis::plan(x, depth_, area.x, area.width, patch.in.width, nullptr);
+  patch.y = CoarseAxis::plan(y, depth_, area.y, area.height, patch.in.height, &patch.x);
   if (const auto [first, second] = lay_out(patch); first + second <= floats_at_hand_) {
     return add(patch);
   }

@@ -38,9 +38,10 @@ struct CoarseAxis {
   Cells reduced;   // read from the picture; those beyond repeat the outermost
   Cells smoothed;  // needed to enlarge
 
-  // For texels `first` to `first + count` of a plane `length` long.
+  // For texels `first` to `first + count` of a plane `length` long. The way down is planned
+  // second, and is given the way across.
   static CoarseAxis plan(const Gaussian& gaussian, int depth, int first, int count, int length,
-                         bool down);
+                         const CoarseAxis* across);
 };
 
 // What a texel at `phase` within its cell takes from that cell's neighbours -1, 0, 1 and 2.
