@@ -22,12 +22,18 @@ pixel_sources = files(
   'picture/fill.cpp',
   'picture/format.cpp',
   'picture/repack.cpp',
+  'picture/target.cpp',
   'picture/picture.cpp',
   'redact/redact.cpp',
+  'reformat/reformat.cpp',
   'resample/area/downsample.cpp',
   'resample/area/downsample_cpu.cpp',
   'resample/area/halve_cpu.cpp',
   'resample/area/ratio_cpu.cpp',
+  'resample/pass.cpp',
+  'resample/resample.cpp',
+  'resample/resample_cpu.cpp',
+  'resample/taps.cpp',
 )
 kernel_sources = files(
   'blur/direct.cu',
@@ -42,6 +48,8 @@ kernel_sources = files(
   'resample/area/downsample.cu',
   'resample/area/halve.cu',
   'resample/area/small_ratio.cu',
+  'resample/band.cu',
+  'resample/resample.cu',
 )
 if get_option('seamcarve')
   pixel_sources += files('seamcarve/passes.cpp', 'seamcarve/seamcarve.cpp', 'seamcarve/search_cpu.cpp')

@@ -12,6 +12,7 @@ gboolean init_plugin(GstPlugin* plugin) {
            &kConvertElement,
            &kMergeElement,
            &kDownsampleElement,
+           &kReformatElement,
            &kCompositeElement,
 #ifdef CUDAFX_HAVE_SEAMCARVE
            &kSeamCarveElement,
@@ -26,6 +27,6 @@ gboolean init_plugin(GstPlugin* plugin) {
 }  // namespace cudafx::gst
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudafx,
-                  "Blur, conversion, downsampling, compositing and seam carving on CUDA or the CPU",
+                  "Blur, conversion, scaling, compositing and seam carving on CUDA or the CPU",
                   cudafx::gst::init_plugin, CUDAFX_VERSION, "MIT/X11", PACKAGE,
                   "Unknown package origin")

@@ -14,6 +14,7 @@ endif
 test_includes = include_directories('.', '../cuda', '../gst')
 # Sanitizers are for the plugin. In the references they would only cost minutes.
 test_args = ['-fno-sanitize=all']
+zimg_dep = dependency(get_option('cpu_peers') ? 'zimg' : '', include_type: 'system', required: false)
 support_dep = declare_dependency(
   link_with: static_library(
     'support',
@@ -22,11 +23,13 @@ support_dep = declare_dependency(
       'support/picture.cpp',
       'support/reference.cpp',
       'support/reference_carving.cpp',
+      'support/reference_reformat.cpp',
+      'support/zimg.cpp',
       have_cuda ? 'support/gpu.cpp' : 'support/no_gpu.cpp',
     ),
-    cpp_args: test_args + '-O2',
+    cpp_args: test_args + '-O2' + (zimg_dep.found() ? ['-DCUDAFX_HAVE_ZIMG'] : []),
     include_directories: test_includes,
-    dependencies: test_deps,
+    dependencies: [test_deps, zimg_dep],
   ),
   include_directories: test_includes,
   dependencies: test_deps,
@@ -59,6 +62,9 @@ suites = [
   'overlays',
   'properties',
   'redact',
+  'reformat',
+  'reformat_caps',
+  'reformat_framing',
   'split',
   'stopping',
   'stress',

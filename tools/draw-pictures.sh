@@ -15,11 +15,12 @@ small="$scene ! cudadownsample factor=5"
 # part LEFT TOP: as many of the scene's pixels as the small picture has.
 part() { echo "$scene ! videocrop left=$1 top=$2 right=$((1024 - $1)) bottom=$((576 - $2))"; }
 
-# draw NAME X:PIPELINE...: the pipelines' pictures in a row, each from that column on.
+# draw NAME X[,Y]:PIPELINE...: the pipelines' pictures, each with its corner there.
 draw() {
-  local panel panels="" places="" count=0
+  local panel corner panels="" places="" count=0
   for panel in "${@:2}"; do
-    places+=" sink_$count::xpos=${panel%%:*}"
+    corner=${panel%%:*},0
+    places+=" sink_$count::xpos=${corner%%,*} sink_$count::ypos=$(cut -d, -f2 <<<"$corner")"
     panels+=" ${panel#*:} ! videoconvert ! video/x-raw,format=RGBA ! row.sink_$((count++))"
   done
   launch "compositor name=row background=transparent $places ! video/x-raw,format=RGBA
@@ -36,3 +37,13 @@ draw cudacomposite "0:$small" "272:$small ! cudacomposite half=true"
 draw cudaviewmux "0:$small ! cudadownsample" "136:$car ! cudadownsample" \
   "272:cudaviewmux name=m $small ! cudadownsample ! m.sink_0 $car ! cudadownsample ! m.sink_1 m. ! cudacomposite layout=top-bottom"
 draw cudaseamcarve "0:$small" "272:$small ! cudaseamcarve mode=exact energy=forward width=192"
+
+detail="$scene ! cudareformat crop-left=322 crop-right=910 crop-top=638 crop-bottom=46"
+rings="videotestsrc num-buffers=1 pattern=zone-plate kx2=120 ky2=90 ! video/x-raw,format=GRAY8,width=448,height=336"
+methods=()
+for method in nearest bilinear bicubic lanczos area; do
+  scale="cudareformat method=$method ! video/x-raw,width=160,height=120,pixel-aspect-ratio=1/1"
+  left=$((${#methods[@]} * 84))
+  methods+=("$left:$detail ! $scale" "$left,128:$rings ! $scale")
+done
+draw cudareformat "${methods[@]}"

@@ -9,7 +9,7 @@ build=${CUDAFX_BUILD:-$root/build}
 source "$root/tools/packages.sh"
 
 install_missing "${build_packages[@]}" gstreamer1.0-{tools,libav,plugins-{base,good,bad,ugly}} \
-  python3-gi gir1.2-gstreamer-1.0
+  libzimg-dev python3-gi gir1.2-gstreamer-1.0
 
 if [[ ! -f $build/build.ninja ]]; then
   options=()

@@ -25,10 +25,6 @@ struct Gaussian {
 // Across and down, on one plane of a frame or field.
 std::array<Gaussian, 2> gaussians_for(const Picture& picture, int plane, const BlurParams& params);
 
-// With alpha weighting a transparent pixel weighs this much and not nothing. That is too little to
-// show beside any other pixel, and yields the plain blur where no other is in reach.
-inline constexpr float kWeightOfTransparent = 0x1p-12F;
-
 enum class SampleKind : uint8_t { Bytes, Shorts, Weighted };
 
 // How to read a frame's samples.

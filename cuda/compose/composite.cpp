@@ -11,7 +11,7 @@ namespace cudafx {
 void composite(Device& device, std::span<const Picture> views, const Picture& out,
                std::span<const Placement> placements) {
   std::vector<PlaneCopy> copies;
-  for (const auto& [view, from, to] : placements) {
+  for (const auto& [view, from, to, orientation, window] : placements) {
     if (view == kNoView) {
       fill(device, out.crop(to), kOpaqueBlack);
     } else if (from.size() == to.size()) {

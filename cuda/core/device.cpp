@@ -19,19 +19,31 @@ uint8_t* Scratch::borrow(size_t bytes) {
   return memory;
 }
 
+// Kernels load all of the vector in which a row ends, though the rest of it counts for nothing.
+void Scratch::clear_row_ends(std::span<const Plane> planes) {
+  std::vector<PlaneFill> ends;
+  for (const Plane& plane : planes)
+    ends.push_back(
+        {{plane.data + plane.row_bytes(), plane.stride, -plane.row_bytes() & 15, plane.height, 1}});
+  on_backend(device_, [&](auto& backend) { run_fills(backend, ends); });
+}
+
+Plane Scratch::plane(Size size, int texel_bytes) {
+  Plane plane{nullptr, round_up(size.width * texel_bytes, 16), size.width, size.height,
+              texel_bytes};
+  const size_t bytes = plane.stride * size.height;
+  const bool is_new = !next_block().holds(bytes);
+  plane.data = borrow(bytes);
+  if (is_new) clear_row_ends({&plane, 1});
+  return plane;
+}
+
 Picture Scratch::picture(const Picture& model, const Format& format, Size size) {
   const size_t bytes = Picture::bytes_for(format, size);
   const bool is_new = !next_block().holds(bytes);
-  const Picture frame = model.alike(borrow(bytes), format, size);
-  // Kernels load all of the vector in which a row ends, though the rest of it counts for nothing.
-  if (!is_new) return frame;
-  std::vector<PlaneFill> padding;
-  for (const Plane& plane : std::span(frame.planes).first(frame.plane_count())) {
-    padding.push_back(
-        {{plane.data + plane.row_bytes(), plane.stride, -plane.row_bytes() & 15, plane.height, 1}});
-  }
-  on_backend(device_, [&](auto& backend) { run_fills(backend, padding); });
-  return frame;
+  const Picture picture = model.alike(borrow(bytes), format, size);
+  if (is_new) clear_row_ends(std::span(picture.planes).first(picture.plane_count()));
+  return picture;
 }
 
 TraceScope::TraceScope(Device& device, const char* name) : device_(device) {

@@ -120,6 +120,7 @@ class Scratch {
     return copy;
   }
 
+  Plane plane(Size size, int texel_bytes);
   // With the colour, fields and eyes of `model`.
   Picture picture(const Picture& model, const Format& format, Size size);
   Picture picture(const Picture& model) { return picture(model, *model.format, model.size); }
@@ -127,6 +128,7 @@ class Scratch {
  private:
   Block& next_block();
   uint8_t* borrow(size_t bytes);
+  void clear_row_ends(std::span<const Plane> planes);
 
   Device& device_;
   size_t blocks_before_;

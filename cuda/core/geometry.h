@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <ostream>
 
 #include "core/portable.h"
@@ -52,6 +53,31 @@ inline Rect bounded_rect(double x, double y, double width, double height) {
                        bounded(std::ceil(y + height - kSlack)));
 }
 
+// A rectangle whose edges may lie within pixels.
+struct Window {
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+
+  static Window of(const Rect& rect) {
+    return {1.0 * rect.x, 1.0 * rect.y, 1.0 * rect.width, 1.0 * rect.height};
+  }
+  bool operator==(const Window&) const = default;
+};
+
+// Any quarter turn or mirroring: first the flips, and then rows become columns.
+struct Orientation {
+  bool flips_x = false;
+  bool flips_y = false;
+  bool transposes = false;
+
+  constexpr Size turned(Size size) const {
+    return transposes ? Size{size.height, size.width} : size;
+  }
+  bool operator==(const Orientation&) const = default;
+};
+
 inline constexpr int kNoView = -1;
 
 // Part of one view, and where it goes.
@@ -59,6 +85,10 @@ struct Placement {
   int view = 0;  // kNoView makes `to` black
   Rect from;
   Rect to;
+  Orientation orientation{};
+  std::optional<Window> window{};  // if only this much of `from` shows
+
+  Window shown() const { return window.value_or(Window::of(from)); }
 };
 
 // How many pictures a frame holds: one, or the two eyes of stereo.

@@ -31,6 +31,10 @@ enum class AlphaMode : uint8_t {
   Mask,         // colour alone; opaque only if every source is, else transparent
 };
 
+// A transparent pixel weighs this much of one step of alpha, and not nothing. That is too little to
+// show beside any other pixel, and yields the unweighted result where no other is in reach.
+inline constexpr float kWeightOfTransparent = 0x1p-12F;
+
 // The code for a value of 0, and the codes that a step of 1 spans.
 struct Levels {
   double zero;

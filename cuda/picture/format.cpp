@@ -117,11 +117,11 @@ std::span<const Format> all_formats() {
   return kFormats;
 }
 
-const Format& working_format(const Format& format, bool weigh_by_alpha) {
-  if (format.is_packed_422()) return kUnpacked422;
-  if (format.is_packed_10()) return kUnpacked10;
-  if (!weigh_by_alpha || !format.has_weights() || format.plane_count != 4) return format;
-  return format.model == Model::Rgb ? format_named("RGBA") : kWeighted420;
+const Format* working_format(const Format& format, bool weigh_by_alpha) {
+  if (format.is_packed_422()) return &kUnpacked422;
+  if (format.is_packed_10()) return &kUnpacked10;
+  if (!weigh_by_alpha || !format.has_weights() || format.plane_count != 4) return nullptr;
+  return format.model == Model::Rgb ? &format_named("RGBA") : &kWeighted420;
 }
 
 const Format& format_named(std::string_view name) {

@@ -82,8 +82,8 @@ struct Format {
 std::span<const Format> all_formats();
 
 // The same samples for filters that go plane by plane: each in whole bytes, one grid a plane, and
-// alpha in every texel that it is to weigh. That is `format` itself, for most.
-const Format& working_format(const Format& format, bool weigh_by_alpha);
+// alpha in every texel that it is to weigh. Null if `format` is like that already.
+const Format* working_format(const Format& format, bool weigh_by_alpha);
 
 // Throws if there is no such format.
 const Format& format_named(std::string_view name);

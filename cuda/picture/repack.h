@@ -12,12 +12,12 @@ void repack(Device& device, const Picture& from, const Picture& to);
 template <class Work>
 void in_working_format(Device& device, const Picture& in, const Picture& out, bool weigh_by_alpha,
                        const Work& work) {
-  const Format& format = working_format(*in.format, weigh_by_alpha);
-  if (&format == in.format) return work(in, out);
+  const Format* format = working_format(*in.format, weigh_by_alpha);
+  if (format == nullptr) return work(in, out);
   Scratch scratch(device);
-  const Picture working_in = scratch.picture(in, format, in.size);
+  const Picture working_in = scratch.picture(in, *format, in.size);
   const bool in_place = in.planes[0].data == out.planes[0].data;
-  const Picture working_out = in_place ? working_in : scratch.picture(out, format, out.size);
+  const Picture working_out = in_place ? working_in : scratch.picture(out, *format, out.size);
   repack(device, in, working_in);
   work(working_in, working_out);
   repack(device, working_out, out);

@@ -12,7 +12,7 @@ using Settings = CompositeSettings;
 std::vector<Property> properties() {
   using enum OutputLayout;
   return {
-      choice({"layout", "Layout", "How the views are packed", kAffectsCaps}, &Settings::layout,
+      choice({"layout", "Layout", "How the views are packed", Affects::Caps}, &Settings::layout,
              "GstCudaFxCompositeLayout",
              {{SideBySide, name_of(SideBySide), "The left eye beside the right"},
               {TopBottom, name_of(TopBottom), "The left eye above the right"},
@@ -21,7 +21,7 @@ std::vector<Property> properties() {
               {Right, name_of(Right), "The right eye alone"},
               {Anaglyph, name_of(Anaglyph),
                "Red from the left eye and cyan from the right; RGB formats only"}}),
-      choice({"input-layout", "Input layout", "How the input holds its views", kAffectsCaps},
+      choice({"input-layout", "Input layout", "How the input holds its views", Affects::Caps},
              &Settings::input_layout, "GstCudaFxCompositeInputLayout",
              {{InputLayout::Auto, "auto", "As the caps say; a mono picture goes to both eyes"},
               {InputLayout::FrameByFrame, "frame-by-frame",
@@ -29,13 +29,13 @@ std::vector<Property> properties() {
               {InputLayout::SideBySide, "side-by-side", "The left eye beside the right"},
               {InputLayout::TopBottom, "top-bottom", "The left eye above the right"}}),
       toggle({"half", "Half", "Squeeze the eyes, so that a stereo frame keeps one view's size",
-              kAffectsCaps},
+              Affects::Caps},
              &Settings::half),
-      toggle({"swap", "Swap", "Exchange the left eye and the right", kAffectsCaps},
+      toggle({"swap", "Swap", "Exchange the left eye and the right", Affects::Caps},
              &Settings::swap),
       number(
           {"columns", "Columns",
-           "Columns of layout=grid; 0 is the square root of the count, rounded up", kAffectsCaps},
+           "Columns of layout=grid; 0 is the square root of the count, rounded up", Affects::Caps},
           &Settings::columns, 0, kMaxViews),
   };
 }

@@ -1,7 +1,7 @@
 #include "colour/split.h"
 #include "core/error.h"
 #include "elements/elements.h"
-#include "runtime/fields.h"
+#include "runtime/colour_caps.h"
 
 namespace cudafx::gst {
 namespace {
@@ -20,7 +20,7 @@ struct Settings {
 std::vector<Property> properties() {
   return {choice(
       {"mode", "Mode", "Whether chroma is subsampled, or carried whole for cudanv12merge",
-       kAffectsCaps},
+       Affects::Caps},
       &Settings::mode, "GstCudaFxConvertMode",
       {{Mode::Normal, kModeNames[0], "Ordinary 4:2:0"},
        {Mode::SplitA, kModeNames[1], "Y, and the even rows of full-size V"},
@@ -30,11 +30,7 @@ std::vector<Property> properties() {
 
 void choose_colorimetry(const Video& in, GstStructure* out) {
   const GstVideoColorimetry usual = yuv_defaults(in.info.height).colorimetry;
-  GstVideoColorimetry truthful = in.info.colorimetry;
-  const bool is_wide_gamut = truthful.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020;
-  truthful.matrix = is_wide_gamut ? GST_VIDEO_COLOR_MATRIX_BT2020 : usual.matrix;
-  truthful.range = usual.range;
-  for (const GstVideoColorimetry& wanted : {truthful, usual}) {
+  for (const GstVideoColorimetry& wanted : {colorimetry_as(Model::Yuv, in), usual}) {
     if (try_set(out, "colorimetry", take_string(gst_video_colorimetry_to_string(&wanted)).c_str()))
       return;
   }

@@ -1,15 +1,11 @@
 #include "resample/area/downsample.h"
 
-#include <cmath>
-
 #include "core/error.h"
 #include "elements/elements.h"
-#include "runtime/fields.h"
+#include "runtime/size_caps.h"
 
 namespace cudafx::gst {
 namespace {
-
-constexpr const char* kAspect = "pixel-aspect-ratio";
 
 struct Settings {
   int factor = 0;
@@ -21,7 +17,7 @@ std::vector<Property> properties() {
       number({"factor", "Factor",
               "Average blocks this many pixels wide and high; 0 takes the size that downstream "
               "asks for, or else halves",
-              kAffectsCaps},
+              Affects::Caps},
              &Settings::factor, 0, 64),
       choice(
           {"alpha-mode", "Alpha mode", "How alpha is averaged"}, &Settings::alpha_mode,
@@ -39,73 +35,27 @@ struct Blocks {
   Packing packing = Packing::Mono;  // if they start anew in the second eye
 };
 
-Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
-  const StructurePtr copy(gst_structure_copy(caps));
-  if (try_set(copy.get(), kAspect, wanted)) return wanted;
-  gst_structure_fixate_field_nearest_fraction(copy.get(), kAspect, wanted.numerator,
-                                              wanted.denominator);
-  gst_structure_get_fraction(copy.get(), kAspect, &wanted.numerator, &wanted.denominator);
-  return wanted;
-}
-
-// The other side for one that downstream fixed: scaled, and even. Rounding alone never enlarges it.
-int following_side(int side, double scale) {
-  const double exact = lesser(side * scale, 2.0 * kMaxSide);
-  if (std::abs(exact - side) < 0.5) return side;
-  const int even = greater(2 * static_cast<int>(std::lround(exact / 2)), lesser(side, 2));
-  return exact < side ? lesser(even, side) : even;
-}
-
 Size halved(Size size) {
   const auto half = [](int side) { return side < 4 ? 1 : side / 4 * 2; };
   return {half(size.width), half(size.height)};
 }
 
-// The size that keeps the picture's shape, with pixels `widening` times as wide as the input's.
-Size shape_keeping_size(Size from, const GstStructure* output, double widening) {
-  std::optional<int> width = fixed_int(output, "width");
-  std::optional<int> height = fixed_int(output, "height");
-  if (!width && !height) {
-    Size half = halved(from);
-    if (widening != 1) half.width = lesser(following_side(from.width, 0.5 / widening), from.width);
-    if (widening < 0.5) half.height = following_side(from.height, widening);
-    const Size near{nearest_allowed(output, "width", half.width),
-                    nearest_allowed(output, "height", half.height)};
-    if (near == half) return half;
-    // The side that downstream moves further leads.
-    const double across = std::log(1.0 * near.width / half.width);
-    const double down = std::log(1.0 * near.height / half.height);
-    if (std::abs(across) >= std::abs(down)) {
-      width = near.width;
-    } else {
-      height = near.height;
-    }
-  }
-  return {
-      width.value_or(following_side(from.width, 1.0 * height.value_or(0) / from.height / widening)),
-      height.value_or(
-          following_side(from.height, 1.0 * width.value_or(0) / from.width * widening))};
-}
-
 // Fixes the size and the pixel aspect ratio. Returns the size.
 Size follow_downstream(const Video& in, GstStructure* output) {
   const Size from = in.size();
-  const bool both_fixed = fixed_int(output, "width") && fixed_int(output, "height");
-  Fraction aspect = nearest_aspect(output, in.pixel_aspect());
-  const Size ideal = shape_keeping_size(from, output, aspect.value() / in.pixel_aspect().value());
-  const Size to{nearest_allowed(output, "width", ideal.width),
-                nearest_allowed(output, "height", ideal.height)};
+  const Sizing sizing = choose_size(from, in.pixel_aspect(), output, [&](double widening) {
+    Size half = halved(from);
+    if (widening != 1) half.width = lesser(following_side(from.width, 0.5 / widening), from.width);
+    if (widening < 0.5) half.height = following_side(from.height, widening);
+    return half;
+  });
+  const Size to = sizing.size;
   if (to.width > from.width || to.height > from.height) {
     throw Error(Cause::Input, "downstream wants ", to, ", but the input is ", from,
                 " and is never enlarged");
   }
   require_size(output, to, "keeping the shape");
-  // Where the size couldn't keep the shape, the pixels do.
-  if (both_fixed || to != ideal) {
-    aspect = nearest_aspect(output, in.pixel_aspect().times(int64_t{from.width} * to.height,
-                                                            int64_t{from.height} * to.width));
-  }
-  require(output, kAspect, aspect, "keeping the shape");
+  require(output, kAspect, sizing.aspect, "keeping the shape");
   return to;
 }
 

@@ -8,6 +8,7 @@ extern const ElementDescription kBlurElement;
 extern const ElementDescription kConvertElement;
 extern const ElementDescription kMergeElement;
 extern const ElementDescription kDownsampleElement;
+extern const ElementDescription kReformatElement;
 extern const ElementDescription kCompositeElement;
 extern const ElementDescription kSeamCarveElement;
 

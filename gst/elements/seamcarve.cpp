@@ -26,12 +26,12 @@ std::vector<Property> properties() {
       number({"width", "Width",
               "Target width in pixels, up to 1.5 times the input's; 0 takes downstream's, or "
               "leaves it alone",
-              kAffectsCaps},
+              Affects::Caps},
              &Settings::width, 0, kMaxCarvedSide),
       number({"height", "Height",
               "Target height in pixels, up to 1.5 times the input's; 0 takes downstream's, or "
               "leaves it alone",
-              kAffectsCaps},
+              Affects::Caps},
              &Settings::height, 0, kMaxCarvedSide),
       choice({"mode", "Mode", "How seams are chosen"}, &Settings::mode, "GstCudaFxSeamCarveMode",
              {{CarveMode::Live, "live", "Many seams a pass, steady from frame to frame"},

@@ -22,7 +22,8 @@ Fate fate_of(const GstMeta* meta, const Plan& plan) {
       if (plan.geometry == Geometry::Scaled && tag == GST_META_TAG_VIDEO_SIZE_STR)
         fate = Fate::Scale;
     } else if (tag == GST_META_TAG_VIDEO_COLORSPACE_STR) {
-      if (plan.in.format != plan.out.format) return Fate::Drop;
+      if (plan.in.format != plan.out.format || plan.in.colorimetry() != plan.out.colorimetry())
+        return Fate::Drop;
     } else if (tag != GST_META_TAG_VIDEO_STR) {
       return Fate::Drop;
     }

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "meta/metadata.h"
+#include "resample/resample.h"
 #include "runtime/mapping.h"
 
 namespace cudafx::gst {
@@ -26,6 +27,32 @@ Rect place_of(GstVideoOverlayRectangle* overlay) {
   return bounded_rect(x, y, width, height);
 }
 
+using OverlayPtr = MiniObjectPtr<GstVideoOverlayRectangle>;
+
+// A rectangle can only be placed and stretched, so its pixels are turned instead.
+OverlayPtr turned_copy(GstVideoOverlayRectangle* overlay, Orientation orientation) {
+  if (orientation == Orientation{}) return OverlayPtr(gst_video_overlay_rectangle_copy(overlay));
+  const GstVideoOverlayFormatFlags flags = gst_video_overlay_rectangle_get_flags(overlay);
+  GstBuffer* pixels = gst_video_overlay_rectangle_get_pixels_unscaled_raw(overlay, flags);
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(pixels);
+  const Video in =
+      Video::of(meta->format, {static_cast<int>(meta->width), static_cast<int>(meta->height)});
+  const Video out = Video::of(meta->format, orientation.turned(in.size()));
+  const BufferPtr turned(gst_buffer_new_allocate(nullptr, out.info.size, nullptr));
+  gst_buffer_add_video_meta(turned.get(), GST_VIDEO_FRAME_FLAG_NONE, meta->format, out.info.width,
+                            out.info.height);
+  Cpu cpu(1);
+  TableCache tables;
+  resample(cpu, tables, Mapping(Layout({pixels, &in}), GST_MAP_READ).frame(),
+           Mapping(Layout({turned.get(), &out}), GST_MAP_WRITE).frame(),
+           {0, Rect::of(in.size()), Rect::of(out.size()), orientation},
+           {.method = Method::Nearest});
+  OverlayPtr copy(gst_video_overlay_rectangle_new_raw(turned.get(), 0, 0, 1, 1, flags));
+  gst_video_overlay_rectangle_set_global_alpha(
+      copy.get(), gst_video_overlay_rectangle_get_global_alpha(overlay));
+  return copy;
+}
+
 }  // namespace
 
 void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output) {
@@ -38,8 +65,7 @@ void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffe
         GstVideoOverlayRectangle* overlay =
             gst_video_overlay_composition_get_rectangle(composition, i);
         for (const Rect& to : plan.map.images_of(place_of(overlay), first_view, end_view)) {
-          const MiniObjectPtr<GstVideoOverlayRectangle> copy(
-              gst_video_overlay_rectangle_copy(overlay));
+          const OverlayPtr copy = turned_copy(overlay, plan.map.orientation());
           gst_video_overlay_rectangle_set_render_rectangle(copy.get(), to.x, to.y, to.width,
                                                            to.height);
           if (!moved) moved.reset(gst_video_overlay_composition_new(nullptr));

@@ -21,6 +21,11 @@ struct CoordinateMap {
   std::vector<Rect> images_of(const Rect& rect, int first_view, int end_view) const;
 
   Point source_of(Point point) const;
+
+  // All parts have the same.
+  Orientation orientation() const {
+    return parts.empty() ? Orientation{} : parts.front().orientation;
+  }
 };
 
 }  // namespace cudafx::gst

@@ -42,6 +42,18 @@ std::optional<int> fixed_int(const GstStructure* caps, const char* field) {
   return gst_structure_get_int(caps, field, &value) ? std::optional(value) : std::nullopt;
 }
 
+std::vector<std::string> strings_allowed(const GstStructure* caps, const char* field) {
+  const GValue* value = gst_structure_get_value(caps, field);
+  if (value == nullptr) return {};
+  const bool is_list = GST_VALUE_HOLDS_LIST(value);
+  std::vector<std::string> strings;
+  for (guint i = 0; i < (is_list ? gst_value_list_get_size(value) : 1); ++i) {
+    const GValue* item = is_list ? gst_value_list_get_value(value, i) : value;
+    if (G_VALUE_HOLDS_STRING(item)) strings.push_back(take_string(g_value_dup_string(item)));
+  }
+  return strings;
+}
+
 bool try_set(GstStructure* caps, const char* field, int value) {
   return set_if_allowed(caps, field, G_TYPE_INT, value);
 }

@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/geometry.h"
 
@@ -25,6 +26,9 @@ struct Fraction {
 
 // The field's value, if it has just one.
 std::optional<int> fixed_int(const GstStructure* caps, const char* field);
+
+// Empty if it allows any.
+std::vector<std::string> strings_allowed(const GstStructure* caps, const char* field);
 
 // Each sets the field if it allows the value, and returns whether it did.
 bool try_set(GstStructure* caps, const char* field, int value);

@@ -45,6 +45,12 @@ inline std::string take_string(gchar* text) {
   return text != nullptr ? text : "";
 }
 
+inline GstTagList* tags_of(GstEvent* event) {
+  GstTagList* tags = nullptr;
+  gst_event_parse_tag(event, &tags);
+  return tags;
+}
+
 class ObjectLock {
  public:
   explicit ObjectLock(void* object) : object_(GST_OBJECT_CAST(object)) { GST_OBJECT_LOCK(object_); }

@@ -83,6 +83,14 @@ const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const Video& video) {
   return fits ? crop : nullptr;
 }
 
+Rect visible_part(GstBuffer* buffer, const Video& video) {
+  const Rect all = Rect::of(video.size());
+  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
+  if (crop == nullptr || applied_crop(buffer, video) != nullptr) return all;
+  const Rect part = bounded_rect(crop->x, crop->y, crop->width, crop->height).intersection(all);
+  return part.empty() ? all : part;
+}
+
 Layout::Layout(const View& view) : view_(view) {
   const Video& video = *view.video;
   const auto [offsets, strides, base] = strides_of(view);

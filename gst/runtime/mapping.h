@@ -91,4 +91,8 @@ bool can_write_in_place(GstBuffer* buffer);
 // The crop meta, if it picks the picture that the caps describe out of a larger one.
 const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const Video& video);
 
+// What any other crop meta leaves of that picture. All of it, if there is none or it leaves
+// nothing.
+Rect visible_part(GstBuffer* buffer, const Video& video);
+
 }  // namespace cudafx::gst

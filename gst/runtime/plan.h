@@ -26,6 +26,9 @@ struct Plan {
   Views views;               // those of the input, unless the filter knows better than the caps
   bool joins_views = false;  // one output picture is made of all of them, rather than of each
 
+  bool chooses_colour = false;  // if not, the output has the input's wherever it can
+  int loss = 0;                 // by which to choose among the outputs that downstream allows
+
   std::any detail;  // whatever else the filter worked out
 
   int buffers_per_frame() const { return joins_views ? views.buffers : 1; }

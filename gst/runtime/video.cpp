@@ -27,6 +27,12 @@ Video Video::from(const GstCaps* caps) {
   return video;
 }
 
+Video Video::of(GstVideoFormat format, Size size) {
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, format, size.width, size.height);
+  return from(CapsPtr(gst_video_info_to_caps(&info)).get());
+}
+
 Views Video::views() const {
   switch (GST_VIDEO_INFO_MULTIVIEW_MODE(&info)) {
     case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:

@@ -27,6 +27,8 @@ struct Video {
 
   // Throws if the caps aren't video that the elements can handle.
   static Video from(const GstCaps* caps);
+  // With the defaults for all else.
+  static Video of(GstVideoFormat format, Size size);
 
   Size size() const { return {info.width, info.height}; }
   Fraction rate() const { return {info.fps_n, info.fps_d}; }

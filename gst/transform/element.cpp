@@ -102,15 +102,20 @@ CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
     last_refusal_.clear();
     // Here and not in set_caps(), which is skipped if a new plan has the caps of the old. If
     // downstream then refuses them, no frame passes until there is another.
-    auto shared = std::make_shared<const Plan>(std::move(plan));
-    const ObjectLock lock(self_);
-    plan_.swap(shared);
+    set_plan(std::move(plan));
     return std::move(output);
   } catch (const Error& refusal) {
     // Refused caps are sticky, and so come again before every event and buffer.
     if (std::exchange(last_refusal_, refusal.what()) != refusal.what()) throw;
     return CapsPtr(gst_caps_new_empty());
   }
+}
+
+void Element::set_plan(Plan plan) {
+  auto shared = std::make_shared<const Plan>(std::move(plan));
+  const ObjectLock lock(self_);
+  plan_.swap(shared);
+  plan_is_stale_ = false;
 }
 
 void Element::set_caps(GstCaps* input, GstCaps* output) {
@@ -162,7 +167,26 @@ bool Element::propose_allocation(GstQuery* decided, GstQuery* query) {
 // Frames.
 
 void Element::latch_settings() {
-  if (filter_->latch_settings()) gst_base_transform_reconfigure_src(self_);
+  plan_is_stale_ |= filter_->latch_settings();
+}
+
+// Without new caps if the filter can: those would cost a new pool on every frame of an animation.
+void Element::renew_plan() {
+  if (Plan plan = *plan_; filter_->adapt(plan)) {
+    set_plan(std::move(plan));
+  } else {
+    gst_base_transform_reconfigure_src(self_);
+  }
+  // What the filter makes of a tag may have changed too.
+  const auto tag_on = [](GstPad* pad, guint index) {
+    return MiniObjectPtr<GstEvent>(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, index));
+  };
+  for (guint i = 0; MiniObjectPtr<GstEvent> tag = tag_on(self_->sinkpad, i); ++i) {
+    filter_->take_event(tag);
+    const MiniObjectPtr<GstEvent> sent = tag_on(self_->srcpad, i);
+    if (sent && !gst_tag_list_is_equal(tags_of(tag.get()), tags_of(sent.get())))
+      gst_pad_push_event(self_->srcpad, tag.release());
+  }
 }
 
 void Element::post_warnings() {
@@ -213,6 +237,9 @@ GstFlowReturn Element::submit_input_buffer(bool is_discont, BufferPtr buffer) {
   if (GST_CLOCK_TIME_IS_VALID(stream_time))
     gst_object_sync_values(GST_OBJECT_CAST(self_), stream_time);
   latch_settings();
+  if (plan_)
+    plan_is_stale_ |= filter_->take_crop(plan_->in.size(), visible_part(buffer.get(), plan_->in));
+  if (plan_ && plan_is_stale_) renew_plan();
   if (!gst_base_transform_reconfigure(self_) || !plan_) return refusal();
 
   if (!passes_overlays_) buffer = with_overlays_drawn(*plan_, std::move(buffer));
@@ -272,6 +299,8 @@ bool Element::sink_event(MiniObjectPtr<GstEvent> event) {
   if (type == GST_EVENT_FLUSH_STOP) cancelled_ = false;
   if (GST_EVENT_IS_SERIALIZED(event.get()) && !has_started()) return false;
   if (type == GST_EVENT_CAPS) latch_settings();
+  if (type == GST_EVENT_TAG || type == GST_EVENT_STREAM_START)
+    plan_is_stale_ |= filter_->take_event(event);
   if (type == GST_EVENT_FLUSH_STOP) {
     forget_device_failure(GST_ELEMENT_CAST(self_));
     interrupt(Filter::Break::Flush);

@@ -60,6 +60,8 @@ class Element {
   bool offers_cuda_memory() const;
 
   void latch_settings();
+  void set_plan(Plan plan);
+  void renew_plan();
   void interrupt(Filter::Break cause);
   void post_warnings();
   void post_latency_if_changed();
@@ -81,6 +83,7 @@ class Element {
   std::atomic<GstClockTime> latency_ = 0;
   CancelFlag cancelled_ = false;
 
+  bool plan_is_stale_ = false;
   std::optional<Renderer> renderer_;
   Bundler bundler_;
   Demands downstream_;

@@ -9,6 +9,7 @@
 
 #include "core/device.h"
 #include "meta/boxes.h"
+#include "runtime/handles.h"
 #include "runtime/plan.h"
 
 namespace cudafx::gst {
@@ -52,6 +53,12 @@ class Filter {
 
   // Puts changed properties into force. Returns whether that calls for a new plan.
   virtual bool latch_settings() = 0;
+  // See a tag or the start of a stream, which they may change, and each buffer's crop. These too
+  // return whether that calls for a new plan.
+  virtual bool take_event(MiniObjectPtr<GstEvent>& /*event*/) { return false; }
+  virtual bool take_crop(Size /*frame*/, const Rect& /*visible*/) { return false; }
+  // Makes that new plan out of a copy of the old, if the caps can stay. Returns whether they can.
+  virtual bool adapt(Plan& /*plan*/) const { return false; }
   // Fixes the changing fields of `out`, which holds what downstream allows, and completes a plan
   // that has only its input and views. Or throws the reason why that can't be done.
   virtual void negotiate(Plan& /*plan*/, GstStructure* /*out*/) const {}
@@ -86,12 +93,12 @@ template <class Settings>
 class FilterWith : public Filter {
  public:
   template <class T>
-  void request(T Settings::* member, T value, bool affects_caps) {
+  void request(T Settings::* member, T value, bool affects_plan) {
     const std::scoped_lock lock(mutex_);
     if (requested_.*member == value) return;
     requested_.*member = std::move(value);
     changed_ = true;
-    caps_changed_ |= affects_caps;
+    plan_changed_ |= affects_plan;
   }
 
   Settings requested() const {
@@ -105,7 +112,7 @@ class FilterWith : public Filter {
     accept(requested_);
     settings_ = requested_;
     changed_ = false;
-    return std::exchange(caps_changed_, false);
+    return std::exchange(plan_changed_, false);
   }
 
  protected:
@@ -120,7 +127,7 @@ class FilterWith : public Filter {
   Settings requested_;
   Settings settings_;
   bool changed_ = true;
-  bool caps_changed_ = false;
+  bool plan_changed_ = false;
 };
 
 }  // namespace cudafx::gst

@@ -15,14 +15,18 @@ struct Property {
   std::function<void(const Filter&, GValue*)> get;
 };
 
+enum class Affects : uint8_t {
+  Pixels,
+  Plan,  // which may keep its caps, so a number is still controllable
+  Caps,
+};
+
 struct About {
   const char* name;
   const char* nick;
   const char* blurb;
-  bool affects_caps = false;
+  Affects affects = Affects::Pixels;
 };
-
-inline constexpr bool kAffectsCaps = true;
 
 template <class Enum>
 struct Choice {
@@ -46,19 +50,20 @@ namespace detail {
 
 inline GParamFlags flags_of(const About& about, bool numeric) {
   return combine(G_PARAM_READWRITE, G_PARAM_STATIC_STRINGS, GST_PARAM_MUTABLE_PLAYING,
-                 numeric && !about.affects_caps ? GST_PARAM_CONTROLLABLE : 0);
+                 numeric && about.affects != Affects::Caps ? GST_PARAM_CONTROLLABLE : 0);
 }
 
 template <class Settings, class T, class Read, class Write>
 Property bind(GParamSpec* spec, const About& about, T Settings::* member, Read read, Write write) {
-  return {spec,
-          [=, affects_caps = about.affects_caps](Filter& filter, const GValue* value) {
-            static_cast<FilterWith<Settings>&>(filter).request(member, static_cast<T>(read(value)),
-                                                               affects_caps);
-          },
-          [=](const Filter& filter, GValue* value) {
-            write(value, static_cast<const FilterWith<Settings>&>(filter).requested().*member);
-          }};
+  return {
+      spec,
+      [=, affects_plan = about.affects != Affects::Pixels](Filter& filter, const GValue* value) {
+        static_cast<FilterWith<Settings>&>(filter).request(member, static_cast<T>(read(value)),
+                                                           affects_plan);
+      },
+      [=](const Filter& filter, GValue* value) {
+        write(value, static_cast<const FilterWith<Settings>&>(filter).requested().*member);
+      }};
 }
 
 }  // namespace detail
@@ -104,13 +109,18 @@ Property text(const About& about, std::string Settings::* member) {
 }
 
 template <class Settings, class Enum>
-Property choice(const About& about, Enum Settings::* member, const char* type_name,
-                std::initializer_list<Choice<Enum>> choices) {
+Property choice(const About& about, Enum Settings::* member, GType type) {
   return detail::bind(
-      g_param_spec_enum(about.name, about.nick, about.blurb, enum_type(type_name, choices),
+      g_param_spec_enum(about.name, about.nick, about.blurb, type,
                         static_cast<gint>(Settings{}.*member), detail::flags_of(about, false)),
       about, member, g_value_get_enum,
       [](GValue* value, Enum held) { g_value_set_enum(value, static_cast<gint>(held)); });
+}
+
+template <class Settings, class Enum>
+Property choice(const About& about, Enum Settings::* member, const char* type_name,
+                std::initializer_list<Choice<Enum>> choices) {
+  return choice(about, member, enum_type(type_name, choices));
 }
 
 }  // namespace cudafx::gst

@@ -231,6 +231,9 @@ bool register_transform(GstPlugin* plugin, const ElementDescription& description
                                    nullptr, nullptr, G_TYPE_FLAG_ABSTRACT);
   const GType type = derive(base, description.type_name, init_element_class, &description,
                             init_element, G_TYPE_FLAG_FINAL);
+  const GInterfaceInfo no_methods{};
+  if (description.interface != nullptr)
+    g_type_add_interface_static(type, description.interface(), &no_methods);
   return gst_element_register(plugin, description.name, GST_RANK_NONE, type);
 }
 

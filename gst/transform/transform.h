@@ -17,6 +17,7 @@ struct ElementDescription {
   FormatList sink_formats;
   FormatList source_formats;
   bool passes_overlays = true;  // if not, it has upstream draw them, and draws any that still come
+  GType (*interface)() = nullptr;  // one that is only properties
   std::vector<Property> (*properties)();
   std::unique_ptr<Filter> (*create)();
 };

@@ -110,11 +110,14 @@ CASE_NEEDING(Media, a_decoder_is_not_starved_by_a_sink_that_keeps_its_buffers) {
     ask_for_many_buffers(GST_PAD(pipeline.element("out")->sinkpads->data));
     pipeline.set_state(GST_STATE_PLAYING);
     std::deque<SamplePtr> kept;
-    for (int frame = 0; frame < 60; ++frame) {
-      in_context(element,
-                 [&] { check(kept.emplace_back(pipeline.pull()) != nullptr, "the clip ended"); });
-      if (kept.size() == kKept - 1) kept.pop_front();
-    }
+    // To the end, since GstH264Decoder leaks the tags of the frames that it holds when it stops.
+    int frames = 0;
+    in_context(element, [&] {
+      for (; kept.emplace_back(pipeline.pull()); ++frames) {
+        if (kept.size() == kKept - 1) kept.pop_front();
+      }
+      check_equal(frames, 377);
+    });
   }
 }
 

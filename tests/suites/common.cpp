@@ -255,15 +255,7 @@ CASE(navigation_follows_the_geometry) {
                             double y) {
     Rig rig(description);
     rig.process(Picture(format, kSampleSize));
-    gst_harness_push_upstream_event(
-        rig.harness(), gst_navigation_event_new_mouse_move(x, y, GST_NAVIGATION_MODIFIER_NONE));
-    while (
-        const MiniObjectPtr<GstEvent> event{gst_harness_try_pull_upstream_event(rig.harness())}) {
-      if (GST_EVENT_TYPE(event.get()) == GST_EVENT_NAVIGATION &&
-          gst_navigation_event_get_coordinates(event.get(), &x, &y))
-        return concat(x, ',', y);
-    }
-    return std::string("no event");
+    return rig.source_of(x, y);
   };
   for_each_transform([&](const ElementCase& tested) {
     check_equal(source_of(tested.description(), tested.formats().front(), 10, 5),

@@ -150,7 +150,7 @@ CASE(caps_from_downstream_that_cannot_be_met_stop_frames_until_they_can) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     rig.process(tested.sample());
-    rig.ask_for("height=1000");
+    rig.ask_for("height=16000");  // at which even cudareformat's width would be too large
     check_equal(rig.push(rig.buffer_for(tested.sample(2))), GST_FLOW_NOT_NEGOTIATED);
     check_equal(rig.outputs_waiting(), 0);
     rig.ask_for("");

@@ -57,12 +57,33 @@ void take_overlays(Pipeline& pipeline) {
 
 }  // namespace
 
+CASE(an_overlay_turns_with_the_picture) {
+  Rig rig("cudareformat video-direction=90r");
+  BufferPtr buffer = rig.buffer_for(Picture("RGBA", kSampleSize));
+  add_white_overlay(buffer.get(), {0, 0, 3, 2});
+  const auto pixels_of = [](const BufferPtr& frame) {
+    return gst_video_overlay_rectangle_get_pixels_unscaled_raw(
+        gst_video_overlay_composition_get_rectangle(
+            gst_buffer_get_video_overlay_composition_meta(frame.get())->overlay, 0),
+        GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE);
+  };
+  const Picture logo = Picture::noise("BGRA", {3, 2}, 1);
+  logo.write(pixels_of(buffer));
+  const BufferPtr out = rig.process(std::move(buffer));
+  const Picture turned =
+      Picture::painted("BGRA", {2, 3}, [&](int c, int x, int y) { return logo.at(c, y, 1 - x); });
+  check(Picture::read(pixels_of(out), CapsPtr(gst_caps_from_string(turned.caps().c_str())).get()) ==
+            turned,
+        "the logo was not turned");
+}
+
 CASE(overlays_move_with_the_picture) {
   std::vector<std::array<std::string, 3>> cases{
       {"cudadownsample", "RGBA", "6,3,12,4 "},
       {"cudadownsample factor=1", "RGBA", "12,6,24,8 "},
       {"cudargba2nv12", "RGBA", "12,6,24,8 "},
       {"cudanv12merge", "NV12", "12,6,24,8 "},
+      {"cudareformat crop-left=8 video-direction=90r", "NV12", "18,4,8,24 "},
       {"cudacomposite half=true", "RGBA", "6,6,12,8 30,6,12,8 "}};
 #ifdef CUDAFX_HAVE_SEAMCARVE
   cases.push_back({"cudaseamcarve width=36", "RGBA", "9,6,18,8 "});

@@ -30,7 +30,8 @@ void change_everything(GstElement* element, int round) {
     std::string value = concat(random() % 2);
     if (G_IS_PARAM_SPEC_ENUM(spec))
       value = concat(random() % G_PARAM_SPEC_ENUM(spec)->enum_class->n_values);
-    if (G_IS_PARAM_SPEC_INT(spec)) value = concat(random() % 40);
+    if (G_IS_PARAM_SPEC_INT(spec))
+      value = concat(random() % (g_str_has_prefix(spec->name, "crop") ? 16 : 40));
     if (G_IS_PARAM_SPEC_STRING(spec)) value = random() % 2 == 0 ? "" : "4,4,20,20";
     gst_util_set_object_arg(G_OBJECT(element), spec->name, value.c_str());
   }

@@ -39,6 +39,17 @@ CASE_NEEDING(Cpu, blurring) {
   });
 }
 
+CASE_NEEDING(Cpu, reformatting) {
+  on_every_target([] {
+    for_each_picture([](const Picture& in) {
+      check_reformat(in, {in.format(), {190, 33}, "lanczos"});
+      check_reformat(
+          in, {.format = "I420", .size = {25, 211}, .to = {601, "cosited"}, .direction = "90r"});
+      check_reformat(in, {"BGRA", in.size()});
+    });
+  });
+}
+
 CASE_NEEDING(Cpu, fixed_point_holds_at_the_ends_of_its_range) {
   const Picture blocks = Picture::painted(
       "GRAY8", {200, 100}, [](int, int x, int y) { return (x / 50 + y / 50) % 2 * 255; });

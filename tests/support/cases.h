@@ -15,6 +15,7 @@ enum class Needs : uint8_t {
   Time,   // so much that it runs only with --soak
   Gpu,    // these two have no meaning on the other back end, and so aren't counted there
   Cpu,
+  Zimg,    // and the media; counted on the GPU only where the build has it
   Python,  // PyGObject, with the GStreamer under test; on the CPU only
 };
 

@@ -4,6 +4,7 @@
 
 #include "support/check.h"
 #include "support/messages.h"
+#include "support/reference_reformat.h"
 
 namespace cudafx::test {
 namespace {
@@ -45,6 +46,18 @@ std::vector<ElementCase> element_cases() {
              shrunk(in, {greater(in.size().width / 3, 1), greater(in.size().height / 3, 1)}, 3), 9);
        },
        no_setting, "30,15", "factor=1"},
+      {"cudareformat", "video-direction=horiz", anything,
+       [](const Picture& in, const Picture& out) {
+         const Coding usual{.site = in.size().height > 576 ? "mpeg2" : "jpeg"};
+         check_matches(out,
+                       reformatted(in, {.format = in.format(),
+                                        .size = in.size(),
+                                        .from = usual,
+                                        .to = usual,
+                                        .direction = "horiz"}),
+                       9);
+       },
+       no_setting, "38,5", "video-direction=identity"},
       {"cudacomposite", "",
        [](const Picture& in) {
          return in.size().width % 2 == 0 || in.components() == 1 || in.x_shift(1) == 0;

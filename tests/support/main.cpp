@@ -14,6 +14,7 @@
 #include "support/gpu.h"
 #include "support/leaks.h"
 #include "support/programs.h"
+#include "support/zimg.h"
 
 // Last, because its macro `fail` breaks the standard streams' headers.
 #include <gst/check/gstcheck.h>
@@ -58,7 +59,8 @@ void run_case(int index) {
 
 // What this machine lacks for a case, or null.
 const char* lack_for(const Case& test) {
-  if (test.needs == Needs::Media) {
+  if (test.needs == Needs::Zimg && !Zimg::is_present()) return "zimg";
+  if (test.needs == Needs::Media || test.needs == Needs::Zimg) {
     if (!std::filesystem::exists(media_path("car-detection.mp4"))) return "media in $CUDAFX_MEDIA";
     const ObjectPtr<GstElementFactory> decoder(
         gst_element_factory_find(running_on_gpu ? "nvh264dec" : "avdec_h264"));
@@ -89,6 +91,7 @@ void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tal
     };
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
         test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && test.needs == Needs::Python) ||
+        (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
         (test.needs == Needs::Time) != soak)
       continue;
     if (gpu && shared_gpu_context() == nullptr) {

@@ -157,6 +157,17 @@ std::string Rig::output_field(const char* name) const {
   return field_of(CapsPtr(gst_pad_get_current_caps(harness_->sinkpad)).get(), name);
 }
 
+std::string Rig::source_of(double x, double y) {
+  gst_harness_push_upstream_event(
+      harness_, gst_navigation_event_new_mouse_move(x, y, GST_NAVIGATION_MODIFIER_NONE));
+  while (const MiniObjectPtr<GstEvent> event{gst_harness_try_pull_upstream_event(harness_)}) {
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_NAVIGATION &&
+        gst_navigation_event_get_coordinates(event.get(), &x, &y))
+      return concat(x, ',', y);
+  }
+  return "no event";
+}
+
 void check_element(const std::string& description, const Picture& picture,
                    const Reference& reference, Route route) {
   in_context(
@@ -167,6 +178,10 @@ void check_element(const std::string& description, const Picture& picture,
         route.padding = Padding::Awkward;
         check(process(description, picture, route) == aligned, "awkward strides change the result");
       });
+}
+
+void check_reformat(const Picture& in, const Reformatting& job) {
+  check_element(job.element(in), in, reformatted(in, job), {job.in_fields(in), job.out_fields()});
 }
 
 GstVideoRegionOfInterestMeta* add_box(const BufferPtr& buffer, const Rect& box, const char* label) {

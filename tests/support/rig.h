@@ -6,7 +6,7 @@
 #include "support/cases.h"
 #include "support/guarded.h"
 #include "support/messages.h"
-#include "support/reference.h"
+#include "support/reference_reformat.h"
 
 namespace cudafx::test {
 
@@ -56,6 +56,9 @@ class Rig {
   void play_backwards();
   std::string output_field(const char* name) const;
 
+  // Where a pointer at this point of the output arrives upstream, as "x,y".
+  std::string source_of(double x, double y);
+
   int allocation_queries() const { return allocation_queries_; }
   GstElement* element() const { return harness_->element; }
   GstHarness* harness() const { return harness_; }
@@ -81,6 +84,8 @@ inline Picture process(const std::string& description, const Picture& picture,
 // Checks the result against the reference, at aligned and at awkward strides.
 void check_element(const std::string& description, const Picture& picture,
                    const Reference& reference, Route route = {});
+
+void check_reformat(const Picture& in, const Reformatting& job);
 
 GstVideoRegionOfInterestMeta* add_box(const BufferPtr& buffer, const Rect& box,
                                       const char* label = "face");

@@ -7,34 +7,11 @@
 #include "picture/copy.h"
 #include "picture/fill.h"
 #include "runtime/allocation.h"
-#include "transform/negotiation.h"
+#include "runtime/colour_caps.h"
+#include "runtime/memory_caps.h"
 
 namespace cudafx::gst {
 namespace {
-
-std::string nick_of(GType type, int value) {
-  auto* values = static_cast<GEnumClass*>(g_type_class_ref(type));
-  const GEnumValue* found = g_enum_get_value(values, value);
-  std::string nick = found != nullptr ? found->value_nick : concat(value);
-  g_type_class_unref(values);
-  return nick;
-}
-
-// The SDR transfers are close enough to share a label, and so are the primaries of SD and HD.
-std::string light_of(const GstVideoColorimetry& colorimetry) {
-  constexpr std::array kWideGamuts{
-      GST_VIDEO_COLOR_PRIMARIES_BT2020, GST_VIDEO_COLOR_PRIMARIES_ADOBERGB,
-      GST_VIDEO_COLOR_PRIMARIES_SMPTEST428, GST_VIDEO_COLOR_PRIMARIES_SMPTERP431,
-      GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432};
-  const bool is_wide = std::ranges::count(kWideGamuts, colorimetry.primaries) > 0;
-  return concat(
-      colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084      ? "PQ"
-      : colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67 ? "HLG"
-                                                                : "SDR",
-      ", ",
-      is_wide ? nick_of(GST_TYPE_VIDEO_COLOR_PRIMARIES, colorimetry.primaries) : "SD or bt709",
-      " primaries");
-}
 
 // All that views must have in common, in words.
 std::string kind_of(const Video& video) {

@@ -1,0 +1,53 @@
+#include "picture/target.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cudafx {
+namespace {
+
+ChromaTaps taps_for(int pixels, Site site) {
+  if (pixels == 1) return {0, 1, 0};
+  return site == Site::Cosited ? ChromaTaps{0.25, 0.5, 0.25} : ChromaTaps{0, 0.5, 0.5};
+}
+
+}  // namespace
+
+Target Target::of(const Picture& picture, const SlotComponents& components) {
+  const Format& format = *picture.format;
+  const Size grid = format.block_of(components[0]);
+  Target target;
+  target.size = picture.channel(components[0]).plane.size();
+  target.pairs_luma = format.is_packed_422();
+
+  for (int p = 0; p < format.plane_count; ++p) {
+    TargetPlane plane{
+        .plane = picture.planes[p],
+        .filler = format.depth == 8 ? 0xFFFFFFFF : 0,  // an unused byte reads as opaque
+        .halves_x = 1 << format.planes[p].x_shift > grid.width,
+        .halves_y = 1 << format.planes[p].y_shift > grid.height};
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const bool is_second_luma = target.pairs_luma && slot == kSlots - 1;
+      const int c = is_second_luma ? 0 : components[slot];
+      if (c == kNoComponent || !format.has(c) || format.components[c].plane != p) continue;
+      const uint32_t peak = picture.channel(c).peak();
+      plane.factors[slot] = 1U << (format.first_bit(c) + (is_second_luma ? 16 : 0));
+      plane.filler &= ~(peak * plane.factors[slot]);
+      target.codings[slot].peak = static_cast<float>(peak);
+    }
+    if (std::ranges::max(plane.factors) == 0) continue;
+    target.planes[target.plane_count++] = plane;
+    target.subsamples |= plane.halves_x;
+  }
+  const Size block = target.subsamples ? format.chroma_block() : Size{1, 1};
+  target.across = taps_for(block.width, picture.siting.across);
+  target.down = taps_for(block.height, picture.siting.down);
+  return target;
+}
+
+void Target::make_constant(int slot) {
+  const auto code = static_cast<uint32_t>(std::lround(codings[slot].offset * codings[slot].peak));
+  for (TargetPlane& plane : planes) plane.filler += std::exchange(plane.factors[slot], 0) * code;
+}
+
+}  // namespace cudafx

@@ -1,0 +1,85 @@
+#include "reformat/reformat.h"
+
+#include "blur/blur.h"
+#include "picture/fill.h"
+
+namespace cudafx {
+namespace {
+
+// Narrows a side to `wanted`, in the middle and on whole blocks.
+void centre(int& begin, int& length, double wanted, int block) {
+  const int first = round_up(begin, block);
+  const int rounded = block * greater(static_cast<int>(std::lround(wanted / block)), 1);
+  if (wanted > length - 0.5 || first + rounded > begin + length) return;
+  begin = greater((begin + (length - rounded) / 2) / block * block, first);
+  length = rounded;
+}
+
+// A later eye may overwrite the last pixels of the one before, so it goes first.
+void draw(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+          std::span<const Placement> eyes, const ResampleParams& params) {
+  for (size_t eye = eyes.size(); eye-- > 0;) resample(device, tables, in, out, eyes[eye], params);
+}
+
+void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+                        std::span<const Placement> eyes, const ResampleParams& params) {
+  std::vector<Placement> covers;
+  for (const Placement& eye : eyes) {
+    covers.push_back(fit(eye.from, eye.orientation,
+                         eye_rect(out.size, out.packing, static_cast<int>(covers.size())),
+                         Fit::Cover, 1.0 * eye.to.width / eye.to.height, {}));
+  }
+  Scratch scratch(device);
+  const Picture sharp = scratch.picture(out);
+  draw(device, tables, in, sharp, covers, params);
+  const double sigma = 0.02 * greater(out.size.width, out.size.height);
+  blur(device, sharp, out,
+       {.sigma = lesser(sigma, kMaxSigma),
+        .weigh_by_alpha = params.alpha_mode == AlphaMode::Weighted});
+}
+
+}  // namespace
+
+Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit how, double shape,
+              Size block) {
+  Placement placement{0, from, frame, orientation};
+  if (how == Fit::Stretch || frame.empty()) return placement;
+  const double excess = shape * frame.height / frame.width;  // above 1 if the picture is the wider
+  if (how == Fit::Inside) {
+    Rect& to = placement.to;
+    centre(to.x, to.width, frame.width * excess, block.width);
+    centre(to.y, to.height, frame.height / excess, block.height);
+  } else if (std::abs(excess - 1) > 1e-9) {
+    Window& window = placement.window.emplace(Window::of(from));
+    const bool cuts_x = (excess > 1) != orientation.transposes;
+    double& length = cuts_x ? window.width : window.height;
+    const double cut = length * (1 - lesser(excess, 1 / excess));
+    (cuts_x ? window.x : window.y) += cut / 2;
+    length -= cut;
+  }
+  return placement;
+}
+
+void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+              std::span<const Placement> eyes, const ReformatParams& params) {
+  std::vector<Rect> borders;
+  for (size_t eye = 0; eye < eyes.size(); ++eye) {
+    const Rect all = eye_rect(out.size, out.packing, static_cast<int>(eye));
+    const Rect& to = eyes[eye].to;
+    for (const Rect& side : {Rect::between(all.x, all.y, all.right(), to.y),
+                             Rect::between(all.x, to.bottom(), all.right(), all.bottom()),
+                             Rect::between(all.x, to.y, to.x, to.bottom()),
+                             Rect::between(to.right(), to.y, all.right(), to.bottom())}) {
+      if (!side.empty()) borders.push_back(side);
+    }
+  }
+  tables.start_frame();
+  if (!borders.empty() && params.border_style == BorderStyle::Blur) {
+    draw_blurred_cover(device, tables, in, out, eyes, params.resampling);
+  } else if (!borders.empty()) {
+    fill(device, out, borders, params.border_colour);
+  }
+  draw(device, tables, in, out, eyes, params.resampling);
+}
+
+}  // namespace cudafx

@@ -1,0 +1,31 @@
+// Fitting a picture into a frame, and what surrounds it there.
+#pragma once
+
+#include "resample/resample.h"
+
+namespace cudafx {
+
+enum class Fit : uint8_t {
+  Stretch,
+  Inside,  // between borders
+  Cover,   // cut equally at both ends
+};
+
+// Places `from` in `frame`. `shape` is the width over the height that it should have there, and
+// borders are whole `block`s.
+Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit how, double shape,
+              Size block);
+
+enum class BorderStyle : uint8_t { Colour, Blur };
+
+struct ReformatParams {
+  ResampleParams resampling;
+  BorderStyle border_style = BorderStyle::Colour;
+  uint32_t border_colour = 0;  // 0xAARRGGBB
+};
+
+// Draws a placement for each eye of `out`, and borders on what they leave of it.
+void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+              std::span<const Placement> eyes, const ReformatParams& params);
+
+}  // namespace cudafx

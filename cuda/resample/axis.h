@@ -1,0 +1,103 @@
+// A filter along one direction of one plane: which sources each output takes, and by what weights.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "core/portable.h"
+
+namespace cudafx {
+
+// The values of the three in the middle count their lobes.
+enum class Method : uint8_t { Nearest, Bilinear, Bicubic, Lanczos, Area };
+
+// Sources from `first` to `last`, both included.
+struct Run {
+  int first = 0;
+  int last = 0;
+
+  constexpr int count() const { return last - first + 1; }
+  bool operator==(const Run&) const = default;
+};
+
+struct Axis {
+  Method method = Method::Nearest;
+  int outputs = 0;
+  double origin = 0;  // output o is centred on source origin + o * step
+  double step = 1;
+  double ratio = 1;      // the sources that one output stands for
+  Run readable;          // the sources beyond repeat these two
+  int length = 0;        // of the whole plane
+  bool is_even = false;  // every source that the filter would weigh counts the same
+
+  bool operator==(const Axis&) const = default;
+
+  // Whether each output is simply one source.
+  constexpr bool picks() const { return method == Method::Nearest; }
+
+  // The distance at which the weights end. Products here and in centre_of() are fused, as a GPU
+  // would have them, since the host sizes the tables that the GPU fills.
+  CUDAFX_PORTABLE double reach(double more = 0) const {
+    if (method == Method::Area) return std::fma(ratio + 1, 0.5, more);
+    const double lobes = static_cast<int>(method);
+    return picks() ? 0.5 : std::fma(greater(ratio, 1.0), lobes, more);
+  }
+
+  CUDAFX_PORTABLE int most_taps() const {
+    return lesser(static_cast<int>(std::ceil(2 * reach() - 1e-9)), length);
+  }
+
+  // Here and below, outputs beyond either end repeat the one at that end.
+  CUDAFX_PORTABLE Run sources_of(int output) const {
+    const Run taps = taps_around(centre_of(output));
+    return {within(taps.first), within(taps.last)};
+  }
+
+  // Calls `visit(source, weight)` for each of sources_of(output), in order. The weights sum to 1.
+  template <class Visit>
+  CUDAFX_PORTABLE void for_each_source(int output, const Visit& visit) const {
+    const double centre = centre_of(output);
+    const Run taps = taps_around(centre);
+    double total = 0;
+    for (int tap = taps.first; tap <= taps.last; ++tap) total += weight_at(tap - centre);
+    double weight = 0;
+    for (int tap = taps.first; tap <= taps.last; ++tap) {
+      weight += weight_at(tap - centre);
+      if (tap < taps.last && within(tap + 1) == within(tap)) continue;
+      visit(within(tap), static_cast<float>(weight / total));
+      weight = 0;
+    }
+  }
+
+ private:
+  constexpr int within(int source) const { return clamp(source, readable.first, readable.last); }
+
+  CUDAFX_PORTABLE double centre_of(int output) const {
+    return std::fma(static_cast<double>(clamp(output, 0, outputs - 1)), step, origin);
+  }
+
+  CUDAFX_PORTABLE Run taps_around(double centre) const {
+    const auto below = [](double place) { return static_cast<int>(std::floor(place)); };
+    if (picks()) return {below(centre + 0.5), below(centre + 0.5)};
+    const double inside = reach(-1e-9);  // a tap right at the end would weigh nothing
+    return {below(centre - inside) + 1, below(centre + inside)};
+  }
+
+  CUDAFX_PORTABLE float weight_at(double distance) const {
+    if (picks()) return 1;
+    if (method == Method::Area) {
+      const double overlap =
+          lesser(distance + 0.5, ratio / 2) - greater(distance - 0.5, -ratio / 2);
+      return is_even ? 1 : static_cast<float>(overlap);
+    }
+    const auto x = static_cast<float>(std::abs(distance) / greater(ratio, 1.0));
+    if (is_even) return x > 0.5F && std::abs(x - std::round(x)) < 1e-6F ? 0 : 1;
+    if (method == Method::Bilinear) return 1 - x;
+    if (method == Method::Bicubic)
+      return x < 1 ? (1.5F * x - 2.5F) * x * x + 1 : ((2.5F - 0.5F * x) * x - 4) * x + 2;
+    const float angle = std::numbers::pi_v<float> * x;
+    return x < 1e-6F ? 1 : 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle);
+  }
+};
+
+}  // namespace cudafx

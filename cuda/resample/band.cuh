@@ -1,0 +1,81 @@
+// An Axis as a banded matrix, in fragments for the tensor cores.
+//
+//                 sources, in chunks of 16
+//     group 0     [##][##][# ]
+//     group 1             [ #][##][##]
+//     group 2                     [ #][##][# ]
+//
+// A group is 16 outputs. Its chunks start at a source of its own, and hold zeros around the band.
+#pragma once
+
+#include "core/fragment.cuh"
+#include "resample/pass.h"
+
+namespace cudafx {
+
+// Keeps the smallest weights of the widest filter out of the subnormals.
+inline constexpr float kWeightScale = 0x1p14F;
+
+struct alignas(8) Group {
+  int first_source;
+  int chunks;
+};
+
+struct Band {
+  const Group* groups = nullptr;
+  // By group, chunk, part and lane. A precise band has a second part, with what rounding left out.
+  const HalfFragment* weights = nullptr;
+  int most_chunks = 0;  // of any group
+  int fragments_per_group = 0;
+
+  __device__ __forceinline__ const HalfFragment* lane_weights(int group) const {
+    return weights + (group * fragments_per_group * kWarpSize + threadIdx.x);
+  }
+};
+
+// How the outputs along one direction of the target are cut into groups.
+struct Tiling {
+  int lead = 0;  // outputs before its own that a group makes too, for cosited chroma
+
+  constexpr int advance() const { return kFragmentSide - lead; }
+  constexpr int groups(int outputs) const { return ceil_div(outputs, advance()); }
+  constexpr int first_output(int group) const { return group * advance() - lead; }
+};
+
+struct BandLayout {
+  Tiling tiling;
+  bool reads_down = false;  // its sources are rows
+  bool ends_down = false;   // and its outputs
+  bool is_precise = false;
+  int gang = 1;  // groups that a warp takes at once, which must all be there and equally long
+
+  constexpr int groups(int outputs) const { return round_up(tiling.groups(outputs), gang); }
+};
+
+// The bands of one launch.
+class Bands {
+ public:
+  Bands(Gpu& gpu, TableCache& tables) : gpu_(gpu), tables_(tables) {}
+
+  Band add(const Axis& axis, const BandLayout& layout);
+  // Has the GPU build those that have changed, so a filter may change on every frame without a
+  // transfer or a wait.
+  void build();
+
+  struct Job {
+    Axis axis;
+    BandLayout layout;
+    Band band;
+  };
+  struct Jobs {
+    Job job[2 * kMostFilters + 2];
+  };
+
+ private:
+  Gpu& gpu_;
+  TableCache& tables_;
+  Jobs stale_;
+  int stale_count_ = 0;
+};
+
+}  // namespace cudafx

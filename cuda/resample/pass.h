@@ -1,0 +1,88 @@
+// A pass filters up to four channels onto one grid, mixes them and stores them, with no picture in
+// between. This is what the back ends are given.
+#pragma once
+
+#include "core/backends.h"
+#include "picture/target.h"
+#include "resample/axis.h"
+
+namespace cudafx {
+
+// Luma, chroma, and alpha if it is a mask.
+inline constexpr int kMostFilters = 3;
+
+// Along the input's rows and columns.
+struct Filter2d {
+  Axis x;
+  Axis y;
+
+  bool operator==(const Filter2d&) const = default;
+};
+
+struct Source {
+  Channel channel;  // without data, the slot's values are 0
+  int filter = 0;
+  Size block{1, 1};  // the pixels of alpha under a sample
+
+  constexpr bool exists() const { return channel.plane.data != nullptr; }
+};
+
+struct Recipe {
+  std::array<Source, kSlots> sources{};
+  AlphaMode alpha_mode = AlphaMode::Independent;
+  Channel weights;  // alpha, if it weighs, even where no slot has it
+  bool transposes = false;
+  bool mixes = false;
+  std::array<std::array<float, 3>, 3> matrix{};  // of the first three slots, if it mixes
+  Target target;
+
+  constexpr const Source& alpha() const { return sources[kAlpha]; }
+};
+
+struct Pass {
+  Recipe recipe;
+  int filter_count = 0;
+  std::array<Filter2d, kMostFilters> filters{};
+};
+
+// Tables of weights in a device's memory, kept from frame to frame. Each frame asks for its tables
+// in the same order, so each keeps its block, and is built again only when it has changed.
+class TableCache {
+ public:
+  struct Key {
+    Axis axis;
+    std::array<int, 5> layout{};  // the back end's own terms
+
+    bool operator==(const Key&) const = default;
+  };
+  struct Entry {
+    uint8_t* memory;
+    bool is_stale;  // and so for the caller to build
+    int& width;     // for the caller to note there
+  };
+
+  void start_frame() { used_ = 0; }
+  // After a frame that was left unfinished.
+  void invalidate();
+
+  // `bytes_for` sizes a table. It is asked about the longest filter that any crop could bring, so
+  // that an animated one never allocates.
+  Entry next(Device& device, const Key& key, const std::function<size_t(const Axis&)>& bytes_for);
+
+ private:
+  struct Slot {
+    Key key;
+    Block block;
+    uint8_t* memory = nullptr;
+    int width = 0;
+  };
+
+  std::vector<Slot> slots_;
+  size_t used_ = 0;
+};
+
+// One or two passes: luma and chroma, where they stay apart.
+void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes);
+void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes);
+
+}  // namespace cudafx

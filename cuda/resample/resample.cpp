@@ -1,0 +1,301 @@
+// From two described pictures to passes. This is the one place that chooses a faster special case.
+
+#include "resample/resample.h"
+
+#include "colour/convert.h"
+#include "picture/copy.h"
+#include "resample/area/downsample.h"
+
+namespace cudafx {
+namespace {
+
+// One direction of a grid of samples, in the pixels of its frame.
+struct Lattice {
+  int block = 1;  // pixels a sample
+  Site site = Site::Centre;
+  int fields = 1;
+  int parity = 0;
+
+  int pitch() const { return block * fields; }
+  double first_centre() const {
+    return block == 1 || site == Site::Cosited ? parity + 0.5 : 2 * parity + 1;
+  }
+  // The samples that belong to these pixels.
+  Run samples_of(int begin, int end) const {
+    return {ceil_div(greater(begin - parity, 0), fields) / block,
+            (end - 1 - parity) / fields / block};
+  }
+};
+
+// One direction of a placement, the input's on both sides.
+struct Stretch {
+  int from_begin;
+  int from_end;
+  double shown_begin;
+  double shown_length;
+  int to_begin;  // from the first pixel that is stored
+  int to_length;
+  bool flips;
+};
+
+Axis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stretch,
+                  Method method) {
+  if (method == Method::Area && in.block == out.block && in.site == out.site && !stretch.flips) {
+    // As in downsample(), each plane covers the other exactly.
+    in.site = out.site = Site::Centre;
+    if (stretch.shown_length == stretch.from_end - stretch.from_begin &&
+        stretch.from_begin % in.block == 0 && in.fields == 1) {
+      stretch.shown_length = round_up(stretch.from_end - stretch.from_begin, in.block);
+      stretch.to_length = round_up(stretch.to_length, in.block);
+    }
+  }
+  const double scale = (stretch.flips ? -1 : 1) * stretch.shown_length / stretch.to_length;
+  const double start = stretch.shown_begin + (stretch.flips ? stretch.shown_length : 0);
+  const double first = start + (out.first_centre() - stretch.to_begin) * scale;
+  Axis axis{.method = method,
+            .outputs = outputs,
+            .origin = (first - in.first_centre()) / in.pitch(),
+            .step = scale * out.pitch() / in.pitch(),
+            .readable = in.samples_of(stretch.from_begin, stretch.from_end),
+            .length = length};
+  axis.ratio = std::abs(axis.step);
+  axis.readable = {lesser(axis.readable.first, length - 1), lesser(axis.readable.last, length - 1)};
+  if (axis.ratio == 1 && axis.origin == std::round(axis.origin)) axis.method = Method::Nearest;
+  // Between two sources the later one wins, but a pixel keeps its own cosited chroma.
+  const bool keeps_chroma = in.block > out.block && in.site == Site::Cosited;
+  if (axis.picks()) axis.origin += keeps_chroma || stretch.flips ? -1e-7 : 1e-7;
+  return axis;
+}
+
+Matrix3 product(const Matrix3& left, const Matrix3& right) {
+  Matrix3 result{};
+  for (int row = 0; row < 3; ++row) {
+    for (int column = 0; column < 3; ++column) {
+      for (int i = 0; i < 3; ++i) result[row][column] += left[row][i] * right[i][column];
+    }
+  }
+  return result;
+}
+
+// Gray is the luma of whichever matrix the other side has.
+bool keeps_matrix(const Picture& in, const Picture& out) {
+  const Model from = in.format->model;
+  const Model to = out.format->model;
+  if (from == Model::Rgb || to == Model::Rgb) return from == to;
+  return from == Model::Gray || to == Model::Gray ||
+         (in.colorimetry.kr == out.colorimetry.kr && in.colorimetry.kb == out.colorimetry.kb);
+}
+
+// Builds the passes for a frame, or for one of its fields.
+class PassBuilder {
+ public:
+  // `out` is the part that is stored, and `placement.to` lies within it. `parity` is -1 for a
+  // frame.
+  PassBuilder(const Picture& in, const Picture& out, const Placement& placement,
+              const ResampleParams& params, int parity)
+      : in_(parity < 0 ? in : in.field(parity)),
+        out_(parity < 0 ? out : out.field(parity)),
+        placement_(placement),
+        params_(params),
+        parity_(parity),
+        mixes_(!keeps_matrix(in, out)) {}
+
+  void run(Device& device, TableCache& tables) const {
+    const Format& format = *out_.format;
+    const int alpha = format.has_alpha ? kAlpha : kNoComponent;
+    std::array<Pass, 2> passes;
+    size_t count = 1;
+    if (mixes_ || format.model == Model::Rgb ||
+        (format.model == Model::Yuv && format.plane_count == 1)) {
+      passes[0] = pass_for({0, 1, 2, alpha});
+    } else {
+      passes[0] = pass_for({0, kNoComponent, kNoComponent, alpha});
+      if (format.model == Model::Yuv && out_.planes[1].height > 0)
+        passes[count++] = pass_for({1, 2, kNoComponent, kNoComponent});
+    }
+    on_backend(device,
+               [&](auto& backend) { run_passes(backend, tables, std::span(passes).first(count)); });
+  }
+
+ private:
+  Pass pass_for(const SlotComponents& components) const {
+    Pass pass;
+    Recipe& recipe = pass.recipe;
+    recipe.target = Target::of(out_, components);
+    recipe.target.dithers = params_.dither && out_.format->depth < in_.format->depth;
+    recipe.transposes = placement_.orientation.transposes;
+    // Unmixed chroma is filtered straight to its place, so the even columns are simply taken.
+    if (!mixes_) recipe.target.across = {0, 1, 0};
+
+    bool blends = false;
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const int c = components[slot];
+      if (c == kNoComponent || !in_.format->has(c)) continue;
+      const Filter2d filter = filter_for(c, recipe.target);
+      blends |= !filter.x.picks() || !filter.y.picks();
+      int index = 0;
+      while (index < pass.filter_count && pass.filters[index] != filter) ++index;
+      pass.filters[index] = filter;
+      pass.filter_count = greater(pass.filter_count, index + 1);
+      recipe.sources[slot] = {in_.channel(c), index, in_.format->block_of(c)};
+    }
+
+    if (params_.alpha_mode == AlphaMode::Mask && recipe.alpha().exists())
+      recipe.alpha_mode = AlphaMode::Mask;
+    if (params_.alpha_mode == AlphaMode::Weighted && blends && in_.format->has_weights() &&
+        out_.format->has_weights()) {
+      recipe.alpha_mode = AlphaMode::Weighted;
+      recipe.weights = in_.channel(kAlpha);
+    }
+    set_colour(recipe, components);
+    return pass;
+  }
+
+  Lattice lattice(const Picture& picture, int component, bool down) const {
+    const Size block = picture.format->block_of(component);
+    if (!down) return {block.width, picture.siting.across};
+    return {block.height, picture.siting.down, parity_ < 0 ? 1 : 2, greater(parity_, 0)};
+  }
+
+  Filter2d filter_for(int component, const Target& target) const {
+    const Rect& from = placement_.from;
+    const Rect& to = placement_.to;
+    const Orientation orientation = placement_.orientation;
+    const Window shown = placement_.shown();
+    const Size plane = in_.channel(component).plane.size();
+    const auto axis = [&](bool down) {
+      const bool ends_down = down != orientation.transposes;
+      const int to_begin = ends_down ? to.y : to.x;
+      const int to_length = ends_down ? to.height : to.width;
+      const Stretch stretch =
+          down ? Stretch{from.y,    from.bottom(),      shown.y, shown.height, to_begin,
+                         to_length, orientation.flips_y}
+               : Stretch{from.x,    from.right(),       shown.x, shown.width, to_begin,
+                         to_length, orientation.flips_x};
+      const Lattice out = lattice(out_, mixes_ ? 0 : component, ends_down);
+      Axis result =
+          axis_between(lattice(in_, component, down), down ? plane.height : plane.width, out,
+                       ends_down ? target.size.height : target.size.width, stretch, params_.method);
+      if (target.subsamples && out.block > 1) result.step /= 2;  // a value for each pixel
+      result.is_even = component == kAlpha && params_.alpha_mode == AlphaMode::Mask;
+      return result;
+    };
+    return {axis(false), axis(true)};
+  }
+
+  // Ranges and depths are an affine map on each side of the matrix.
+  void set_colour(Recipe& recipe, const SlotComponents& components) const {
+    constexpr Matrix3 kIdentity{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    const Matrix3 matrix =
+        product(out_.format->model == Model::Rgb ? kIdentity : yuv_matrix(out_.colorimetry),
+                in_.format->model == Model::Rgb ? kIdentity : rgb_matrix(in_.colorimetry));
+    const auto source_levels = [&](int c) {
+      return levels_of(*in_.format, c, in_.colorimetry.full_range);
+    };
+    recipe.mixes = mixes_;
+    for (int slot = 0; slot < kSlots; ++slot) {
+      const int c = components[slot];
+      if (c == kNoComponent || !out_.format->has(c)) continue;
+      // The value that stands for 0, and for a step of 1.
+      Levels value{c == kAlpha ? -1.0 : 0.0, 1};
+      if (mixes_ && c != kAlpha) {
+        for (int i = 0; i < 3 && in_.format->has(i); ++i) {
+          const double weight = matrix[c][i] / source_levels(i).span;
+          recipe.matrix[c][i] = static_cast<float>(weight);
+          value.zero += weight * source_levels(i).zero;
+        }
+      } else if (in_.format->has(c)) {
+        value = source_levels(c);
+      }
+      const Levels code = levels_of(*out_.format, c, out_.colorimetry.full_range);
+      Target::Coding& coding = recipe.target.codings[slot];
+      const double gain = code.span / value.span;
+      coding.scale = static_cast<float>(gain / coding.peak);
+      coding.offset = static_cast<float>((code.zero - gain * value.zero) / coding.peak);
+      if (!in_.format->has(c) && !(mixes_ && c != kAlpha)) recipe.target.make_constant(slot);
+    }
+    if (recipe.target.pairs_luma) recipe.target.codings.back() = recipe.target.codings.front();
+  }
+
+  Picture in_;
+  Picture out_;
+  const Placement& placement_;
+  const ResampleParams& params_;
+  int parity_;
+  bool mixes_;
+};
+
+// The pixels that can't be parted: those of a chroma sample, in both fields.
+Size least_block(const Picture& picture) {
+  const Size block = picture.format->chroma_block();
+  return {block.width, block.height * (picture.interlaced ? 2 : 1)};
+}
+
+bool starts_on_block(const Rect& rect, const Picture& picture) {
+  const Size block = least_block(picture);
+  return rect.x % block.width == 0 && rect.y % block.height == 0;
+}
+
+// Copies, area means and plain conversions from RGB have kernels of their own.
+bool try_special_case(Device& device, const Picture& whole_in, const Picture& whole_out,
+                      const Placement& placement, const ResampleParams& params) {
+  if (placement.orientation != Orientation{} || placement.window ||
+      !starts_on_block(placement.from, whole_in) || !starts_on_block(placement.to, whole_out))
+    return false;
+  const Picture in = whole_in.crop(placement.from);
+  const Picture out = whole_out.crop(placement.to);
+  const Format& format = *in.format;
+  const bool is_alike = is_coded_alike(in, out);
+  const bool masks = params.alpha_mode == AlphaMode::Mask && format.has_alpha;
+  if (is_alike && in.size == out.size && !masks) {
+    copy_picture(device, in, out);
+  } else if (is_alike && params.method == Method::Area && !in.interlaced &&
+             out.size.width <= in.size.width && out.size.height <= in.size.height) {
+    downsample(device, in, out, {.alpha = params.alpha_mode});
+  } else if (can_convert(in, out) && !(params.dither && out.format->depth < format.depth)) {
+    convert(device, in, out);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool is_coded_alike(const Picture& in, const Picture& out) {
+  const Size block = in.format->chroma_block();
+  return in.format == out.format && keeps_matrix(in, out) &&
+         in.colorimetry.full_range == out.colorimetry.full_range &&
+         (block.width == 1 || in.siting.across == out.siting.across) &&
+         (block.height == 1 || in.siting.down == out.siting.down);
+}
+
+void resample(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+              const Placement& placement, const ResampleParams& params) {
+  if (placement.from.empty() || placement.to.empty()) return;
+  if (in.interlaced && placement.orientation.transposes)
+    throw Error(Cause::Input, kInterlacedOnItsSide);
+  if (try_special_case(device, in, out, placement, params)) return;
+
+  const TraceScope trace(device, "resample");
+  const Size block = least_block(out);
+  Placement local = placement;
+  local.to.x %= block.width;
+  local.to.y %= block.height;
+  const Picture stored =
+      out.crop(Rect::between(placement.to.x - local.to.x, placement.to.y - local.to.y,
+                             placement.to.right(), placement.to.bottom()));
+  // Too few rows hold no second field to speak of.
+  const bool by_fields =
+      in.interlaced && placement.from.height >= least_block(in).height && stored.size.height > 1;
+  try {
+    if (!by_fields) return PassBuilder(in, stored, local, params, -1).run(device, tables);
+    for (const int parity : {0, 1})
+      PassBuilder(in, stored, local, params, parity).run(device, tables);
+  } catch (...) {
+    tables.invalidate();
+    throw;
+  }
+}
+
+}  // namespace cudafx

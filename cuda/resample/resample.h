@@ -1,0 +1,25 @@
+// Any picture to any other, at any size and in any orientation, in one pass over memory.
+#pragma once
+
+#include "resample/pass.h"
+
+namespace cudafx {
+
+struct ResampleParams {
+  Method method = Method::Bicubic;
+  AlphaMode alpha_mode = AlphaMode::Weighted;
+  bool dither = false;
+};
+
+inline constexpr const char* kInterlacedOnItsSide =
+    "interlaced video can't be turned on its side; deinterlace it first";
+
+// Whether the same bytes mean the same in both.
+bool is_coded_alike(const Picture& in, const Picture& out);
+
+// Draws one placement; docs/cudareformat.md defines the result. If `to` starts within a chroma
+// sample or a pair of fields, the pixels before it in that block are overwritten too.
+void resample(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+              const Placement& placement, const ResampleParams& params);
+
+}  // namespace cudafx

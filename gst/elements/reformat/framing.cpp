@@ -1,0 +1,67 @@
+#include "elements/reformat/framing.h"
+
+namespace cudafx::gst {
+
+Orientation orientation_of(GstVideoOrientationMethod method) {
+  const auto is_any = [&](auto... methods) { return ((method == methods) || ...); };
+  constexpr auto kRight = GST_VIDEO_ORIENTATION_90R;
+  constexpr auto kLeft = GST_VIDEO_ORIENTATION_90L;
+  constexpr auto kHalfTurn = GST_VIDEO_ORIENTATION_180;
+  constexpr auto kTransverse = GST_VIDEO_ORIENTATION_UR_LL;
+  return {.flips_x = is_any(GST_VIDEO_ORIENTATION_HORIZ, kHalfTurn, kLeft, kTransverse),
+          .flips_y = is_any(GST_VIDEO_ORIENTATION_VERT, kHalfTurn, kRight, kTransverse),
+          .transposes = is_any(GST_VIDEO_ORIENTATION_UL_LR, kLeft, kRight, kTransverse)};
+}
+
+Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
+                 Orientation orientation)
+    : orientation_(orientation), pixel_aspect_(plan.in.pixel_aspect()) {
+  const Packing packing = plan.views.packing;
+  for (int eye = 0; eye < eye_count(packing); ++eye) {
+    const Rect all = eye_rect(visible.size(), packing, eye);
+    if (int64_t{crop.left} + crop.right >= all.width ||
+        int64_t{crop.top} + crop.bottom >= all.height) {
+      throw Error(Cause::Input, "crop-left=", crop.left, " crop-right=", crop.right,
+                  " crop-top=", crop.top, " crop-bottom=", crop.bottom, " leave nothing of ",
+                  packing == Packing::Mono ? "" : "an eye of ", all.size());
+    }
+    eyes_.push_back({visible.x + all.x + crop.left, visible.y + all.y + crop.top,
+                     all.width - crop.left - crop.right, all.height - crop.top - crop.bottom});
+    const Size turned = orientation.turned(eyes_.back().size());
+    size_ = packing == Packing::TopBottom
+                ? Size{greater(size_.width, turned.width), size_.height + turned.height}
+                : Size{size_.width + turned.width, greater(size_.height, turned.height)};
+  }
+  if (!orientation.transposes) return;
+  pixel_aspect_ = {pixel_aspect_.denominator, pixel_aspect_.numerator};
+  // The flag goes on squeezing the eyes in the same direction of the frame, which is now their
+  // other.
+  if (packing != Packing::Mono &&
+      (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&plan.in.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0)
+    pixel_aspect_ =
+        packing == Packing::SideBySide ? pixel_aspect_.times(1, 4) : pixel_aspect_.times(4, 1);
+}
+
+void Framing::place(Plan& plan, const Format& format, Size size, Fraction pixel_aspect,
+                    Fit how) const {
+  const Packing packing = plan.views.packing;
+  Size block = format.chroma_block();
+  if (GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info)) block.height *= 2;
+  const double narrowing = pixel_aspect_.value() / pixel_aspect.value();
+
+  plan.map.parts.clear();
+  bool is_whole = orientation_ == Orientation{};
+  for (int eye = 0; eye < eye_count(packing); ++eye) {
+    const Size turned = orientation_.turned(eyes_[eye].size());
+    const Rect frame = eye_rect(size, packing, eye);
+    const Placement& part = plan.map.parts.emplace_back(
+        fit(eyes_[eye], orientation_, frame, how, narrowing * turned.width / turned.height, block));
+    is_whole &=
+        part.from == eye_rect(plan.in.size(), packing, eye) && part.to == frame && !part.window;
+  }
+  plan.geometry = !is_whole                ? Geometry::Rearranged
+                  : size == plan.in.size() ? Geometry::Kept
+                                           : Geometry::Scaled;
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,253 @@
+#include "elements/elements.h"
+#include "elements/reformat/framing.h"
+#include "picture/fill.h"
+#include "runtime/colour_caps.h"
+#include "runtime/size_caps.h"
+
+namespace cudafx::gst {
+namespace {
+
+struct Settings {
+  Method method = Method::Bicubic;
+  bool add_borders = true;
+  bool crop_to_fill = false;
+  BorderStyle border_style = BorderStyle::Colour;
+  uint32_t border_color = kOpaqueBlack;
+  int crop_left = 0;
+  int crop_right = 0;
+  int crop_top = 0;
+  int crop_bottom = 0;
+  GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
+  AlphaMode alpha_mode = AlphaMode::Weighted;
+  bool dither = false;
+};
+
+std::vector<Property> properties() {
+  const auto crop = [](const char* name, const char* nick, int Settings::* side) {
+    return number({name, nick, "Input pixels to cut off this side, before all else", Affects::Plan},
+                  side, 0, G_MAXINT);
+  };
+  return {
+      choice(
+          {"method", "Method", "The filter, which widens when shrinking so that nothing aliases"},
+          &Settings::method, "GstCudaFxMethod",
+          {{Method::Nearest, "nearest", "The nearest sample"},
+           {Method::Bilinear, "bilinear", "Bilinear"},
+           {Method::Bicubic, "bicubic", "Catmull-Rom"},
+           {Method::Lanczos, "lanczos", "Lanczos, with three lobes"},
+           {Method::Area, "area", "The mean of the area that a sample covers"}}),
+      toggle(
+          {"add-borders", "Add borders",
+           "Where downstream fixes another shape, fit the picture inside it rather than stretch it",
+           Affects::Plan},
+          &Settings::add_borders),
+      toggle({"crop-to-fill", "Crop to fill",
+              "Where downstream fixes another shape, cover it; this wins over add-borders",
+              Affects::Plan},
+             &Settings::crop_to_fill),
+      choice({"border-style", "Border style", "What the borders show"}, &Settings::border_style,
+             "GstCudaFxBorderStyle",
+             {{BorderStyle::Colour, "color", "border-color"},
+              {BorderStyle::Blur, "blur", "The picture itself, enlarged and blurred"}}),
+      colour({"border-color", "Border colour", "The colour of the borders, as 0xAARRGGBB"},
+             &Settings::border_color),
+      crop("crop-left", "Crop left", &Settings::crop_left),
+      crop("crop-right", "Crop right", &Settings::crop_right),
+      crop("crop-top", "Crop top", &Settings::crop_top),
+      crop("crop-bottom", "Crop bottom", &Settings::crop_bottom),
+      choice({"video-direction", "Video direction",
+              "How to turn or mirror the cropped picture; auto follows the orientation tag",
+              Affects::Plan},
+             &Settings::direction, GST_TYPE_VIDEO_ORIENTATION_METHOD),
+      choice(
+          {"alpha-mode", "Alpha mode", "How alpha is filtered, if the output has any"},
+          &Settings::alpha_mode, "GstCudaFxReformatAlphaMode",
+          {{AlphaMode::Weighted, "weighted",
+            "Colour is weighted by alpha, so transparent pixels leave no halo"},
+           {AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"},
+           {AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"}}),
+      toggle({"dither", "Dither", "Add an ordered dither of one code value where depth is lost"},
+             &Settings::dither),
+  };
+}
+
+// What a plan's caps were chosen for.
+struct Terms {
+  Size source;  // cropped and turned
+  bool transposes = false;
+  bool is_dictated = false;  // as in Sizing
+};
+
+class Reformat final : public FilterWith<Settings> {
+ public:
+  void remove_changing_fields(GstStructure* caps) const override {
+    gst_structure_remove_fields(caps, "format", "width", "height", kAspect, "colorimetry",
+                                "chroma-site", nullptr);
+  }
+
+  // Best of all is what needs no work.
+  void suggest_input(const GstStructure* output, GstStructure* input) const override {
+    for (const char* field : {"format", "width", "height", kAspect, "colorimetry", "chroma-site"}) {
+      if (const GValue* value = gst_structure_get_value(output, field))
+        gst_structure_set_value(input, field, value);
+    }
+    const Settings s = requested();
+    if (s.crop_left > 0 || s.crop_right > 0 || s.crop_top > 0 || s.crop_bottom > 0 ||
+        orientation_of(s.direction).transposes)
+      gst_structure_remove_fields(input, "width", "height", nullptr);
+  }
+
+  bool take_event(MiniObjectPtr<GstEvent>& event) override {
+    const Orientation before = orientation();
+    GstVideoOrientationMethod method{};
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_STREAM_START) {
+      tagged_[GST_TAG_SCOPE_STREAM].reset();
+    } else if (gst_video_orientation_from_tag(tags_of(event.get()), &method)) {
+      tagged_[gst_tag_list_get_scope(tags_of(event.get()))] = method;
+      if (settings().direction == GST_VIDEO_ORIENTATION_AUTO) {
+        GstTagList* upright = gst_tag_list_copy(tags_of(event.get()));
+        gst_tag_list_add(upright, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0",
+                         nullptr);
+        event.reset(gst_event_new_tag(upright));
+      }
+    }
+    return orientation() != before;
+  }
+
+  bool take_crop(Size frame, const Rect& visible) override {
+    const Rect before = visible_in(frame);
+    visible_ = {frame, visible};
+    return visible != before;
+  }
+
+  void negotiate(Plan& plan, GstStructure* output) const override {
+    if (orientation().transposes &&
+        plan.in.info.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED)
+      throw Error(Cause::Input, kInterlacedOnItsSide);
+    const Framing framing = framing_for(plan);
+    const Size from = framing.size();
+    Sizing sizing = choose_size(from, framing.pixel_aspect(), output, [&](double widening) {
+      return Size{following_side(from.width, 1 / widening), from.height};
+    });
+    const bool is_past_the_limit = greater(sizing.ideal.width, sizing.ideal.height) > kMaxSide;
+    require_size(output, is_past_the_limit ? sizing.ideal : sizing.size,
+                 concat("keeping the shape of ", from));
+    const std::optional<Fraction> kept = aspect_to_keep(plan.in, sizing.size);
+    if (sizing.is_dictated && kept && try_set(output, kAspect, *kept)) sizing.aspect = *kept;
+    require(output, kAspect, sizing.aspect, "keeping the shape");
+
+    plan.chooses_colour = true;
+    plan.loss = 2 * choose_colour(plan.in, output) + (sizing.size != from ? 1 : 0);
+    plan.detail = Terms{from, orientation().transposes, sizing.is_dictated};
+    framing.place(plan, format_named(gst_structure_get_string(output, "format")), sizing.size,
+                  sizing.aspect, fit_for(sizing.is_dictated));
+  }
+
+  bool adapt(Plan& plan) const override {
+    const Framing framing = framing_for(plan);
+    const auto terms = std::any_cast<Terms>(plan.detail);
+    const bool only_pans =
+        terms.source == framing.size() && terms.transposes == orientation().transposes;
+    if (!only_pans && !(terms.is_dictated && aspect_to_keep(plan.in, plan.out.size())))
+      return false;
+    framing.place(plan, *plan.out.format, plan.out.size(), plan.out.pixel_aspect(),
+                  fit_for(terms.is_dictated));
+    return true;
+  }
+
+  bool is_passthrough(const Plan& plan) const override {
+    return plan.geometry == Geometry::Kept &&
+           is_coded_alike(plan.in.picture(), plan.out.picture()) &&
+           !(plan.in.format->has_alpha && settings().alpha_mode == AlphaMode::Mask);
+  }
+
+  Treatment examine(const Plan& plan, int /*view*/, std::span<const Box> /*boxes*/) override {
+    playing_ = {plan.in.size(), plan.in.pixel_aspect(), plan.out.size(), plan.out.pixel_aspect(),
+                std::any_cast<Terms>(plan.detail).transposes};
+    return Treatment::Separate;
+  }
+
+  void process(const Job& job) override {
+    const Settings& s = settings();
+    reformat(job.device, tables_, job.inputs.front(), job.output, job.plan.map.parts,
+             {{s.method, s.alpha_mode, s.dither}, s.border_style, s.border_color});
+  }
+
+  void interrupt(Break cause) override {
+    if (cause != Break::Stop) return;
+    tables_ = {};
+    tagged_ = {};
+    visible_ = {};
+    playing_.reset();
+  }
+
+ private:
+  Orientation orientation() const {
+    if (settings().direction != GST_VIDEO_ORIENTATION_AUTO)
+      return orientation_of(settings().direction);
+    return orientation_of(tagged_[GST_TAG_SCOPE_STREAM].value_or(
+        tagged_[GST_TAG_SCOPE_GLOBAL].value_or(GST_VIDEO_ORIENTATION_IDENTITY)));
+  }
+
+  // The last buffer's crop says nothing of a frame of another size.
+  Rect visible_in(Size frame) const {
+    return visible_.frame == frame ? visible_.part : Rect::of(frame);
+  }
+
+  Framing framing_for(const Plan& plan) const {
+    const Settings& s = settings();
+    return {plan,
+            visible_in(plan.in.size()),
+            {s.crop_left, s.crop_right, s.crop_top, s.crop_bottom},
+            orientation()};
+  }
+
+  Fit fit_for(bool is_dictated) const {
+    if (!is_dictated) return Fit::Stretch;
+    return settings().crop_to_fill  ? Fit::Cover
+           : settings().add_borders ? Fit::Inside
+                                    : Fit::Stretch;
+  }
+
+  // That of the frames that have already gone out at this size, if any have. An animated crop would
+  // otherwise change it on every frame.
+  std::optional<Fraction> aspect_to_keep(const Video& in, Size out) const {
+    if (!playing_ || playing_->in != in.size() || playing_->in_aspect != in.pixel_aspect() ||
+        playing_->out != out || playing_->transposes != orientation().transposes)
+      return std::nullopt;
+    return playing_->out_aspect;
+  }
+
+  struct Playing {
+    Size in;
+    Fraction in_aspect;
+    Size out;
+    Fraction out_aspect;
+    bool transposes;
+  };
+
+  TableCache tables_;
+  std::array<std::optional<GstVideoOrientationMethod>, 2> tagged_;  // by scope
+  struct {
+    Size frame;
+    Rect part;
+  } visible_;
+  std::optional<Playing> playing_;
+};
+
+}  // namespace
+
+const ElementDescription kReformatElement{
+    .name = "cudareformat",
+    .type_name = "GstCudaFxReformat",
+    .long_name = "Scaler, converter and turner",
+    .classification = "Filter/Converter/Video/Scaler/Colorspace",
+    .summary = "Crops, turns, scales and converts video in one pass",
+    .sink_formats = kAllFormats,
+    .source_formats = kAllFormats,
+    .interface = gst_video_direction_get_type,
+    .properties = properties,
+    .create = create_filter<Reformat>,
+};
+
+}  // namespace cudafx::gst

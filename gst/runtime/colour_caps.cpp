@@ -1,0 +1,154 @@
+#include "runtime/colour_caps.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "runtime/handles.h"
+
+namespace cudafx::gst {
+namespace {
+
+// Sets a field to the allowed string that costs least, or to `ideal` if it allows any.
+template <class Cost>
+std::string fix_cheapest(GstStructure* caps, const char* field, const std::string& ideal,
+                         const Cost& cost) {
+  std::vector<std::string> choices = strings_allowed(caps, field);
+  if (choices.empty()) choices = {ideal};
+  std::string cheapest = *std::ranges::min_element(choices, {}, cost);
+  if (!cheapest.empty()) gst_structure_set(caps, field, G_TYPE_STRING, cheapest.c_str(), nullptr);
+  return cheapest;
+}
+
+// Each kind of loss outweighs all lesser ones together, in the order that videoconvert has too.
+int loss_between(const Format& from, const Format& to) {
+  if (&from == &to) return 0;
+  const auto change = [](int before, int after, int loss) {
+    return (before != after ? 1 : 0) + (after < before ? loss : 0);
+  };
+  const auto chroma = [](const Format& format) { return format.chroma_block(); };
+  const int colour = to.model == from.model ? 0 : to.model == Model::Gray ? 130 : 2;
+  const int rank = 1 + colour + change(from.depth, to.depth, 4) +
+                   change(from.has_alpha, to.has_alpha, 8) +
+                   change(chroma(to).width, chroma(from).width, 16) +
+                   change(chroma(to).height, chroma(from).height, 32);
+  // Among equals: the fewest bits lost, and then chroma that needs no filter.
+  return 32 * rank + 2 * greater(from.depth - to.depth, 0) + (chroma(from) != chroma(to) ? 1 : 0);
+}
+
+bool is_hdr(const GstVideoColorimetry& colorimetry) {
+  return colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
+         colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+}
+
+// Returns whether samples change by it.
+bool choose_colorimetry(const Video& in, const Format& format, GstStructure* out) {
+  GstVideoColorimetry ideal = colorimetry_as(format.model, in);
+  if (is_hdr(ideal) && format.depth == 8 && in.format->depth > 8 &&
+      !gst_structure_has_field(out, "colorimetry"))
+    gst_video_colorimetry_from_string(&ideal, format.model == Model::Rgb ? "sRGB" : "bt709");
+
+  const auto parse = [](const std::string& text) {
+    GstVideoColorimetry parsed{};
+    gst_video_colorimetry_from_string(&parsed, text.c_str());
+    return parsed;
+  };
+  const std::string light = light_of(in.info.colorimetry);
+  const auto differences = [&](const std::string& text) {
+    const GstVideoColorimetry other = parse(text);
+    const bool names_wrong_model =
+        (other.matrix == GST_VIDEO_COLOR_MATRIX_RGB) != (format.model == Model::Rgb);
+    return std::array{light_of(other) != light, names_wrong_model, other.matrix != ideal.matrix,
+                      other.range != ideal.range, !gst_video_colorimetry_is_equal(&other, &ideal)};
+  };
+  const std::string text = fix_cheapest(
+      out, "colorimetry", take_string(gst_video_colorimetry_to_string(&ideal)), differences);
+  const GstVideoColorimetry chosen = parse(text);
+  if (light_of(chosen) != light) {
+    throw Error(
+        Cause::Input, "the input is ", light, " and ", format.name, " would be ", light_of(chosen),
+        ", but light is not converted; ask for the input's colorimetry, or for 10 bits or more");
+  }
+  if (format.model == Model::Yuv && chosen.matrix == GST_VIDEO_COLOR_MATRIX_RGB)
+    throw Error(Cause::Input, "downstream wants colorimetry=", text, ", which names no YUV matrix");
+  return chosen.matrix != ideal.matrix || chosen.range != ideal.range;
+}
+
+bool choose_siting(const Video& in, GstStructure* out) {
+  const GstVideoChromaSite ideal =
+      in.format->chroma_block() == Size{1, 1} ? GST_VIDEO_CHROMA_SITE_MPEG2 : in.info.chroma_site;
+  const auto differs = [&](const std::string& text) {
+    return gst_video_chroma_site_from_string(text.c_str()) != ideal;
+  };
+  return differs(fix_cheapest(out, "chroma-site",
+                              take_string(gst_video_chroma_site_to_string(ideal)), differs));
+}
+
+}  // namespace
+
+std::string nick_of(GType enumeration, int value) {
+  auto* values = static_cast<GEnumClass*>(g_type_class_ref(enumeration));
+  const GEnumValue* found = g_enum_get_value(values, value);
+  std::string nick = found != nullptr ? found->value_nick : concat(value);
+  g_type_class_unref(values);
+  return nick;
+}
+
+std::string light_of(const GstVideoColorimetry& colorimetry) {
+  constexpr std::array kWideGamuts{
+      GST_VIDEO_COLOR_PRIMARIES_BT2020, GST_VIDEO_COLOR_PRIMARIES_ADOBERGB,
+      GST_VIDEO_COLOR_PRIMARIES_SMPTEST428, GST_VIDEO_COLOR_PRIMARIES_SMPTERP431,
+      GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432};
+  const bool is_wide = std::ranges::count(kWideGamuts, colorimetry.primaries) > 0;
+  return concat(
+      colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084      ? "PQ"
+      : colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67 ? "HLG"
+                                                                : "SDR",
+      ", ",
+      is_wide ? nick_of(GST_TYPE_VIDEO_COLOR_PRIMARIES, colorimetry.primaries) : "SD or bt709",
+      " primaries");
+}
+
+GstVideoColorimetry colorimetry_as(Model model, const Video& in) {
+  GstVideoColorimetry result = in.info.colorimetry;
+  if (model == in.format->model) return result;
+  result.range = model == Model::Yuv ? GST_VIDEO_COLOR_RANGE_16_235 : GST_VIDEO_COLOR_RANGE_0_255;
+  if (model == Model::Rgb) {
+    result.matrix = GST_VIDEO_COLOR_MATRIX_RGB;
+  } else if (in.format->model != Model::Yuv) {
+    result.matrix = result.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020
+                        ? GST_VIDEO_COLOR_MATRIX_BT2020
+                        : yuv_defaults(in.info.height).colorimetry.matrix;
+  }
+  return result;
+}
+
+void carry_colour(const Video& in, GstStructure* out) {
+  const std::string colorimetry =
+      take_string(gst_video_colorimetry_to_string(&in.info.colorimetry));
+  GstVideoColorimetry given{};
+  const char* spelled = gst_structure_get_string(out, "colorimetry");
+  const bool says_so =
+      spelled != nullptr && gst_video_colorimetry_from_string(&given, spelled) &&
+      (gst_video_colorimetry_is_equal(&given, &in.info.colorimetry) || in.is_tagged);
+  if (!says_so && !colorimetry.empty())
+    require(out, "colorimetry", colorimetry.c_str(), "the input");
+
+  if (in.format->chroma_block() != Size{1, 1} &&
+      gst_structure_get_string(out, "chroma-site") == nullptr) {
+    require(out, "chroma-site",
+            take_string(gst_video_chroma_site_to_string(in.info.chroma_site)).c_str(), "the input");
+  }
+}
+
+int choose_colour(const Video& in, GstStructure* out) {
+  const auto loss_of = [&](const std::string& name) {
+    return loss_between(*in.format, format_named(name));
+  };
+  const std::string name = fix_cheapest(out, "format", concat(in.format->name), loss_of);
+  const Format& format = format_named(name);
+  const bool recodes = choose_colorimetry(in, format, out);
+  const bool moves_chroma = format.chroma_block() != Size{1, 1} && choose_siting(in, out);
+  return 2 * loss_of(name) + (recodes || moves_chroma ? 1 : 0);
+}
+
+}  // namespace cudafx::gst
