@@ -19,14 +19,19 @@ size_t rgba_bytes(Size size) {
   return size_t{4} * size.width * size.height;
 }
 
-// `work(from, to)`, with a ring of sources and, as with an element's pool, one destination.
+// `work(from, to)`, with a ring of sources and, as with an element's pool, one destination
+// beside those that are held.
 double time_on_ring(size_t in_bytes, size_t out_bytes, int calls,
-                    const std::function<void(const uint8_t*, uint8_t*)>& work) {
+                    const std::function<void(const uint8_t*, uint8_t*)>& work, int held = 0) {
   const auto current = make_current(shared_gpu_context());
   const size_t stride = (in_bytes / 512 + 1) * 512;
   const auto ring = allocate_on_gpu(stride * kRingFrames);
-  const auto out = allocate_on_gpu(out_bytes);
-  return time_calls([&](int i) { work(ring.get() + i * stride, out.get()); }, calls, true);
+  const size_t out_stride = (out_bytes / 512 + 1) * 512;
+  const auto out = allocate_on_gpu(out_stride * (held + 1));
+  size_t made = 0;
+  return time_calls(
+      [&](int i) { work(ring.get() + i * stride, out.get() + made++ % (held + 1) * out_stride); },
+      calls, true);
 }
 
 }  // namespace
@@ -135,8 +140,29 @@ PeerTime time_npp_shrink(Size from, Size to) {
       });
 }
 
+PeerTime time_npp_lanczos(Size from, Size to, bool is_rgba) {
+  const NppStreamContext stream = default_stream();
+  const auto resize = [&](const uint8_t* in, uint8_t* out) {
+    const int bytes = is_rgba ? 4 : 1;
+    for (int plane = 0; plane < (is_rgba ? 1 : 3); ++plane) {
+      const int shift = plane > 0 ? 1 : 0;
+      const NppiSize a{from.width >> shift, from.height >> shift};
+      const NppiSize b{to.width >> shift, to.height >> shift};
+      require((is_rgba ? nppiResize_8u_C4R_Ctx : nppiResize_8u_C1R_Ctx)(
+          in, bytes * a.width, a, {0, 0, a.width, a.height}, out, bytes * b.width, b,
+          {0, 0, b.width, b.height}, NPPI_INTER_LANCZOS, stream));
+      in += ptrdiff_t{a.width} * a.height;
+      out += ptrdiff_t{b.width} * b.height;
+    }
+  };
+  return time_on_ring(rgba_bytes(from), rgba_bytes(to), 48, resize, kOutputsHeld);
+}
+
 #else
 
+PeerTime time_npp_lanczos(Size /*from*/, Size /*to*/, bool /*is_rgba*/) {
+  return {};
+}
 PeerTime time_npp_blur(Size /*size*/, int /*channels*/, int /*taps*/) {
   return {};
 }

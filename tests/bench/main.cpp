@@ -66,8 +66,10 @@ int run(std::vector<std::string> patterns) {
   std::vector<Row> rows;
   if constexpr (kHaveCuda) {
     if (gpu) add_gpu_rows(rows);
+    if (gpu) add_gpu_reformat_rows(rows);
   }
   add_cpu_rows(rows);
+  add_cpu_reformat_rows(rows);
 
   int failures = 0;
   for (const Row& row : rows) {

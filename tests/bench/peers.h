@@ -18,6 +18,8 @@ using PeerTime = std::optional<double>;
 PeerTime time_npp_blur(Size size, int channels, int taps);
 PeerTime time_npp_to_420(Size rgba);
 PeerTime time_npp_shrink(Size from, Size to);
+// Of RGBA, or else of three 4:2:0 planes. The outputs are held.
+PeerTime time_npp_lanczos(Size from, Size to, bool is_rgba);
 
 PeerTime time_libyuv_to_nv12(const Trial& trial);
 PeerTime time_libyuv_halve(const Trial& trial);

@@ -127,8 +127,11 @@ struct Stopwatch {
   Timing timing{};
   std::vector<gint64> marks{};
   int seen = 0;
+  std::deque<BufferPtr> held{};
 
   void count(GstPad* pad, GstBuffer* buffer) {
+    held.push_back(gst::share(buffer));
+    if (std::cmp_greater(held.size(), trial.outputs_held)) held.pop_front();
     const int timed = ++seen - warm_up_frames(trial);
     if (timed >= 0 && timed % trial.frames_per_run == 0) {
       const bool between_ends = timed > 0 && seen < total_frames(trial);
