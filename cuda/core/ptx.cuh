@@ -73,6 +73,26 @@ __device__ __forceinline__ float clipped_fma(float a, float b, float c) {
   return a;
 }
 
+// Loads 4, 8 or 16 bytes, and has the L2 cache fetch all 128 around them.
+template <class Piece>
+__device__ __forceinline__ Piece load_with_neighbours(const Piece* from) {
+  Piece piece;
+  auto* words = reinterpret_cast<uint32_t*>(&piece);
+  if constexpr (sizeof(Piece) == 4) {
+    asm volatile("ld.global.L2::128B.u32 %0, [%1];" : "=r"(words[0]) : "l"(from));
+  } else if constexpr (sizeof(Piece) == 8) {
+    asm volatile("ld.global.L2::128B.v2.u32 {%0,%1}, [%2];"
+                 : "=r"(words[0]), "=r"(words[1])
+                 : "l"(from));
+  } else {
+    static_assert(sizeof(Piece) == 16);
+    asm volatile("ld.global.L2::128B.v4.u32 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(from));
+  }
+  return piece;
+}
+
 // The block's dynamic shared memory.
 template <class T>
 __device__ __forceinline__ T* dynamic_shared() {

@@ -17,64 +17,95 @@ inline constexpr float kSubnormalUnit = 0x1p-24F;
 
 // Loaders take only such planes, and so need not look at each address.
 inline bool suits_loaders(const Plane& plane) {
-  return (reinterpret_cast<uintptr_t>(plane.data) | plane.stride) % 16 == 0 &&
-         plane.stride == static_cast<int>(plane.stride);
+  return plane.is_regular(16);
 }
 
-// Columns beyond the row give any texels at all, since nothing weighs them.
-template <int kTexelBytes>
-__device__ __forceinline__ Words<kTexelBytes> fetch_texels(const Plane& plane, int x, int y) {
-  const uint8_t* row = plane.data + int64_t{y} * static_cast<int>(plane.stride);
-  if constexpr (kTexelBytes == 3) return load_words<3>(row + 3 * x, 3 * (plane.width - x));
-  return reinterpret_cast<const Words<kTexelBytes>*>(row)[lesser<unsigned>(x, plane.width - 1) / 4];
+// The piece at `index` of a row, or its last if there is no such piece: nothing weighs those.
+template <class Piece>
+__device__ __forceinline__ Piece fetch_piece(const Plane& plane, int row_bytes, unsigned index,
+                                             unsigned y) {
+  constexpr unsigned kBytes = sizeof(Piece);
+  const unsigned offset =
+      y * static_cast<unsigned>(plane.stride) + lesser(index, (row_bytes - 1) / kBytes) * kBytes;
+  return load_with_neighbours(reinterpret_cast<const Piece*>(plane.data + offset));
 }
 
-// A loader may look at what it has fetched, and give up. Most don't.
-struct NeverFails {
+// What most loaders leave as it is.
+template <int kBytes>
+struct PlaneLoader {
+  static constexpr int kTexelBytes = kBytes;
+  static constexpr bool kWeighs = false;
+  static constexpr bool kMayBeDeep = false;
+  using Fetched = Words<kBytes>;
+
+  const Plane& plane;
+
+  __device__ __forceinline__ Fetched fetch(unsigned x, int y) const {
+    if constexpr (kBytes == 3) {
+      const auto word = [&](int i) {
+        return fetch_piece<Words<1>>(plane, 3 * plane.width, x / 4 * 3 + i, y)[0];
+      };
+      return {word(0), word(1), word(2)};
+    } else {
+      return fetch_piece<Fetched>(plane, kBytes * plane.width, x / 4, y);
+    }
+  }
+
+  // A loader may look at what it has fetched, and give up.
   __device__ __forceinline__ void inspect(const auto& /*upper*/, const auto& /*lower*/,
                                           int /*x*/) const {}
   __device__ __forceinline__ bool has_failed() const { return false; }
 };
 
-template <class Loader>
-__device__ __forceinline__ HalfFragment fragment_of(const Loader& loader,
-                                                    const typename Loader::Fetched& upper,
-                                                    const typename Loader::Fetched& lower,
-                                                    int channel) {
+template <class Loader, class Fetched>
+__device__ __forceinline__ HalfFragment fragment_of(const Loader& loader, const Fetched& upper,
+                                                    const Fetched& lower, int channel) {
   const uint2 above = loader.pairs(upper, channel);
   const uint2 below = loader.pairs(lower, channel);
   return {above.x, below.x, above.y, below.y};
 }
 
-// Up to ten bits a channel, from anywhere in the texels of one plane.
-template <int kTexelBytes, int kChannelCount>
-struct BitsLoader : NeverFails {
+// The lowest ten bits of each channel, from anywhere in the texels of one plane.
+template <int kTexelBytes, int kChannelCount, bool kWholeBytes = kTexelBytes == 1>
+struct BitsLoader : PlaneLoader<kTexelBytes> {
   static constexpr int kChannels = kChannelCount;
-  static constexpr bool kWeighs = false;
-  using Fetched = Words<kTexelBytes>;
+  static constexpr bool kMayBeDeep = !kWholeBytes;
 
-  const Plane& plane;
   int first_bits[2];
-  uint32_t mask;          // in both halves
+  uint32_t peak;
   uint32_t inverted = 0;  // all ones, to have the peak less each sample
 
-  __device__ __forceinline__ Fetched fetch(int x, int y) const {
-    return fetch_texels<kTexelBytes>(plane, x, y);
+  __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& words, int channel) const {
+    return bits(words, channel, 0, peak % (1 << kSubnormalBits));
   }
 
-  __device__ __forceinline__ uint2 pairs(const Fetched& words, int channel) const {
-    const int bit = first_bits[channel];
+  __device__ __forceinline__ bool is_deep() const { return peak >> kSubnormalBits != 0; }
+
+  // The bits above those, at their true worth.
+  struct High {
+    const BitsLoader& all;
+
+    __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& words, int channel) const {
+      const uint2 high = all.bits(words, channel, kSubnormalBits, all.peak >> kSubnormalBits);
+      const __half2 worth = __float2half2_rn(1 << kSubnormalBits);
+      return {bits_of(__hmul2(pair_of(high.x), worth)), bits_of(__hmul2(pair_of(high.y), worth))};
+    }
+  };
+
+  __device__ __forceinline__ uint2 bits(const Words<kTexelBytes>& words, int channel, int lowest,
+                                        uint32_t mask) const {
+    const unsigned bit = first_bits[channel];
     const auto pair = [&](int i) {
       if constexpr (kTexelBytes == 1) {
         return __byte_perm(words[0] ^ inverted, 0, i == 0 ? 0x4140 : 0x4342);
+      } else if constexpr (kTexelBytes == 2 && kWholeBytes) {
+        return __byte_perm(words[i], 0, bit == 0 ? 0x4240 : 0x4341);
       } else if constexpr (kTexelBytes == 2) {
-        return (words[i] >> bit ^ inverted) & mask;
-      } else if constexpr (kTexelBytes == 3) {
-        return __byte_perm(words[i], words[i + 1],
-                           (i == 0 ? 0x0300 : 0x0502) + 0x0101 * (bit / 8)) &
-               mask;
+        return words[i] >> (bit + lowest) & mask * 0x10001;
       } else {
-        return (pack_shorts(words[2 * i] >> bit, words[2 * i + 1] >> bit) ^ inverted) & mask;
+        const unsigned byte = lesser(bit / 8, 2U);
+        const uint32_t shorts = __byte_perm(words[2 * i], words[2 * i + 1], 0x5410 + 0x1111 * byte);
+        return (shorts >> (bit - 8 * byte + lowest) ^ inverted) & mask * 0x10001;
       }
     };
     return {pair(0), pair(1)};
@@ -100,30 +131,26 @@ __device__ __forceinline__ uint32_t weighed(uint32_t colours, uint32_t weights) 
   return bits_of(__hmul2(centred, pair_of(weights)));
 }
 
-// All channels of four-byte pixels at once, with alpha last.
-template <int kChannelCount, bool kWeighsByAlpha>
-struct PixelLoader : NeverFails {
+// All channels of pixels of three or four bytes at once, with alpha last.
+template <int kTexelBytes, int kChannelCount, bool kWeighsByAlpha>
+struct PixelLoader : PlaneLoader<kTexelBytes> {
   static constexpr int kChannels = kChannelCount;
   static constexpr bool kWeighs = kWeighsByAlpha;
-  using Fetched = Words<4>;
 
-  const Plane& plane;
   uint32_t selectors[2];  // of channels 0 and 1, and of 2 and 3, from two pixels
 
   // Picks the bytes at these two places from each of two pixels.
   static constexpr uint32_t selector(uint32_t first, uint32_t second) {
-    return 0x4400 + 0x0101 * (first | second << 4);
+    return 0x1100 * kTexelBytes + 0x0101 * (first | second << 4);
   }
 
-  __device__ __forceinline__ Fetched fetch(int x, int y) const {
-    return fetch_texels<4>(plane, x, y);
-  }
-
-  __device__ __forceinline__ uint2 pairs(const Fetched& pixels, int channel) const {
+  __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& pixels, int channel) const {
     const auto pair = [&](int i) {
+      const int word = 2 * i * kTexelBytes / 4;
+      const int byte = 2 * i * kTexelBytes % 4;
       const auto plain = [&](int c) {
         const uint32_t two_channels =
-            __byte_perm(pixels[2 * i], pixels[2 * i + 1], selectors[c / 2]);
+            __byte_perm(pixels[word], pixels[word + 1], selectors[c / 2] + 0x1111 * byte);
         return __byte_perm(two_channels, 0, c % 2 == 0 ? 0x4240 : 0x4341);
       };
       if constexpr (!kWeighs) return plain(channel);
@@ -135,7 +162,7 @@ struct PixelLoader : NeverFails {
 };
 
 // The colours of four-byte pixels, in the hope that all are opaque.
-struct OpaquePixelLoader : PixelLoader<3, false> {
+struct OpaquePixelLoader : PixelLoader<4, 3, false> {
   mutable uint32_t common_bits = ~0U;
 
   __device__ __forceinline__ void inspect(const Fetched& upper, const Fetched& lower, int x) const {
@@ -150,34 +177,46 @@ struct OpaquePixelLoader : PixelLoader<3, false> {
   }
 };
 
-// Any channel of bytes, weighted by alpha from anywhere. Its second channel is the weights.
-struct WeightedPlaneLoader : NeverFails {
+// A channel of bytes, weighted by alpha from the same place in texels like its own, or if it is
+// `kSubsampled` by the mean of the 2x2 bytes of alpha under it. Its second channel is the weights.
+template <int kTexelBytes, bool kSubsampled>
+struct WeightedLoader : BitsLoader<kTexelBytes, 1> {
+  using Colour = BitsLoader<kTexelBytes, 1>;
+  using Fetched = Words<4>;  // two pairs of samples, and two of alpha
   static constexpr int kChannels = 2;
   static constexpr bool kWeighs = true;
-  using Fetched = Words<4>;  // two pairs of samples, and two of fourfold alpha
+  static constexpr bool kMayBeDeep = false;
+  static constexpr int kBlock = kSubsampled ? 2 : 1;
 
-  const Channel& colour;
   const Channel& alpha;
-  Size block;
-  const Plane& plane = colour.plane;
 
-  __device__ __forceinline__ Fetched fetch(int x, int y) const {
-    Fetched words{};
-#pragma unroll 1
-    for (int i = 3; i >= 0; --i) {
-      const int column = lesser(x + i, plane.width - 1);
-      const auto shift_in = [](uint32_t& low, uint32_t& high, uint32_t value) {
-        high = __funnelshift_l(low, high, 16);
-        low = low << 16 | value;
-      };
-      shift_in(words[0], words[1], colour.at(column, y));
-      shift_in(words[2], words[3], alpha.fourfold_mean(column, y, block));
+  __device__ __forceinline__ Fetched fetch(unsigned x, int y) const {
+    const uint2 samples = Colour::pairs(Colour::fetch(x, y), 0);
+    if constexpr (kSubsampled) {
+      Fetched words{samples.x, samples.y, 0, 0};
+      CUDAFX_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int row = lesser(2 * y + i / 2, alpha.plane.height - 1);
+        const int left = alpha.plane.width - 2 * static_cast<int>(x) - 4 * (i % 2);
+        // At an odd width, the last block's first column stands for its second too.
+        const uint32_t bytes =
+            fetch_piece<Words<2>>(alpha.plane, alpha.plane.width, x / 4, row)[i % 2];
+        words[2 + i % 2] += __byte_perm(bytes, 0, 0x4240) + __byte_perm(bytes, 0,
+                                                                        left > 3   ? 0x4341
+                                                                        : left > 1 ? 0x4241
+                                                                                   : 0x4240);
+      }
+      return words;
+    } else {
+      const Colour like{{alpha.plane}, {alpha.first_bit}, 255};
+      const uint2 alphas = like.pairs(like.fetch(x, y), 0);
+      return {samples.x, samples.y, alphas.x, alphas.y};
     }
-    return words;
   }
 
   __device__ __forceinline__ uint2 pairs(const Fetched& words, int channel) const {
-    const uint2 weights{weights_of<4 * 255>(words[2]), weights_of<4 * 255>(words[3])};
+    constexpr int kOpaque = kBlock * kBlock * 255;
+    const uint2 weights{weights_of<kOpaque>(words[2]), weights_of<kOpaque>(words[3])};
     if (channel == 1) return weights;
     return {weighed(words[0], weights.x), weighed(words[1], weights.y)};
   }

@@ -110,8 +110,6 @@ struct Term {
   int shift = 0;
 };
 
-inline constexpr float kRounder = 0x1p23F;  // adding it leaves the nearest integer in the low bits
-
 // `dither` has a value for each column of a vector, from any of four starts.
 template <int kTexelBytes, int kTerms>
 void store_terms(const std::array<Term, kSlots> terms, uint32_t start, const float* dither,
@@ -152,7 +150,6 @@ inline void store_row(const Target& target, const TargetPlane& to, const SlotRow
     const auto [scale, offset, peak] = target.codings[slot];
     terms[used++] = {rows[slot], scale * peak, offset * peak, peak,
                      std::countr_zero(to.factors[slot])};
-    start -= to.factors[slot] * std::bit_cast<uint32_t>(kRounder);
   }
   // A plane that is all filler takes a term of no weight.
   static constexpr std::array<float, kLongestRow> kZeros{};
@@ -161,7 +158,8 @@ inline void store_row(const Target& target, const TargetPlane& to, const SlotRow
     start -= std::bit_cast<uint32_t>(kRounder);
   }
   std::array<float, kMostLanes + 4> dither{};
-  for (int i = 0; target.dithers && i < kMostLanes + 4; ++i) dither[i] = dither_at(x + i, y);
+  for (int i = 0; target.dithers && i < kMostLanes + 4; ++i)
+    dither[i] = dither_of(dither_rank(x + i, y));
 
   uint8_t* row = to.plane.texel(x, y);
   const int bytes = to.plane.texel_bytes;

@@ -8,15 +8,16 @@
 namespace cudafx {
 
 // Leaves a lane's two chroma samples in its first two columns, and in the upper row if rows are
-// halved. Cosited taps reach into the lane before, so the first lanes of a fragment get no right
-// result and are there only to be read.
-__device__ __forceinline__ void subsample(Fragment& values, const Target& target) {
+// halved. Cosited taps reach into the lane before, and from the first lanes to `left`, which has a
+// value for each of their rows. The top lanes get no right result then, and are there to be read.
+__device__ __forceinline__ void subsample(Fragment& values, const Target& target, float2 left) {
   const auto mix = [](const ChromaTaps& taps, float before, float even, float odd) {
     return taps[0] * before + taps[1] * even + taps[2] * odd;
   };
   CUDAFX_UNROLL
   for (int r = 0; r < 2; ++r) {
-    const float before = __shfl_up_sync(kWholeWarp, values.at(r, 3), 1);
+    const float neighbour = __shfl_up_sync(kWholeWarp, values.at(r, 3), 1);
+    const float before = lane_column() > 0 ? neighbour : r == 0 ? left.x : left.y;
     const float first = mix(target.across, before, values.at(r, 0), values.at(r, 1));
     values.at(r, 1) = mix(target.across, values.at(r, 1), values.at(r, 2), values.at(r, 3));
     values.at(r, 0) = first;
@@ -37,7 +38,9 @@ __device__ __forceinline__ void part_luma(Fragment& even, Fragment& odd) {
 __device__ __forceinline__ void dither(Fragment& values, const Target::Coding& coding, int x,
                                        int y) {
   const float code = reciprocal(coding.scale * coding.peak);
-  for_each_element([&](int r, int c) { values.at(r, c) += dither_at(x + c, y + r) * code; });
+  const int corner = dither_rank(x, y);
+  for_each_element(
+      [&](int r, int c) { values.at(r, c) += dither_of(corner ^ dither_rank(c, r)) * code; });
 }
 
 template <int kBytes>
@@ -54,107 +57,108 @@ __device__ __forceinline__ Words<kBytes> packed(const uint32_t (&t)[4]) {
   }
 }
 
-// A lane's texels in a few tiles.
-template <int kTiles>
-struct Texels {
-  uint32_t of[kTiles][2][4];
+// At an edge or an odd address, which is rare and so kept out of the way.
+template <int kCount>
+__device__ __noinline__ void store_ragged(uint8_t* to, Words<kCount> words, int valid) {
+  store_awkward_words(to, words, valid);
+}
 
-  // Each tile lies `step` texels on from the last. A lane has `count` texels of `rows` rows.
-  template <int kBytes>
-  __device__ __forceinline__ void store(const Plane& plane, int x, int y, Size step, int count,
-                                        int rows) const {
-    uint8_t* corner = plane.row(y) + x * kBytes;
-    const bool is_plain =
-        count == 4 && rows == 2 && x + (kTiles - 1) * step.width + 4 <= plane.width &&
-        y + (kTiles - 1) * step.height + 2 <= plane.height &&
-        (reinterpret_cast<uintptr_t>(corner) | plane.stride) % alignof(Words<kBytes>) == 0;
-    const ptrdiff_t step_bytes = step.width * kBytes + step.height * plane.stride;
-    if (is_plain) {
+// A lane's texels in a gang of tiles: two rows of four, or less where chroma is subsampled.
+template <int kTiles, int kColumns>
+struct Texels {
+  uint32_t of[kTiles][2][4] = {};
+
+  template <int kCount>
+  __device__ __forceinline__ Texels(Fragment (&values)[kCount][kTiles], const Target& target,
+                                    const TargetPlane& plane, bool skips_unused,
+                                    bool is_clipped = false) {
+    const auto for_each_texel = [&](const auto& work) {
       CUDAFX_UNROLL
-      for (int i = 0; i < 2 * kTiles; ++i)
-        *reinterpret_cast<Words<kBytes>*>(corner + i / 2 * step_bytes + i % 2 * plane.stride) =
-            packed<kBytes>(of[i / 2][i % 2]);
-      return;
-    }
-    if constexpr (kTiles == 1 && kBytes != 3) {
-      // Subsampled chroma, which is half as wide.
-      using Half = std::conditional_t<kBytes == 1, uint16_t, Words<greater(kBytes / 2, 1)>>;
-      if (count == 2 && x + 2 <= plane.width &&
-          (reinterpret_cast<uintptr_t>(corner) | plane.stride) % alignof(Half) == 0) {
-        CUDAFX_UNROLL
-        for (int r = 0; r < 2; ++r) {
-          const Words<kBytes> words = packed<kBytes>(of[0][r]);
-          if (r < rows && y + r < plane.height)
-            *reinterpret_cast<Half*>(corner + r * plane.stride) =
-                reinterpret_cast<const Half&>(words);
-        }
-        return;
-      }
-    }
+      for (int i = 0; i < kTiles * 2 * kColumns; ++i)
+        work(i / (2 * kColumns), i / kColumns % 2, i % kColumns);
+    };
+    for_each_texel([&](int tile, int r, int c) { of[tile][r][c] = plane.filler; });
     CUDAFX_UNROLL
-    for (int i = 0; i < 2 * kTiles; ++i) {
-      const int valid = lesser(count, plane.width - x - i / 2 * step.width) * kBytes;
-      if (i % 2 < rows && y + i / 2 * step.height + i % 2 < plane.height)
-        store_awkward_words(corner + i / 2 * step_bytes + i % 2 * plane.stride,
-                            packed<kBytes>(of[i / 2][i % 2]), valid);
+    for (int slot = 0; slot < kCount; ++slot) {
+      if ((skips_unused || slot == kAlpha) && plane.factors[slot] == 0) continue;
+      const Target::Coding coding = target.codings[slot];
+      for_each_texel([&](int tile, int r, int c) {
+        float level = values[slot][tile].at(r, c);
+        if (!is_clipped || slot == kAlpha) level = clipped_fma(level, coding.scale, coding.offset);
+        of[tile][r][c] += plane.factors[slot] * __float_as_uint(level * coding.peak + kRounder);
+      });
     }
+  }
+
+  template <int kBytes>
+  __device__ __forceinline__ void store(const TargetPlane& to, int x, int y, int rows) const {
+    using Piece = std::conditional_t<kBytes * kColumns == 2, uint16_t,
+                                     Words<greater(kBytes * kColumns / 4, 1)>>;
+    const Plane& plane = to.plane;
+    const int aligned_room = to.aligned_width - kColumns - x;
+    // Tiles share sectors of the cache, which is quicker if their stores follow one another.
+    const auto for_each_row = [&](const auto& work) {
+      CUDAFX_UNROLL
+      for (int i = 0; i < 2 * kTiles; ++i) {
+        const int row = i / kTiles;
+        if (row < rows)
+          work(i % kTiles * kFragmentSide, y + row, packed<kBytes>(of[i % kTiles][row]));
+      }
+    };
+    const auto store_piece = [&](int column, int row, const Words<kBytes>& words) {
+      uint8_t* first = plane.data + (row * static_cast<unsigned>(plane.stride) + x * kBytes);
+      *reinterpret_cast<Piece*>(first + column * kBytes) = reinterpret_cast<const Piece&>(words);
+    };
+    if (aligned_room >= (kTiles - 1) * kFragmentSide && y + rows <= plane.height)
+      return for_each_row(store_piece);
+    for_each_row([&](int column, int row, const Words<kBytes>& words) {
+      const int count = row < plane.height ? lesser(kColumns, plane.width - x - column) : 0;
+      if (kTiles > 1 && count > 0 && column <= aligned_room) {
+        store_piece(column, row, words);
+      } else if (count > 0) {
+        store_ragged(plane.texel(x + column, row), words, count * kBytes);
+      }
+    });
   }
 };
 
-// Stores a lane's values. The first tile's have their corner at `x`, `y` of the target's grid.
-template <int kCount, int kTiles>
+// Stores a lane's values at `x`, `y` of the target's grid. `kDeep` if its samples take two bytes.
+template <bool kDeep, int kCount, int kTiles>
 __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const Target& target,
-                                      int x, int y, Size step) {
-  constexpr float kRounder = 0x1p23F;  // adding it leaves the nearest integer in the low bits
-  constexpr bool kMayHalve = kCount == kSlots;
+                                      int x, int y) {
   if (target.dithers) {
     CUDAFX_UNROLL
     for (int i = 0; i < kCount * kTiles; ++i) {
       const int slot = i / kTiles;
-      const bool is_halved = target.subsamples && (target.pairs_luma || slot == 1 || slot == 2);
+      const bool is_halved =
+          kCount == kSlots && target.subsamples && (target.pairs_luma || slot == 1 || slot == 2);
       if (target.codings[slot].scale != 0)
         dither(values[slot][i % kTiles], target.codings[slot], is_halved ? x / 2 : x,
                is_halved && target.down[2] != 0 ? y / 2 : y);
     }
   }
-  const auto texels_of = [&](const TargetPlane& plane, bool skips_unused) {
-    uint32_t start = plane.filler;
-    CUDAFX_UNROLL
-    for (int slot = 0; slot < kCount; ++slot)
-      start -= plane.factors[slot] * __float_as_uint(kRounder);
-    Texels<kTiles> texels;
-    CUDAFX_UNROLL
-    for (int tile = 0; tile < kTiles; ++tile)
-      for_each_element([&](int r, int c) { texels.of[tile][r][c] = start; });
-    CUDAFX_UNROLL
-    for (int slot = 0; slot < kCount; ++slot) {
-      if ((skips_unused || slot == kAlpha) && plane.factors[slot] == 0) continue;
-      const auto [scale, offset, peak] = target.codings[slot];
-      CUDAFX_UNROLL
-      for (int tile = 0; tile < kTiles; ++tile) {
-        for_each_element([&](int r, int c) {
-          const float level = clipped_fma(values[slot][tile].at(r, c), scale, offset);
-          texels.of[tile][r][c] += plane.factors[slot] * __float_as_uint(level * peak + kRounder);
-        });
-      }
-    }
-    return texels;
-  };
   // Pixels of four bytes are the most work to write, and get the way without a branch.
-  if (const TargetPlane& only = target.planes[0];
-      kMayHalve && only.plane.texel_bytes == 4 && !only.halves_x && target.plane_count == 1)
-    return texels_of(only, false).template store<4>(only.plane, x, y, step, 4, 2);
-#pragma unroll 1
-  for (int p = 0; p < (kCount == 1 ? 1 : target.plane_count); ++p) {
-    const auto& [plane, factors, filler, halves_x, halves_y] = target.planes[p];
-    const Texels<kTiles> texels = texels_of(target.planes[p], kCount > 1);
-    const int x_shift = kMayHalve && halves_x ? 1 : 0;
-    const int y_shift = kMayHalve && halves_y ? 1 : 0;
-    with_texel_bytes(plane.texel_bytes, [&]<int kBytes>() {
-      if constexpr (kMayHalve || (kBytes != 3 && kBytes <= 2 * kCount))
-        texels.template store<kBytes>(plane, x >> x_shift, y >> y_shift, step, 4 >> x_shift,
-                                      2 >> y_shift);
+  if constexpr (kCount == kSlots) {
+    if (const TargetPlane& only = target.planes[0]; only.plane.texel_bytes == 4 && !only.halves_x)
+      return Texels<1, 4>(values, target, only, false).store<4>(only, x, y, 2);
+  }
+  const auto store_plane = [&]<int kColumns>(const TargetPlane& to, int left, int top, int rows) {
+    const Texels<kTiles, kColumns> texels(values, target, to, kCount > 1);
+    with_texel_bytes(to.plane.texel_bytes, [&]<int kBytes>() {
+      constexpr int kSampleBytes = kDeep ? 2 : 1;
+      if constexpr (kBytes % kSampleBytes == 0 && kBytes <= kCount * kSampleBytes &&
+                    (kBytes == 3 ? kColumns == 4 : true))
+        texels.template store<kBytes>(to, left, top, rows);
     });
+  };
+#pragma unroll 1
+  for (int p = 0; p < target.plane_count; ++p) {
+    const TargetPlane& to = target.planes[p];
+    if (kCount < kSlots || !to.halves_x) {
+      store_plane.template operator()<4>(to, x, y, 2);
+    } else if constexpr (kCount == kSlots) {
+      store_plane.template operator()<2>(to, x >> 1, y >> to.halves_y, 2 >> to.halves_y);
+    }
   }
 }
 

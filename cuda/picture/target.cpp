@@ -1,10 +1,18 @@
 #include "picture/target.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace cudafx {
 namespace {
+
+constexpr auto kRounderBits = std::bit_cast<uint32_t>(kRounder);
+
+int aligned_width(const Plane& plane) {
+  const unsigned bytes = plane.texel_bytes == 3 ? 4 : 4 * plane.texel_bytes;
+  return plane.is_regular(bytes) ? plane.width : 0;
+}
 
 ChromaTaps taps_for(int pixels, Site site) {
   if (pixels == 1) return {0, 1, 0};
@@ -23,6 +31,7 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
   for (int p = 0; p < format.plane_count; ++p) {
     TargetPlane plane{
         .plane = picture.planes[p],
+        .aligned_width = aligned_width(picture.planes[p]),
         .filler = format.depth == 8 ? 0xFFFFFFFF : 0,  // an unused byte reads as opaque
         .halves_x = 1 << format.planes[p].x_shift > grid.width,
         .halves_y = 1 << format.planes[p].y_shift > grid.height};
@@ -36,6 +45,7 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
       target.codings[slot].peak = static_cast<float>(peak);
     }
     if (std::ranges::max(plane.factors) == 0) continue;
+    for (const uint32_t factor : plane.factors) plane.filler -= factor * kRounderBits;
     target.planes[target.plane_count++] = plane;
     target.subsamples |= plane.halves_x;
   }
@@ -47,7 +57,8 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
 
 void Target::make_constant(int slot) {
   const auto code = static_cast<uint32_t>(std::lround(codings[slot].offset * codings[slot].peak));
-  for (TargetPlane& plane : planes) plane.filler += std::exchange(plane.factors[slot], 0) * code;
+  for (TargetPlane& plane : planes)
+    plane.filler += std::exchange(plane.factors[slot], 0) * (kRounderBits + code);
 }
 
 }  // namespace cudafx

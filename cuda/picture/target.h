@@ -13,9 +13,14 @@ using SlotComponents = std::array<int, kSlots>;
 // What a chroma sample takes from the pixel before its own two, and from each of those.
 using ChromaTaps = std::array<float, 3>;
 
+// Adding this to a code leaves the nearest integer in the low bits of the float.
+inline constexpr float kRounder = 0x1p23F;
+
 struct TargetPlane {
   Plane plane;
-  // A texel is `filler` plus the sum of the slots' codes times these.
+  int aligned_width = 0;  // all of it if four texels can be stored at once, and else none
+  // A texel is `filler` plus the bits of the slots' rounded codes times these. The filler takes
+  // the rounder's own bits off again.
   std::array<uint32_t, kSlots> factors{};
   uint32_t filler = 0;
   bool halves_x = false;  // a texel for every two columns of values
@@ -50,9 +55,13 @@ struct Target {
   void make_constant(int slot);
 };
 
-// A 4x4 Bayer pattern, between -0.5 and 0.5.
-constexpr float dither_at(int x, int y) {
-  const int rank = ((x ^ y) & 1) << 3 | (y & 1) << 2 | ((x ^ y) & 2) | (y & 2) >> 1;
+// A 4x4 Bayer pattern. It is linear in the bits of x and y.
+constexpr int dither_rank(int x, int y) {
+  return ((x ^ y) & 1) << 3 | (y & 1) << 2 | ((x ^ y) & 2) | (y & 2) >> 1;
+}
+
+// Between -0.5 and 0.5.
+constexpr float dither_of(int rank) {
   return static_cast<float>(rank) / 16 - 15.0F / 32;
 }
 

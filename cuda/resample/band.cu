@@ -6,6 +6,11 @@ namespace {
 constexpr int kColumnAlignment = 4;  // a lane loads this many texels at once
 constexpr int kHalvesPerFragment = kFragmentSide * kFragmentSide;
 
+struct Group {
+  int first_source;
+  int chunks;
+};
+
 CUDAFX_PORTABLE Group group_of(const Axis& axis, const BandLayout& layout, int index) {
   const Run head = axis.sources_of(layout.tiling.first_output(index));
   const Run tail = axis.sources_of(layout.tiling.first_output(index) + kFragmentSide - 1);
@@ -20,10 +25,8 @@ __global__ void build_bands(const __grid_constant__ Bands::Jobs jobs) {
   const int index = grid_y();
   if (index >= layout.groups(axis.outputs)) return;
 
-  Group group = group_of(axis, layout, index);
-  for (int other = 1; other < layout.gang; ++other)
-    group.chunks = greater(group.chunks, group_of(axis, layout, index ^ other).chunks);
-  if (threadIdx.x == 0) const_cast<Group*>(band.groups)[index] = group;
+  const Group group = group_of(axis, layout, index);
+  if (threadIdx.x == 0) const_cast<int*>(band.first_sources)[index] = group.first_source;
 
   auto* halves = reinterpret_cast<__half*>(const_cast<HalfFragment*>(band.weights)) +
                  index * band.fragments_per_group * kHalvesPerFragment;
@@ -34,7 +37,7 @@ __global__ void build_bands(const __grid_constant__ Bands::Jobs jobs) {
     halves[(source / kFragmentSide * parts + part) * kHalvesPerFragment +
            half_index(row, layout.reads_down ? row_place(place) : column_place(place))] = weight;
   };
-  for (int source = 0; source < group.chunks * kFragmentSide; ++source) {
+  for (int source = 0; source < band.chunks * kFragmentSide; ++source) {
     for (int part = 0; part < parts; ++part) set(source, part, __float2half(0));
   }
   // Each rounding error goes into the next weight, so that a flat picture stays flat.
@@ -61,16 +64,19 @@ int bound_on_chunks(const Axis& axis) {
 Band Bands::add(const Axis& axis, const BandLayout& layout) {
   const int groups = layout.groups(axis.outputs);
   const int parts = layout.is_precise ? 2 : 1;
-  const size_t header_bytes = round_up(groups * static_cast<int>(sizeof(Group)), 512);
-  const auto [memory, is_stale, chunks] = tables_.next(
-      gpu_, {axis, {layout.tiling.lead, layout.reads_down, layout.ends_down, parts, layout.gang}},
-      [&](const Axis& longest) {
-        return header_bytes +
-               sizeof(__half) * kHalvesPerFragment * groups * bound_on_chunks(longest) * parts;
-      });
+  const size_t header_bytes = round_up(groups * static_cast<int>(sizeof(int)), 512);
+  const auto [memory, is_stale, chunks] =
+      tables_.next(gpu_,
+                   {axis,
+                    {layout.tiling.lead, layout.tiling.period, layout.reads_down, layout.ends_down,
+                     parts, layout.gang}},
+                   [&](const Axis& longest) {
+                     return header_bytes + sizeof(__half) * kHalvesPerFragment * groups *
+                                               bound_on_chunks(longest) * parts;
+                   });
   for (int group = 0; is_stale && group < groups; ++group)
     chunks = greater(group == 0 ? 0 : chunks, group_of(axis, layout, group).chunks);
-  const Band band{reinterpret_cast<Group*>(memory),
+  const Band band{reinterpret_cast<int*>(memory),
                   reinterpret_cast<HalfFragment*>(memory + header_bytes), chunks, chunks * parts};
   if (is_stale) stale_.job[stale_count_++] = {axis, layout, band};
   return band;

@@ -16,30 +16,31 @@ namespace cudafx {
 // Keeps the smallest weights of the widest filter out of the subnormals.
 inline constexpr float kWeightScale = 0x1p14F;
 
-struct alignas(8) Group {
-  int first_source;
-  int chunks;
-};
-
 struct Band {
-  const Group* groups = nullptr;
+  const int* first_sources = nullptr;  // by group
   // By group, chunk, part and lane. A precise band has a second part, with what rounding left out.
   const HalfFragment* weights = nullptr;
-  int most_chunks = 0;  // of any group
+  int chunks = 0;  // of each group
   int fragments_per_group = 0;
 
-  __device__ __forceinline__ const HalfFragment* lane_weights(int group) const {
-    return weights + (group * fragments_per_group * kWarpSize + threadIdx.x);
+  __device__ __forceinline__ HalfFragment fragment(unsigned group, unsigned index,
+                                                   unsigned lane) const {
+    return weights[(group * fragments_per_group + index) * kWarpSize + lane];
   }
 };
 
-// How the outputs along one direction of the target are cut into groups.
+// How the outputs along one direction of the target are cut into groups. Cosited chroma needs the
+// output before its own, so each row of `period` groups starts `lead` outputs early.
 struct Tiling {
-  int lead = 0;  // outputs before its own that a group makes too, for cosited chroma
+  int lead = 0;
+  int period = 1;  // 1, 2 or 4
 
-  constexpr int advance() const { return kFragmentSide - lead; }
-  constexpr int groups(int outputs) const { return ceil_div(outputs, advance()); }
-  constexpr int first_output(int group) const { return group * advance() - lead; }
+  constexpr int groups(int outputs) const {
+    return ceil_div(outputs, period * kFragmentSide - lead) * period;
+  }
+  constexpr int first_output(int group) const {
+    return group * kFragmentSide - lead * ((group >> period / 2) + 1);
+  }
 };
 
 struct BandLayout {
@@ -47,7 +48,7 @@ struct BandLayout {
   bool reads_down = false;  // its sources are rows
   bool ends_down = false;   // and its outputs
   bool is_precise = false;
-  int gang = 1;  // groups that a warp takes at once, which must all be there and equally long
+  int gang = 1;  // groups that a warp takes at once, which must all be there
 
   constexpr int groups(int outputs) const { return round_up(tiling.groups(outputs), gang); }
 };

@@ -51,7 +51,7 @@ class TableCache {
  public:
   struct Key {
     Axis axis;
-    std::array<int, 5> layout{};  // the back end's own terms
+    std::array<int, 6> layout{};  // the back end's own terms
 
     bool operator==(const Key&) const = default;
   };

@@ -1,41 +1,39 @@
-// The ways to fill a pass's slots. Common layouts are read with all their channels at once, and
-// where that is fewer than four, for several tiles, so that a warp always has four sums in hand.
+// The ways to fill a pass's slots. Common layouts are read with all their channels at once.
 #pragma once
 
-#include "resample/tile.cuh"
+#include "resample/short_tiles.cuh"
 
 namespace cudafx {
 
-template <int kSlotCount, int kTileCount, bool kIsPrecise>
+inline constexpr int kResidentWarps =
+    16;  // a multiprocessor, which leaves each thread 128 registers
+
+// Short tiles go in gangs that give a warp four sums.
+template <int kSlotCount, bool kIsPrecise, bool kReadsOnePlane>
 struct Reader {
   static constexpr int kCount = kSlotCount;
-  static constexpr int kTiles = kTileCount;
-  using Filter = Tiles<kTiles, kIsPrecise>;
+  static constexpr bool kPrecise = kIsPrecise;
+  static constexpr int kShortWarps = kResidentWarps;
+  static constexpr int kShortGang = kSlots / kCount;
+  using Long = Tiles<kPrecise, kReadsOnePlane>;
+  using Short = ShortTiles<kShortGang, kPrecise>;
 };
 
-template <class Reader>
-struct Short : Reader {
-  using Filter = ShortTiles;
-};
-
-// What filtering takes off the samples of a channel. Those of over ten bits go in two parts.
+// What filtering takes off the samples of a channel.
 constexpr int centre_of(int depth) {
-  return (1 << (depth - 1)) + (depth > kSubnormalBits ? 1 << (kSubnormalBits - 1) : 0);
+  return 1 << (depth - 1);
 }
 
-// YUV of up to ten bits, and planar RGB. `kPairs` if U and V share a texel.
+// YUV and planar RGB. `kPairs` if U and V share a texel.
 template <int kLumaBytes, int kChromaBytes, bool kPairs, bool kPrecise>
 struct Layout {
   template <int kBytes, int kChannels>
   static __device__ __forceinline__ void read(auto& tiles, const Source* sources, int filter,
                                               auto* sums) {
     const Channel& first = sources[0].channel;
-    const BitsLoader<kBytes, kChannels> loader{
-        {},
-        first.plane,
-        {first.first_bit, sources[kChannels - 1].channel.first_bit},
-        first.peak() * 0x10001};
-    tiles.filter(loader, filter, kBytes == 1 ? 128 : 1 << (first.depth - 1), sums);
+    const BitsLoader<kBytes, kChannels, kLumaBytes == 1> loader{
+        {first.plane}, {first.first_bit, sources[kChannels - 1].channel.first_bit}, first.peak()};
+    tiles.filter(loader, filter, centre_of(kLumaBytes == 1 ? 8 : first.depth), sums);
   }
 
   static __device__ __forceinline__ void read_chroma(auto& tiles, const Source* sources, int filter,
@@ -44,20 +42,25 @@ struct Layout {
     if constexpr (!kPairs) read<kChromaBytes, 1>(tiles, sources + 1, filter, sums + 1);
   }
 
-  struct Luma : Reader<1, 4, kPrecise> {
+  struct Luma : Reader<1, kPrecise, true> {
     static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
       read<kLumaBytes, 1>(tiles, &recipe.sources[0], 0, slots);
     }
   };
-  struct Chroma : Reader<2, 2, kPrecise> {
+  struct Chroma : Reader<2, kPrecise, kPairs> {
     static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
       read_chroma(tiles, &recipe.sources[0], 0, slots);
     }
   };
-  struct Both : Reader<kSlots, 1, kPrecise> {
+  struct Both : Reader<kSlots, kPrecise, false> {
+    static constexpr bool kMayHaveAlpha = kLumaBytes == kChromaBytes && kLumaBytes != 2;
+    static constexpr int kShortWarps = kPrecise || kMayHaveAlpha ? kResidentWarps : 20;
+
     static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
       read<kLumaBytes, 1>(tiles, &recipe.sources[0], 0, slots);
       read_chroma(tiles, &recipe.sources[1], recipe.sources[1].filter, slots + 1);
+      if (kMayHaveAlpha && recipe.alpha().exists())
+        read<kLumaBytes, 1>(tiles, &recipe.alpha(), recipe.alpha().filter, slots + kAlpha);
     }
   };
 };
@@ -68,21 +71,19 @@ __device__ __forceinline__ void unweigh(Fragment& colour, Fragment& weights) {
   });
 }
 
-// Pixels of four bytes.
-template <int kChannels, bool kWeighs, bool kPrecise = false>
-struct Pixels : Reader<kSlots, 1, kPrecise> {
+// Pixels of three or four bytes.
+template <int kBytes, int kChannels, bool kWeighs, bool kPrecise = false>
+struct Pixels : Reader<kSlots, kPrecise, true> {
   static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
-    using Loader = PixelLoader<kChannels, kWeighs>;
+    using Loader = PixelLoader<kBytes, kChannels, kWeighs>;
     const auto byte = [&](int slot) {
       return static_cast<uint32_t>(recipe.sources[slot].channel.first_bit) / 8;
     };
-    const Loader loader{{},
-                        recipe.sources[0].channel.plane,
+    const Loader loader{{recipe.sources[0].channel.plane},
                         {Loader::selector(byte(0), byte(1)), Loader::selector(byte(2), byte(3))}};
     if constexpr (kWeighs) {
       // Most video with alpha is opaque, which takes half the work. Slices can't choose alone.
-      const OpaquePixelLoader opaque{
-          {{}, loader.plane, {loader.selectors[0], loader.selectors[1]}}};
+      const OpaquePixelLoader opaque{{{loader.plane}, {loader.selectors[0], loader.selectors[1]}}};
       if (!tiles.is_sliced()) {
         tiles.filter(opaque, 0, centre_of(8), slots);
         slots[kAlpha][0] = Fragment::of((255 - centre_of(8)) * kSumPerCode);
@@ -106,48 +107,57 @@ struct Pixels : Reader<kSlots, 1, kPrecise> {
 
 // Anything, a channel at a time.
 template <bool kPrecise>
-struct AnyChannels : Reader<kSlots, 1, kPrecise> {
+struct AnyChannels : Reader<kSlots, kPrecise, false> {
   static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
 #pragma unroll 1
     for (int slot = 0; slot < kSlots; ++slot) {
       const Source& source = recipe.sources[slot];
       if (!source.exists()) continue;
-      Fragment values[2][1] = {};
-      if (!kPrecise && recipe.alpha_mode == AlphaMode::Weighted && slot != kAlpha) {
-        tiles.filter(WeightedPlaneLoader{{}, source.channel, recipe.weights, source.block},
-                     source.filter, 0, values);
-        unweigh(values[0][0], values[1][0]);
-      } else {
-        values[0][0] = read(tiles, source, slot == kAlpha && recipe.alpha_mode == AlphaMode::Mask);
-      }
+      Fragment values =
+          !kPrecise && recipe.alpha_mode == AlphaMode::Weighted && slot != kAlpha
+              ? read_weighted(tiles, source, recipe.weights)
+              : read(tiles, source, slot == kAlpha && recipe.alpha_mode == AlphaMode::Mask);
       // Only constant indices keep the slots in registers.
       CUDAFX_UNROLL
       for (int i = 0; i < kSlots; ++i) {
         for_each_element([&](int r, int c) {
-          slots[i][0].at(r, c) = i == slot ? values[0][0].at(r, c) : slots[i][0].at(r, c);
+          slots[i][0].at(r, c) = i == slot ? values.at(r, c) : slots[i][0].at(r, c);
         });
       }
     }
   }
 
+  static __device__ __forceinline__ Fragment read_weighted(auto& tiles, const Source& source,
+                                                           const Channel& alpha) {
+    const Channel& colour = source.channel;
+    Fragment sums[2][1] = {};
+    const auto filter = [&]<int kBytes, bool kSubsampled>() {
+      const WeightedLoader<kBytes, kSubsampled> loader{{{colour.plane}, {colour.first_bit}, 255},
+                                                       alpha};
+      tiles.filter(loader, source.filter, 0, sums);
+    };
+    if (source.block.width > 1) {
+      filter.template operator()<1, true>();
+    } else if (colour.plane.texel_bytes == 1) {
+      filter.template operator()<1, false>();
+    } else {
+      filter.template operator()<4, false>();
+    }
+    unweigh(sums[0][0], sums[1][0]);
+    return sums[0][0];
+  }
+
   static __device__ __forceinline__ Fragment read(auto& tiles, const Source& source, bool is_mask) {
     const Channel& channel = source.channel;
-    Fragment values{};
-#pragma unroll 1
-    for (int low_bit = 0; low_bit < channel.depth; low_bit += kSubnormalBits) {
-      const int bits = lesser(channel.depth - low_bit, kSubnormalBits);
-      Fragment sum[1][1] = {};
-      with_texel_bytes(channel.plane.texel_bytes, [&]<int kBytes>() {
-        const BitsLoader<kBytes, 1> loader{{},
-                                           channel.plane,
-                                           {channel.first_bit + low_bit},
-                                           ((1U << bits) - 1) * 0x10001,
-                                           is_mask ? ~0U : 0};
-        tiles.filter(loader, source.filter, is_mask ? 0 : centre_of(bits), sum);
-      });
-      const float unit = 1 << low_bit;
-      for_each_element([&](int r, int c) { values.at(r, c) += sum[0][0].at(r, c) * unit; });
-    }
+    Fragment sums[1][1] = {};
+    with_texel_bytes(channel.plane.texel_bytes, [&]<int kBytes>() {
+      if constexpr (kBytes != 3) {
+        const BitsLoader<kBytes, 1> loader{
+            {channel.plane}, {channel.first_bit}, channel.peak(), is_mask ? ~0U : 0};
+        tiles.filter(loader, source.filter, is_mask ? 0 : centre_of(channel.depth), sums);
+      }
+    });
+    Fragment& values = sums[0][0];
     // A mask was inverted, so its sum is exactly zero where all sources are opaque.
     const float beyond_range = (channel.peak() + 1) * kSumPerCode;
     if (is_mask)

@@ -1,6 +1,6 @@
 // The filter itself: two banded matrix products on the tensor cores.
 //
-// A warp makes tiles of 16x16 values, and needs neither shared memory nor a barrier.
+// A warp makes tiles of 16x16 values, and waits for no other.
 //
 //                  input
 //               +----+----+----+
@@ -31,11 +31,11 @@ __device__ __forceinline__ Fragment less_centre(float centre) {
 // A far shrink has too few tiles to fill the chip. Slices then share out each tile's rows and leave
 // their sums in memory, for a second launch to add up.
 struct Slicing {
-  static constexpr int kSumsPerGang = 2 * kSlots;  // deep and weighted samples take two
+  static constexpr int kSumsPerTile = 2 * kSlots;  // weighted samples take two
 
   int slices = 1;
   bool adds_up = false;
-  Fragment* sums = nullptr;  // by gang, sum, slice and lane
+  Fragment* sums = nullptr;  // by tile, sum, slice and lane
 };
 
 // A pass, for the kernel.
@@ -45,37 +45,105 @@ struct Work {
   Band down[kMostFilters];
   Tiling columns;
   Tiling rows;
-  Size gangs;     // of tiles, along the input's rows and columns
+  bool is_short = false;
+  bool mixes_to_words = false;  // and has nothing else to do, as from YUV to RGBA
+  Size gangs;  // in the output; a gang is one tile, or a few short ones side by side
+  unsigned block_columns = 0;
   int strip = 1;  // gangs that a warp makes, one below the other
   Slicing slicing;
 };
 
-// One warp's `kTiles`, which lie side by side in the input.
-template <int kTiles, bool kPrecise>
+// Calls `work(loader)`, and again with the high bits if it has any.
+template <class Loader, class Work>
+__device__ __forceinline__ void for_each_depth(const Loader& loader, const Work& work) {
+  work(loader);
+  if constexpr (Loader::kMayBeDeep) {
+    if (loader.is_deep()) work(typename Loader::High{loader});
+  }
+}
+
+// A matrix of halves, and if it is precise a second with what rounding left out.
+template <bool kPrecise>
+struct Halves {
+  static constexpr int kParts = kPrecise ? 2 : 1;
+
+  HalfFragment parts[kParts];
+
+  static __device__ __forceinline__ Halves of(const Fragment& values) {
+    Halves halves{{rounded(values)}};
+    if constexpr (kPrecise) halves.parts[1] = remainder(values, halves.parts[0]);
+    return halves;
+  }
+
+  // A chunk's weights.
+  static __device__ __forceinline__ Halves of(const Band& band, int group, int chunk,
+                                              int lane = threadIdx.x) {
+    Halves weights;
+    CUDAFX_UNROLL
+    for (int part = 0; part < kParts; ++part)
+      weights.parts[part] = band.fragment(group, chunk * kParts + part, lane);
+    return weights;
+  }
+
+  __device__ __forceinline__ void add_across(Fragment& mid, HalfFragment samples) const {
+    CUDAFX_UNROLL
+    for (const HalfFragment& part : parts) add_product(mid, part, samples);
+  }
+
+  template <bool kTransposes>
+  __device__ __forceinline__ void add_down(Fragment& sum, const Halves& mid) const {
+    const Halves& p = kTransposes ? mid : *this;
+    const Halves& q = kTransposes ? *this : mid;
+    p.add_across(sum, q.parts[0]);
+    if constexpr (kPrecise) add_product(sum, p.parts[0], q.parts[1]);
+  }
+};
+
+// Calls `work.operator()<flag>()`.
+__device__ __forceinline__ void with_constant(bool flag, const auto& work) {
+  if (flag) return work.template operator()<true>();
+  work.template operator()<false>();
+}
+
+// One warp's tiles, for filters of any length. `kOnePlane` if each tile is filtered just once,
+// so that the next can use what it has in common with it.
+template <bool kPrecise, bool kOnePlane = false>
 class Tiles {
  public:
-  __device__ Tiles(const Work& work, int x) : work_(work), x_(x) {}
+  static constexpr int kGang = 1;
 
-  __device__ __forceinline__ void move_to(int y) { y_ = y; }
+  explicit __device__ Tiles(const Work& work) : work_(work) {}
+
+  __device__ __forceinline__ void move_to(int x, int y) {
+    tile_ = y * work_.gangs.width + x;
+    x_ = work_.recipe.transposes ? y : x;
+    y_ = work_.recipe.transposes ? x : y;
+  }
 
   __device__ __forceinline__ bool is_sliced() const { return work_.slicing.slices > 1; }
 
   // Filters each of the loader's channels into `sums`, which hold zeros.
   template <class Loader>
   __device__ __forceinline__ void filter(const Loader& loader, int index, float centre,
-                                         Fragment (*sums)[kTiles]) {
+                                         Fragment (*sums)[1]) {
     const Slicing& slicing = work_.slicing;
-    if (!slicing.adds_up) add_chunks(loader, work_.across[index], work_.down[index], centre, sums);
+    const Band& across = work_.across[index];
+    const Band& down = work_.down[index];
+    if constexpr (sizeof(typename Loader::Fetched) <= 8) {
+      if (across.chunks <= kFew && down.chunks <= kFew && loader.plane.width >= 64 && !is_sliced())
+        return add_few_chunks(loader, across, down, centre, sums);
+    }
+    if (!slicing.adds_up) add_chunks(loader, across, down, centre, sums);
     if (!is_sliced()) return;
-    constexpr int kSums = Loader::kChannels * kTiles;
-    const auto part = [&, first = (y_ * work_.gangs.width + x_) * Slicing::kSumsPerGang +
-                                  sums_made_](int i, int slice) -> Fragment& {
+    constexpr int kSums = Loader::kChannels;
+    const auto part = [&, first = tile_ * Slicing::kSumsPerTile + sums_made_](
+                          int i, int slice) -> Fragment& {
       return slicing.sums[((first + i) * slicing.slices + slice) * kWarpSize + threadIdx.x];
     };
     sums_made_ += kSums;
     if (!slicing.adds_up) {
       CUDAFX_UNROLL
-      for (int i = 0; i < kSums; ++i) part(i, blockIdx.z) = sums[i / kTiles][i % kTiles];
+      for (int i = 0; i < kSums; ++i) part(i, blockIdx.z) = sums[i][0];
       return;
     }
 #pragma unroll(8 / kSums)
@@ -83,194 +151,184 @@ class Tiles {
       CUDAFX_UNROLL
       for (int i = 0; i < kSums; ++i) {
         Fragment more = part(i, slice);
-        for_each_element(
-            [&](int r, int c) { sums[i / kTiles][i % kTiles].at(r, c) += more.at(r, c); });
+        for_each_element([&](int r, int c) { sums[i][0].at(r, c) += more.at(r, c); });
       }
     }
   }
 
  private:
-  static constexpr int kParts = kPrecise ? 2 : 1;
+  using Chunk = Halves<kPrecise>;
+  static constexpr int kFew = 3;  // chunks, which is enough to halve
 
-  // Where a lane reads along the rows.
-  struct Columns {
-    int chunks;
-    int first[kTiles];
-    const HalfFragment* weights[kTiles];
-  };
-
+  // Goes along each row of chunks in steps of a few. A step's loads are started at the end of the
+  // step before, which also keeps the compiler from parting them.
   template <class Loader>
   __device__ __forceinline__ void add_chunks(const Loader& loader, const Band& across,
-                                             const Band& down, float centre,
-                                             Fragment (*sums)[kTiles]) const {
-    Columns columns;
-    CUDAFX_UNROLL
-    for (int tile = 0; tile < kTiles; ++tile) {
-      const Group group = across.groups[x_ * kTiles + tile];
-      columns.chunks = group.chunks;
-      columns.first[tile] = group.first_source + lane_column();
-      columns.weights[tile] = across.lane_weights(x_ * kTiles + tile);
-    }
-    const Group rows = down.groups[y_];
-    const int last_row = loader.plane.height - 1;
-
-#pragma unroll 1
-    for (int chunk = blockIdx.z; chunk < rows.chunks; chunk += gridDim.z) {
-      const int y = rows.first_source + chunk * kFragmentSide + lane_row();
-      HalfFragment weights[kParts];
+                                             const Band& down, float centre, Fragment (*sums)[1]) {
+    constexpr int kStep =
+        Loader::kWeighs && Loader::kChannels > 2 ? 1 : kFew;  // as registers allow
+    const int left = across.first_sources[x_] + lane_column();
+    const int top = down.first_sources[y_] + lane_row();
+    typename Loader::Fetched upper[kStep];
+    typename Loader::Fetched lower[kStep];
+    Chunk weights[kStep];
+    const auto for_each_chunk = [&](int first, const auto& work) {
       CUDAFX_UNROLL
-      for (int part = 0; part < kParts; ++part)
-        weights[part] = down.lane_weights(y_)[(chunk * kParts + part) * kWarpSize];
-      Fragment mid[Loader::kChannels][kTiles];
-      CUDAFX_UNROLL
-      for (int i = 0; i < Loader::kChannels * kTiles; ++i)
-        mid[i / kTiles][i % kTiles] = less_centre(centre);
-      // The first chunks stand apart from the loop, where their sums need no copy of the centre.
-      constexpr int kInFlight = kTiles > 1 || Loader::kWeighs ? 1 : 3;  // as registers allow
-      const int2 both_rows{lesser(y, last_row), lesser(y + 1, last_row)};
-      add_across<kInFlight>(loader, columns, 0, both_rows, mid);
-#pragma unroll 1
-      for (int first = kInFlight; first < columns.chunks; first += kInFlight)
-        add_across<kInFlight>(loader, columns, first, both_rows, mid);
-      if (loader.has_failed()) return;
-      if (work_.recipe.transposes) {
-        add_down<Loader, true>(weights, mid, sums);
-      } else {
-        add_down<Loader, false>(weights, mid, sums);
-      }
-    }
-  }
-
-  // Up to `kChunksInFlight` chunks from `first` on, all fetched before any is used.
-  template <int kChunksInFlight, class Loader>
-  static __device__ __forceinline__ void add_across(const Loader& loader, const Columns& columns,
-                                                    int first, int2 rows, Fragment (*mid)[kTiles]) {
-    typename Loader::Fetched upper[kChunksInFlight][kTiles];
-    typename Loader::Fetched lower[kChunksInFlight][kTiles];
-    const auto for_each_chunk = [&](const auto& work) {
-      CUDAFX_UNROLL
-      for (int i = 0; i < kChunksInFlight; ++i) {
-        if (i > 0 && first + i >= columns.chunks) break;
-        CUDAFX_UNROLL
-        for (int tile = 0; tile < kTiles; ++tile) work(i, tile);
+      for (int i = 0; i < kStep; ++i) {
+        if (i > 0 && first + i >= across.chunks) break;
+        work(i, left + (first + i) * kFragmentSide);
       }
     };
-    for_each_chunk([&](int i, int tile) {
-      const int x = columns.first[tile] + (first + i) * kFragmentSide;
-      upper[i][tile] = loader.fetch(x, rows.x);
-      lower[i][tile] = loader.fetch(x, rows.y);
-    });
-    for_each_chunk([&](int i, int tile) {
-      loader.inspect(upper[i][tile], lower[i][tile],
-                     columns.first[tile] + (first + i) * kFragmentSide);
+    const auto fetch = [&](int row, int first) {
+      if (row >= down.chunks) return;
+      const int y = top + row * kFragmentSide;
+      for_each_chunk(first, [&](int i, int x) {
+        upper[i] = loader.fetch(x, lesser(y, loader.plane.height - 1));
+        lower[i] = loader.fetch(x, lesser(y + 1, loader.plane.height - 1));
+        weights[i] = Chunk::of(across, x_, first + i);
+      });
+    };
+
+    // At a whole ratio, a tile's first row of chunks is the last of the tile above.
+    const bool may_keep = kOnePlane && !Loader::kWeighs && !work_.recipe.transposes;
+    const bool has_first_row = may_keep && top == kept_top_;
+    kept_top_ = -1;
+    fetch(blockIdx.z + has_first_row, 0);
+    if (has_first_row) add_down<Loader>(Chunk::of(down, y_, 0), kept_, sums);
+#pragma unroll 1
+    for (int row = blockIdx.z + has_first_row; row < down.chunks; row += gridDim.z) {
+      const Chunk down_weights = Chunk::of(down, y_, row);
+      Fragment mid[Loader::kChannels];
       CUDAFX_UNROLL
-      for (int part = 0; part < kParts; ++part) {
-        const HalfFragment weights =
-            columns.weights[tile][((first + i) * kParts + part) * kWarpSize];
-        CUDAFX_UNROLL
-        for (int c = 0; c < Loader::kChannels; ++c)
-          add_product(mid[c][tile], weights,
-                      fragment_of(loader, upper[i][tile], lower[i][tile], c));
-      }
-    });
+      for (Fragment& sum : mid) sum = less_centre(centre);
+      const auto step = [&](int first) {
+        for_each_depth(loader, [&](const auto& bits) {
+          for_each_chunk(first, [&](int i, int x) {
+            loader.inspect(upper[i], lower[i], x);
+            CUDAFX_UNROLL
+            for (int c = 0; c < Loader::kChannels; ++c)
+              weights[i].add_across(mid[c], fragment_of(bits, upper[i], lower[i], c));
+          });
+        });
+        const bool ends_row = first + kStep >= across.chunks;
+        fetch(ends_row ? row + gridDim.z : row, ends_row ? 0 : first + kStep);
+      };
+      step(0);  // apart from the loop, where its sums need no copy of the centre
+#pragma unroll 1
+      for (int first = kStep; first < across.chunks; first += kStep) step(first);
+      if (loader.has_failed()) return;
+      round<Loader>(mid, kept_);
+      add_down<Loader>(down_weights, kept_, sums);
+    }
+    if (may_keep) kept_top_ = top + (down.chunks - 1) * kFragmentSide;
   }
 
-  template <class Loader, bool kTransposes>
-  static __device__ __forceinline__ void add_down(const HalfFragment (&weights)[kParts],
-                                                  Fragment (*mid)[kTiles],
-                                                  Fragment (*sums)[kTiles]) {
-    CUDAFX_UNROLL
-    for (int i = 0; i < Loader::kChannels * kTiles; ++i) {
-      Fragment& exact = mid[i / kTiles][i % kTiles];
-      if (Loader::kWeighs)
-        for_each_element([&](int r, int c) { exact.at(r, c) *= 1 / kWeightScale; });
-      const auto add = [&](HalfFragment by, HalfFragment values) {
-        add_product(sums[i / kTiles][i % kTiles], kTransposes ? values : by,
-                    kTransposes ? by : values);
-      };
-      const HalfFragment values = rounded(exact);
-      add(weights[0], values);
-      if constexpr (kPrecise) {
-        add(weights[1], values);
-        add(weights[0], remainder(exact, values));
+  // Small texels at a small ratio fit in registers, so the whole tile waits for memory only once.
+  // Lanes take other columns than the table expects, and borrow the weights of the lanes that had
+  // them: so no piece lies beyond the row, and bytes come 16 at a time, which suits the cache.
+  template <class Loader>
+  __device__ __forceinline__ void add_few_chunks(const Loader& loader, const Band& across,
+                                                 const Band& down, float centre,
+                                                 Fragment (*sums)[1]) {
+    constexpr int kQuartets = Loader::kTexelBytes == 1 ? 4 : 1;  // of texels, in a piece
+    constexpr int kColumns = round_up(kFew, kQuartets);
+    constexpr int kPieces = kColumns / kQuartets;
+    struct alignas(kQuartets * sizeof(typename Loader::Fetched)) Piece {
+      typename Loader::Fetched quartets[kQuartets];
+    };
+    const Plane& plane = loader.plane;
+    const int top = down.first_sources[y_] + lane_row();
+    if (!kOnePlane || columns_ == 0 || work_.recipe.transposes) {
+      const unsigned wanted = across.first_sources[x_] / 4U;
+      const unsigned first =
+          lesser(wanted / kQuartets, (plane.width - 1U) / (4 * kQuartets) + 1 - 4 * kPieces) +
+          threadIdx.x % 4;
+      offset_ = first * sizeof(Piece);
+      columns_ = kQuartets > 1 || first - threadIdx.x % 4 < wanted ? kColumns : across.chunks;
+      CUDAFX_UNROLL
+      for (int i = 0; i < kColumns; ++i) {
+        const unsigned quartet = (first + i / kQuartets * 4) * kQuartets + i % kQuartets - wanted;
+        across_[i] = {};
+        if (quartet / 4 < across.chunks)
+          across_[i] = Chunk::of(across, x_, quartet / 4, (threadIdx.x & ~3) + quartet % 4);
       }
     }
-  }
 
-  const Work& work_;
-  int x_;
-  int y_ = 0;
-  int sums_made_ = 0;
-};
-
-// The same for tiles that read only one chunk, as when enlarging or merely converting. Such a tile
-// is little work beside finding its place and waiting for memory. So a warp keeps its place along
-// the rows, and fetches each tile while it stores the one before.
-class ShortTiles {
- public:
-  __device__ ShortTiles(const Work& work, int x) : work_(work), x_(x) {}
-
-  // The first move is to the tile before the strip. Filtering then only fetches.
-  __device__ __forceinline__ void move_to(int y, bool only_fetches = false) {
-    y_ = y;
-    only_fetches_ = only_fetches;
-    calls_ = 0;
-  }
-
-  __device__ __forceinline__ bool is_sliced() const { return false; }
-
-  template <class Loader>
-  __device__ __forceinline__ void filter(const Loader& loader, int index, float centre,
-                                         Fragment (*sums)[1]) {
-    if constexpr (Loader::kWeighs) {
-      Tiles<1, false> general(work_, x_);
-      general.move_to(y_);
-      general.filter(loader, index, centre, sums);
-    } else {
-      Ahead& ahead = ahead_[calls_++];
-      auto& upper = reinterpret_cast<typename Loader::Fetched&>(ahead.upper);
-      auto& lower = reinterpret_cast<typename Loader::Fetched&>(ahead.lower);
-      const Band& down = work_.down[index];
-      const auto group_after = [&](int steps) {
-        return lesser(y_ + steps, work_.gangs.height - 1);
-      };
-      if (only_fetches_) {
-        ahead.x = work_.across[index].groups[x_].first_source + lane_column();
-        ahead.across = *work_.across[index].lane_weights(x_);
-        ahead.next_row = down.groups[group_after(1)].first_source;
-      } else {
-        loader.inspect(upper, lower, ahead.x);
+    Piece pieces[kFew][2][kPieces];
+    Chunk down_weights[kFew];
+    CUDAFX_UNROLL
+    for (int row = kFew - 1; row >= 0; --row) {
+      if (row > 0 && row >= down.chunks) continue;
+      CUDAFX_UNROLL
+      for (int lower = 0; lower < 2; ++lower) {
+        const unsigned y = lesser(top + row * kFragmentSide + lower, plane.height - 1);
+        const auto* from = reinterpret_cast<const Piece*>(
+            plane.data + (offset_ + y * static_cast<unsigned>(plane.stride)));
         CUDAFX_UNROLL
-        for (int c = 0; c < Loader::kChannels; ++c) {
-          Fragment mid = less_centre(centre);
-          add_product(mid, ahead.across, fragment_of(loader, upper, lower, c));
-          add_product(sums[c][0], ahead.down, rounded(mid));
+        for (int i = kPieces - 1; i >= 0; --i) {
+          if (i < 2 || i < columns_) pieces[row][lower][i] = load_with_neighbours(from + 4 * i);
         }
       }
-      const int y = ahead.next_row + lane_row();
-      upper = loader.fetch(ahead.x, lesser(y, loader.plane.height - 1));
-      lower = loader.fetch(ahead.x, lesser(y + 1, loader.plane.height - 1));
-      ahead.down = *down.lane_weights(group_after(1));
-      ahead.next_row = down.groups[group_after(2)].first_source;
+      down_weights[row] = Chunk::of(down, y_, row);
+    }
+
+    CUDAFX_UNROLL
+    for (int row = 0; row < kFew; ++row) {
+      if (row > 0 && row >= down.chunks) break;
+      Fragment mid[Loader::kChannels];
+      CUDAFX_UNROLL
+      for (Fragment& sum : mid) sum = less_centre(centre);
+      for_each_depth(loader, [&](const auto& bits) {
+        CUDAFX_UNROLL
+        for (int i = 0; i < kColumns; ++i) {
+          if (kQuartets == 1 && i >= 2 && i >= columns_) break;
+          const auto& upper = pieces[row][0][i / kQuartets].quartets[i % kQuartets];
+          const auto& lower = pieces[row][1][i / kQuartets].quartets[i % kQuartets];
+          CUDAFX_UNROLL
+          for (int c = 0; c < Loader::kChannels; ++c)
+            across_[i].add_across(mid[c], fragment_of(bits, upper, lower, c));
+        }
+      });
+      Chunk halves[Loader::kChannels];
+      round<Loader>(mid, halves);
+      add_down<Loader>(down_weights[row], halves, sums);
     }
   }
 
- private:
-  struct Ahead {
-    int x;
-    int next_row;
-    HalfFragment across;
-    HalfFragment down;
-    Words<4> upper;
-    Words<4> lower;
-  };
+  template <class Loader>
+  static __device__ __forceinline__ void round(Fragment* mid, Chunk* halves) {
+    CUDAFX_UNROLL
+    for (int c = 0; c < Loader::kChannels; ++c) {
+      if (Loader::kWeighs)
+        for_each_element([&](int r, int i) { mid[c].at(r, i) *= 1 / kWeightScale; });
+      halves[c] = Chunk::of(mid[c]);
+    }
+  }
+
+  template <class Loader>
+  __device__ __forceinline__ void add_down(const Chunk& weights, const Chunk* halves,
+                                           Fragment (*sums)[1]) const {
+    with_constant(work_.recipe.transposes, [&]<bool kTransposes>() {
+      CUDAFX_UNROLL
+      for (int c = 0; c < Loader::kChannels; ++c)
+        weights.template add_down<kTransposes>(sums[c][0], halves[c]);
+    });
+  }
 
   const Work& work_;
-  int x_;
+  int tile_ = 0;
+  int x_ = 0;  // along the input's rows
   int y_ = 0;
-  bool only_fetches_ = false;
-  int calls_ = 0;  // known when compiling, so that all of this stays in registers
-  Ahead ahead_[3];
+  int sums_made_ = 0;
+
+  // The last row of chunks, filtered across.
+  int kept_top_ = -1;
+  Chunk kept_[kSlots];
+
+  // For few chunks.
+  int columns_ = 0;
+  unsigned offset_ = 0;
+  Chunk across_[4];
 };
 
 }  // namespace cudafx
