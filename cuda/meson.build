@@ -68,7 +68,8 @@ endif
 pixels_dep = declare_dependency(
   link_with: static_library(
     'pixels', pixel_sources,
-    cpp_args: pixel_args,
+    # Too few processors have SSSE3 without SSE4 to be worth a copy of every loop.
+    cpp_args: pixel_args + '-DHWY_DISABLED_TARGETS=HWY_SSSE3',
     dependencies: pixel_deps,
     gnu_symbol_visibility: 'hidden',
   ),

@@ -76,6 +76,10 @@ struct Format {
     return {1 << plane.x_shift, 1 << plane.y_shift};
   }
   constexpr Size chroma_block() const { return block_of(1); }
+  // The pixels that can't be parted: those of a chroma sample, in both fields.
+  constexpr Size least_block(bool interlaced) const {
+    return {chroma_block().width, chroma_block().height * (interlaced ? 2 : 1)};
+  }
 };
 
 // In the order of caps, which the earlier ones have always led.

@@ -30,6 +30,15 @@ HWY_INLINE int row_lanes() {
   return static_cast<int>(hn::Lanes(RowFloats()));
 }
 
+// For a vector with several uses. On x86, GCC would load it again for each.
+HWY_INLINE hn::Vec<RowFloats> load_once(const float* from) {
+  auto values = hn::LoadU(RowFloats(), from);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  asm("" : "+v"(values.raw));
+#endif
+  return values;
+}
+
 template <int kTexelBytes>
 HWY_INLINE hn::Vec<RowFloats> load_samples(const uint8_t* from, int first_bit, int peak) {
   const RowInts ints;
@@ -63,17 +72,31 @@ void load_rows(const Channel channel, int x, int y, int last, Size extent, float
   const int count = round_up(extent.width, lanes);
   const int in_vectors = clamp(last + 1 - x, 0, count) / lanes * lanes;
   const auto peak = static_cast<int>(channel.peak());
-  for (int row = y; row < y + extent.height; ++row, to += pitch) {
-    const uint8_t* from = channel.plane.texel(x, row);
-    // Rows are too short, and too far apart, for the processor to see what comes next.
-    for (int i = 0; i < count * kTexelBytes; i += 64)
-      __builtin_prefetch(from + 2 * count * kTexelBytes + i);
-#pragma GCC unroll 4
-    for (int i = 0; i < in_vectors; i += lanes)
-      hn::StoreU(load_samples<kTexelBytes>(from + i * kTexelBytes, channel.first_bit, peak),
-                 RowFloats(), to + i);
-    for (int i = in_vectors; i < count; ++i)
-      to[i] = static_cast<float>(channel.at(lesser(x + i, last), row));
+  const ptrdiff_t stride = channel.plane.stride;
+  const auto load_columns = [&](int first, auto vectors) HWY_ATTR {
+    const uint8_t* from = channel.plane.texel(x + first, y);
+    for (ptrdiff_t row = 0; row < extent.height; ++row, from += stride) {
+      // Rows are too short, and too many, for the processor to see what comes next.
+      for (int i = 0; i < vectors * lanes * kTexelBytes; i += 64) {
+        __builtin_prefetch(from + vectors * lanes * kTexelBytes + i);
+        __builtin_prefetch(from + extent.height * stride + i, 0, 2);
+      }
+      for (int i = 0; i < vectors * lanes; i += lanes)
+        hn::StoreU(load_samples<kTexelBytes>(from + i * kTexelBytes, channel.first_bit, peak),
+                   RowFloats(), to + row * pitch + first + i);
+    }
+  };
+  int done = 0;
+  for (; done + 4 * lanes <= in_vectors; done += 4 * lanes)
+    load_columns(done, std::integral_constant<int, 4>());
+  for (; done < in_vectors; done += lanes) load_columns(done, std::integral_constant<int, 1>());
+  for (int row = 0; done < count && row < extent.height; ++row) {
+    float sample = 0;
+    for (int i = done; i < count; ++i) {
+      if (i == done || x + i <= last)
+        sample = static_cast<float>(channel.at(lesser(x + i, last), y + row));
+      to[row * pitch + i] = sample;
+    }
   }
 }
 
@@ -99,56 +122,80 @@ HWY_INLINE void store_texels(hn::Vec<RowInts> texels, uint8_t* to) {
   if constexpr (kTexelBytes == 4) hn::StoreU(texels, ints, reinterpret_cast<int32_t*>(to));
 }
 
-using SlotRows = std::array<const float*, kSlots>;
-
 // One slot's part in a row of texels.
 struct Term {
   const float* values = nullptr;
-  float gain = 0;
+  std::array<float, 3> gains{};  // of its own values, or if it mixes of the first three terms'
   float offset = 0;
   float peak = 0;
   int shift = 0;
 };
 
-// `dither` has a value for each column of a vector, from any of four starts.
-template <int kTexelBytes, int kTerms>
-void store_terms(const std::array<Term, kSlots> terms, uint32_t start, const float* dither,
-                 int count, uint8_t* row) {
+// The values for some rows of texels.
+struct SlotRows {
+  std::array<const float*, kSlots> values{};
+  ptrdiff_t pitch = 0;
+  Rect texels;
+};
+
+template <int kTexelBytes, int kTerms, bool kMixes = false>
+void store_terms(const std::array<Term, kSlots> terms, uint32_t start, bool dithers,
+                 const Plane plane, const Rect area, ptrdiff_t pitch) {
   const RowFloats floats;
   const RowInts ints;
   const int lanes = row_lanes();
-  const auto texels_at = [&](int i) HWY_ATTR {
-    auto texels = hn::Set(ints, static_cast<int32_t>(start));
-    for (int t = 0; t < kTerms; ++t) {
-      const auto& [values, gain, offset, peak, shift] = terms[t];
-      const auto offsets =
-          hn::Add(hn::Set(floats, offset), hn::LoadU(floats, dither + (lanes < 4 ? i % 4 : 0)));
-      const auto code = hn::MulAdd(hn::LoadU(floats, values + i), hn::Set(floats, gain), offsets);
-      const auto rounded = hn::Add(hn::Clamp(code, hn::Zero(floats), hn::Set(floats, peak)),
-                                   hn::Set(floats, kRounder));
-      texels = hn::Add(texels, hn::ShiftLeftSame(hn::BitCast(ints, rounded), shift));
+  std::array<float, kMostLanes + 4> dither{};  // for each column of a vector, from any of 4 starts
+  for (int y = area.y; y < area.bottom(); ++y) {
+    for (int i = 0; dithers && i < kMostLanes + 4; ++i)
+      dither[i] = dither_of(dither_rank(area.x + i, y));
+    const auto steady_dither = hn::LoadU(floats, dither.data());
+    const ptrdiff_t first = (y - area.y) * pitch;
+    const auto texels_at = [&](int i) HWY_ATTR {
+      auto texels = hn::Set(ints, static_cast<int32_t>(start));
+      for (int t = 0; t < kTerms; ++t) {
+        const auto& [values, gains, offset, peak, shift] = terms[t];
+        const auto offsets = hn::Add(hn::Set(floats, offset),
+                                     lanes < 4 ? hn::LoadU(floats, &dither[i % 4]) : steady_dither);
+        auto code = offsets;
+        for (int from = 0; from < (kMixes ? 3 : 1); ++from) {
+          code = hn::MulAdd(load_once((kMixes ? terms[from].values : values) + first + i),
+                            hn::Set(floats, gains[from]), code);
+        }
+        const auto rounded = hn::Add(hn::Clamp(code, hn::Zero(floats), hn::Set(floats, peak)),
+                                     hn::Set(floats, kRounder));
+        const auto bits = hn::BitCast(ints, rounded);
+        texels = hn::Add(texels, kTexelBytes == 1 ? bits : hn::ShiftLeftSame(bits, shift));
+      }
+      return texels;
+    };
+    uint8_t* row = plane.texel(area.x, y);
+    int i = 0;
+    for (; i + lanes <= area.width; i += lanes) {
+      // For the tile to the right.
+      __builtin_prefetch(row + ptrdiff_t{i + area.width} * kTexelBytes, 1, 2);
+      store_texels<kTexelBytes>(texels_at(i), row + i * kTexelBytes);
     }
-    return texels;
-  };
-  int i = 0;
-  for (; i + lanes <= count; i += lanes)
-    store_texels<kTexelBytes>(texels_at(i), row + i * kTexelBytes);
-  if (i >= count) return;
-  std::array<uint8_t, 4 * kMostLanes> rest{};
-  store_texels<kTexelBytes>(texels_at(i), rest.data());
-  std::memcpy(row + i * kTexelBytes, rest.data(), static_cast<size_t>(count - i) * kTexelBytes);
+    if (i >= area.width) continue;
+    std::array<uint8_t, 4 * kMostLanes> rest{};
+    store_texels<kTexelBytes>(texels_at(i), rest.data());
+    std::memcpy(row + i * kTexelBytes, rest.data(),
+                static_cast<size_t>(area.width - i) * kTexelBytes);
+  }
 }
 
-// `count` texels from `x`, `y` on.
-inline void store_row(const Target& target, const TargetPlane& to, const SlotRows& rows, int x,
-                      int y, int count) {
+// A `matrix` is applied first. That is only for texels of four bytes, with three slots.
+inline void store_rows(const Target& target, const TargetPlane& to, const SlotRows& rows,
+                       const SlotMatrix* matrix = nullptr) {
   std::array<Term, kSlots> terms;
   int used = 0;
   uint32_t start = to.filler;
+  ptrdiff_t pitch = rows.pitch;
   for (int slot = 0; slot < kSlots; ++slot) {
     if (to.factors[slot] == 0) continue;
     const auto [scale, offset, peak] = target.codings[slot];
-    terms[used++] = {rows[slot], scale * peak, offset * peak, peak,
+    std::array<float, 3> gains = matrix != nullptr ? (*matrix)[slot] : std::array<float, 3>{1};
+    for (float& gain : gains) gain *= scale * peak;
+    terms[used++] = {rows.values[slot], gains, offset * peak, peak,
                      std::countr_zero(to.factors[slot])};
   }
   // A plane that is all filler takes a term of no weight.
@@ -156,22 +203,16 @@ inline void store_row(const Target& target, const TargetPlane& to, const SlotRow
   if (used == 0) {
     terms[used++].values = kZeros.data();
     start -= std::bit_cast<uint32_t>(kRounder);
+    pitch = 0;
   }
-  std::array<float, kMostLanes + 4> dither{};
-  for (int i = 0; target.dithers && i < kMostLanes + 4; ++i)
-    dither[i] = dither_of(dither_rank(x + i, y));
-
-  uint8_t* row = to.plane.texel(x, y);
   const int bytes = to.plane.texel_bytes;
-  if (y + 1 < to.plane.height) {
-    for (int i = 0; i < count * bytes; i += 64) __builtin_prefetch(row + to.plane.stride + i, 1);
-  }
-  const auto store = bytes == 1   ? store_terms<1, 1>
-                     : bytes == 2 ? (used == 1 ? store_terms<2, 1> : store_terms<2, 2>)
-                     : bytes == 3 ? store_terms<3, 3>
-                                  : std::array{store_terms<4, 1>, store_terms<4, 2>,
+  const auto store = matrix != nullptr ? store_terms<4, 3, true>
+                     : bytes == 1      ? store_terms<1, 1>
+                     : bytes == 2      ? (used == 1 ? store_terms<2, 1> : store_terms<2, 2>)
+                     : bytes == 3      ? store_terms<3, 3>
+                                       : std::array{store_terms<4, 1>, store_terms<4, 2>,
                                                store_terms<4, 3>, store_terms<4, 4>}[used - 1];
-  store(terms, start, dither.data(), count, row);
+  store(terms, start, target.dithers, to.plane, rows.texels, pitch);
 }
 
 }  // namespace cudafx::HWY_NAMESPACE

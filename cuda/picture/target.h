@@ -10,6 +10,8 @@ inline constexpr int kSlots = 4;
 inline constexpr int kNoComponent = -1;
 using SlotComponents = std::array<int, kSlots>;
 
+using SlotMatrix = std::array<std::array<float, 3>, 3>;
+
 // What a chroma sample takes from the pixel before its own two, and from each of those.
 using ChromaTaps = std::array<float, 3>;
 

@@ -33,10 +33,15 @@ struct Recipe {
   Channel weights;  // alpha, if it weighs, even where no slot has it
   bool transposes = false;
   bool mixes = false;
-  std::array<std::array<float, 3>, 3> matrix{};  // of the first three slots, if it mixes
+  SlotMatrix matrix{};  // of the first three slots, if it mixes
   Target target;
 
   constexpr const Source& alpha() const { return sources[kAlpha]; }
+  // As from YUV to RGBA, which is common enough for a shorter way.
+  constexpr bool mixes_to_words() const {
+    return mixes && !target.subsamples && !target.dithers &&
+           target.planes[0].plane.texel_bytes == 4;
+  }
 };
 
 struct Pass {

@@ -225,14 +225,8 @@ class PassBuilder {
   bool mixes_;
 };
 
-// The pixels that can't be parted: those of a chroma sample, in both fields.
-Size least_block(const Picture& picture) {
-  const Size block = picture.format->chroma_block();
-  return {block.width, block.height * (picture.interlaced ? 2 : 1)};
-}
-
 bool starts_on_block(const Rect& rect, const Picture& picture) {
-  const Size block = least_block(picture);
+  const Size block = picture.format->least_block(picture.interlaced);
   return rect.x % block.width == 0 && rect.y % block.height == 0;
 }
 
@@ -278,7 +272,7 @@ void resample(Device& device, TableCache& tables, const Picture& in, const Pictu
   if (try_special_case(device, in, out, placement, params)) return;
 
   const TraceScope trace(device, "resample");
-  const Size block = least_block(out);
+  const Size block = out.format->least_block(out.interlaced);
   Placement local = placement;
   local.to.x %= block.width;
   local.to.y %= block.height;
@@ -286,8 +280,9 @@ void resample(Device& device, TableCache& tables, const Picture& in, const Pictu
       out.crop(Rect::between(placement.to.x - local.to.x, placement.to.y - local.to.y,
                              placement.to.right(), placement.to.bottom()));
   // Too few rows hold no second field to speak of.
-  const bool by_fields =
-      in.interlaced && placement.from.height >= least_block(in).height && stored.size.height > 1;
+  const bool by_fields = in.interlaced &&
+                         placement.from.height >= in.format->least_block(in.interlaced).height &&
+                         stored.size.height > 1;
   try {
     if (!by_fields) return PassBuilder(in, stored, local, params, -1).run(device, tables);
     for (const int parity : {0, 1})

@@ -143,8 +143,7 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
   }
   work.gangs = {ceil_div(work.columns.groups(target.size.width), work.is_short ? short_gang : 1),
                 work.rows.groups(target.size.height)};
-  work.mixes_to_words = pass.recipe.mixes && !target.subsamples && !target.dithers &&
-                        target.planes[0].plane.texel_bytes == 4;
+  work.mixes_to_words = pass.recipe.mixes_to_words();
   work.block_columns = blocks_for(work).width;
   return work;
 }

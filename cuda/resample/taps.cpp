@@ -1,29 +1,33 @@
 #include "resample/taps.h"
 
-#include <algorithm>
-
 namespace cudafx {
 
-Taps Taps::of(Cpu& cpu, TableCache& tables, const Axis& axis) {
+Taps Taps::of(Cpu& cpu, TableCache& tables, const Axis& axis, bool in_pairs) {
   const int outputs = axis.outputs + 2 * kMargin;
-  const auto [memory, is_stale, width] = tables.next(cpu, {axis}, [&](const Axis& longest) {
-    return outputs * (sizeof(int) + longest.most_taps() * sizeof(float));
+  const auto [memory, is_stale,
+              width] = tables.next(cpu, {axis, {in_pairs}}, [&](const Axis& longest) {
+    return outputs * (sizeof(int) + (longest.most_taps() + static_cast<size_t>(longest.ratio) + 2) *
+                                        sizeof(float));
   });
+  const auto run_of = [&](int output) {
+    const Run one = axis.sources_of(in_pairs ? output & ~1 : output);
+    const Run other = axis.sources_of(in_pairs ? output | 1 : output);
+    return Run{lesser(one.first, other.first), greater(one.last, other.last)};
+  };
   auto* firsts = reinterpret_cast<int*>(memory) + kMargin;
   for (int output = 0; is_stale && output < axis.outputs; ++output)
-    width = greater(output == 0 ? 0 : width, axis.sources_of(output).count());
+    width = greater(output == 0 ? 0 : width, run_of(output).count());
   const int taps = width;
-  auto* table =
-      reinterpret_cast<float*>(memory + outputs * sizeof(int)) + ptrdiff_t{kMargin} * taps;
+  auto* table = reinterpret_cast<float*>(memory + outputs * sizeof(int)) + kMargin;
   if (is_stale) {
     cpu.for_each_row({taps, outputs}, [&](int index) {
       const int output = index - kMargin;
       // Runs that an edge cuts short are filled up with zeros, inside the plane.
-      const int first = firsts[output] = lesser(axis.sources_of(output).first, axis.length - taps);
-      float* weights = table + ptrdiff_t{output} * taps;
-      std::fill_n(weights, taps, 0.0F);
+      const int first = firsts[output] = lesser(run_of(output).first, axis.length - taps);
+      const auto weight_of = [&](ptrdiff_t tap) -> float& { return table[tap * outputs + output]; };
+      for (int tap = 0; tap < taps; ++tap) weight_of(tap) = 0;
       axis.for_each_source(output,
-                           [&](int source, float weight) { weights[source - first] = weight; });
+                           [&](int source, float weight) { weight_of(source - first) = weight; });
     });
   }
   return {axis, taps, firsts, table};

@@ -7,17 +7,19 @@ namespace cudafx {
 
 struct Taps {
   // This many outputs beyond either end are there too, and repeat the one at that end.
-  static constexpr int kMargin = 20;
+  static constexpr int kMargin = 36;
 
   Axis axis;
   int taps = 0;
   const int* firsts = nullptr;   // by output
-  const float* table = nullptr;  // by output and tap
+  const float* table = nullptr;  // by tap and output
 
-  static Taps of(Cpu& cpu, TableCache& tables, const Axis& axis);
+  // In pairs, each even output and the next have the same run, and can share their loads.
+  static Taps of(Cpu& cpu, TableCache& tables, const Axis& axis, bool in_pairs);
 
   Run run(int output) const { return {firsts[output], firsts[output] + taps - 1}; }
-  const float* weights(int output) const { return table + ptrdiff_t{output} * taps; }
+  // From one tap of an output to its next.
+  ptrdiff_t pitch() const { return axis.outputs + 2 * kMargin; }
 
   Run sources_of(int first_output, int count) const {
     const Run head = run(first_output);
@@ -26,7 +28,7 @@ struct Taps {
   }
   // The longest that sources_of() can be.
   int most_sources(int count) const {
-    return static_cast<int>(lesser<double>(count * axis.ratio + taps + 2, axis.length));
+    return static_cast<int>(lesser<double>((count + 2) * axis.ratio + taps + 2, axis.length));
   }
 
   // Whether the outputs are a row of sources, one for one.
@@ -39,6 +41,7 @@ struct TabledPass {
   struct Filter {
     Taps across;
     Taps down;
+    bool enlarges;  // both ways, and unturned. Otherwise `across` is in pairs, as `down` always is
   };
   const Recipe& recipe;
   std::vector<Filter> filters;

@@ -46,7 +46,7 @@ struct Work {
   Tiling columns;
   Tiling rows;
   bool is_short = false;
-  bool mixes_to_words = false;  // and has nothing else to do, as from YUV to RGBA
+  bool mixes_to_words = false;
   Size gangs;  // in the output; a gang is one tile, or a few short ones side by side
   unsigned block_columns = 0;
   int strip = 1;  // gangs that a warp makes, one below the other
@@ -129,7 +129,7 @@ class Tiles {
     const Slicing& slicing = work_.slicing;
     const Band& across = work_.across[index];
     const Band& down = work_.down[index];
-    if constexpr (sizeof(typename Loader::Fetched) <= 8) {
+    if constexpr (sizeof(typename Loader::Fetched) * Chunk::kParts <= 8) {
       if (across.chunks <= kFew && down.chunks <= kFew && loader.plane.width >= 64 && !is_sliced())
         return add_few_chunks(loader, across, down, centre, sums);
     }

@@ -24,8 +24,7 @@ GstVideoMultiviewMode mode_of(const Video& in, InputLayout layout) {
 }
 
 void require_whole_chroma(const Video& in, Size cell, int columns, int rows) {
-  Size block = in.format->chroma_block();
-  if (GST_VIDEO_INFO_IS_INTERLACED(&in.info)) block.height *= 2;
+  const Size block = in.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&in.info));
   if (columns > 1 && cell.width % block.width != 0) {
     throw Error(Cause::Input, "views of ", cell, " side by side would split a chroma sample of ",
                 in.format->name, "; their width must be even");

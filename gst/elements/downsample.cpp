@@ -61,10 +61,9 @@ Size follow_downstream(const Video& in, GstStructure* output) {
 
 // Whether the second eye starts on a chroma sample and on the first field.
 bool has_whole_eyes(const Video& video, Size size, Packing packing) {
-  const Size block = video.format->chroma_block();
-  const int fields = GST_VIDEO_INFO_IS_INTERLACED(&video.info) ? 2 : 1;
+  const Size block = video.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&video.info));
   return packing == Packing::SideBySide ? size.width % (2 * block.width) == 0
-                                        : size.height % (2 * block.height * fields) == 0;
+                                        : size.height % (2 * block.height) == 0;
 }
 
 // Blocks that run through the whole frame would carry the first eye's leftover into the second.

@@ -118,10 +118,32 @@ CASE(every_format_to_every_other) {
 
 // Each has kernels of its own on the GPU: for enlarging and for the rest, and for deep output.
 CASE(common_layouts_at_every_kind_of_ratio) {
-  for (const char* from : {"NV12", "I420", "P010_10LE", "UYVY", "I420_10LE", "BGRx", "RGBA"}) {
+  for (const char* from : {"NV12", "I420", "P016_LE", "UYVY", "I420_10LE", "BGRx", "RGBA"}) {
     const Picture in = Picture::noise(from, {140, 74}, 12, true);
     for (const char* to : {"NV12", "P010_10LE", "BGRA", "RGB10A2_LE"}) {
       for (const Size size : {Size{66, 30}, {140, 74}, {330, 170}}) check_reformat(in, {to, size});
+    }
+  }
+}
+
+CASE(rarer_layouts_at_every_kind_of_ratio) {
+  for (const char* from : {"RGB", "GRAY8", "RGB10A2_LE", "GBRA", "VUYA", "A420"}) {
+    const Picture in = Picture::noise(from, {139, 73}, 15);
+    for (const char* to : {"A420", "P010_10LE", "BGRA", "RGB10A2_LE", "I420"}) {
+      for (const Size size : {Size{70, 37}, {330, 170}}) check_reformat(in, {to, size});
+    }
+  }
+}
+
+// A warp of the GPU reads small texels in pieces that must end within the row, and stores gangs
+// of tiles whose last may be cut anywhere.
+CASE(rows_that_end_anywhere_in_a_tile) {
+  for (int width = 126; width < 160; width += 3) {
+    for (const char* format : {"NV12", "I420_10LE"}) {
+      const Picture in = Picture::noise(format, {width, 130}, width);
+      check_reformat(in, {"NV12", {width / 2, 65}, "lanczos"});
+      check_reformat(in, {.format = "NV12", .size = {130, width}, .direction = "90l"});
+      check_reformat(in, {.format = "NV12", .size = {80, width}, .direction = "90r"});
     }
   }
 }
@@ -138,6 +160,22 @@ CASE(large_frames) {
         {&nv12, {"BGRx", {1920, 1080}}},
         {&nv12, {"NV12", {3840, 2160}}},
         {&nv12, {.format = "GBR", .size = {1080, 1920}, .direction = "90r"}}})
+    check_matches(run(*in, job), reformatted(*in, job), 29);
+}
+
+// At a whole ratio, such tiles also hand down the rows that they share.
+CASE(large_frames_shrink) {
+  Picture rgba = Picture::noise("RGBA", {2560, 1440}, 16, true);
+  for (int i = 0; i < 1400; ++i) rgba.set(kAlpha, i, i, i % 256);
+  const Picture nv12 = Picture::noise("NV12", {2560, 1440}, 17);
+  const Picture p010 = Picture::noise("P010_10LE", {3840, 2160}, 18);
+  for (const auto& [in, job] :
+       {std::pair<const Picture*, Reformatting>{&rgba, {"RGBA", {1280, 720}, "lanczos"}},
+        {&rgba, {"NV12", {1280, 720}}},
+        {&rgba, {.format = "NV12", .size = {720, 1280}, .direction = "90l"}},
+        {&nv12, {"NV12", {1280, 720}, "lanczos"}},
+        {&nv12, {.format = "NV12", .size = {1440, 2560}, .direction = "90r"}},
+        {&p010, {"P010_10LE", {1920, 1080}}}})
     check_matches(run(*in, job), reformatted(*in, job), 29);
 }
 

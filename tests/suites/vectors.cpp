@@ -46,6 +46,7 @@ CASE_NEEDING(Cpu, reformatting) {
       check_reformat(
           in, {.format = "I420", .size = {25, 211}, .to = {601, "cosited"}, .direction = "90r"});
       check_reformat(in, {"BGRA", in.size()});
+      check_reformat(in, {"NV12", {333, 70}, "lanczos"});
     });
   });
 }

@@ -45,8 +45,7 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
 void Framing::place(Plan& plan, const Format& format, Size size, Fraction pixel_aspect,
                     Fit how) const {
   const Packing packing = plan.views.packing;
-  Size block = format.chroma_block();
-  if (GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info)) block.height *= 2;
+  const Size block = format.least_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
   const double narrowing = pixel_aspect_.value() / pixel_aspect.value();
 
   plan.map.parts.clear();
