@@ -226,10 +226,11 @@ void add_gpu_rows(std::vector<Row>& rows) {
                                                       })}});
   add_downsample_rows(rows);
   add_composite_rows(rows);
-  for (const std::string settings : {"mode=exact", "mode=exact energy=forward", "mode=live"}) {
+  for (const std::string settings : {"mode=exact", "mode=exact energy=forward", "mode=live",
+                                     "zones=\"300,200,200,300;1200,500,300,300\""}) {
     const Trial trial{.elements = "cudaseamcarve width=1440 " + settings,
                       .size = {1920, 1080},
-                      .frames_per_run = settings == "mode=live" ? 24 : 2};
+                      .frames_per_run = settings.starts_with("mode=exact") ? 2 : 24};
     rows.push_back(
         {"gpu/carve 1080p by 480 seams, " + settings, trial, carving_check(), {}, false});
   }

@@ -37,6 +37,12 @@ void run_row(const Row& row, bool with_peers) {
                 << std::setprecision(1) << floor;
     }
   }
+  if (row.name.starts_with("gpu/") || row.name.starts_with("reformat/")) {
+    Trial alone = row.trial;
+    alone.is_alone = true;
+    alone.frames_per_run = ceil_div(alone.frames_per_run, 4);
+    std::cout << " | alone " << time_trial(alone).microseconds;
+  }
   if (row.name.starts_with("sizes/"))
     std::cout << " | " << (free_before - timing.gpu_bytes_free) / (1 << 20) << " MiB with the ring";
   if (row.name.starts_with("cpu-sizes/"))

@@ -18,8 +18,7 @@ Row row_for(const std::string& name, const std::string& format, Size size, const
       .format = format,
       .size = size,
       .in_fields = job.in_fields(Picture(format, {2, 2})),
-      .out_fields = job.out_fields() + (inside.empty() ? "" : ",pixel-aspect-ratio=1/1"),
-      .outputs_held = kOutputsHeld};
+      .out_fields = job.out_fields() + (inside.empty() ? "" : ",pixel-aspect-ratio=1/1")};
   if (inside.empty()) inside = Rect::of(job.size);
   return {name, trial, [=](const std::vector<Picture>& in, const Picture& out) {
             Reformatting picture = job;

@@ -23,7 +23,7 @@ double median_run(const std::vector<gint64>& marks) {
 }
 
 int warm_up_frames(const Trial& trial) {
-  return lesser(trial.frames_per_run, 4 * kRingFrames);
+  return clamp(trial.frames_per_run, kOutputsHeld + 2, 4 * kRingFrames);
 }
 
 int total_frames(const Trial& trial) {
@@ -131,7 +131,8 @@ struct Stopwatch {
 
   void count(GstPad* pad, GstBuffer* buffer) {
     held.push_back(gst::share(buffer));
-    if (std::cmp_greater(held.size(), trial.outputs_held)) held.pop_front();
+    if (held.size() > kOutputsHeld) held.pop_front();
+    if (trial.is_alone) wait_for_gpu(shared_gpu_context());
     const int timed = ++seen - warm_up_frames(trial);
     if (timed >= 0 && timed % trial.frames_per_run == 0) {
       const bool between_ends = timed > 0 && seen < total_frames(trial);

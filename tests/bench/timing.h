@@ -12,6 +12,7 @@ namespace cudafx::test {
 // Enough distinct frames that none is still in a cache when its turn comes again.
 inline constexpr int kRingFrames = 12;
 inline constexpr int kRuns = 5;
+// By the sink, as by an encoder, so that none stays in the cache.
 inline constexpr int kOutputsHeld = 8;
 
 enum class Where : uint8_t { Gpu, OfferedPool, ForeignMemory };
@@ -28,7 +29,7 @@ struct Trial {
   int sources = 1;
   int buffers_per_frame = 1;  // from each source
   int frames_per_run = 240;
-  int outputs_held = 0;     // by the sink, as by an encoder, so that none stays in the cache
+  bool is_alone = false;    // each frame is waited for before the next starts
   bool keep_first = false;  // rather than the last frame: for an element that has a memory
 };
 
