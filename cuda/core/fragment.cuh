@@ -97,4 +97,31 @@ __device__ __forceinline__ void add_product(Fragment& sum, HalfFragment p, HalfF
   multiply_add(sum.right, p, {q.y, q.w});
 }
 
+// A matrix of halves, and if it is precise a second with what rounding left out.
+template <bool kPrecise>
+struct Halves {
+  static constexpr int kParts = kPrecise ? 2 : 1;
+
+  HalfFragment parts[kParts];
+
+  static __device__ __forceinline__ Halves of(const Fragment& values) {
+    Halves halves{{rounded(values)}};
+    if constexpr (kPrecise) halves.parts[1] = remainder(values, halves.parts[0]);
+    return halves;
+  }
+
+  __device__ __forceinline__ void add_across(Fragment& mid, HalfFragment samples) const {
+    CUDAFX_UNROLL
+    for (const HalfFragment& part : parts) add_product(mid, part, samples);
+  }
+
+  template <bool kTransposes>
+  __device__ __forceinline__ void add_down(Fragment& sum, const Halves& mid) const {
+    const Halves& p = kTransposes ? mid : *this;
+    const Halves& q = kTransposes ? *this : mid;
+    p.add_across(sum, q.parts[0]);
+    if constexpr (kPrecise) add_product(sum, p.parts[0], q.parts[1]);
+  }
+};
+
 }  // namespace cudafx

@@ -65,6 +65,15 @@ __device__ __forceinline__ HalfFragment fragment_of(const Loader& loader, const 
   return {above.x, below.x, above.y, below.y};
 }
 
+// Calls `work(loader)`, and again with the high bits if it has any.
+template <class Loader, class Work>
+__device__ __forceinline__ void for_each_depth(const Loader& loader, const Work& work) {
+  work(loader);
+  if constexpr (Loader::kMayBeDeep) {
+    if (loader.is_deep()) work(typename Loader::High{loader});
+  }
+}
+
 // The lowest ten bits of each channel, from anywhere in the texels of one plane.
 template <int kTexelBytes, int kChannelCount, bool kWholeBytes = kTexelBytes == 1>
 struct BitsLoader : PlaneLoader<kTexelBytes> {

@@ -23,9 +23,16 @@ struct Band {
   int chunks = 0;  // of each group
   int fragments_per_group = 0;
 
-  __device__ __forceinline__ HalfFragment fragment(unsigned group, unsigned index,
-                                                   unsigned lane) const {
-    return weights[(group * fragments_per_group + index) * kWarpSize + lane];
+  template <class Chunk>
+  __device__ __forceinline__ Chunk chunk(unsigned group, unsigned index,
+                                         unsigned lane = threadIdx.x) const {
+    Chunk chunk;
+    CUDAFX_UNROLL
+    for (int part = 0; part < Chunk::kParts; ++part)
+      chunk.parts[part] =
+          weights[(group * fragments_per_group + (index * Chunk::kParts + part)) * kWarpSize +
+                  lane];
+    return chunk;
   }
 };
 

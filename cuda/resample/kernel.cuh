@@ -24,6 +24,33 @@ __device__ __forceinline__ float4 chroma_to_the_left(Fragment& u, Fragment& v, i
   return edges[turn % 2][(threadIdx.y - 1) % kWarpsPerBlock][lane_row() / 2];
 }
 
+__device__ __forceinline__ void subsample_pair(Fragment& u, Fragment& v, const Work& work,
+                                               int turn) {
+  const float4 left = work.columns.lead > 0 ? chroma_to_the_left(u, v, turn) : float4{};
+  subsample(u, work.recipe.target, {left.x, left.y});
+  subsample(v, work.recipe.target, {left.z, left.w});
+}
+
+__device__ __forceinline__ void subsample_by_alpha(Fragment (&slots)[kSlots][1], const Work& work) {
+  const auto& codings = work.recipe.target.codings;
+  Fragment weights;
+  for_each_element([&](int r, int c) {
+    const auto level = [&](int slot) {
+      return clipped_fma(slots[slot][0].at(r, c), codings[slot].scale, codings[slot].offset);
+    };
+    weights.at(r, c) = level(kAlpha) + kWeightOfTransparent / 255;
+    slots[1][0].at(r, c) = level(1) * weights.at(r, c);
+    slots[2][0].at(r, c) = level(2) * weights.at(r, c);
+  });
+  Fragment unused = weights;
+  subsample_pair(slots[1][0], slots[2][0], work, 0);
+  subsample_pair(weights, unused, work, 1);
+  for_each_element([&](int r, int c) {
+    slots[1][0].at(r, c) = slots[1][0].at(r, c) * reciprocal(weights.at(r, c)) - codings[1].offset;
+    slots[2][0].at(r, c) = slots[2][0].at(r, c) * reciprocal(weights.at(r, c)) - codings[2].offset;
+  });
+}
+
 // The matrix has the codings' scales in it. `kFinishes` adds their offsets too, and clips.
 template <bool kFinishes>
 __device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& recipe) {
@@ -42,7 +69,7 @@ __device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& 
 }
 
 // A tile whose slots may have to be mixed and subsampled.
-template <bool kDeep>
+template <class Reader>
 __device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], const Work& work,
                                                   int x, int y) {
   const Target& target = work.recipe.target;
@@ -54,17 +81,18 @@ __device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], 
   }
   if (work.recipe.mixes) mix<false>(slots, work.recipe);
   if (target.subsamples) {
-    const float4 left =
-        work.columns.lead > 0 ? chroma_to_the_left(slots[1][0], slots[2][0], y) : float4{};
-    subsample(slots[1][0], target, {left.x, left.y});
-    subsample(slots[2][0], target, {left.z, left.w});
+    if (Reader::kMayWeigh && work.recipe.weighs_chroma()) {
+      subsample_by_alpha(slots, work);
+    } else {
+      subsample_pair(slots[1][0], slots[2][0], work, y);
+    }
     if (target.pairs_luma) part_luma(slots[0][0], slots[kSlots - 1][0]);
     if ((threadIdx.y == 0 && lane_column() < work.columns.lead) || lane_row() < work.rows.lead)
       return;
   }
-  store<kDeep>(slots, target,
-               Tiling{work.columns.lead, kWarpsPerBlock}.first_output(x) + lane_column(),
-               Tiling{work.rows.lead}.first_output(y) + lane_row());
+  store<Reader::kPrecise>(slots, target,
+                          Tiling{work.columns.lead, kWarpsPerBlock}.first_output(x) + lane_column(),
+                          Tiling{work.rows.lead}.first_output(y) + lane_row());
 }
 
 template <class Reader, class Filter>
@@ -90,7 +118,7 @@ __device__ __forceinline__ void make_strip(const Work& work, unsigned block) {
     Reader::fill(tiles, work.recipe, slots);
     if (tiles.is_sliced() && !work.slicing.adds_up) return;
     if constexpr (Reader::kCount == kSlots) {
-      convert_and_store<Reader::kPrecise>(slots, work, x, y);
+      convert_and_store<Reader>(slots, work, x, y);
     } else {
       store<Reader::kPrecise>(slots, work.recipe.target, x * kGang * kFragmentSide + lane_column(),
                               y * kFragmentSide + lane_row());

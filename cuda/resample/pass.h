@@ -37,6 +37,11 @@ struct Recipe {
   Target target;
 
   constexpr const Source& alpha() const { return sources[kAlpha]; }
+  // Pixels that share a chroma sample then count by their alpha. Their chroma is clipped first,
+  // since it has no bounds where a filter's lobes bring alpha through zero.
+  constexpr bool weighs_chroma() const {
+    return alpha_mode == AlphaMode::Weighted && target.subsamples;
+  }
   // As from YUV to RGBA, which is common enough for a shorter way.
   constexpr bool mixes_to_words() const {
     return mixes && !target.subsamples && !target.dithers &&

@@ -5,14 +5,15 @@
 
 namespace cudafx {
 
-inline constexpr int kResidentWarps =
-    16;  // a multiprocessor, which leaves each thread 128 registers
+// On a multiprocessor, which leaves each thread 128 registers.
+inline constexpr int kResidentWarps = 16;
 
 // Short tiles go in gangs that give a warp four sums.
 template <int kSlotCount, bool kIsPrecise, bool kReadsOnePlane>
 struct Reader {
   static constexpr int kCount = kSlotCount;
   static constexpr bool kPrecise = kIsPrecise;
+  static constexpr bool kMayWeigh = false;
   static constexpr int kShortWarps = kResidentWarps;
   static constexpr int kShortGang = kSlots / kCount;
   using Long = Tiles<kPrecise, kReadsOnePlane>;
@@ -74,6 +75,8 @@ __device__ __forceinline__ void unweigh(Fragment& colour, Fragment& weights) {
 // Pixels of three or four bytes.
 template <int kBytes, int kChannels, bool kWeighs, bool kPrecise = false>
 struct Pixels : Reader<kSlots, kPrecise, true> {
+  static constexpr bool kMayWeigh = kWeighs;
+
   static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
     using Loader = PixelLoader<kBytes, kChannels, kWeighs>;
     const auto byte = [&](int slot) {
@@ -108,13 +111,15 @@ struct Pixels : Reader<kSlots, kPrecise, true> {
 // Anything, a channel at a time.
 template <bool kPrecise>
 struct AnyChannels : Reader<kSlots, kPrecise, false> {
+  static constexpr bool kMayWeigh = !kPrecise;
+
   static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
 #pragma unroll 1
     for (int slot = 0; slot < kSlots; ++slot) {
       const Source& source = recipe.sources[slot];
       if (!source.exists()) continue;
       Fragment values =
-          !kPrecise && recipe.alpha_mode == AlphaMode::Weighted && slot != kAlpha
+          kMayWeigh && recipe.alpha_mode == AlphaMode::Weighted && slot != kAlpha
               ? read_weighted(tiles, source, recipe.weights)
               : read(tiles, source, slot == kAlpha && recipe.alpha_mode == AlphaMode::Mask);
       // Only constant indices keep the slots in registers.

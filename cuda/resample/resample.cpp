@@ -127,7 +127,7 @@ class PassBuilder {
     // Unmixed chroma is filtered straight to its place, so the even columns are simply taken.
     if (!mixes_) recipe.target.across = {0, 1, 0};
 
-    bool blends = false;
+    bool blends = recipe.target.subsamples;
     for (int slot = 0; slot < kSlots; ++slot) {
       const int c = components[slot];
       if (c == kNoComponent || !in_.format->has(c)) continue;

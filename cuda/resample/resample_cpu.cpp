@@ -39,6 +39,7 @@ class TileMaker {
                         round_up(target.size.height, 2)));
       fill_slots();
       if (recipe_.mixes && !mixes_to_words_) mix();
+      if (recipe_.weighs_chroma()) weigh_chroma();
       for (const TargetPlane& plane : std::span(target.planes).first(target.plane_count))
         store(plane, x, y);
     }
@@ -120,6 +121,22 @@ class TileMaker {
     });
   }
 
+  void weigh_chroma() const {
+    const RowFloats floats;
+    for_each_vector([&](ptrdiff_t i) HWY_ATTR {
+      const auto clipped = [&](int slot) HWY_ATTR {
+        const Target::Coding& coding = recipe_.target.codings[slot];
+        return hn::Clamp(hn::Load(floats, values(slot) + i),
+                         hn::Set(floats, -coding.offset / coding.scale),
+                         hn::Set(floats, (1 - coding.offset) / coding.scale));
+      };
+      const Vector weight = hn::Add(clipped(kAlpha), hn::Set(floats, kWeightOfTransparent));
+      hn::Store(weight, floats, values(kWeightsSlot) + i);
+      for (const int slot : {1, 2})
+        hn::Store(hn::Mul(clipped(slot), weight), floats, values(slot) + i);
+    });
+  }
+
   // `count` samples from twice as many columns. The compiler vectorises both loops.
   void subsample(const float* from, ChromaTaps across, ChromaTaps down, int count,
                  float* __restrict to) const {
@@ -162,6 +179,10 @@ class TileMaker {
         subsample(rows.values[slot], is_luma ? luma : target.across, target.down, count,
                   halved_[slot].data());
         rows.values[slot] = halved_[slot].data();
+        if (!recipe_.weighs_chroma()) continue;
+        subsample(values(kWeightsSlot, row - area_.y) + (x - area_.x), target.across, target.down,
+                  count, halved_[kAlpha].data());
+        for (int i = 0; i < count; ++i) halved_[slot][i] /= halved_[kAlpha][i];
       }
       store_rows(target, to, rows);
     }

@@ -70,7 +70,7 @@ class ShortTiles {
       for (int i = 0; i < kGang; ++i) {
         ahead.columns[i] = {
             columns.first_sources[x_ * kGang + i] + (kTurns ? lane_row() : lane_column()),
-            Chunk::of(columns, x_ * kGang + i, 0)};
+            columns.chunk<Chunk>(x_ * kGang + i, 0)};
       }
       ahead.row.source = rows.first_sources[row_after(1)];
     }
@@ -81,7 +81,7 @@ class ShortTiles {
       ahead.template fetched<Loader>(i / 2, i % 2) = loader.fetch(
           kTurns ? along : kept, lesser((kTurns ? kept : along) + i % 2, loader.plane.height - 1));
     }
-    ahead.row = {rows.first_sources[row_after(2)], Chunk::of(rows, row_after(1), 0)};
+    ahead.row = {rows.first_sources[row_after(2)], rows.chunk<Chunk>(row_after(1), 0)};
   }
 
   template <bool kTurns, class Loader>

@@ -53,52 +53,6 @@ struct Work {
   Slicing slicing;
 };
 
-// Calls `work(loader)`, and again with the high bits if it has any.
-template <class Loader, class Work>
-__device__ __forceinline__ void for_each_depth(const Loader& loader, const Work& work) {
-  work(loader);
-  if constexpr (Loader::kMayBeDeep) {
-    if (loader.is_deep()) work(typename Loader::High{loader});
-  }
-}
-
-// A matrix of halves, and if it is precise a second with what rounding left out.
-template <bool kPrecise>
-struct Halves {
-  static constexpr int kParts = kPrecise ? 2 : 1;
-
-  HalfFragment parts[kParts];
-
-  static __device__ __forceinline__ Halves of(const Fragment& values) {
-    Halves halves{{rounded(values)}};
-    if constexpr (kPrecise) halves.parts[1] = remainder(values, halves.parts[0]);
-    return halves;
-  }
-
-  // A chunk's weights.
-  static __device__ __forceinline__ Halves of(const Band& band, int group, int chunk,
-                                              int lane = threadIdx.x) {
-    Halves weights;
-    CUDAFX_UNROLL
-    for (int part = 0; part < kParts; ++part)
-      weights.parts[part] = band.fragment(group, chunk * kParts + part, lane);
-    return weights;
-  }
-
-  __device__ __forceinline__ void add_across(Fragment& mid, HalfFragment samples) const {
-    CUDAFX_UNROLL
-    for (const HalfFragment& part : parts) add_product(mid, part, samples);
-  }
-
-  template <bool kTransposes>
-  __device__ __forceinline__ void add_down(Fragment& sum, const Halves& mid) const {
-    const Halves& p = kTransposes ? mid : *this;
-    const Halves& q = kTransposes ? *this : mid;
-    p.add_across(sum, q.parts[0]);
-    if constexpr (kPrecise) add_product(sum, p.parts[0], q.parts[1]);
-  }
-};
-
 // Calls `work.operator()<flag>()`.
 __device__ __forceinline__ void with_constant(bool flag, const auto& work) {
   if (flag) return work.template operator()<true>();
@@ -185,7 +139,7 @@ class Tiles {
       for_each_chunk(first, [&](int i, int x) {
         upper[i] = loader.fetch(x, lesser(y, loader.plane.height - 1));
         lower[i] = loader.fetch(x, lesser(y + 1, loader.plane.height - 1));
-        weights[i] = Chunk::of(across, x_, first + i);
+        weights[i] = across.chunk<Chunk>(x_, first + i);
       });
     };
 
@@ -194,10 +148,10 @@ class Tiles {
     const bool has_first_row = may_keep && top == kept_top_;
     kept_top_ = -1;
     fetch(blockIdx.z + has_first_row, 0);
-    if (has_first_row) add_down<Loader>(Chunk::of(down, y_, 0), kept_, sums);
+    if (has_first_row) add_down<Loader>(down.chunk<Chunk>(y_, 0), kept_, sums);
 #pragma unroll 1
     for (int row = blockIdx.z + has_first_row; row < down.chunks; row += gridDim.z) {
-      const Chunk down_weights = Chunk::of(down, y_, row);
+      const Chunk down_weights = down.chunk<Chunk>(y_, row);
       Fragment mid[Loader::kChannels];
       CUDAFX_UNROLL
       for (Fragment& sum : mid) sum = less_centre(centre);
@@ -250,7 +204,7 @@ class Tiles {
         const unsigned quartet = (first + i / kQuartets * 4) * kQuartets + i % kQuartets - wanted;
         across_[i] = {};
         if (quartet / 4 < across.chunks)
-          across_[i] = Chunk::of(across, x_, quartet / 4, (threadIdx.x & ~3) + quartet % 4);
+          across_[i] = across.chunk<Chunk>(x_, quartet / 4, (threadIdx.x & ~3) + quartet % 4);
       }
     }
 
@@ -269,7 +223,7 @@ class Tiles {
           if (i < 2 || i < columns_) pieces[row][lower][i] = load_with_neighbours(from + 4 * i);
         }
       }
-      down_weights[row] = Chunk::of(down, y_, row);
+      down_weights[row] = down.chunk<Chunk>(y_, row);
     }
 
     CUDAFX_UNROLL

@@ -307,6 +307,22 @@ CASE(transparent_pixels_leave_no_halo_and_keep_their_colour) {
   }
 }
 
+CASE(hidden_colour_stays_out_of_shared_chroma) {
+  const Picture in = Picture::painted("RGBA", {64, 16}, [](int c, int x, int y) {
+    const bool shows = x + y < 41;
+    return c == (shows ? 0 : 1) || (c == kAlpha && shows) ? 255 : 0;
+  });
+  for (const Size size : {Size{64, 16}, {150, 38}}) {
+    const Picture out = run(in, {"A420", size, "lanczos"});
+    for (int y = 0; y < size.height / 2; ++y) {
+      for (int x = 0; x < size.width / 2; ++x) {
+        if (alpha_under(out, 1, x, y) > 0)
+          check_near({out.at(1, x, y), out.at(2, x, y)}, {102, 240});
+      }
+    }
+  }
+}
+
 CASE(a_mask_is_opaque_only_where_all_sources_are) {
   for (const char* format : {"BGRA", "A420", "RGB10A2_LE"}) {
     Picture in = Picture::noise(format, {600, 90}, 7, true);

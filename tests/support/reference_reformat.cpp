@@ -81,6 +81,10 @@ class Reformatter {
 
   bool does(char step) const { return steps_.find(step) != std::string::npos; }
 
+  bool weighs_by_alpha() const {
+    return job_.alpha == AlphaRule::Weighted && in_.has_weights() && out_.has_weights();
+  }
+
   // The chroma of a converted picture, as cudargba2nv12 takes it from the pixels.
   Row subsampled(int c, int y) const {
     const auto taps = [&](bool down) -> Weights {
@@ -93,15 +97,27 @@ class Reformatter {
     const int parity = y % fields;
     const int field_rows = (job_.size.height + fields - 1 - parity) / fields;
     Row result(ceil_div(job_.size.width, 1 << out_.x_shift(c)));
+    Row totals(result.size());
+    const bool weighs = weighs_by_alpha() && out_.x_shift(c) > 0;
+    const auto [zero, span] = levels(out_, job_.to, c, 8);
     for (const auto& [down, row_weight] : taps(true)) {
       const int row = clamp((y / fields << out_.y_shift(c)) + down, 0, field_rows - 1);
-      const Row pixels = converted(c, row * fields + parity);
+      Row pixels = converted(c, row * fields + parity);
+      Row shares(pixels.size(), 1);
+      if (weighs) {
+        shares = level(kAlpha, 0, row * fields + parity);
+        for (double& share : shares) share = clamp(share, 1e-9, 1.0);
+        for (double& value : pixels) value = clamp(value, -zero / span, (255 - zero) / span);
+      }
       for (const auto& [right, weight] : taps(false)) {
-        for (int x = 0; std::cmp_less(x, result.size()); ++x)
-          result[x] += row_weight * weight *
-                       pixels[clamp((x << out_.x_shift(c)) + right, 0, job_.size.width - 1)];
+        for (int x = 0; std::cmp_less(x, result.size()); ++x) {
+          const int pixel = clamp((x << out_.x_shift(c)) + right, 0, job_.size.width - 1);
+          result[x] += row_weight * weight * shares[pixel] * pixels[pixel];
+          totals[x] += row_weight * weight * shares[pixel];
+        }
       }
     }
+    for (size_t x = 0; x < result.size(); ++x) result[x] /= totals[x];
     return result;
   }
 
@@ -136,8 +152,7 @@ class Reformatter {
       return result;
     }
     Row result = filtered(c, grid, y, false, [&](int x, int row) { return in_.at(c, x, row); });
-    if (c != kAlpha && job_.alpha == AlphaRule::Weighted && in_.has_weights() &&
-        out_.has_weights()) {
+    if (c != kAlpha && weighs_by_alpha()) {
       const Row alpha =
           filtered(c, grid, y, false, [&](int x, int row) { return alpha_under(in_, c, x, row); });
       const Row product = filtered(c, grid, y, false, [&](int x, int row) {
