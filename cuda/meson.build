@@ -49,6 +49,7 @@ kernel_sources = files(
   'resample/area/halve.cu',
   'resample/area/small_ratio.cu',
   'resample/band.cu',
+  'resample/precise.cu',
   'resample/resample.cu',
 )
 if get_option('seamcarve')
@@ -70,6 +71,7 @@ pixels_dep = declare_dependency(
     'pixels', pixel_sources,
     # Too few processors have SSSE3 without SSE4 to be worth a copy of every loop.
     cpp_args: pixel_args + '-DHWY_DISABLED_TARGETS=HWY_SSSE3',
+    cpp_pch: 'pch/standard.h',
     dependencies: pixel_deps,
     gnu_symbol_visibility: 'hidden',
   ),

@@ -81,6 +81,7 @@ endif
 plugin = shared_module(
   'gstcudafx', plugin_sources,
   cpp_args: plugin_args + element_args,
+  cpp_pch: 'pch/gstreamer.h',
   dependencies: plugin_deps,
   gnu_symbol_visibility: 'hidden',
   link_args: plugin_link_args,

@@ -95,6 +95,7 @@ static_library('fuzz', 'fuzz/region_text.cpp', include_directories: test_include
 tests = executable(
   'cudafx-tests', test_sources,
   cpp_args: test_args + element_args + '-O1',  # they spend their time in the plugin and the references
+  cpp_pch: '../gst/pch/gstreamer.h',
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites

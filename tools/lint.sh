@@ -24,5 +24,9 @@ if (($# == 0)); then
   "$linters/mypy" "${python[@]}"
 fi
 
+# Clang can't read GCC's precompiled headers, and without them it finds missing includes.
+commands=$(mktemp -d)
+trap 'rm -r "$commands"' EXIT
+sed -E 's/ -fpch-preprocess -include [^ ]+//' "$build/compile_commands.json" >"$commands/compile_commands.json"
 # Clang can't parse current CUDA headers, so .cu files are left to nvcc's warnings.
-run-clang-tidy-19 -p "$build" -quiet -j "$(nproc)" "$@" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }
+run-clang-tidy-19 -p "$commands" -quiet -j "$(nproc)" "$@" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }

@@ -405,18 +405,18 @@ struct Enlarge {
 };
 
 // A step from effects.h as a pass.
-template <class TraceScope>
+template <class Step>
 struct AtEveryPoint {
   static constexpr int kResidentBlocks = 4;
-  TraceScope step;
+  Step step;
 
   static constexpr Size tiles(const Patch& patch) {
-    return tiles_covering(TraceScope::extent(patch), kBlock);
+    return tiles_covering(Step::extent(patch), kBlock);
   }
 
   __device__ __forceinline__ void run(const Tile& tile) const {
     const int2 point = point_in(tile);
-    const Size extent = TraceScope::extent(tile.patch);
+    const Size extent = Step::extent(tile.patch);
     if (point.x < extent.width && point.y < extent.height) step(tile.patch, point.x, point.y);
   }
 };
@@ -425,9 +425,8 @@ struct AtEveryPoint {
 template <class Visit>
 void for_each_pass(const Batch& batch, const Visit& visit) {
   if (batch.effect != Effect::Blur) {
-    return run_plain_effect(batch, [&]<class TraceScope>(const TraceScope& step) {
-      visit(AtEveryPoint<TraceScope>{step});
-    });
+    return run_plain_effect(batch,
+                            [&]<class Step>(const Step& step) { visit(AtEveryPoint<Step>{step}); });
   }
   with_kind(batch.samples.kind, [&]<SampleKind kKind>() {
     visit(Reduce<kKind>{batch.samples});

@@ -80,7 +80,7 @@ class Filter {
   virtual void interrupt(Break /*cause*/) {}
 
   // The base class posts them once the frame's memory is unmapped.
-  void warn(std::string text) { warnings_.push_back(std::move(text)); }
+  void warn(const std::string& text) { warnings_.push_back(text); }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:

@@ -1,0 +1,5 @@
+// Precompiled, since parsing these is half of what most files take to compile.
+
+#include <gst/video/video.h>
+
+#include "pch/standard.h"
