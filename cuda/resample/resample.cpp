@@ -86,6 +86,18 @@ bool keeps_matrix(const Picture& in, const Picture& out) {
          (in.colorimetry.kr == out.colorimetry.kr && in.colorimetry.kb == out.colorimetry.kb);
 }
 
+bool weighs(const Picture& in, const Picture& out, const ResampleParams& params) {
+  return params.alpha_mode == AlphaMode::Weighted && in.format->has_weights() &&
+         out.format->has_weights();
+}
+
+// Chroma that is filtered straight to its site may find only hidden colour there, though some of
+// its pixels show. So where each pixel has its own, that is kept until alpha has weighed it.
+bool needs_whole_pixels(const Picture& in, const Picture& out, const ResampleParams& params) {
+  return !keeps_matrix(in, out) || (weighs(in, out, params) && out.format->chroma_block().width >
+                                                                   in.format->chroma_block().width);
+}
+
 // Builds the passes for a frame, or for one of its fields.
 class PassBuilder {
  public:
@@ -98,7 +110,7 @@ class PassBuilder {
         placement_(placement),
         params_(params),
         parity_(parity),
-        mixes_(!keeps_matrix(in, out)) {}
+        mixes_(needs_whole_pixels(in, out, params)) {}
 
   void run(Device& device, TableCache& tables) const {
     const Format& format = *out_.format;
@@ -142,8 +154,7 @@ class PassBuilder {
 
     if (params_.alpha_mode == AlphaMode::Mask && recipe.alpha().exists())
       recipe.alpha_mode = AlphaMode::Mask;
-    if (params_.alpha_mode == AlphaMode::Weighted && blends && in_.format->has_weights() &&
-        out_.format->has_weights()) {
+    if (blends && weighs(in_, out_, params_)) {
       recipe.alpha_mode = AlphaMode::Weighted;
       recipe.weights = in_.channel(kAlpha);
     }

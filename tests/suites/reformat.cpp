@@ -323,6 +323,25 @@ CASE(hidden_colour_stays_out_of_shared_chroma) {
   }
 }
 
+// The site of a chroma sample may be transparent though some of its pixels show.
+CASE(hidden_colour_stays_out_where_the_matrix_stays) {
+  constexpr std::array kRed{63, 102, 240, 255};
+  constexpr std::array kHiddenGreen{173, 42, 26, 0};
+  const Picture in = Picture::painted("VUYA", {64, 16}, [&](int c, int x, int y) {
+    return std::abs(x + y - 36) < 9 ? kRed[c] : kHiddenGreen[c];
+  });
+  for (const char* method : kMethods) {
+    for (const Size size : {Size{64, 16}, {150, 38}, {330, 170}}) {
+      const Reformatting job{"A420", size, method};
+      Reference red = reformatted(in, job);
+      red.row = [&, reference = red.row](int c, int y) {
+        return c == 1 || c == 2 ? std::vector<double>(size.width / 2, kRed[c]) : reference(c, y);
+      };
+      in_context(method, [&] { check_matches(run(in, job), red); });
+    }
+  }
+}
+
 CASE(a_mask_is_opaque_only_where_all_sources_are) {
   for (const char* format : {"BGRA", "A420", "RGB10A2_LE"}) {
     Picture in = Picture::noise(format, {600, 90}, 7, true);

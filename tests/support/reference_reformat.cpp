@@ -52,7 +52,8 @@ class Reformatter {
     steps_ = steps.at(job.direction);
     const bool has_gray = in.components() == 1 || out_.components() == 1;
     mixes_ = is_rgb(in) != is_rgb(out_) ||
-             (!is_rgb(in) && !has_gray && job.from.matrix != job.to.matrix);
+             (!is_rgb(in) && !has_gray && job.from.matrix != job.to.matrix) ||
+             (weighs_by_alpha() && out_.x_shift(1) > in.x_shift(1));
   }
 
   Row row(int c, int y) const {
