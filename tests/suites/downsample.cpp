@@ -39,6 +39,21 @@ CASE(any_ratio_in_every_format) {
   }
 }
 
+// For each value, one block whose mean lies on the tie above it, and one just short of that.
+CASE(ties_round_up_at_any_area) {
+  for (const Size block : {Size{3, 2}, {7, 14}, {30, 68}, {31, 66}, {32, 64}, {31, 700}}) {
+    const Picture in =
+        Picture::painted("GRAY8", {510 * block.width, block.height}, [&](int, int x, int y) {
+          const int index = x / block.width;
+          const int place = y * block.width + x % block.width;
+          return index / 2 + (place + 1 - index % 2 < block.width * block.height / 2 ? 1 : 0);
+        });
+    check(process("cudadownsample", in, {.out_fields = "width=510,height=1"}) ==
+              Picture::painted("GRAY8", {510, 1}, [](int, int x, int) { return (x + 1) / 2; }),
+          "means of ", block, " are rounded wrongly");
+  }
+}
+
 CASE(sums_beyond_32_bits) {
   for (const char* format : {"RGBA", "GRAY16_LE"}) {
     const Picture white =
