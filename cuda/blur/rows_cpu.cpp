@@ -20,101 +20,101 @@ using Pixels = hn::RebindToUnsigned<Floats>;
 
 constexpr Fixed kZeroAndAHalf = 128 * 128 + 64;
 
-// These return how many samples they did, in whole vectors.
-int decode_vectors(const uint8_t* from, const Samples& samples, int count, float* to) {
+// Calls `work(first)` for runs that cover the samples. The last overlaps the one before.
+template <class Work>
+HWY_INLINE bool try_runs(int count, int run, const Work& work) {
+  if (count < run) return false;
+  for (int first = 0; first < count; first += run) work(lesser(first, count - run));
+  return true;
+}
+
+// These return false, having done nothing, for a row shorter than their vectors.
+bool decode_vectors(const uint8_t* from, const Samples& samples, int count, float* to) {
   const Floats floats;
   const Ints ints;
   const int lanes = static_cast<int>(hn::Lanes(floats));
-  int i = 0;
   if (samples.kind == SampleKind::Bytes) {
-    for (; i + lanes <= count; i += lanes) {
+    return try_runs(count, lanes, [&](int i) HWY_ATTR {
       const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Floats>(), from + i);
       hn::StoreU(hn::ConvertTo(floats, hn::PromoteTo(ints, bytes)), floats, to + i);
-    }
-  } else if (samples.kind == SampleKind::Shorts) {
+    });
+  }
+  if (samples.kind == SampleKind::Shorts) {
     const auto* shorts = reinterpret_cast<const uint16_t*>(from);
-    for (; i + lanes <= count; i += lanes) {
+    return try_runs(count, lanes, [&](int i) HWY_ATTR {
       const auto wide = hn::PromoteTo(ints, hn::LoadU(hn::Rebind<uint16_t, Floats>(), shorts + i));
       const auto value =
           hn::And(hn::ShiftRightSame(wide, samples.shift), hn::Set(ints, samples.peak));
       hn::StoreU(hn::ConvertTo(floats, value), floats, to + i);
-    }
-  } else {
-    for (; i + 4 * lanes <= count; i += 4 * lanes) {
-      const auto pixels = hn::LoadU(ints, reinterpret_cast<const int32_t*>(from + i));
-      const auto channel = [&](int c) HWY_ATTR {
-        const auto byte = hn::ShiftRightSame(pixels, (8 * c + samples.alpha_rotation) % 32);
-        return hn::ConvertTo(floats, hn::And(byte, hn::Set(ints, 0xFF)));
-      };
-      const auto weight = hn::Max(channel(3), hn::Set(floats, kWeightOfTransparent));
-      hn::StoreInterleaved4(hn::Mul(channel(0), weight), hn::Mul(channel(1), weight),
-                            hn::Mul(channel(2), weight), weight, floats, to + i);
-    }
+    });
   }
-  return i;
+  return try_runs(count, 4 * lanes, [&](int i) HWY_ATTR {
+    const auto pixels = hn::LoadU(ints, reinterpret_cast<const int32_t*>(from + i));
+    const auto channel = [&](int c) HWY_ATTR {
+      const auto byte = hn::ShiftRightSame(pixels, (8 * c + samples.alpha_rotation) % 32);
+      return hn::ConvertTo(floats, hn::And(byte, hn::Set(ints, 0xFF)));
+    };
+    const auto weight = hn::Max(channel(3), hn::Set(floats, kWeightOfTransparent));
+    hn::StoreInterleaved4(hn::Mul(channel(0), weight), hn::Mul(channel(1), weight),
+                          hn::Mul(channel(2), weight), weight, floats, to + i);
+  });
 }
 
-int encode_vectors(const float* from, const Samples& samples, int count, uint8_t* to) {
+bool encode_vectors(const float* from, const Samples& samples, int count, uint8_t* to) {
   const Floats floats;
   const int lanes = static_cast<int>(hn::Lanes(floats));
-  int i = 0;
   if (samples.kind == SampleKind::Bytes) {
     const hn::Rebind<uint8_t, Floats> bytes;
-    for (; i + lanes <= count; i += lanes) {
+    return try_runs(count, lanes, [&](int i) HWY_ATTR {
       hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadU(floats, from + i))), bytes, to + i);
-    }
-  } else if (samples.kind == SampleKind::Shorts) {
+    });
+  }
+  if (samples.kind == SampleKind::Shorts) {
     const hn::Rebind<uint16_t, Floats> shorts;
-    for (; i + lanes <= count; i += lanes) {
+    return try_runs(count, lanes, [&](int i) HWY_ATTR {
       const auto value =
           hn::ShiftLeftSame(hn::NearestInt(hn::LoadU(floats, from + i)), samples.shift);
       hn::StoreU(hn::DemoteTo(shorts, value), shorts, reinterpret_cast<uint16_t*>(to) + i);
-    }
-  } else {
-    const Pixels pixels;
-    for (; i + 4 * lanes <= count; i += 4 * lanes) {
-      hn::Vec<Floats> first;
-      hn::Vec<Floats> second;
-      hn::Vec<Floats> third;
-      hn::Vec<Floats> weight;
-      hn::LoadInterleaved4(floats, from + i, first, second, third, weight);
-      const auto unweigh = hn::Div(hn::Set(floats, 1), weight);
-      const auto channel = [&](int c, hn::Vec<Floats> value) HWY_ATTR {
-        return hn::ShiftLeftSame(hn::BitCast(pixels, hn::NearestInt(value)),
-                                 (8 * c + samples.alpha_rotation) % 32);
-      };
-      const auto low =
-          hn::Or(channel(0, hn::Mul(first, unweigh)), channel(1, hn::Mul(second, unweigh)));
-      const auto high = hn::Or(channel(2, hn::Mul(third, unweigh)), channel(3, weight));
-      hn::StoreU(hn::Or(low, high), pixels, reinterpret_cast<uint32_t*>(to + i));
-    }
+    });
   }
-  return i;
+  const Pixels pixels;
+  return try_runs(count, 4 * lanes, [&](int i) HWY_ATTR {
+    hn::Vec<Floats> first;
+    hn::Vec<Floats> second;
+    hn::Vec<Floats> third;
+    hn::Vec<Floats> weight;
+    hn::LoadInterleaved4(floats, from + i, first, second, third, weight);
+    const auto unweigh = hn::Div(hn::Set(floats, 1), weight);
+    const auto channel = [&](int c, hn::Vec<Floats> value) HWY_ATTR {
+      return hn::ShiftLeftSame(hn::BitCast(pixels, hn::NearestInt(value)),
+                               (8 * c + samples.alpha_rotation) % 32);
+    };
+    const auto low =
+        hn::Or(channel(0, hn::Mul(first, unweigh)), channel(1, hn::Mul(second, unweigh)));
+    const auto high = hn::Or(channel(2, hn::Mul(third, unweigh)), channel(3, weight));
+    hn::StoreU(hn::Or(low, high), pixels, reinterpret_cast<uint32_t*>(to + i));
+  });
 }
 
-int decode_fixed(const uint8_t* from, int count, Fixed* to) {
+bool decode_fixed(const uint8_t* from, int count, Fixed* to) {
   const hn::ScalableTag<Fixed> shorts;
   const hn::Rebind<uint8_t, decltype(shorts)> bytes;
   const int lanes = static_cast<int>(hn::Lanes(shorts));
-  int i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  return try_runs(count, lanes, [&](int i) HWY_ATTR {
     const auto centred =
         hn::Sub(hn::PromoteTo(shorts, hn::LoadU(bytes, from + i)), hn::Set(shorts, 128));
     hn::StoreU(hn::ShiftLeft<7>(centred), shorts, to + i);
-  }
-  return i;
+  });
 }
 
-int encode_fixed(const Fixed* from, int count, uint8_t* to) {
+bool encode_fixed(const Fixed* from, int count, uint8_t* to) {
   const hn::ScalableTag<Fixed> shorts;
   const hn::Rebind<uint8_t, decltype(shorts)> bytes;
   const int lanes = static_cast<int>(hn::Lanes(shorts));
-  int i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  return try_runs(count, lanes, [&](int i) HWY_ATTR {
     const auto raised = hn::Add(hn::LoadU(shorts, from + i), hn::Set(shorts, kZeroAndAHalf));
     hn::StoreU(hn::DemoteTo(bytes, hn::ShiftRight<7>(raised)), bytes, to + i);
-  }
-  return i;
+  });
 }
 
 // The bits that all pixels have. The compiler vectorises this for each target.
@@ -141,10 +141,10 @@ HWY_EXPORT(encode_fixed);
 HWY_EXPORT(common_bits);
 
 void decode_row(const uint8_t* from, const Samples& samples, int count, float* to) {
+  if (HWY_DYNAMIC_DISPATCH(decode_vectors)(from, samples, count, to)) return;
   const size_t bytes = samples.bytes();
   with_kind(samples.kind, [&]<SampleKind kKind>() {
-    for (int i = HWY_DYNAMIC_DISPATCH(decode_vectors)(from, samples, count, to); i < count;
-         i += 4) {
+    for (int i = 0; i < count; i += 4) {
       const int rest = lesser(4, count - i);
       std::array<uint32_t, 2> words{};
       std::memcpy(words.data(), from + i * bytes, rest * bytes);
@@ -154,10 +154,10 @@ void decode_row(const uint8_t* from, const Samples& samples, int count, float* t
 }
 
 void encode_row(const float* from, const Samples& samples, int count, uint8_t* to) {
+  if (HWY_DYNAMIC_DISPATCH(encode_vectors)(from, samples, count, to)) return;
   const size_t bytes = samples.bytes();
   with_kind(samples.kind, [&]<SampleKind kKind>() {
-    for (int i = HWY_DYNAMIC_DISPATCH(encode_vectors)(from, samples, count, to); i < count;
-         i += 4) {
+    for (int i = 0; i < count; i += 4) {
       const int rest = lesser(4, count - i);
       Quad quad{};
       std::copy_n(from + i, rest, quad.begin());
@@ -169,12 +169,13 @@ void encode_row(const float* from, const Samples& samples, int count, uint8_t* t
 }
 
 void decode_row(const uint8_t* from, const Samples& /*samples*/, int count, Fixed* to) {
-  for (int i = HWY_DYNAMIC_DISPATCH(decode_fixed)(from, count, to); i < count; ++i)
-    to[i] = static_cast<Fixed>((from[i] - 128) * 128);
+  if (HWY_DYNAMIC_DISPATCH(decode_fixed)(from, count, to)) return;
+  for (int i = 0; i < count; ++i) to[i] = static_cast<Fixed>((from[i] - 128) * 128);
 }
 
 void encode_row(const Fixed* from, const Samples& /*samples*/, int count, uint8_t* to) {
-  for (int i = HWY_DYNAMIC_DISPATCH(encode_fixed)(from, count, to); i < count; ++i)
+  if (HWY_DYNAMIC_DISPATCH(encode_fixed)(from, count, to)) return;
+  for (int i = 0; i < count; ++i)
     to[i] = static_cast<uint8_t>((from[i] + HWY_NAMESPACE::kZeroAndAHalf) >> 7);
 }
 
