@@ -71,7 +71,8 @@ pixels_dep = declare_dependency(
     'pixels', pixel_sources,
     # Too few processors have SSSE3 without SSE4 to be worth a copy of every loop.
     cpp_args: pixel_args + '-DHWY_DISABLED_TARGETS=HWY_SSSE3',
-    cpp_pch: 'pch/standard.h',
+    # GCC 12 crashes on SVE's intrinsics after a precompiled header.
+    cpp_pch: host_machine.cpu_family() == 'aarch64' ? [] : 'pch/standard.h',
     dependencies: pixel_deps,
     gnu_symbol_visibility: 'hidden',
   ),
