@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 build=${CUDAFX_BUILD:-build}
 # shellcheck source=tools/packages.sh
 source tools/packages.sh
-install_missing git clang-format-19 clang-tidy-19 shellcheck python3-venv
+install_missing git clang-format-19 clang-tidy-22 shellcheck python3-venv
 
 if (($# == 0)); then
   git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
@@ -29,4 +29,5 @@ commands=$(mktemp -d)
 trap 'rm -r "$commands"' EXIT
 sed -E 's/ -fpch-preprocess -include [^ ]+//' "$build/compile_commands.json" >"$commands/compile_commands.json"
 # Clang can't parse current CUDA headers, so .cu files are left to nvcc's warnings.
-run-clang-tidy-19 -p "$commands" -quiet -j "$(nproc)" "$@" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }
+# Versions before 22 also walk the system's headers, and take twice as long.
+run-clang-tidy-22 -p "$commands" -quiet -j "$(nproc)" "$@" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }

@@ -37,7 +37,7 @@ void price_line(const Sheet& sheet, int y, typename C::Cell* __restrict cells) {
 }
 
 // `above` may be read one before and one beyond its `count` keys.
-template <class C, class Key = typename C::Key>
+template <class C, class Key = C::Key>
 void descend_line(const typename C::Cell* __restrict cells, const Key* __restrict above, int count,
                   Key* __restrict keys, uint8_t* __restrict turns) {
   for (int x = 0; x < count; ++x) {
@@ -51,7 +51,7 @@ void descend_line(const typename C::Cell* __restrict cells, const Key* __restric
 template <class C>
 void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int first_band,
                    int end_band) {
-  using Key = typename C::Key;
+  using Key = C::Key;
   const auto place = [&](int band) {
     return bands.begin(band) - bands.begin(first_band) + band - first_band + 1;
   };
@@ -65,7 +65,7 @@ void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int
   for (int y = 0; y < search.sheet.lines; ++y) {
     cpu.throw_if_cancelled();
     const auto* cells =
-        static_cast<const typename C::Cell*>(search.cells) + ptrdiff_t{y} * search.sheet.pitch;
+        static_cast<const C::Cell*>(search.cells) + ptrdiff_t{y} * search.sheet.pitch;
     for (int band = first_band; band < end_band; ++band) {
       const int x = bands.begin(band);
       descend_line<C>(cells + x, &above[place(band)], bands.end(band) - x, &keys[place(band)],
@@ -84,7 +84,7 @@ void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int
 
 void price(const Search& search, int y) {
   with_costs(search, [&]<class C>() {
-    auto* cells = static_cast<typename C::Cell*>(search.cells);
+    auto* cells = static_cast<C::Cell*>(search.cells);
     price_line<C>(search.sheet, y, cells + ptrdiff_t{y} * search.sheet.pitch);
   });
 }

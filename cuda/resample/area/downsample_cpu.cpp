@@ -21,7 +21,7 @@ void add_row(const Shrinking job, const uint8_t* __restrict row, uint32_t weight
 
 template <class Texels>
 void shrink_rows(const Cpu& cpu, const Shrinking job, int begin, int end) {
-  using Column = typename Texels::Column;
+  using Column = Texels::Column;
   std::vector<Column> columns(ceil_div(job.in.row_bytes(), 4));
   std::vector<uint32_t> sums(columns.size() * Column::kSums);
   std::optional<RatioRows> ratio;
