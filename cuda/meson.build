@@ -6,6 +6,7 @@ pixel_sources = files(
   'blur/blur.cpp',
   'blur/direct_cpu.cpp',
   'blur/gaussian.cpp',
+  'blur/layers.cpp',
   'blur/mix_cpu.cpp',
   'blur/patch.cpp',
   'blur/patch_cpu.cpp',

@@ -22,7 +22,7 @@ kernel_cases=(
   'downsample.whole*' 'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*'
   'redact.zones*' 'redact.pixel*' 'redact.back*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
   'seamcarve.exact_breaks*' 'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*'
-  'downsample.alpha*' 'views.no_filter*' 'views.each*'
+  'downsample.alpha*' 'blur.packed*' 'views.no_filter*' 'views.each*'
 )
 
 # sanitize TOOL PATTERN: the output in one piece, since several run at once.

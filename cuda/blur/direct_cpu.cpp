@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <numeric>
 
+#include "blur/direct.h"
 #include "blur/rows.h"
 
 namespace cudafx {
@@ -15,18 +15,19 @@ constexpr int kMaxReach = 16;  // beyond it, the coarse grid is faster and fixed
 constexpr int kStripBytes = 1536;
 
 template <class Lane>
-std::vector<Lane> weights_of(const Gaussian& gaussian) {
-  std::vector<float> taps = gaussian.taps();
+auto weights_of(const std::array<std::vector<float>, 2>& taps) {
   if constexpr (std::is_same_v<Lane, float>) {
-    return taps;
+    return taps[0];
   } else {
     constexpr int kOne = 1 << 15;
-    std::vector<Fixed> weights(taps.size());
-    for (size_t i = 1; i < taps.size(); ++i)
-      weights[i] = static_cast<Fixed>(std::lround(taps[i] * kOne));
-    // The centre takes up the rounding, so that a flat picture stays flat.
-    const int sides = 2 * std::accumulate(weights.begin(), weights.end(), 0);
-    weights[0] = static_cast<Fixed>(lesser(kOne - sides, kOne - 1));
+    std::vector<FixedPair> weights(taps[0].size());
+    for (size_t parity = 0; parity < 2; ++parity) {
+      int sides = 0;
+      for (size_t i = 1; i < weights.size(); ++i)
+        sides += weights[i][parity] = static_cast<Fixed>(std::lround(taps[parity][i] * kOne));
+      // The centre takes up the rounding, so that a flat picture stays flat.
+      weights[0][parity] = static_cast<Fixed>(lesser(kOne - 2 * sides, kOne - 1));
+    }
     return weights;
   }
 }
@@ -36,37 +37,61 @@ void prefetch(const Plane& plane, int x, int y, int width) {
   for (int i = 0; i < width * plane.texel_bytes; i += 64) __builtin_prefetch(first + i);
 }
 
+// Mends the borders of a row that was decoded from texel `first` to `end`.
+template <class Lane>
+void interleave_borders(const PlaneBlur& job, int first, int end, Lane* row) {
+  const auto repeat = [&](int x) {
+    for (int byte = 0; byte < 2; ++byte) {
+      const int source = job.interleaving.nearest(x, byte, job.in.width);
+      row[2 * (x - first) + byte] = row[2 * (source - first) + byte];
+    }
+  };
+  for (int x = first; x < 0; ++x) repeat(x);
+  for (int x = job.in.width; x < end; ++x) repeat(x);
+}
+
 template <class Lane>
 void blur_band(const Cpu& cpu, const PlaneBlur& job, int begin, int end) {
   constexpr int kStripSamples = kStripBytes / sizeof(Lane);
   static_assert(kStripBytes % kMixedBytes == 0);
-  const std::vector<Lane> across = weights_of<Lane>(job.x);
-  const std::vector<Lane> down = weights_of<Lane>(job.y);
+  const auto across = weights_of<Lane>({job.taps_across(0), job.taps_across(1)});
+  const auto down = weights_of<Lane>({job.y.taps(), job.y.taps()});
+  const int reach = job.radius_across();
+  Plane whole = job.in;  // with the V that an odd row ends in
+  if (job.interleaving.exists()) whole.width = round_up(whole.width, 2);
   const int channels = job.in.texel_bytes / job.samples.bytes();
   const int strip_width = kStripSamples / channels;
 
   struct alignas(64) Row {
     std::array<Lane, kStripSamples> samples;
   };
-  std::vector<Lane> decoded(kStripSamples + 2 * job.x.radius * channels);
+  std::vector<Lane> decoded(kStripSamples + 2 * reach * channels);
   std::vector<const Lane*> shifted(2 * across.size() - 1);
   for (size_t tap = 0; tap < shifted.size(); ++tap) shifted[tap] = &decoded[tap * channels];
   std::vector<Lane*> window(2 * down.size() - 1);  // oldest first
   std::vector<Row> rows(window.size() + 1);
   for (size_t tap = 0; tap < window.size(); ++tap) window[tap] = rows[tap].samples.data();
   Lane* result = rows.back().samples.data();
+  const auto mix_across = [&](int count, Lane* sum) {
+    if constexpr (std::is_same_v<Lane, float>) {
+      if (channels == 4 && try_mixing_pixels(decoded.data(), across, count, sum)) return;
+    }
+    mix_mirrored(shifted, across.data(), count, sum);
+  };
 
-  for (int x = 0; x < job.in.width; x += strip_width) {
-    const int width = lesser(strip_width, job.in.width - x);
+  for (int x = 0; x < whole.width; x += strip_width) {
+    const int width = lesser(strip_width, whole.width - x);
     for (int y = begin - 2 * job.y.radius; y < end; ++y) {
       cpu.throw_if_cancelled();
       // Rows are too far apart for the processor to see what comes next.
-      prefetch(job.in, x, y + job.y.radius + 2, width);
-      prefetch(job.out, x, y + 1, width);
-      decode_with_borders(job.in, y + job.y.radius, job.samples, x - job.x.radius,
-                          width + 2 * job.x.radius, decoded.data());
+      prefetch(job.in, x, y + job.y.radius + 4, lesser(width + reach, whole.width - x));
+      prefetch(job.out, x, y + 2, width);
+      decode_with_borders(whole, y + job.y.radius, job.samples, x - reach, width + 2 * reach,
+                          decoded.data());
+      if (job.interleaving.exists())
+        interleave_borders(job, x - reach, x + width + reach, decoded.data());
       std::ranges::rotate(window, window.begin() + 1);
-      mix_mirrored(shifted, across.data(), width * channels, window.back());
+      mix_across(width * channels, window.back());
       if (y < begin) continue;
       mix_mirrored(window, down.data(), width * channels, result);
       encode_row(result, job.samples, width * channels, job.out.texel(x, y));
@@ -86,20 +111,25 @@ bool has_transparency(Cpu& cpu, const PlaneBlur& job) {
 
 }  // namespace
 
-bool try_direct_blur(Cpu& cpu, const PlaneBlur& job) {
+bool suits_direct_blur(Cpu& /*cpu*/, const PlaneBlur& job, std::span<const PlaneBlur> /*frame*/) {
+  if (job.interleaving.exists()) return job.radius() <= kMaxReach;
   const auto coarse_is_faster = [](const Gaussian& axis) {
     return axis.whole && axis.radius > kMaxReach;
   };
-  if (coarse_is_faster(job.x) || coarse_is_faster(job.y)) return false;
-  const SampleKind kind = job.samples.kind;
-  const bool in_fixed_point =
-      greater(job.x.radius, job.y.radius) <= kMaxReach &&
-      (kind == SampleKind::Bytes || (kind == SampleKind::Weighted && !has_transparency(cpu, job)));
-  const TraceScope trace(cpu,
-                         in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
-  const auto band = in_fixed_point ? blur_band<Fixed> : blur_band<float>;
-  cpu.split_rows(job.out.size(), [&](int begin, int end) { band(cpu, job, begin, end); });
-  return true;
+  return !coarse_is_faster(job.x) && !coarse_is_faster(job.y);
+}
+
+void blur_directly(Cpu& cpu, std::span<const PlaneBlur> jobs) {
+  for (const PlaneBlur& job : jobs) {
+    const SampleKind kind = job.samples.kind;
+    const bool in_fixed_point = job.radius() <= kMaxReach &&
+                                (kind == SampleKind::Bytes ||
+                                 (kind == SampleKind::Weighted && !has_transparency(cpu, job)));
+    const TraceScope trace(cpu,
+                           in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
+    const auto band = in_fixed_point ? blur_band<Fixed> : blur_band<float>;
+    cpu.split_rows(job.out.size(), [&](int begin, int end) { band(cpu, job, begin, end); });
+  }
 }
 
 }  // namespace cudafx

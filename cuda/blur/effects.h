@@ -10,8 +10,6 @@ namespace cudafx {
 // Pixelation, first step: each column of texels, summed over a row of cells.
 template <SampleKind kKind>
 struct SumCellColumns {
-  Samples samples;
-
   static constexpr Size extent(const Patch& patch) {
     return {patch.area.width, patch.cell_counts().height};
   }
@@ -22,7 +20,7 @@ struct SumCellColumns {
     for (int y = top; y < lesser(top + patch.cell.height, patch.area.bottom()); ++y) {
       const std::array<uint32_t, 2> words{
           read_bytes(patch.in.texel(patch.area.x + x, y), patch.in.texel_bytes), 0U};
-      const Quad texel = decode<kKind>(words.data(), samples);
+      const Quad texel = decode<kKind>(words.data(), patch.samples);
       for (int c = 0; c < 4; ++c) sum[c] += texel[c];
     }
     for (int c = 0; c < 4; ++c) {
@@ -39,8 +37,6 @@ CUDAFX_PORTABLE float* cell_slot(const Patch& patch, int column, int row) {
 // Second step: each cell's mean, as a texel.
 template <SampleKind kKind>
 struct AverageCells {
-  Samples samples;
-
   static constexpr Size extent(const Patch& patch) { return patch.cell_counts(); }
 
   CUDAFX_PORTABLE void operator()(const Patch& patch, int column, int row) const {
@@ -55,7 +51,7 @@ struct AverageCells {
       mean[c] = static_cast<float>(sum) / static_cast<float>(width * height);
     }
     std::array<uint32_t, 2> words{};
-    encode<kKind>(mean, samples, words.data());
+    encode<kKind>(mean, patch.samples, words.data());
     write_bytes(reinterpret_cast<uint8_t*>(slot), words[0], 4);
   }
 };
@@ -77,7 +73,7 @@ struct WriteTexels {
       const float* slot = cell_slot(patch, right / patch.cell.width, down / patch.cell.height);
       texel = read_bytes(reinterpret_cast<const uint8_t*>(slot), bytes);
     }
-    write_bytes(patch.out.texel(x, y), texel, bytes);
+    patch.write_texel(patch.out.texel(x, y), texel, bytes);
   }
 };
 
@@ -85,9 +81,9 @@ struct WriteTexels {
 template <class Run>
 void run_plain_effect(const Batch& batch, const Run& run) {
   if (batch.effect == Effect::Pixelate) {
-    with_kind(batch.samples.kind, [&]<SampleKind kKind>() {
-      run(SumCellColumns<kKind>{batch.samples});
-      run(AverageCells<kKind>{batch.samples});
+    with_kind(batch.kind(), [&]<SampleKind kKind>() {
+      run(SumCellColumns<kKind>{});
+      run(AverageCells<kKind>{});
     });
   }
   run(WriteTexels{batch.stencils, batch.effect});

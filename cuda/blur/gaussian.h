@@ -27,16 +27,18 @@ std::array<Gaussian, 2> gaussians_for(const Picture& picture, int plane, const B
 
 enum class SampleKind : uint8_t { Bytes, Shorts, Weighted };
 
-// How to read a frame's samples.
+// How to read a plane's samples.
 struct Samples {
   SampleKind kind = SampleKind::Bytes;
   int shift = 0;
   int peak = 255;
-  int alpha_rotation = 0;  // bits by which to rotate a pixel right, to have its alpha on top
+  int alpha_rotation = 0;     // bits by which to rotate a pixel right, to have its alpha on top
+  uint32_t foreign_bits = 0;  // of each word, which belong to another layer
 
-  static Samples of(const Format& format, bool weigh_by_alpha);
+  static Samples of(const Format& format, int plane, bool weigh_by_alpha);
 
   constexpr int bytes() const { return kind == SampleKind::Shorts ? 2 : 1; }
+  constexpr int centre() const { return (peak + 1) / 2; }
 };
 
 // Calls `work.operator()<kind>()`.
@@ -46,17 +48,5 @@ void with_kind(SampleKind kind, const Work& work) {
   if (kind == SampleKind::Shorts) return work.template operator()<SampleKind::Shorts>();
   work.template operator()<SampleKind::Weighted>();
 }
-
-struct PlaneBlur {
-  Plane in;
-  Plane out;
-  Samples samples;
-  Gaussian x;
-  Gaussian y;
-};
-
-// Both passes in one sweep, for short kernels. Returns false, having done nothing, for long ones.
-bool try_direct_blur(Cpu& cpu, const PlaneBlur& job);
-bool try_direct_blur(Gpu& gpu, const PlaneBlur& job);
 
 }  // namespace cudafx

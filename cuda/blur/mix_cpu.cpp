@@ -1,5 +1,7 @@
 // Weighted sums of rows: both passes of every blur on the CPU.
 
+#include <bit>
+
 #include "blur/rows.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -46,15 +48,26 @@ int mix_vectors(const float* const* rows, const float* weights, int taps, int co
   return static_cast<int>(i);
 }
 
-template <class Lane>
-HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Lane* weights, int count,
+template <class Lane, class Weight>
+HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Weight* weights, int count,
                           Lane* sum) {
-  using Tag = hn::CappedTag<Lane, kMixedBytes / 4 / sizeof(Lane)>;
+  using Tag = hn::CappedTag<Lane, kMixedBytes / 8 / sizeof(Lane)>;
   using Vector = hn::Vec<Tag>;
   const Tag tag;
   const ptrdiff_t lanes = static_cast<int>(hn::Lanes(tag));
   const int radius = static_cast<int>(rows.size() / 2);
   const Lane* const* middle = rows.data() + radius;
+  // For a vector that starts at a sample of this parity.
+  const auto weight_at = [&](int distance, [[maybe_unused]] int parity) HWY_ATTR {
+    if constexpr (std::is_same_v<Lane, float>) {
+      return hn::Set(tag, weights[distance]);
+    } else if constexpr (hn::MaxLanes(Tag()) == 1) {
+      return hn::Set(tag, weights[distance][parity]);
+    } else {
+      const hn::Repartition<int32_t, Tag> pairs;
+      return hn::BitCast(tag, hn::Set(pairs, std::bit_cast<int32_t>(weights[distance])));
+    }
+  };
   const auto times = [](Vector value, Vector weight) HWY_ATTR {
     if constexpr (std::is_same_v<Lane, float>) {
       return hn::Mul(value, weight);
@@ -71,19 +84,17 @@ HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Lane* weights
     }
   };
   for (ptrdiff_t i = 0; i < count; i += 4 * lanes) {
-    Vector weight = hn::Set(tag, weights[0]);
-    Vector a = times(hn::LoadU(tag, *middle + i), weight);
-    Vector b = times(hn::LoadU(tag, *middle + i + lanes), weight);
-    Vector c = times(hn::LoadU(tag, *middle + i + 2 * lanes), weight);
-    Vector d = times(hn::LoadU(tag, *middle + i + 3 * lanes), weight);
+    Vector a = times(hn::LoadU(tag, *middle + i), weight_at(0, 0));
+    Vector b = times(hn::LoadU(tag, *middle + i + lanes), weight_at(0, 1));
+    Vector c = times(hn::LoadU(tag, *middle + i + 2 * lanes), weight_at(0, 0));
+    Vector d = times(hn::LoadU(tag, *middle + i + 3 * lanes), weight_at(0, 1));
     for (int distance = 1; distance <= radius; ++distance) {
-      weight = hn::Set(tag, weights[distance]);
       const Lane* before = middle[-distance] + i;
       const Lane* after = middle[distance] + i;
-      a = hn::Add(a, times(pair(before, after), weight));
-      b = hn::Add(b, times(pair(before + lanes, after + lanes), weight));
-      c = hn::Add(c, times(pair(before + 2 * lanes, after + 2 * lanes), weight));
-      d = hn::Add(d, times(pair(before + 3 * lanes, after + 3 * lanes), weight));
+      a = hn::Add(a, times(pair(before, after), weight_at(distance, 0)));
+      b = hn::Add(b, times(pair(before + lanes, after + lanes), weight_at(distance, 1)));
+      c = hn::Add(c, times(pair(before + 2 * lanes, after + 2 * lanes), weight_at(distance, 0)));
+      d = hn::Add(d, times(pair(before + 3 * lanes, after + 3 * lanes), weight_at(distance, 1)));
     }
     hn::StoreU(a, tag, sum + i);
     hn::StoreU(b, tag, sum + i + lanes);
@@ -92,12 +103,44 @@ HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Lane* weights
   }
 }
 
+// Wide vectors pay dearly for unaligned loads. One vector along is as many taps along as it has
+// pixels, so taking the taps in that stride serves eight sums with one new load each.
+bool mix_pixels([[maybe_unused]] const float* row, [[maybe_unused]] std::span<const float> weights,
+                [[maybe_unused]] int count, [[maybe_unused]] float* sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const Floats floats;
+  constexpr ptrdiff_t kLanes = hn::MaxLanes(Floats());
+  constexpr int kStride = kLanes / 4;
+  constexpr int kSums = 8;
+  const int radius = static_cast<int>(weights.size()) - 1;
+  for (ptrdiff_t i = 0; i < count; i += kSums * kLanes) {
+    std::array<hn::Vec<Floats>, kSums> sums{};
+    for (int phase = 0; phase < kStride; ++phase) {
+      const float* from = row + i + ptrdiff_t{4} * phase;
+      std::array<hn::Vec<Floats>, kSums> window{};
+      for (int k = 1; k < kSums; ++k, from += kLanes) window[k] = hn::LoadU(floats, from);
+      for (int tap = phase - radius; tap <= radius; tap += kStride, from += kLanes) {
+        const auto weight = hn::Set(floats, weights[std::abs(tap)]);
+        for (int k = 0; k < kSums; ++k) {
+          window[k] = k + 1 < kSums ? window[k + 1] : hn::LoadU(floats, from);
+          sums[k] = hn::MulAdd(window[k], weight, sums[k]);
+        }
+      }
+    }
+    for (int k = 0; k < kSums; ++k) hn::StoreU(sums[k], floats, sum + i + k * kLanes);
+  }
+  return true;
+#else
+  return false;
+#endif
+}
+
 void mix_float_pairs(std::span<const float* const> rows, const float* weights, int count,
                      float* sum) {
   mix_pairs(rows, weights, count, sum);
 }
 
-void mix_fixed_pairs(std::span<const Fixed* const> rows, const Fixed* weights, int count,
+void mix_fixed_pairs(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
                      Fixed* sum) {
   mix_pairs(rows, weights, count, sum);
 }
@@ -109,6 +152,7 @@ HWY_AFTER_NAMESPACE();
 namespace cudafx {
 
 HWY_EXPORT(mix_vectors);
+HWY_EXPORT(mix_pixels);
 HWY_EXPORT(mix_float_pairs);
 HWY_EXPORT(mix_fixed_pairs);
 
@@ -126,8 +170,13 @@ void mix_mirrored(std::span<const float* const> rows, const float* weights, int 
   HWY_DYNAMIC_DISPATCH(mix_float_pairs)(rows, weights, count, sum);
 }
 
-void mix_mirrored(std::span<const Fixed* const> rows, const Fixed* weights, int count, Fixed* sum) {
+void mix_mirrored(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
+                  Fixed* sum) {
   HWY_DYNAMIC_DISPATCH(mix_fixed_pairs)(rows, weights, count, sum);
+}
+
+bool try_mixing_pixels(const float* row, std::span<const float> weights, int count, float* sum) {
+  return HWY_DYNAMIC_DISPATCH(mix_pixels)(row, weights, count, sum);
 }
 
 }  // namespace cudafx

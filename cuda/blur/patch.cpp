@@ -4,23 +4,40 @@
 
 namespace cudafx {
 
-CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int count, int length,
-                            const CoarseAxis* across) {
+namespace {
+
+// Of the Gaussian on the grid, in its sigmas.
+double reach_for(const Samples& samples) {
+  return samples.peak > 255 ? 4.2 : 3.5;
+}
+
+// The GPU reduces 128 rows at a time, and a longer spline would read too many of them twice.
+int gpus_step_down(const Gaussian& gaussian, const Samples& samples) {
+  return greater(8, static_cast<int>(reach_for(samples) * gaussian.sigma / kMaxRadius) + 1);
+}
+
+}  // namespace
+
+int CoarseAxis::step_for(const Gaussian& gaussian, const Samples& samples) {
+  if (!gaussian.whole) return 1;
+  // With this many cells to a sigma, the spline's aliasing and its difference from a Gaussian stay
+  // within a third of a code value together. A short step aliases less.
+  const double sigma = gaussian.sigma;
+  const double step =
+      samples.peak > 255 ? sigma / 3 : greater(sigma / 2, lesser(sigma / 1.52, 3.0));
+  return clamp(static_cast<int>(step), 1, kMaxStep);
+}
+
+CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, const Samples& samples, int most_step,
+                            const Cells& texels, int length, const CoarseAxis* across) {
   CoarseAxis axis;
+  axis.step = lesser(step_for(gaussian, samples), most_step);
   Gaussian rest = gaussian;
-  // With this many cells to a sigma, the spline's aliasing and its difference from a Gaussian
-  // stay below 0.3 code values together.
-  const int cells_per_sigma = depth > 8 ? 3 : 2;
-  if (gaussian.whole) {
-    axis.step = clamp(static_cast<int>(gaussian.sigma) / cells_per_sigma, 1, kMaxStep);
-  }
-  if (across != nullptr && axis.step > 4)
-    axis.step &= ~1;  // the GPU reads rows in fours, and wastes the rest
   if (axis.step > 1) {
     // Each of the two splines has a variance of a third of a cell.
     const double sigma = gaussian.sigma / axis.step;
     rest.sigma = std::sqrt(sigma * sigma - 2.0 / 3);
-    rest.radius = static_cast<int>(std::ceil(4.2 * rest.sigma - 0.5));
+    rest.radius = static_cast<int>(std::ceil(reach_for(samples) * rest.sigma - 0.5));
   }
   axis.radius = rest.radius;
   axis.falloff = rest.radius > 0 ? static_cast<float>(0.5 / (rest.sigma * rest.sigma)) : 0;
@@ -29,21 +46,20 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, int depth, int first, int 
       across != nullptr && across->radius == axis.radius && across->falloff == axis.falloff;
   axis.centre = is_known ? across->centre : static_cast<float>(rest.centre());
 
-  const int low = first / axis.step - 1;
-  const int high = (first + count - 1) / axis.step + 2;
+  const int low = texels.first / axis.step - 1;
+  const int high = (texels.end() - 1) / axis.step + 2;
   axis.smoothed = {low, high - low + 1};
-  // Two cells beyond a border, the spline sees nothing but the repeated edge.
-  const int lowest = greater(low - axis.radius, -2);
-  const int highest = lesser(high + axis.radius, ceil_div(length - 1, axis.step) + 2);
+  // Two cells beyond a border, the spline sees nothing but the repeated edge. The GPU repeats cells
+  // in fours.
+  constexpr int kBeyond = 2 + 3;
+  const int lowest = greater(low - axis.radius, -kBeyond);
+  const int highest = lesser(high + axis.radius, ceil_div(length - 1, axis.step) + kBeyond);
   axis.reduced = {lowest, highest - lowest + 1};
   return axis;
 }
 
-PatchQueue::PatchQueue(Device& device, const Picture& frame, bool weigh_by_alpha, Effect effect)
-    : device_(device),
-      samples_(Samples::of(*frame.format, weigh_by_alpha)),
-      depth_(frame.format->depth),
-      effect_(effect) {
+PatchQueue::PatchQueue(Device& device, const Picture& frame, Effect effect)
+    : device_(device), effect_(effect) {
   constexpr size_t kBytesForTheWidestKernel = 4 << 20;
   floats_at_hand_ =
       greater(Picture::bytes_for(*frame.format, frame.size), kBytesForTheWidestKernel) /
@@ -52,11 +68,11 @@ PatchQueue::PatchQueue(Device& device, const Picture& frame, bool weigh_by_alpha
 
 // Sets the pitch, and returns the sizes of the two buffers.
 std::array<size_t, 2> PatchQueue::lay_out(Patch& patch) const {
-  patch.channels = patch.in.texel_bytes / samples_.bytes();
   const auto floats = [&](int rows) { return static_cast<size_t>(rows) * patch.pitch; };
   if (effect_ == Effect::Blur) {
-    patch.pitch = round_up(patch.x.reduced.count * patch.channels, 4);
-    return {floats(patch.y.reduced.count), floats(round_up(patch.y.smoothed.count, 4))};
+    patch.pitch = round_up(patch.x.reduced.count, 4) * patch.channels;
+    return {floats(round_up(patch.y.reduced.count, 2)),
+            floats(round_up(patch.y.smoothed.count, 2))};
   }
   if (effect_ == Effect::Pixelate) {
     patch.pitch = round_up(patch.area.width * patch.channels, 4);
@@ -68,8 +84,10 @@ std::array<size_t, 2> PatchQueue::lay_out(Patch& patch) const {
 void PatchQueue::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
   const Rect area = patch.area;
   if (area.empty()) return;
-  patch.x = CoarseAxis::plan(x, depth_, area.x, area.width, patch.in.width, nullptr);
-  patch.y = CoarseAxis::plan(y, depth_, area.y, area.height, patch.in.height, &patch.x);
+  const Samples& samples = patch.samples;
+  patch.x = CoarseAxis::plan(x, samples, kMaxStep, {area.x, area.width}, patch.in.width, nullptr);
+  patch.y = CoarseAxis::plan(y, samples, device_.is_gpu() ? gpus_step_down(y, samples) : kMaxStep,
+                             {area.y, area.height}, patch.in.height, &patch.x);
   if (const auto [first, second] = lay_out(patch); first + second <= floats_at_hand_) {
     return add(patch);
   }
@@ -104,7 +122,7 @@ void PatchQueue::apply(std::span<const Stencil> stencils) {
   Scratch scratch(device_);
   // Always the whole allowance, so that an animated sigma never has to allocate.
   float* const floats = scratch.array<float>(floats_needed_ > 0 ? floats_at_hand_ : 0);
-  Batch batch{{}, scratch.copy_of(stencils), samples_, effect_};
+  Batch batch{{}, scratch.copy_of(stencils), effect_};
 
   for (std::span<Patch> rest = patches_; !rest.empty(); rest = rest.subspan(batch.patches.size())) {
     size_t count = 0;

@@ -38,24 +38,32 @@ struct CoarseAxis {
   Cells reduced;   // read from the picture; those beyond repeat the outermost
   Cells smoothed;  // needed to enlarge
 
-  // For texels `first` to `first + count` of a plane `length` long. The way down is planned
-  // second, and is given the way across.
-  static CoarseAxis plan(const Gaussian& gaussian, int depth, int first, int count, int length,
-                         const CoarseAxis* across);
+  static int step_for(const Gaussian& gaussian, const Samples& samples);
+
+  // For some texels of a plane `length` long. The way down is planned second, and is given the way
+  // across.
+  static CoarseAxis plan(const Gaussian& gaussian, const Samples& samples, int most_step,
+                         const Cells& texels, int length, const CoarseAxis* across);
 };
+
+// The cubic B-spline, this far from its centre.
+constexpr float spline_at(float cells) {
+  const float outer = greater(2 - cells, 0.0F);
+  const float inner = greater(1 - cells, 0.0F);
+  return (outer * outer * outer - 4 * inner * inner * inner) * (1.0F / 6);
+}
 
 // What a texel at `phase` within its cell takes from that cell's neighbours -1, 0, 1 and 2.
 constexpr std::array<float, 4> spline_weights(int phase, int step) {
   if (step == 1) return {0, 1, 0, 0};
   const float t = static_cast<float>(phase) / static_cast<float>(step);
-  const float s = 1 - t;
-  const auto near = [](float d) { return 2.0F / 3 - d * d * (1 - d / 2); };
-  return {s * s * s / 6, near(t), near(s), t * t * t / 6};
+  return {spline_at(1 + t), spline_at(t), spline_at(1 - t), spline_at(2 - t)};
 }
 
 struct Patch {
   Plane in;
   Plane out;
+  Samples samples;
   Rect area;  // in texels
   int channels = 1;
   Mask mask;
@@ -69,12 +77,24 @@ struct Patch {
   std::array<float*, 2> buffers{};
   int pitch = 0;
 
-  static Patch of(const Plane& in, const Plane& out, const Rect& area) {
+  static Patch of(const Plane& in, const Plane& out, const Samples& samples, const Rect& area) {
     Patch patch;
     patch.in = in;
     patch.out = out;
+    patch.samples = samples;
     patch.area = area;
+    patch.channels = in.texel_bytes / samples.bytes();
     return patch;
+  }
+
+  // The chroma of packed 4:2:2. Whole words of it are written only once all luma has been.
+  constexpr bool is_upper_layer() const { return samples.foreign_bits != 0 && channels == 2; }
+
+  // Touches no byte of another layer.
+  constexpr void write_texel(uint8_t* to, uint32_t texel, int bytes) const {
+    for (int i = 0; i < bytes; ++i) {
+      if (byte_of(samples.foreign_bits, i) == 0) to[i] = byte_of(texel, i);
+    }
   }
 
   constexpr float* row(int buffer, int index) const {
@@ -88,8 +108,9 @@ struct Patch {
 struct Batch {
   std::span<const Patch> patches;
   const Stencil* stencils = nullptr;  // in the device's memory
-  Samples samples;
   Effect effect = Effect::Blur;
+
+  SampleKind kind() const { return patches[0].samples.kind; }
 };
 
 void run_batch(Cpu& cpu, const Batch& batch);
@@ -98,7 +119,7 @@ void run_batch(Gpu& gpu, const Batch& batch);
 // Collects the patches of one frame, and runs them in as few batches as fit a frame of scratch.
 class PatchQueue {
  public:
-  PatchQueue(Device& device, const Picture& frame, bool weigh_by_alpha, Effect effect);
+  PatchQueue(Device& device, const Picture& frame, Effect effect);
 
   void reserve(size_t patches) { patches_.reserve(patches); }
 
@@ -115,8 +136,6 @@ class PatchQueue {
   std::array<size_t, 2> lay_out(Patch& patch) const;
 
   Device& device_;
-  Samples samples_;
-  int depth_;
   Effect effect_;
   size_t floats_at_hand_;
   size_t floats_needed_ = 0;

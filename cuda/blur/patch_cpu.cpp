@@ -62,7 +62,7 @@ class CoarseBlur {
       std::ranges::rotate(window, window.begin() + step);
       for (int i = 0; i < step; ++i) {
         decode_with_borders(patch_.in, (patch_.y.reduced.first + cell + 1) * step + i,
-                            batch_.samples, (x.reduced.first - 2) * x.step, texels,
+                            patch_.samples, (x.reduced.first - 2) * x.step, texels,
                             window[3 * step + i]);
       }
       if (cell < begin) continue;
@@ -122,8 +122,8 @@ class CoarseBlur {
         enlarge_across(patch_.row(1, next_cell - patch_.y.smoothed.first), window.back());
       }
       mix_rows(window, spline_weights(y % step, step).data(), samples, result);
-      const bool masked = patch_.mask.stencil_count > 0;
-      encode_row(result, batch_.samples, samples,
+      const bool masked = patch_.mask.stencil_count > 0 || patch_.samples.foreign_bits != 0;
+      encode_row(result, patch_.samples, samples,
                  masked ? encoded.data() : patch_.out.texel(area.x, y));
       if (masked) copy_through_mask(encoded.data(), y);
     }
@@ -147,7 +147,7 @@ class CoarseBlur {
     const int bytes = patch_.out.texel_bytes;
     for (int x = patch_.area.x; x < patch_.area.right(); ++x, from += bytes) {
       if (patch_.mask.allows(batch_.stencils, x, y))
-        std::copy_n(from, bytes, patch_.out.texel(x, y));
+        patch_.write_texel(patch_.out.texel(x, y), read_bytes(from, bytes), bytes);
     }
   }
 

@@ -11,6 +11,8 @@ namespace cudafx {
 // A byte less 128, times 128, so that the sum of two still fits; or a weight, times 2^15. With up
 // to 33 taps a pass, the roundings of both passes stay below 0.3 code values.
 using Fixed = int16_t;
+// Weights for the even samples of a row, and for the odd.
+using FixedPair = std::array<Fixed, 2>;
 
 // `count` is in samples; with alpha weighting, a multiple of four. Fixed point takes any samples
 // for plain bytes.
@@ -27,9 +29,12 @@ void mix_rows(std::span<const float* const> rows, const float* weights, int coun
 
 // The same for an odd number of rows whose weights go by distance from the middle one. It works in
 // whole runs of up to kMixedBytes, for which all rows must have room.
-inline constexpr int kMixedBytes = 256;
+inline constexpr int kMixedBytes = 512;
 void mix_mirrored(std::span<const float* const> rows, const float* weights, int count, float* sum);
-void mix_mirrored(std::span<const Fixed* const> rows, const Fixed* weights, int count, Fixed* sum);
+void mix_mirrored(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
+                  Fixed* sum);
+// The same, faster, across one row of four channels. Returns false on processors where it isn't.
+bool try_mixing_pixels(const float* row, std::span<const float> weights, int count, float* sum);
 
 // Decodes `count` texels from `first` on. Those beyond the row's ends repeat its outermost ones.
 template <class Lane>

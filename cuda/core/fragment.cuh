@@ -110,6 +110,16 @@ struct Halves {
     return halves;
   }
 
+  // Samples are kept in memory so, to load into the registers that a product wants. It undoes
+  // itself.
+  __device__ __forceinline__ Halves by_rows() const {
+    Halves halves;
+    CUDAFX_UNROLL
+    for (int i = 0; i < kParts; ++i)
+      halves.parts[i] = {parts[i].x, parts[i].z, parts[i].y, parts[i].w};
+    return halves;
+  }
+
   __device__ __forceinline__ void add_across(Fragment& mid, HalfFragment samples) const {
     CUDAFX_UNROLL
     for (const HalfFragment& part : parts) add_product(mid, part, samples);

@@ -18,6 +18,9 @@ struct Grid {
   dim3 blocks;
   dim3 threads;
   size_t shared_bytes = 0;
+  // Blocks that start while the kernel before drains crowd onto the first multiprocessors to have
+  // room. A few long ones do better to wait, and get one each.
+  bool waits_for_room = false;
 
   // A thread for every point of `extent`, in each of `layers`.
   static Grid covering(Size extent, Size block, int layers = 1) {
@@ -35,6 +38,12 @@ __device__ __forceinline__ int grid_y() {
   return blockIdx.y * blockDim.y + threadIdx.y;
 }
 
+// Calls `work.operator()<flag>()`.
+__device__ __forceinline__ void with_constant(bool flag, const auto& work) {
+  if (flag) return work.template operator()<true>();
+  work.template operator()<false>();
+}
+
 // Queues a kernel on the device's stream, unless the grid is empty. See await_stream().
 template <class... Parameters, class... Arguments>
 void launch(Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
@@ -45,8 +54,9 @@ void launch(Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{grid.blocks,  grid.threads, grid.shared_bytes,
-                                  gpu.stream(), &overlap,     gpu.can_overlap_launches() ? 1U : 0U};
+  const cudaLaunchConfig_t config{
+      grid.blocks,  grid.threads, grid.shared_bytes,
+      gpu.stream(), &overlap,     gpu.can_overlap_launches() && !grid.waits_for_room ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 

@@ -16,16 +16,15 @@ __device__ __forceinline__ void await_stream() {
 #endif
 }
 
-// Starts copying `valid` bytes to shared memory, padded with zeros to 16. Both sides are aligned.
-__device__ __forceinline__ void start_copy(uint4* shared, const uint8_t* global, int valid) {
+// Starts copying 16 bytes to shared memory. Both sides are aligned.
+__device__ __forceinline__ void start_copy(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
                    static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
-               "l"(global), "r"(valid)
+               "l"(global)
                : "memory");
 #else
-  *shared = valid == 16 ? *reinterpret_cast<const uint4*>(global) : uint4{};
-  for (int i = 0; i < valid % 16; ++i) reinterpret_cast<uint8_t*>(shared)[i] = global[i];
+  *static_cast<uint4*>(shared) = *static_cast<const uint4*>(global);
 #endif
 }
 

@@ -16,7 +16,7 @@ inline constexpr int kSubnormalBits = 10;
 inline constexpr float kSubnormalUnit = 0x1p-24F;
 
 // Loaders take only such planes, and so need not look at each address.
-inline bool suits_loaders(const Plane& plane) {
+CUDAFX_PORTABLE bool suits_loaders(const Plane& plane) {
   return plane.is_regular(16);
 }
 

@@ -23,7 +23,7 @@ struct Plane {
   constexpr uint8_t* texel(int x, int y) const { return row(y) + ptrdiff_t{x} * texel_bytes; }
 
   // Whether all rows start at a multiple of `bytes`, and 32 bits reach them from the first.
-  bool is_regular(unsigned bytes) const {
+  CUDAFX_PORTABLE bool is_regular(unsigned bytes) const {
     return (reinterpret_cast<uintptr_t>(data) | stride) % bytes == 0 && stride > 0 &&
            stride * height <= UINT32_MAX;
   }

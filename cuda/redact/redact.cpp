@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "blur/layers.h"
 #include "blur/patch.h"
 #include "picture/copy.h"
 #include "picture/fill.h"
-#include "picture/repack.h"
 
 namespace cudafx {
 namespace {
@@ -40,7 +40,7 @@ class Redaction {
 
   // A copy of `in` is read instead, if writing `out` could change it first.
   void apply(const Picture& in, const Picture& out, Effect effect) const {
-    PatchQueue patches(device_, in, params_.blur.weigh_by_alpha, effect);
+    PatchQueue patches(device_, in, effect);
     const std::vector<PlanePart> planes = parts_of(in);
     patches.reserve(parts_.size() * planes.size());
     for (const Part& part : parts_) {
@@ -89,7 +89,8 @@ class Redaction {
         Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
                       covered.right() - texels.x, ceil_div(covered.bottom() - texels.y, row_step));
 
-    Patch patch = Patch::of(where.of(in), where.of(out), area);
+    Patch patch = Patch::of(where.of(in), where.of(out),
+                            Samples::of(format, plane, params_.blur.weigh_by_alpha), area);
     patch.mask = part.mask;
     patch.mask.x_shift = x_shift;
     patch.mask.y_shift = y_shift;
@@ -121,28 +122,30 @@ class Redaction {
 
 void redact_regions(Device& device, const Picture& in, const Picture& out,
                     std::span<const Region> regions, const RedactParams& params) {
-  in_working_format(
-      device, in, out, params.blur.weigh_by_alpha, [&](const Picture& from, const Picture& to) {
-        if (from.planes[0].data != to.planes[0].data) copy_picture(device, from, to);
-        Redaction(device, from, regions, params).apply(from, to, effect_of(params.style));
-      });
+  const bool in_place = in.planes[0].data == out.planes[0].data;
+  in_planes(device, in, out, params.blur.weigh_by_alpha,
+            [&](const Picture& from, const Picture& to) {
+              const bool has_layers = is_layered(*from.format);
+              if (!in_place) copy_picture(device, has_layers ? in : from, has_layers ? out : to);
+              Redaction(device, from, regions, params).apply(from, to, effect_of(params.style));
+            });
 }
 
 void redact_background(Device& device, const Picture& in, const Picture& out,
                        std::span<const Region> regions, const RedactParams& params) {
   if (params.style == Style::Gaussian && regions.empty()) return blur(device, in, out, params.blur);
-  in_working_format(
-      device, in, out, params.blur.weigh_by_alpha, [&](const Picture& from, const Picture& to) {
-        if (params.style == Style::Gaussian) {
-          blur(device, from, to, params.blur);
-        } else {
-          RedactParams everywhere = params;
-          everywhere.shape = Shape::Rectangle;
-          const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
-          Redaction(device, from, whole, everywhere).apply(from, to, effect_of(params.style));
-        }
-        Redaction(device, from, regions, params).apply(from, to, Effect::Restore);
-      });
+  in_planes(device, in, out, params.blur.weigh_by_alpha,
+            [&](const Picture& from, const Picture& to) {
+              if (params.style == Style::Gaussian) {
+                blur(device, from, to, params.blur);
+              } else {
+                RedactParams everywhere = params;
+                everywhere.shape = Shape::Rectangle;
+                const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
+                Redaction(device, from, whole, everywhere).apply(from, to, effect_of(params.style));
+              }
+              Redaction(device, from, regions, params).apply(from, to, Effect::Restore);
+            });
 }
 
 }  // namespace cudafx

@@ -53,12 +53,6 @@ struct Work {
   Slicing slicing;
 };
 
-// Calls `work.operator()<flag>()`.
-__device__ __forceinline__ void with_constant(bool flag, const auto& work) {
-  if (flag) return work.template operator()<true>();
-  work.template operator()<false>();
-}
-
 // One warp's tiles, for filters of any length. `kOnePlane` if each tile is filtered just once,
 // so that the next can use what it has in common with it.
 template <bool kPrecise, bool kOnePlane = false>

@@ -94,6 +94,16 @@ CASE(the_log_names_the_back_end_the_memory_and_the_kernel) {
                           : "steps: direct blur in fixed point\nsteps: blur on a coarse grid\n");
 }
 
+CASE(packed_422_is_blurred_as_it_lies) {
+  for (const char* settings :
+       {"sigma=2", "sigma=20", "zones=3,3,20,20", "area=background style=fill"}) {
+    const Log log;
+    process(concat("cudablur ", settings), Picture::noise("UYVY", {64, 48}, 1));
+    check_contains(log.text(), "steps: ");
+    check(log.text().find("repack") == std::string::npos, log.text());
+  }
+}
+
 CASE_NEEDING(Gpu, sparing_work_needs_no_copy_of_pinned_memory) {
   const Picture in = Picture::noise("RGBA", {640, 360}, 1);
   for (const char* description :

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "support/rig.h"
 
 namespace cudafx::test {
@@ -38,11 +40,44 @@ CASE(wide_and_tall_pictures) {
   }
 }
 
+CASE(wide_blurs_of_many_tiles_both_ways) {
+  for (const char* format : {"RGBA", "ARGB", "RGB", "NV12", "YUY2", "P010_10LE"}) {
+    for (const double sigma : {7.0, 11.0, 45.0}) {
+      const Picture blocks = harsh(format, {1203, 301}, sigma);
+      const Picture in = Picture::painted(format, blocks.size(), [&](int c, int x, int y) {
+        return c == kAlpha ? (x + 2 * y) % 256 : blocks.at(c, x, y);
+      });
+      check_matches(process(concat("cudablur sigma=", sigma), in), blurred(in, sigma), 29);
+    }
+  }
+}
+
+// A coarse grid mistakes stripes of nearly its own pitch for broad ones.
+CASE(fine_stripes_do_not_alias) {
+  for (const auto& [sigma, step] : {std::pair{4.66, 3}, {8.0, 4}, {10.0, 5}, {16.0, 8}}) {
+    const Picture in = Picture::painted("BGRx", {200, 8}, [step = step](int c, int x, int) {
+      return std::fmod(x / ((1.2 + 0.1 * c) * step), 1) < 0.5 ? 255 : 0;
+    });
+    check_blur(in, sigma);
+  }
+}
+
+CASE(packed_422_has_its_own_borders_for_luma_and_chroma) {
+  for (const char* format : {"UYVY", "YUY2"}) {
+    for (const int width : {1, 2, 3, 255, 256, 257, 263, 264, 385, 391}) {
+      for (const double sigma : {2.0, 4.0, 8.0, 12.0})
+        check_blur(Picture::noise(format, {width, 3}, 6), sigma);
+    }
+    check_blur(Picture::noise(format, {77, 20}, 7), 9, 3);
+    check_blur(Picture::noise(format, {77, 20}, 7), 30, 20);
+  }
+}
+
 CASE(both_sides_of_every_change_of_algorithm) {
-  for (const char* format : {"RGBA", "GRAY8", "P010_10LE", "I422_10LE", "GRAY16_LE"}) {
-    for (const double sigma :
-         {0.3, 0.45, 0.8,  2.17, 2.19, 2.39, 2.4,  4.2,  4.25, 4.64, 4.66, 6.0,   8.3,
-          8.4, 9.0,  9.15, 9.16, 9.99, 10.0, 12.0, 16.0, 31.9, 32.0, 48.0, 100.0, 256.0}) {
+  for (const char* format : {"RGBA", "GRAY8", "P010_10LE", "I422_10LE", "GRAY16_LE", "NV12"}) {
+    for (const double sigma : {0.3,  0.45, 0.8,  2.17, 2.19, 2.39, 2.4,  4.2,   4.25,  4.55,
+                               4.57, 4.64, 4.66, 6.0,  8.3,  8.4,  9.0,  9.1,   9.15,  9.16,
+                               9.99, 10.0, 12.0, 16.0, 31.9, 32.0, 48.0, 100.0, 241.0, 256.0}) {
       const Picture in = harsh(format, {120, 70}, lesser(sigma, 20.0));
       in_context(concat("sigma ", sigma), [&] {
         check_matches(process(concat("cudablur sigma=", sigma), in), blurred(in, sigma));

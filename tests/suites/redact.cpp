@@ -82,6 +82,19 @@ CASE(zones_in_every_format_in_place_and_not) {
   }
 }
 
+CASE(the_spare_luma_of_packed_422_shows_nothing) {
+  Picture in = Picture::flat("YUY2", {41, 8}, {50, 128, 128, 0});
+  constexpr int kSpare = 2 * 41;
+  in.bytes()[kSpare] = 235;
+  for (const char* style : {"gaussian", "pixelate", "fill"}) {
+    Rig rig(concat("cudablur zones=30,0,11,8 style=", style));
+    const BufferPtr out = rig.process(rig.buffer_for(in));
+    std::array<uint8_t, 3> row_end{};
+    gst_buffer_extract(out.get(), kSpare - 2, row_end.data(), row_end.size());
+    check(row_end[2] == row_end[0], style, " left ", int{row_end[2]});
+  }
+}
+
 CASE(a_writable_buffer_is_redacted_in_place_and_one_without_regions_passes) {
   const Picture in = Picture::noise("NV12", {64, 48}, 1);
   Rig rig("cudablur area=regions");
