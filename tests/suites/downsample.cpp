@@ -84,6 +84,16 @@ CASE(alpha_modes) {
   }
 }
 
+CASE(alpha_weighs_between_sizes_with_no_common_factor) {
+  for (const char* format : {"RGBA", "ARGB"}) {
+    const Picture noise = Picture::noise(format, {1201, 301}, 5);
+    const Picture in = Picture::painted(format, noise.size(), [&](int c, int x, int y) {
+      return c != kAlpha || x > 800 ? noise.at(c, x, y) : (x + y / 5) % 31 < 17 ? 255 : 0;
+    });
+    for (const Size size : {Size{601, 150}, {290, 100}}) check_size(in, size);
+  }
+}
+
 CASE(known_values) {
   for (int phase = 0; phase < 3; ++phase) {
     const Picture stripes = Picture::painted(

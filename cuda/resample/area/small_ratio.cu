@@ -3,6 +3,9 @@
 // A thread makes one word of each of several output rows. Its sources lie in a window of a few
 // aligned words, so it first writes down what each byte of that window weighs in each of its
 // samples. From then on a row is only dot products, the same in every format.
+//
+// Sizes with no large common factor are "fine": their weights take two bytes, and their sums 64
+// bits.
 
 #include "core/launch.cuh"
 #include "core/words.cuh"
@@ -16,12 +19,13 @@ constexpr int kRowsInFlight = 4;
 
 struct Part : Shrinking {
   uint32_t area;
-  uint32_t full_weight;  // the area, times 255 with alpha weighting
+  uint64_t full_weight;  // the area, times 255 with alpha weighting
   FixedDivisor by_full_weight;
 
   __device__ uint32_t mean(uint32_t sum) const {
-    return by_full_weight.floor(sum + full_weight / 2);
+    return by_full_weight.floor(sum + static_cast<uint32_t>(full_weight) / 2);
   }
+  __device__ uint32_t mean(uint64_t sum) const { return Divisor(full_weight).divide(sum); }
 };
 
 struct Planes {
@@ -29,12 +33,15 @@ struct Planes {
   int rows_per_thread;
 };
 
-template <int kWords, int kSampleBytes>
+template <int kWords, int kSampleBytes, bool kFine>
 struct Window {
   static constexpr int kSamples = 4 / kSampleBytes;
+  static constexpr int kDigits = kFine ? 2 : 1;
+  using Digits = uint32_t[kSamples][kWords];  // a byte for each source sample in a word
+  using Sum = std::conditional_t<kFine, uint64_t, uint32_t>;
 
   int first_word;
-  uint32_t weights[kSamples][kWords];  // a byte for each source sample in a word
+  Digits weights[kDigits];
 
   __device__ __forceinline__ Window(const Shrinking& job, int output_word) : weights{} {
     const int channels = job.in.texel_bytes / kSampleBytes;
@@ -59,37 +66,41 @@ struct Window {
       uint32_t at = firsts[s] - first_word * kSamples;
 #pragma unroll 1
       for (int x = across.first; x <= across.last; ++x, at += steps[s]) {
-        const uint32_t weight = across.weight(x) << 8 * (at % kSamples);
         CUDAFX_UNROLL
-        for (int w = 0; w < kWords; ++w) weights[s][w] |= at / kSamples == w ? weight : 0;
+        for (int d = 0; d < kDigits; ++d) {
+          const uint32_t digit = byte_of(across.weight(x), d) << 8 * (at % kSamples);
+          CUDAFX_UNROLL
+          for (int w = 0; w < kWords; ++w) weights[d][s][w] |= at / kSamples == w ? digit : 0;
+        }
       }
     }
   }
 };
 
-template <int kWords, int kSampleBytes>
+template <int kWords, bool kFine, int kSampleBytes>
 struct PlainSums {
-  using Weights = Window<kWords, kSampleBytes>;
+  using Weights = Window<kWords, kSampleBytes, kFine>;
+  using Sum = Weights::Sum;
   static constexpr int kCount = Weights::kSamples;
 
   static __device__ __forceinline__ Words<kCount> across(const Shrinking& job,
-                                                         const Weights& window,
-                                                         const Words<kWords>& row) {
-    Words<kCount> sums{};
+                                                         const Weights::Digits& weights,
+                                                         const Words<kWords>& row,
+                                                         Words<kCount> sums) {
     CUDAFX_UNROLL
     for (int w = 0; w < kWords; ++w) {
       const uint32_t shorts = row[w] >> job.sample_shift & (0xFFFFU >> job.sample_shift) * 0x10001;
       CUDAFX_UNROLL
       for (int s = 0; s < kCount; ++s) {
-        sums[s] = kSampleBytes == 1 ? __dp4a(row[w], window.weights[s][w], sums[s])
-                                    : __dp2a_lo(shorts, window.weights[s][w], sums[s]);
+        sums[s] = kSampleBytes == 1 ? __dp4a(row[w], weights[s][w], sums[s])
+                                    : __dp2a_lo(shorts, weights[s][w], sums[s]);
       }
     }
     return sums;
   }
 
   static __device__ __forceinline__ uint32_t mean(const Part& job, const Weights& /*window*/,
-                                                  const Words<kCount>& sums, int /*y*/) {
+                                                  const std::array<Sum, kCount>& sums, int /*y*/) {
     const auto sample = [&](int s) { return job.mean(sums[s]); };
     if constexpr (kSampleBytes == 1) {
       return pack_bytes(sample(0), sample(1), sample(2), sample(3));
@@ -99,17 +110,18 @@ struct PlainSums {
   }
 };
 
-template <int kWords, int kAlpha>
+template <int kWords, bool kFine, int kAlpha>
 struct WeightedSums {
-  using Weights = Window<kWords, 1>;
+  using Weights = Window<kWords, 1, kFine>;
+  using Sum = Weights::Sum;
   static constexpr int kCount = 4;
 
-  static __device__ __forceinline__ Words<4> across(const Shrinking& /*job*/, const Weights& window,
-                                                    const Words<kWords>& row) {
-    Words<4> sums{};
+  static __device__ __forceinline__ Words<4> across(const Shrinking& /*job*/,
+                                                    const Weights::Digits& weights,
+                                                    const Words<kWords>& row, Words<4> sums) {
     CUDAFX_UNROLL
     for (int w = 0; w < kWords; ++w) {
-      const uint32_t weight = __dp4a(row[w], window.weights[kAlpha][w], 0U);
+      const uint32_t weight = __dp4a(row[w], weights[kAlpha][w], 0U);
       CUDAFX_UNROLL
       for (int c = 0; c < 4; ++c) {
         const uint32_t pair = weight << 16 * (c % 2);
@@ -122,10 +134,10 @@ struct WeightedSums {
   }
 
   static __device__ __forceinline__ uint32_t mean(const Part& job, const Weights& window,
-                                                  Words<4> sums, int y) {
-    const uint32_t area = job.area;
-    const uint32_t alpha = sums[kAlpha];
-    if (alpha == job.full_weight) {
+                                                  std::array<Sum, 4> sums, int y) {
+    const Sum area = job.area;
+    const Sum alpha = sums[kAlpha];
+    if (alpha == static_cast<Sum>(job.full_weight)) {
       const auto opaque = [&](int c) { return c == kAlpha ? 255 : job.mean(sums[c]); };
       return pack_bytes(opaque(0), opaque(1), opaque(2), opaque(3));
     }
@@ -137,14 +149,16 @@ struct WeightedSums {
         const auto* row = reinterpret_cast<const uint32_t*>(job.in.row(source)) + window.first_word;
         CUDAFX_UNROLL
         for (int w = 0; w < kWords; ++w) {
-          const uint32_t weight = byte_of(window.weights[kAlpha][w], kAlpha) * down.weight(source);
+          uint32_t weight = byte_of(window.weights[0][kAlpha][w], kAlpha);
+          if constexpr (kFine) weight += byte_of(window.weights[1][kAlpha][w], kAlpha) << 8;
           CUDAFX_UNROLL
-          for (int c = 0; c < 4; ++c) sums[c] += weight * byte_of(row[w], c);
+          for (int c = 0; c < 4; ++c)
+            sums[c] += Sum{weight * down.weight(source)} * byte_of(row[w], c);
         }
       }
     }
-    const Divisor<uint32_t> by_area(area);
-    const Divisor<uint32_t> by_weight(alpha == 0 ? area : alpha);
+    const Divisor<Sum> by_area(area);
+    const Divisor<Sum> by_weight(alpha == 0 ? area : alpha);
     const auto sample = [&](int c) { return (c == kAlpha ? by_area : by_weight).divide(sums[c]); };
     return pack_bytes(sample(0), sample(1), sample(2), sample(3));
   }
@@ -169,7 +183,8 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
   int missing = output_length;               // of the output row under way
   const uint8_t* from = job.in.row(down.first) + 4 * window.first_word;
   uint8_t* to = job.out.row(y) + 4 * grid_x();
-  Words<Sums::kCount> sums{};
+  using Sum = Sums::Sum;
+  std::array<Sum, Sums::kCount> sums{};
 
   await_stream();
   for (; rows_left > 0; rows_left -= kRowsInFlight) {
@@ -184,13 +199,19 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
     CUDAFX_UNROLL
     for (int r = 0; r < kRowsInFlight; ++r) {
       if (r >= rows_left) break;
-      const auto row = Sums::across(job, window, rows[r]);
+      Words<Sums::kCount> row{};
+      CUDAFX_UNROLL
+      for (int d = window.kDigits - 1; d >= 0; --d) {
+        CUDAFX_UNROLL
+        for (uint32_t& sum : row.word) sum <<= 8;
+        row = Sums::across(job, window.weights[d], rows[r], row);
+      }
       const int length = row_length - skipped;
-      const int taken = lesser(length, missing);
+      const uint32_t taken = lesser(length, missing);
       skipped = 0;
       missing -= length;
       CUDAFX_UNROLL
-      for (int s = 0; s < Sums::kCount; ++s) sums[s] += taken * row[s];
+      for (int s = 0; s < Sums::kCount; ++s) sums[s] += Sum{taken} * row[s];
       if (missing > 0) continue;
 
       const uint32_t word = Sums::mean(job, window, sums, y++);
@@ -201,7 +222,7 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
       }
       to += job.out.stride;
       CUDAFX_UNROLL
-      for (int s = 0; s < Sums::kCount; ++s) sums[s] = -missing * row[s];
+      for (int s = 0; s < Sums::kCount; ++s) sums[s] = Sum{length - taken} * row[s];
       missing += output_length;
     }
   }
@@ -226,16 +247,15 @@ bool suits(const Shrinking& job) {
   };
   const bool grids_agree = job.first_luma == kNoChannel || job.luma_x.is_twice(job.x);
   return on_words(job.in) && on_words(job.out) && grids_agree && job.masking_alpha == kNoChannel &&
-         sums_fit_32_bits(job) && job.x.footprint(0).source_length <= 255 && job.x.is_whole() &&
-         job.y.is_whole() && job.in.size() != job.out.size();
+         job.x.is_whole() && job.y.is_whole() && job.in.size() != job.out.size();
 }
 
-template <int kWords>
+template <int kWords, bool kFine = false>
 auto kernel_for(const Shrinking& job) {
-  if (job.weighting_alpha == 0) return shrink_words<kWords, WeightedSums<kWords, 0>>;
-  if (job.weighting_alpha == 3) return shrink_words<kWords, WeightedSums<kWords, 3>>;
-  return job.sample_bytes == 1 ? shrink_words<kWords, PlainSums<kWords, 1>>
-                               : shrink_words<kWords, PlainSums<kWords, 2>>;
+  if (job.weighting_alpha == 0) return shrink_words<kWords, WeightedSums<kWords, kFine, 0>>;
+  if (job.weighting_alpha == 3) return shrink_words<kWords, WeightedSums<kWords, kFine, 3>>;
+  return job.sample_bytes == 1 ? shrink_words<kWords, PlainSums<kWords, kFine, 1>>
+                               : shrink_words<kWords, PlainSums<kWords, kFine, 2>>;
 }
 
 }  // namespace
@@ -244,14 +264,17 @@ bool try_small_ratio(Gpu& gpu, std::span<const Shrinking> planes) {
   constexpr int kWidestWindow = 6;
   Planes all{};
   int window = 2;
+  bool is_fine = false;
   int words_in_all = 0;
   Size extent;
   for (size_t p = 0; p < planes.size(); ++p) {
     const Shrinking& job = planes[p];
     if (!suits(job) || job.in.row_bytes() < 4 * kWidestWindow) return false;
     const uint32_t area = job.x.output_length() * job.y.output_length();
-    const uint32_t full_weight = job.weighting_alpha == kNoChannel ? area : 255 * area;
-    all.planes[p] = {job, area, full_weight, FixedDivisor(full_weight)};
+    const uint64_t full_weight = uint64_t{area} * (job.weighting_alpha == kNoChannel ? 1 : 255);
+    const bool fits = sums_fit_32_bits(job);
+    all.planes[p] = {job, area, full_weight, fits ? FixedDivisor(full_weight) : FixedDivisor()};
+    is_fine |= !fits || job.x.footprint(0).source_length > 255;
     window = greater(window, window_words(job));
     const int words = ceil_div(job.out.row_bytes(), 4);
     extent = {greater(extent.width, words), greater(extent.height, job.out.height)};
@@ -261,13 +284,16 @@ bool try_small_ratio(Gpu& gpu, std::span<const Shrinking> planes) {
   const TraceScope trace(gpu, "shrink by a small ratio");
 
   // As few threads as fill the chip once, since each has its window to set up.
-  constexpr int kThreadsPerMultiprocessor = 1024;
-  all.rows_per_thread = ceil_div(words_in_all, gpu.multiprocessors() * kThreadsPerMultiprocessor);
+  // Fine ones take more registers, and fill it twice.
+  const int threads_per_multiprocessor = is_fine ? 1792 : 1024;
+  all.rows_per_thread = ceil_div(words_in_all, gpu.multiprocessors() * threads_per_multiprocessor);
   const Shrinking& job = planes.front();
-  const auto kernel = window == 2   ? kernel_for<2>(job)
-                      : window == 3 ? kernel_for<3>(job)
-                      : window == 4 ? kernel_for<4>(job)
-                                    : kernel_for<kWidestWindow>(job);
+  const auto kernel =
+      is_fine       ? window <= 3 ? kernel_for<3, true>(job) : kernel_for<kWidestWindow, true>(job)
+            : window == 2 ? kernel_for<2>(job)
+      : window == 3 ? kernel_for<3>(job)
+      : window == 4 ? kernel_for<4>(job)
+                    : kernel_for<kWidestWindow>(job);
   launch(gpu, kernel,
          Grid::covering({extent.width, ceil_div(extent.height, all.rows_per_thread)}, {kThreads, 1},
                         planes.size()),
