@@ -17,34 +17,21 @@ class Passes {
  public:
   Passes(Backend& backend, const Sheet& sheet, bool forward, bool any_protected)
       : backend_(backend), scratch_(backend), search_{sheet, forward, any_protected} {
-    const size_t lines = sheet.lines;
-    search_.cells = scratch_.array<uint16_t>(lines * sheet.pitch * (forward ? 2 : 1));
     search_.band_costs = scratch_.array<SeamCost>(search_.most_bands());
-    search_.seams = scratch_.array<int16_t>(lines * search_.most_bands());
     search_.work = scratch_.array<uint8_t>(search_bytes(backend, search_));
+    if (any_protected) search_.first_harm = scratch_.copy_of<Bands>(std::array{Bands{}});
   }
 
-  int length() const { return search_.sheet.length; }
-  bool protected_kept() const { return protected_kept_; }
-
-  void take_cheapest_seam() {
-    const Bands whole = Bands::whole(length());
-    find_seams(backend_, search_, whole);
-    if (search_.any_protected && protected_kept_) protected_kept_ = least_harm(whole).pixels == 0;
-    remove(whole, 1);
+  // These return whether the protected pixels were all kept.
+  bool one_by_one(int target) {
+    while (length() > target) take_cheapest_seam();
+    return search_.first_harm == nullptr || first_harm().length == 0;
   }
 
-  void take_from_bands(int most) {
-    const Bands bands{Bands::kNarrow, passes_++ * kShiftPerPass % Bands::kNarrow, length()};
-    int count = clamp(bands.count() / kBandsPerSeamTaken, 1, most);
-    find_seams(backend_, search_, bands);
-    if (search_.any_protected) {
-      const Harm harm = least_harm(bands);
-      // There may still be a way round the protected boxes that no band is wide enough for.
-      if (harm.pixels > 0 && protected_kept_) return take_cheapest_seam();
-      count = lesser(count, harm.seams);
-    }
-    remove(bands, count);
+  bool in_bands(int target) {
+    if (std::is_same_v<Backend, Gpu> && search_.counts_protected) go_round_protected(target);
+    while (length() > target) take_from_bands(target);
+    return protected_kept_;
   }
 
  private:
@@ -53,6 +40,52 @@ class Passes {
     int pixels;
     int seams;
   };
+
+  int length() const { return search_.sheet.length; }
+
+  Bands first_harm() {
+    Bands bands;
+    backend_.read(&bands, search_.first_harm, sizeof bands);
+    return bands;
+  }
+
+  // Boxes mostly leave enough bands free. So all passes are queued as if they did, and only then
+  // does the host look whether the search halted, and where.
+  void go_round_protected(int target) {
+    search_.counts_protected = false;
+    while (length() > target) take_from_bands(target);
+    search_.counts_protected = true;
+    const Bands halted = first_harm();
+    if (halted.length == 0) return;
+    search_.sheet.length = halted.length;
+    shift_ = halted.shift;
+    const Bands none;
+    backend_.write(search_.first_harm, &none, sizeof none);
+  }
+
+  void take_cheapest_seam() {
+    const Bands whole = Bands::whole(length());
+    find_seams(backend_, search_, whole);
+    remove(whole, 1);
+  }
+
+  void take_from_bands(int target) {
+    const Bands bands{Bands::kNarrow, shift_, length()};
+    shift_ = (shift_ + kShiftPerPass) % Bands::kNarrow;
+    int count = clamp(bands.count() / kBandsPerSeamTaken, 1, length() - target);
+    find_seams(backend_, search_, bands);
+    if (search_.counts_protected) {
+      const Harm harm = least_harm(bands);
+      // There may still be a way round the protected boxes that no band is wide enough for.
+      if (harm.pixels > 0 && protected_kept_) {
+        take_cheapest_seam();
+        protected_kept_ = first_harm().length == 0;
+        return;
+      }
+      count = lesser(count, harm.seams);
+    }
+    remove(bands, count);
+  }
 
   Harm least_harm(const Bands& bands) {
     std::vector<SeamCost> costs(bands.count());
@@ -74,7 +107,7 @@ class Passes {
   Backend& backend_;
   Scratch scratch_;
   Search search_;
-  int passes_ = 0;
+  int shift_ = 0;
   bool protected_kept_ = true;
 };
 
@@ -87,14 +120,8 @@ bool shorten(Device& device, Sheet& sheet, int target, const CarveParams& params
   bool protected_kept = true;
   on_backend(device, [&](auto& backend) {
     Passes passes(backend, sheet, params.energy == Energy::Forward, any_protected);
-    while (passes.length() > target) {
-      if (params.mode == CarveMode::Exact) {
-        passes.take_cheapest_seam();
-      } else {
-        passes.take_from_bands(passes.length() - target);
-      }
-    }
-    protected_kept = passes.protected_kept();
+    protected_kept =
+        params.mode == CarveMode::Exact ? passes.one_by_one(target) : passes.in_bands(target);
   });
   sheet.length = target;
   return protected_kept;

@@ -16,10 +16,22 @@ namespace {
 
 // At stability 1. More would make the map lag behind a subject, and less lets the picture shake.
 constexpr int kMostInertia = 200;
+// At stability 1. More would let a large subject be squeezed, and less lets small ones shake the
+// picture.
+constexpr int kMostPatience = 20;
 
 // Between picture coordinates and a sheet's places and lines, either way.
 Rect oriented(const Rect& rect, bool vertical) {
   return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
+}
+
+template <class Probe>
+void take_survey(Device& device, const Survey& survey, const Probe& probe) {
+  constexpr int kSide = Survey::kSide;
+  int* by_line = survey.sums + ptrdiff_t{kSide} * kSide;
+  for_each(device, {kSide, kSide}, probe);
+  for_each(device, {kSide, 1}, AddUp{survey.sums, by_line});
+  for_each(device, {1, 1}, AddUp{by_line, by_line + kSide});
 }
 
 void resample(Device& device, const Picture& in, const Picture& out, const SourceMap& map,
@@ -27,9 +39,11 @@ void resample(Device& device, const Picture& in, const Picture& out, const Sourc
   const TraceScope trace(device, "resample");
   const Format& format = *in.format;
   for (int p = 0; p < format.plane_count; ++p) {
-    for_each(device, out.planes[p].size(),
-             Resample{in.planes[p], out.planes[p], map, vertical, format.planes[p],
-                      format.sample_bytes(), format.shift});
+    with_texel_bytes(in.planes[p].texel_bytes, [&]<int kBytes>() {
+      for_each(device, out.planes[p].size(),
+               Resample<kBytes>{in.planes[p], out.planes[p], map, vertical, format.planes[p],
+                                format.sample_bytes(), format.shift});
+    });
   }
 }
 
@@ -129,12 +143,14 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
                                  std::span<CarvedBox> boxes) {
   const Size size = oriented(Rect::of(in.size), vertical).size();
   const int target = vertical ? out.size.height : out.size.width;
+  const int seams = std::abs(target - size.width);
   const size_t lines = size.height;
 
   if (!history.map) {
     const std::scoped_lock lock(maps_mutex_);
     history = {target, size.height, device.allocate(lines * target * sizeof(int32_t)),
-               device.allocate(lines * size.width * sizeof(PastPixel))};
+               device.allocate(lines * size.width * sizeof(PastPixel)),
+               device.allocate(lines * (size.width - seams) * sizeof(int16_t))};
   }
   std::vector<Rect> protected_boxes;
   for (const CarvedBox& box : boxes) {
@@ -143,25 +159,23 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
   }
 
   Scratch scratch(device);
-  const GrayView gray{
-      {in.channel(0), in.channel(1), in.channel(2)}, in.format->model == Model::Rgb, vertical};
+  const GrayView gray(in, vertical);
   Past past;
-  past.change = scratch.array<int>(Past::kProbes + 1);
+  past.change.sums = scratch.array<int>(Survey::kCount);
+  past.merit.sums = scratch.array<int>(Survey::kCount);
   if (params.mode == CarveMode::Live && params.stability > 0) {
     past.pixels = reinterpret_cast<PastPixel*>(history.pixels.get());
     past.size = size;
     past.valid = history.valid;
     past.penalty = static_cast<int>(std::lround(kMostPenalty * params.stability));
-    // A blend of two maps would resample the protected boxes, and squeeze any that move.
-    past.inertia = protected_boxes.empty()
-                       ? static_cast<int>(std::lround(kMostInertia * std::sqrt(params.stability)))
-                       : 0;
+    // Old seams could cross a protected box, and a blend of two maps would resample it.
+    if (protected_boxes.empty()) {
+      past.inertia = static_cast<int>(std::lround(kMostInertia * std::sqrt(params.stability)));
+      past.patience = static_cast<int>(std::lround(kMostPatience * params.stability));
+    }
   }
   history.valid = false;  // in case this frame is left unfinished
-  if (past.valid) {
-    for_each(device, {Past::kProbes, 1}, ProbeChange{gray, past});
-    for_each(device, {1, 1}, TotalChange{past});
-  }
+  if (past.valid) take_survey(device, past.change, ProbeChange{gray, past});
 
   Sheet sheet{nullptr, round_up(size.width, 8), size.width, size.height};
   sheet.spots = scratch.array<Spot>(lines * sheet.pitch);
@@ -169,16 +183,17 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
                                         protected_boxes.size());
   for_each(device, size, FillSheet{gray, sheet, past, on_device});
 
-  const int seams = std::abs(target - size.width);
   const bool protected_kept =
       shorten(device, sheet, size.width - seams, params, !protected_boxes.empty());
 
-  if (past.pixels != nullptr)
-    for_each(device, {sheet.length, sheet.lines}, RememberKept{sheet, past});
+  const KeptPixels kept{reinterpret_cast<int16_t*>(history.kept.get()), sheet.length};
+  if (past.valid && past.patience > 0)
+    take_survey(device, past.merit, ProbeMerit{sheet, kept, past});
+  for_each(device, {sheet.length, sheet.lines}, RememberKept{sheet, kept, past});
   const SourceMap map{reinterpret_cast<int32_t*>(history.map.get()), target};
   {
     const std::scoped_lock lock(maps_mutex_);
-    for_each(device, {target, sheet.lines}, BuildMap{sheet, map, past});
+    for_each(device, {target, sheet.lines}, BuildMap{kept, map, past});
     history.has_map = true;
   }
   history.valid = past.pixels != nullptr;

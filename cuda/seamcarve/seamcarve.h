@@ -62,6 +62,7 @@ class SeamCarver {
     int lines = 0;
     Memory map;
     Memory pixels;
+    Memory kept;
     bool has_map = false;
     bool valid = false;
   };

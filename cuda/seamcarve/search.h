@@ -29,6 +29,15 @@ struct Spot {
   constexpr bool is_protected() const { return bits >> 31 != 0; }
 };
 
+// The half of a Spot that energy depends on. The CPU's vectors hold twice as many.
+struct Shade {
+  uint16_t bits;
+
+  constexpr int gray() const { return bits & 0xFF; }
+  constexpr int penalty() const { return bits >> 8; }
+  static constexpr bool is_protected() { return false; }
+};
+
 struct Sheet {
   Spot* spots = nullptr;
   int pitch = 0;   // a multiple of 8
@@ -59,11 +68,26 @@ constexpr int protected_pixels(SeamCost cost) {
   return static_cast<int>(cost >> 32);
 }
 
+// In 16 bits, so that a CPU's vectors hold twice as many.
+constexpr int16_t distance(int a, int b) {
+  const auto difference = static_cast<int16_t>(a - b);
+  return greater(difference, static_cast<int16_t>(-difference));
+}
+
+// |Gx| + |Gy|, from `gray(right, down)`.
+template <class Gray>
+constexpr int sobel(const Gray& gray) {
+  const auto column = [&](int x) { return gray(x, -1) + 2 * gray(x, 0) + gray(x, 1); };
+  const auto row = [&](int y) { return gray(-1, y) + 2 * gray(0, y) + gray(1, y); };
+  return distance(column(-1), column(1)) + distance(row(-1), row(1));
+}
+
 // The arithmetic of one kind of search. A Cell holds what passing through a pixel costs:
 //   bit 0       the pixel is protected
-//   bits 1-15   its energy
+//   bits 3-15   its energy
 //   bytes 2, 3  forward energy only: the extra for arriving from the left and from the right
 // A Key is a SeamCost shifted up by a byte, in which a search may carry a tag. Tags break ties.
+// A search that doesn't count protected pixels has shorter keys, and can only go round them.
 template <bool kForwardEnergy, bool kAnyProtected>
 struct Costs {
   static constexpr bool kForward = kForwardEnergy;
@@ -72,52 +96,56 @@ struct Costs {
   using Key = std::conditional_t<kProtects, uint64_t, uint32_t>;
 
   // Dearer than any pixel and any seam, with room to add 16 of the first to the second.
-  static constexpr Cell kOutside = 0xFFFE;
+  static constexpr Cell kOutside = 0xFFF9;
   static constexpr Key kUnreachable = kProtects ? Key(uint64_t{1} << 56) : Key{0xE0000000};
 
   // The dearest seam of the longest sheet comes within 1.2% of that. Neither energy exceeds 6 *
   // 255.
   static_assert(uint64_t{kMaxCarvedSide} * (6 * 255 + kMostPenalty + 1) << 8 < 0xE0000000);
 
-  // `left` and `right` are x's neighbours, or x itself at a border.
-  static constexpr Cell cell(const Spot* above, const Spot* line, const Spot* below, int left,
-                             int x, int right) {
-    const auto distance = [](int a, int b) { return a > b ? a - b : b - a; };
+  // The pointers are to a pixel in three lines, each between its neighbours.
+  template <class Pixel>
+  static constexpr Cell cell(const Pixel* above, const Pixel* line, const Pixel* below) {
     int energy = 0;
     uint32_t turns = 0;
     if constexpr (kForward) {
-      energy = distance(line[left].gray(), line[right].gray());
-      turns = static_cast<uint32_t>(distance(above[x].gray(), line[left].gray())) << 16 |
-              static_cast<uint32_t>(distance(above[x].gray(), line[right].gray())) << 24;
+      energy = distance(line[-1].gray(), line[1].gray());
+      turns = static_cast<uint32_t>(distance(above->gray(), line[-1].gray())) << 16 |
+              static_cast<uint32_t>(distance(above->gray(), line[1].gray())) << 24;
     } else {
-      const auto column = [&](int i) {
-        return above[i].gray() + 2 * line[i].gray() + below[i].gray();
-      };
-      const auto row = [&](const Spot* r) {
-        return r[left].gray() + 2 * r[x].gray() + r[right].gray();
-      };
-      energy = distance(column(left), column(right)) + distance(row(above), row(below));
+      energy = sobel([&](int x, int y) {
+        return (y < 0 ? above : y > 0 ? below : line)[x].gray();
+      });
     }
-    return static_cast<Cell>(turns | 2 * (energy + line[x].penalty()) |
-                             (line[x].is_protected() ? 1 : 0));
+    return static_cast<Cell>(turns | 8 * (energy + line->penalty()) |
+                             (line->is_protected() ? 1 : 0));
   }
 
-  static constexpr Key own(Cell cell) {
+  static constexpr Key own(uint32_t cell) {
     if constexpr (kProtects) {
       if (cell == kOutside) return kUnreachable;
-      return Key{cell & 1U} << 40 | (cell & 0xFFFEU) << 7;
+      return Key{cell & 1U} << 40 | (cell & 0xFFF8U) << 5;
     } else {
-      return (cell & 0xFFFFU) << 7;
+      return (kForward ? cell & 0xFFFF : cell) << 5;
     }
+  }
+
+  // The least key that a cell can have. All but the lowest three bits overflow.
+  static constexpr Key floor(uint32_t cell) { return kProtects ? 0 : cell * kUnreachable; }
+
+  // The extra for arriving from the left (0) or the right (1).
+  static constexpr Key turn(Cell cell, int side) {
+    return kForward ? byte_of(cell, 2 + side) << 8 : 0;
   }
 
   // The cheapest way into a cell, from the keys of the three above it.
   static constexpr Key cheapest(Cell cell, Key left, Key up, Key right) {
-    if constexpr (kForward) {
-      left += byte_of(cell, 2) << 8;
-      right += byte_of(cell, 3) << 8;
-    }
-    return lesser(lesser(left, up), right);
+    return lesser(lesser(left + turn(cell, 0), up), right + turn(cell, 1));
+  }
+
+  // From a key without its tag.
+  static constexpr SeamCost cost_of(uint64_t sum) {
+    return !kProtects && sum >= kUnreachable >> 8 ? SeamCost{1} << 32 : sum;
   }
 };
 
@@ -125,22 +153,30 @@ struct Costs {
 struct Search {
   Sheet sheet;
   bool forward = false;
-  bool any_protected = false;
+  bool counts_protected = false;
 
-  void* cells = nullptr;           // laid out like the sheet
   SeamCost* band_costs = nullptr;  // of each band's cheapest seam
-  int16_t* seams = nullptr;        // [seam][line]: the columns to remove, from left to right
   uint8_t* work = nullptr;         // the back end's own, of search_bytes()
+  // If any pixels are protected: the first pass that chose to remove one, or else empty bands.
+  Bands* first_harm = nullptr;
 
+  constexpr void note_harm(SeamCost chosen, const Bands& bands) const {
+    if (protected_pixels(chosen) > 0 && first_harm->length == 0) *first_harm = bands;
+  }
+  // Once it could not go round, a search that doesn't count leaves the sheet alone.
+  constexpr bool has_halted() const {
+    return !counts_protected && first_harm != nullptr && first_harm->length > 0;
+  }
   constexpr int most_bands() const { return ceil_div(sheet.pitch, Bands::kNarrow) + 1; }
 };
 
 // Calls `work.operator()<Costs>()`.
 template <class Work>
 void with_costs(const Search& search, const Work& work) {
-  if (search.forward && search.any_protected) return work.template operator()<Costs<true, true>>();
+  if (search.forward && search.counts_protected)
+    return work.template operator()<Costs<true, true>>();
   if (search.forward) return work.template operator()<Costs<true, false>>();
-  if (search.any_protected) return work.template operator()<Costs<false, true>>();
+  if (search.counts_protected) return work.template operator()<Costs<false, true>>();
   work.template operator()<Costs<false, false>>();
 }
 

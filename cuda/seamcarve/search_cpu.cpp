@@ -3,6 +3,8 @@
 // written in vectors: Highway compiles the loops for each target, and the compiler vectorises them.
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <vector>
 
 #include "seamcarve/search.h"
@@ -14,6 +16,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace cudafx::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
 
 // Per cell: 0, 1 or 2 for arriving from the left, above or the right. After those, where each
 // band's seam ends.
@@ -25,74 +28,114 @@ int* band_ends(const Search& search) {
   return reinterpret_cast<int*>(turns_in(search, search.sheet.lines));
 }
 
-template <class C>
-void price_line(const Sheet& sheet, int y, typename C::Cell* __restrict cells) {
-  const Spot* above = sheet.line(greater(y - 1, 0));
-  const Spot* line = sheet.line(y);
-  const Spot* below = sheet.line(lesser(y + 1, sheet.lines - 1));
-  const int last = sheet.length - 1;
-  cells[0] = C::cell(above, line, below, 0, 0, lesser(1, last));
-  for (int x = 1; x < last; ++x) cells[x] = C::cell(above, line, below, x - 1, x, x + 1);
-  cells[last] = C::cell(above, line, below, greater(last - 1, 0), last, last);
+// Calls `work(first, count)` in runs of one length, which spares the compiler's loops their slow
+// ends. The last run overlaps the one before.
+template <class Work>
+HWY_INLINE void in_runs(int count, const Work& work) {
+  constexpr int kRun = 64;
+  if (count < kRun) return work(0, count);
+  for (int first = 0; first < count; first += kRun) work(lesser(first, count - kRun), kRun);
 }
 
-// `above` may be read one before and one beyond its `count` keys.
+// Copies `count` spots from `begin` on, between their neighbours. The sheet's edges repeat.
+void copy_shades(const Sheet& sheet, int y, int begin, int count, Shade* __restrict shades) {
+  const Spot* line = sheet.line(clamp(y, 0, sheet.lines - 1));
+  const auto shade = [&](int x) { return static_cast<uint16_t>(line[x].bits); };
+  shades[0].bits = shade(greater(begin - 1, 0));
+  const Spot* next = sheet.line(clamp(y + 1, 0, sheet.lines - 1)) + begin;
+  in_runs(count, [&](ptrdiff_t first, int run) HWY_ATTR {
+    for (int x = 0; x < run; x += 16) __builtin_prefetch(next + first + x);
+    for (int x = 0; x < run; ++x)
+      shades[first + x + 1].bits = static_cast<uint16_t>(line[begin + first + x].bits);
+  });
+  shades[count + 1].bits = shade(lesser(begin + count, sheet.length - 1));
+}
+
+// walls[x] is what it costs at least to step between x - 1 and x. Shades and keys are read one
+// before and one beyond their `count`.
 template <class C, class Key = C::Key>
-void descend_line(const typename C::Cell* __restrict cells, const Key* __restrict above, int count,
-                  Key* __restrict keys, uint8_t* __restrict turns) {
+HWY_INLINE void descend_run(const std::array<const Shade*, 3>& shades, const Spot* spots,
+                            const Key* above, const Key* walls, int count, Key* __restrict keys,
+                            uint8_t* __restrict turns) {
   for (int x = 0; x < count; ++x) {
-    const Key least = C::cheapest(cells[x], above[x - 1], above[x] | 1, above[x + 1] | 2);
+    auto cell = C::cell(shades[0] + x, shades[1] + x, shades[2] + x);
+    if constexpr (C::kProtects) cell |= spots[x].is_protected() ? 1 : 0;
+    const Key least = C::cheapest(cell, greater(above[x - 1], walls[x]), above[x] | 1,
+                                  greater(above[x + 1] | 2, walls[x + 1]));
     turns[x] = least & 3;
-    keys[x] = (least & ~Key{3}) + C::own(cells[x]);
+    keys[x] = (least & ~Key{3}) + C::own(cell);
   }
 }
 
-// The lines of keys have an unreachable one on each side of every band.
+// Neighbouring bands go down together, as one long line with walls between them. Cells are priced
+// as they are reached, and so never leave the cache.
 template <class C>
 void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int first_band,
                    int end_band) {
   using Key = C::Key;
-  const auto place = [&](int band) {
-    return bands.begin(band) - bands.begin(first_band) + band - first_band + 1;
-  };
-  const int size = bands.end(end_band - 1) - bands.begin(first_band) + end_band - first_band + 1;
-  std::vector<Key> above(size, C::kUnreachable);
-  for (int band = first_band; band < end_band; ++band) {
-    std::fill_n(&above[place(band)], bands.end(band) - bands.begin(band), 0);
-  }
-  std::vector<Key> keys = above;
+  const Sheet& sheet = search.sheet;
+  const int begin = bands.begin(first_band);
+  const int count = bands.end(end_band - 1) - begin;
+  std::vector<Key> walls(count + 1);
+  for (int band = first_band; band < end_band; ++band)
+    walls[bands.begin(band) - begin] = walls[bands.end(band) - begin] = C::kUnreachable;
+  std::vector<Key> above(count + 2);
+  std::vector<Key> keys(count + 2);
+  std::array<std::vector<Shade>, 3> shades;
+  shades.fill(std::vector<Shade>(count + 2));
 
-  for (int y = 0; y < search.sheet.lines; ++y) {
+  for (int y = -2; y < sheet.lines; ++y) {
     cpu.throw_if_cancelled();
-    const auto* cells =
-        static_cast<const C::Cell*>(search.cells) + ptrdiff_t{y} * search.sheet.pitch;
-    for (int band = first_band; band < end_band; ++band) {
-      const int x = bands.begin(band);
-      descend_line<C>(cells + x, &above[place(band)], bands.end(band) - x, &keys[place(band)],
-                      turns_in(search, y) + x);
-    }
+    std::ranges::rotate(shades, shades.begin() + 1);
+    copy_shades(sheet, y + 1, begin, count, shades.back().data());
+    if (y < 0) continue;
+    const std::array lines{&shades[0][1], &shades[1][1], &shades[2][1]};
+    in_runs(count, [&, turns = turns_in(search, y) + begin](ptrdiff_t x, int run) HWY_ATTR {
+      descend_run<C>({lines[0] + x, lines[1] + x, lines[2] + x}, sheet.line(y) + begin + x,
+                     &above[x + 1], &walls[x], run, &keys[x + 1], turns + x);
+    });
     std::swap(above, keys);
   }
 
   for (int band = first_band; band < end_band; ++band) {
-    const Key* first = &above[place(band)];
+    const Key* first = &above[1 + bands.begin(band) - begin];
     const Key* least = std::min_element(first, first + (bands.end(band) - bands.begin(band)));
     search.band_costs[band] = *least >> 8;
     band_ends(search)[band] = bands.begin(band) + static_cast<int>(least - first);
   }
 }
 
-void price(const Search& search, int y) {
-  with_costs(search, [&]<class C>() {
-    auto* cells = static_cast<C::Cell*>(search.cells);
-    price_line<C>(search.sheet, y, cells + ptrdiff_t{y} * search.sheet.pitch);
-  });
-}
-
 void descend(const Cpu& cpu, const Search& search, const Bands& bands, int first_band,
              int end_band) {
   with_costs(search,
              [&]<class C>() { descend_bands<C>(cpu, search, bands, first_band, end_band); });
+}
+
+// A band at a time, so that no branch depends on where a seam is. `gaps` has a column for each
+// band, beyond it if it loses nothing.
+void close_gaps(Spot* line, const Bands& all, const int16_t* gaps) {
+  const hn::CappedTag<int32_t, Bands::kNarrow> tag;
+  const int lanes = static_cast<int>(hn::Lanes(tag));
+  const Bands bands = all;
+  auto* spots = reinterpret_cast<int32_t*>(line);
+  int32_t* to = spots;
+  for (int band = 0, count = bands.count(); band < count; ++band) {
+    const int begin = bands.begin(band);
+    const int end = bands.end(band);
+    const int gap = gaps[band];
+    if (end - begin == Bands::kNarrow && end < bands.length) {
+      for (int i = 0; i < Bands::kNarrow; i += lanes) {
+        const auto stays = hn::Lt(hn::Iota(tag, 0), hn::Set(tag, gap - begin - i));
+        hn::StoreU(hn::IfThenElse(stays, hn::LoadU(tag, spots + begin + i),
+                                  hn::LoadU(tag, spots + begin + i + 1)),
+                   tag, to + i);
+      }
+    } else {
+      if (band > 0) std::memmove(to, spots + begin, (lesser(gap, end) - begin) * sizeof(Spot));
+      if (gap < end) std::copy(spots + gap + 1, spots + end, to + (gap - begin));
+    }
+    to += end - begin - (gap < end ? 1 : 0);
+  }
 }
 
 }  // namespace cudafx::HWY_NAMESPACE
@@ -103,8 +146,8 @@ namespace cudafx {
 
 using HWY_NAMESPACE::band_ends;
 using HWY_NAMESPACE::turns_in;
-HWY_EXPORT(price);
 HWY_EXPORT(descend);
+HWY_EXPORT(close_gaps);
 
 size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
   return static_cast<size_t>(search.sheet.lines) * search.sheet.pitch +
@@ -113,8 +156,6 @@ size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
 
 void find_seams(Cpu& cpu, const Search& search, const Bands& bands) {
   const Sheet& sheet = search.sheet;
-  cpu.for_each_row({sheet.length, sheet.lines},
-                   [&](int y) { HWY_DYNAMIC_DISPATCH(price)(search, y); });
   cpu.split_rows({bands.width * sheet.lines, bands.count()}, [&](int begin, int end) {
     HWY_DYNAMIC_DISPATCH(descend)(cpu, search, bands, begin, end);
   });
@@ -122,24 +163,27 @@ void find_seams(Cpu& cpu, const Search& search, const Bands& bands) {
 
 void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count) {
   const Sheet& sheet = search.sheet;
-  int16_t* seam = search.seams;
-  for (int band = 0; band < bands.count(); ++band) {
+  const ptrdiff_t band_count = bands.count();
+  std::vector<int> taken;
+  for (int band = 0; band < band_count; ++band) {
     if (rank_of(search.band_costs, bands.count(), band) >= count) continue;
-    int x = band_ends(search)[band];
-    for (int y = sheet.lines - 1; y >= 0; --y) {
-      seam[y] = static_cast<int16_t>(x);
-      x += turns_in(search, y)[x] - 1;
-    }
-    seam += sheet.lines;
+    taken.push_back(band);
+    search.note_harm(search.band_costs[band], bands);
   }
-
+  Scratch scratch(cpu);
+  auto* gaps = scratch.array<int16_t>(static_cast<size_t>(sheet.lines) * search.most_bands());
+  std::fill_n(gaps, sheet.lines * band_count, sheet.length);
+  // The seams climb side by side, so that their cache misses overlap.
+  int* const places = band_ends(search);
+  for (int y = sheet.lines - 1; y >= 0; --y) {
+    for (const int band : taken) {
+      __builtin_prefetch(turns_in(search, greater(y - 8, 0)) + places[band]);
+      gaps[y * band_count + band] = static_cast<int16_t>(places[band]);
+      places[band] += turns_in(search, y)[places[band]] - 1;
+    }
+  }
   cpu.for_each_row({sheet.length, sheet.lines}, [&](int y) {
-    const auto gap = [&](int i) {
-      return i < count ? search.seams[i * sheet.lines + y] : sheet.length;
-    };
-    Spot* line = sheet.line(y);
-    for (int i = 0; i < count; ++i)
-      std::copy(line + gap(i) + 1, line + gap(i + 1), line + gap(i) - i);
+    HWY_DYNAMIC_DISPATCH(close_gaps)(sheet.line(y), bands, gaps + y * band_count);
   });
 }
 

@@ -4,11 +4,15 @@
 namespace cudafx {
 
 template void Gpu::for_each(Size, const ProbeChange&);
-template void Gpu::for_each(Size, const TotalChange&);
+template void Gpu::for_each(Size, const ProbeMerit&);
+template void Gpu::for_each(Size, const AddUp&);
 template void Gpu::for_each(Size, const FillSheet&);
 template void Gpu::for_each(Size, const RememberKept&);
 template void Gpu::for_each(Size, const BuildMap&);
-template void Gpu::for_each(Size, const Resample&);
+template void Gpu::for_each(Size, const Resample<1>&);
+template void Gpu::for_each(Size, const Resample<2>&);
+template void Gpu::for_each(Size, const Resample<3>&);
+template void Gpu::for_each(Size, const Resample<4>&);
 template void Gpu::for_each(Size, const FollowBoxes&);
 
 }  // namespace cudafx

@@ -1,4 +1,4 @@
-// The three qualities that mode=live must hold at its default settings. Set CUDAFX_SHOW_FIGURES to
+// The qualities that mode=live must hold at its default settings. Set CUDAFX_SHOW_FIGURES to
 // see the measurements.
 
 #include <algorithm>
@@ -96,6 +96,52 @@ CASE_NEEDING(Media, fixed_views_stay_steady) {
   }
 }
 
+CASE_NEEDING(Media, small_moving_things_leave_a_photograph_still) {
+  for (const char* still : {"astronaut.png", "coffee.png", "rocket.jpg"}) {
+    const Picture photo = decode(still, "GRAY8").at(0);
+    Rig rig("cudaseamcarve width=384");
+    Change in;
+    Change out;
+    for (int frame = 0; frame < 100; ++frame) {
+      const Picture scene = Picture::painted("GRAY8", {512, 384}, [&](int, int x, int y) {
+        const int block = (y - 20) / 58;
+        const Rect dark{10 + 55 * block + 2 * frame, 20 + 58 * block, 14, 40};
+        return block < 6 && !dark.intersection({x, y, 1, 1}).empty() ? 20 : photo.at(0, x, y);
+      });
+      in.add(scene);
+      out.add(rig.process(scene));
+    }
+    const double ratio = out.total() / in.total();
+    show(still, ratio);
+    check(ratio <= 1.1, "over ", still, " the change is ", ratio, " times the input's");
+  }
+}
+
+CASE_NEEDING(Media, seams_give_way_to_a_large_subject_in_front_of_a_photograph) {
+  const Picture texture = Picture::noise("GRAY8", {64, 240}, 1);
+  for (const char* still : {"astronaut.png", "coffee.png", "rocket.jpg"}) {
+    const Picture photo = decode(still, "GRAY8").at(0);
+    Rig rig("cudaseamcarve width=384");
+    double kept = 0;
+    int rows = 0;
+    for (int left = 10; left + 64 < 500; left += 3) {
+      // The second component marks the subject.
+      const Picture out =
+          rig.process(Picture::painted("Y444", {512, 384}, [&](int c, int x, int y) {
+            if (Rect{left, 100, 64, 240}.intersection({x, y, 1, 1}).empty())
+              return c == 0 ? photo.at(0, x, y) : 0;
+            return c == 0 ? 130 + texture.at(0, x - left, y - 100) % 120 : 255;
+          }));
+      for (int y = 100; y < 340; ++y, ++rows) {
+        for (const int mark : out.row(1, y)) kept += mark / 255.0;
+      }
+    }
+    const double ratio = kept / rows / 64;
+    show(still, ratio);
+    check(ratio >= 0.85, "over ", still, " its width is ", ratio);
+  }
+}
+
 CASE(a_moving_subject_keeps_its_width) {
   for (const int target : {240, 400}) {
     for (const int speed : {2, 5}) {
@@ -137,7 +183,10 @@ CASE(history_is_dropped_at_a_cut_a_flush_and_without_stability) {
 
 CASE_NEEDING(Gpu, both_back_ends_choose_the_same_seams) {
   for (const char* settings :
-       {"width=230 height=50", "width=400 energy=forward", "height=80 zones=\"40,10,100,30\""}) {
+       {"width=230 height=50", "width=400 energy=forward", "height=80 zones=\"40,10,100,30\"",
+        // These run out of room after some passes: for bands alone, and for any seam.
+        "width=200 zones=\"0,0,150,9;120,60,181,10\"",
+        "width=150 energy=forward zones=\"30,20,200,9\""}) {
     const auto on = [&](const char* backend) {
       Pipeline pipeline(
           concat("videotestsrc num-buffers=4 pattern=smpte horizontal-speed=2 ! "
