@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "bench/table.h"
 
 namespace cudafx::test {
@@ -60,6 +62,22 @@ void add_blur_rows(std::vector<Row>& rows) {
 
   rows.push_back(
       {"gpu/redact 32 boxes of 200x200, NV12", redaction_of(32), check_first_box, {}, false});
+}
+
+// On both sides of every change of method, and at sigmas between.
+void add_sigma_rows(std::vector<Row>& rows) {
+  for (const auto& [format, size] :
+       {std::pair{"RGBA", k4K}, {"NV12", k4K}, {"NV12", {1920, 1080}}}) {
+    for (const double sigma : {0.5, 2.0, 3.0, 4.0, 4.7, 6.0, 8.0, 9.2, 10.0, 12.0, 14.0, 16.0, 24.0,
+                               32.0, 64.0, 128.0, 200.0, 256.0}) {
+      Row& row = rows.emplace_back(Row{concat("sigmas/", format, ' ', size, ", sigma ", sigma),
+                                       {concat("cudablur sigma=", sigma), format, size},
+                                       blur_check(sigma)});
+      const int taps = 2 * static_cast<int>(std::ceil(3 * sigma)) + 1;
+      if (row.trial.format == "RGBA" && sigma <= 32)
+        row.peers.push_back(npp([=] { return time_npp_blur(k4K, 4, taps); }));
+    }
+  }
 }
 
 void add_downsample_rows(std::vector<Row>& rows) {
@@ -234,6 +252,7 @@ void add_gpu_rows(std::vector<Row>& rows) {
     rows.push_back(
         {"gpu/carve 1080p by 480 seams, " + settings, trial, carving_check(), {}, false});
   }
+  add_sigma_rows(rows);
   add_format_rows(rows);
   add_system_rows(rows);
   add_size_rows(rows);
