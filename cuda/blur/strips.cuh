@@ -261,6 +261,25 @@ __device__ __forceinline__ Words<S::kBytes> to_texels(const float (&sums)[4 * S:
   return words;
 }
 
+// Four lanes store side by side. Twelve bytes each would take three narrow stores, so then three
+// lanes take sixteen.
+template <int kCount>
+__device__ __forceinline__ void store_together(uint8_t* to, const Words<kCount>& own) {
+  if constexpr (kCount == 3) {
+    const int place = threadIdx.x % 4;
+    uint32_t both[6] = {own[0], own[1], own[2]};
+    CUDAFX_UNROLL
+    for (int i = 0; i < 3; ++i) both[3 + i] = __shfl_down_sync(kWholeWarp, own[i], 1);
+    Words<4> wide;
+    CUDAFX_UNROLL
+    for (int i = 0; i < 4; ++i)
+      wide[i] = place == 0 ? both[i] : place == 1 ? both[i + 1] : both[i + 2];
+    if (place < 3) *reinterpret_cast<Words<4>*>(to + 4 * place) = wide;
+  } else {
+    *reinterpret_cast<Words<kCount>*>(to) = own;
+  }
+}
+
 // A warp's 16 rows between the passes: for each channel, the operands of its two halves across.
 template <class S>
 struct Slab {
@@ -341,9 +360,10 @@ __device__ __forceinline__ void blur_down(const Slab<S> (&slabs)[S::kChunks],
       store(8 * half, 16 * group * S::kBytes, to_texels<S>(samples, coding));
     }
   };
-  if (part.is_aligned && valid >= S::kWarpBytes - 12 * S::kBytes && y + 8 < out.height) {
+  const int warps_end = first - 4 * (lane % 4) * S::kBytes + S::kWarpBytes;
+  if (part.is_aligned && warps_end <= S::bytes_in_row(out) && top + 16 <= out.height) {
     return for_each_piece([&](int row, int offset, const Words<S::kBytes>& words) {
-      *reinterpret_cast<Words<S::kBytes>*>(to + row * out.stride + offset) = words;
+      store_together(to + row * out.stride + offset, words);
     });
   }
   for_each_piece([&](int row, int offset, const Words<S::kBytes>& words) {

@@ -15,6 +15,7 @@ namespace cudafx {
 namespace {
 
 constexpr int kThreads = 128;
+constexpr int kWave = 1024;  // threads, on each multiprocessor
 constexpr int kRowsInFlight = 4;
 
 struct Part : Shrinking {
@@ -164,8 +165,11 @@ struct WeightedSums {
   }
 };
 
+// Narrow windows must leave room for a whole wave.
 template <int kWords, class Sums>
-__global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__ Planes all) {
+__global__ void __launch_bounds__(kThreads,
+                                  kWords* Sums::Weights::kDigits <= 4 ? kWave / kThreads : 0)
+    shrink_words(const __grid_constant__ Planes all) {
   // A copy, since a parameter indexed at run time would be fetched again at every use.
   const Part job = all.planes[blockIdx.z];
   const int valid = job.out.row_bytes() - 4 * grid_x();
@@ -285,7 +289,7 @@ bool try_small_ratio(Gpu& gpu, std::span<const Shrinking> planes) {
 
   // As few threads as fill the chip once, since each has its window to set up.
   // Fine ones take more registers, and fill it twice.
-  const int threads_per_multiprocessor = is_fine ? 1792 : 1024;
+  const int threads_per_multiprocessor = is_fine ? 2 * (kWave - kThreads) : kWave;
   all.rows_per_thread = ceil_div(words_in_all, gpu.multiprocessors() * threads_per_multiprocessor);
   const Shrinking& job = planes.front();
   const auto kernel =
