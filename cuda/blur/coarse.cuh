@@ -141,9 +141,11 @@ struct Enlarge {
     return Rect::between(area.x & -kFragmentSide, area.y, area.right(), area.bottom());
   }
 
-  // Tall tiles save setting up; low ones give a small patch enough warps.
+  // Tall tiles save setting up, the more so on a fine grid; low ones give a small patch enough
+  // warps.
   static Size tile(const Patch& patch) {
-    const int rows = clamp(patch.area.height / 512, 1, 4) * kFragmentSide;
+    const int tall = patch.y.step <= 4 ? 2 : 1;
+    const int rows = clamp(tall * patch.area.height / 512, 1, 4 * tall) * kFragmentSide;
     const int columns =
         columns_within(kSplineFragments / 4 / Spline::enlarging(patch.y).slabs_for(rows));
     return {columns * (4 / patch.in.texel_bytes) * kFragmentSide, rows};
