@@ -172,7 +172,7 @@ CASE_NEEDING(Python, python_moves_a_zone) {
 CASE(whatever_decodebin_delivers_is_taken) {
   const Workshop shop;
   const std::vector<std::pair<std::string, Size>> examples{
-      {"carve-4x3.sh $in out.mp4 24", {32, 24}},
+      {"carve-4x3.sh $in out.mp4 48", {64, 48}},
       {"carve-still.sh $in out.png 310 190", {310, 190}},
       {"cudafx-moving-boxes out.mp4 $in", {320, 192}},
       {"demo.sh $in out.mp4", {240, 96}},
