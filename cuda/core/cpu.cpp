@@ -30,13 +30,18 @@ void Cpu::peek(void* to, const void* from, size_t bytes) const {
   std::memcpy(to, from, bytes);
 }
 
-void Cpu::split_rows(Size extent, const std::function<void(int, int)>& band) {
-  if (extent.empty()) return;
+int Cpu::threads_for(Size extent) const {
   constexpr int64_t kLeastPointsForAThread = 16384;
   const int64_t rows = extent.height;
   const int64_t worthwhile = lesser(rows, extent.width * rows / kLeastPointsForAThread);
-  const int bands = static_cast<int>(lesser<int64_t>(threads_, worthwhile));
-  if (bands <= 1) return band(0, extent.height);
+  return static_cast<int>(clamp<int64_t>(worthwhile, 1, threads_));
+}
+
+void Cpu::split_rows(Size extent, const std::function<void(int, int)>& band) {
+  if (extent.empty()) return;
+  const int64_t rows = extent.height;
+  const int bands = threads_for(extent);
+  if (bands == 1) return band(0, extent.height);
   if (!workers_) workers_ = Workers::shared();
   workers_->run(bands, [&](int i) {
     band(static_cast<int>(rows * i / bands), static_cast<int>(rows * (i + 1) / bands));

@@ -24,6 +24,7 @@ class Cpu final : public Device {
   // Its width only says whether the work is worth waking other threads for. A band is long, and so
   // must call throw_if_cancelled() itself.
   void split_rows(Size extent, const std::function<void(int, int)>& band);
+  int threads_for(Size extent) const;
 
   // Calls `work(y)` for every row of `extent`.
   template <class Work>

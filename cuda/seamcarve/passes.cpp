@@ -20,6 +20,11 @@ class Passes {
     search_.band_costs = scratch_.array<SeamCost>(search_.most_bands());
     search_.work = scratch_.array<uint8_t>(search_bytes(backend, search_));
     if (any_protected) search_.first_harm = scratch_.copy_of<Bands>(std::array{Bands{}});
+    if constexpr (std::is_same_v<Backend, Cpu>) begin_passes(search_);
+  }
+
+  void finish() {
+    if constexpr (std::is_same_v<Backend, Cpu>) close_lines(backend_, search_);
   }
 
   // These return whether the protected pixels were all kept.
@@ -122,6 +127,7 @@ bool shorten(Device& device, Sheet& sheet, int target, const CarveParams& params
     Passes passes(backend, sheet, params.energy == Energy::Forward, any_protected);
     protected_kept =
         params.mode == CarveMode::Exact ? passes.one_by_one(target) : passes.in_bands(target);
+    passes.finish();
   });
   sheet.length = target;
   return protected_kept;

@@ -193,6 +193,11 @@ void find_seams(Gpu& gpu, const Search& search, const Bands& bands);
 void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count);
 void remove_seams(Gpu& gpu, const Search& search, const Bands& bands, int count);
 
+// The CPU leaves the lines to be closed by the next descent, which has to fetch them anyway. So its
+// passes go between these two.
+void begin_passes(const Search& search);
+void close_lines(Cpu& cpu, const Search& search);
+
 // How many bands have a cheaper seam than this one, or an equal one further left.
 constexpr int rank_of(const SeamCost* costs, int count, int band) {
   int rank = 0;

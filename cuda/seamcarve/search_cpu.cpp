@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <vector>
 
+#include "core/lines.h"
 #include "seamcarve/search.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,14 +18,57 @@ HWY_BEFORE_NAMESPACE();
 namespace cudafx::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Per cell: 0, 1 or 2 for arriving from the left, above or the right. After those, where each
-// band's seam ends.
+// The working memory starts with a byte for each cell: 0, 1 or 2 for arriving from the left, above
+// or the right.
 uint8_t* turns_in(const Search& search, int y) {
   return search.work + ptrdiff_t{y} * search.sheet.pitch;
 }
 
+// The bands of the last pass, for as long as the sheet still has its seams. Otherwise empty.
+Bands* unclosed(const Search& search) {
+  return reinterpret_cast<Bands*>(turns_in(search, search.sheet.lines));
+}
+
+// Where each band's seam ends.
 int* band_ends(const Search& search) {
-  return reinterpret_cast<int*>(turns_in(search, search.sheet.lines));
+  return reinterpret_cast<int*>(unclosed(search) + 1);
+}
+
+// The column that each of the unclosed bands loses in a line, or one beyond it.
+int16_t* gaps_in(const Search& search, int y) {
+  return reinterpret_cast<int16_t*>(band_ends(search) + search.most_bands()) +
+         ptrdiff_t{y} * search.most_bands();
+}
+
+// The inner bands are all alike, and no branch depends on where their seams are.
+void close_gaps(const Search& search, int y) {
+  const hn::CappedTag<int32_t, Bands::kNarrow> tag;
+  const int lanes = static_cast<int>(hn::Lanes(tag));
+  const Bands bands = *unclosed(search);
+  const int16_t* gaps = gaps_in(search, y);
+  auto* const spots = reinterpret_cast<int32_t*>(search.sheet.line(y));
+  int32_t* to = spots;
+  const auto close_outer = [&](int band) {
+    const int end = bands.end(band);
+    const int gap = lesser<int>(gaps[band], end);
+    const int32_t* from = spots + bands.begin(band);
+    to = to == from ? spots + gap : std::copy(from, from + (gap - bands.begin(band)), to);
+    if (gap < end) to = std::copy(spots + gap + 1, spots + end, to);
+  };
+
+  close_outer(0);
+  const int last = bands.count() - 1;
+  for (int band = 1, begin = bands.end(0); band < last; ++band, begin += Bands::kNarrow) {
+    const int gap = gaps[band] - begin;
+    for (int i = 0; i < Bands::kNarrow; i += lanes) {
+      const int32_t* from = spots + begin + i;
+      const auto stays = hn::Lt(hn::Iota(tag, i), hn::Set(tag, gap));
+      hn::StoreU(hn::IfThenElse(stays, hn::LoadU(tag, from), hn::LoadU(tag, from + 1)), tag,
+                 to + i);
+    }
+    to += Bands::kNarrow - (gap < Bands::kNarrow ? 1 : 0);
+  }
+  if (last > 0) close_outer(last);
 }
 
 // Calls `work(first, count)` in runs of one length, which spares the compiler's loops their slow
@@ -37,18 +80,15 @@ HWY_INLINE void in_runs(int count, const Work& work) {
   for (int first = 0; first < count; first += kRun) work(lesser(first, count - kRun), kRun);
 }
 
-// Copies `count` spots from `begin` on, between their neighbours. The sheet's edges repeat.
+// Copies `count` spots from `begin` on, and their two neighbours. The sheet's edges repeat.
 void copy_shades(const Sheet& sheet, int y, int begin, int count, Shade* __restrict shades) {
   const Spot* line = sheet.line(clamp(y, 0, sheet.lines - 1));
-  const auto shade = [&](int x) { return static_cast<uint16_t>(line[x].bits); };
-  shades[0].bits = shade(greater(begin - 1, 0));
-  const Spot* next = sheet.line(clamp(y + 1, 0, sheet.lines - 1)) + begin;
+  const auto shade = [&](ptrdiff_t x) { return static_cast<uint16_t>(line[x].bits); };
+  shades[-1].bits = shade(greater(begin - 1, 0));
   in_runs(count, [&](ptrdiff_t first, int run) HWY_ATTR {
-    for (int x = 0; x < run; x += 16) __builtin_prefetch(next + first + x);
-    for (int x = 0; x < run; ++x)
-      shades[first + x + 1].bits = static_cast<uint16_t>(line[begin + first + x].bits);
+    for (int x = 0; x < run; ++x) shades[first + x].bits = shade(begin + first + x);
   });
-  shades[count + 1].bits = shade(lesser(begin + count, sheet.length - 1));
+  shades[count].bits = shade(lesser(begin + count, sheet.length - 1));
 }
 
 // walls[x] is what it costs at least to step between x - 1 and x. Shades and keys are read one
@@ -76,29 +116,37 @@ void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int
   const Sheet& sheet = search.sheet;
   const int begin = bands.begin(first_band);
   const int count = bands.end(end_band - 1) - begin;
-  std::vector<Key> walls(count + 1);
+  Lines<Key> key_lines(3, count);
+  Lines<Shade> shade_lines(3, count);
+  Key* walls = key_lines[0];
+  Key* above = key_lines[1];
+  Key* keys = key_lines[2];
+  std::array shades{shade_lines[0], shade_lines[1], shade_lines[2]};
   for (int band = first_band; band < end_band; ++band)
     walls[bands.begin(band) - begin] = walls[bands.end(band) - begin] = C::kUnreachable;
-  std::vector<Key> above(count + 2);
-  std::vector<Key> keys(count + 2);
-  std::array<std::vector<Shade>, 3> shades;
-  shades.fill(std::vector<Shade>(count + 2));
+  const bool closes_lines = unclosed(search)->length > 0;
 
   for (int y = -2; y < sheet.lines; ++y) {
     cpu.throw_if_cancelled();
-    std::ranges::rotate(shades, shades.begin() + 1);
-    copy_shades(sheet, y + 1, begin, count, shades.back().data());
+    shades = {shades[1], shades[2], shades[0]};
+    if (closes_lines && y + 2 < sheet.lines) close_gaps(search, y + 2);
+    copy_shades(sheet, y + 1, begin, count, shades.back());
     if (y < 0) continue;
-    const std::array lines{&shades[0][1], &shades[1][1], &shades[2][1]};
-    in_runs(count, [&, turns = turns_in(search, y) + begin](ptrdiff_t x, int run) HWY_ATTR {
-      descend_run<C>({lines[0] + x, lines[1] + x, lines[2] + x}, sheet.line(y) + begin + x,
-                     &above[x + 1], &walls[x], run, &keys[x + 1], turns + x);
+    const Spot* spots = sheet.line(y) + begin;
+    uint8_t* turns = turns_in(search, y) + begin;
+    const ptrdiff_t pitch = sheet.pitch;
+    in_runs(count, [=](ptrdiff_t x, int run) HWY_ATTR {
+      // The arithmetic hides the wait for the next line.
+      for (int i = 0; i < run; i += 16) __builtin_prefetch(spots + 3 * pitch + x + i);
+      __builtin_prefetch(turns + pitch + x, 1, 2);
+      descend_run<C>({shades[0] + x, shades[1] + x, shades[2] + x}, spots + x, above + x, walls + x,
+                     run, keys + x, turns + x);
     });
     std::swap(above, keys);
   }
 
   for (int band = first_band; band < end_band; ++band) {
-    const Key* first = &above[1 + bands.begin(band) - begin];
+    const Key* first = above + (bands.begin(band) - begin);
     const Key* least = std::min_element(first, first + (bands.end(band) - bands.begin(band)));
     search.band_costs[band] = *least >> 8;
     band_ends(search)[band] = bands.begin(band) + static_cast<int>(least - first);
@@ -111,33 +159,6 @@ void descend(const Cpu& cpu, const Search& search, const Bands& bands, int first
              [&]<class C>() { descend_bands<C>(cpu, search, bands, first_band, end_band); });
 }
 
-// A band at a time, so that no branch depends on where a seam is. `gaps` has a column for each
-// band, beyond it if it loses nothing.
-void close_gaps(Spot* line, const Bands& all, const int16_t* gaps) {
-  const hn::CappedTag<int32_t, Bands::kNarrow> tag;
-  const int lanes = static_cast<int>(hn::Lanes(tag));
-  const Bands bands = all;
-  auto* spots = reinterpret_cast<int32_t*>(line);
-  int32_t* to = spots;
-  for (int band = 0, count = bands.count(); band < count; ++band) {
-    const int begin = bands.begin(band);
-    const int end = bands.end(band);
-    const int gap = gaps[band];
-    if (end - begin == Bands::kNarrow && end < bands.length) {
-      for (int i = 0; i < Bands::kNarrow; i += lanes) {
-        const auto stays = hn::Lt(hn::Iota(tag, 0), hn::Set(tag, gap - begin - i));
-        hn::StoreU(hn::IfThenElse(stays, hn::LoadU(tag, spots + begin + i),
-                                  hn::LoadU(tag, spots + begin + i + 1)),
-                   tag, to + i);
-      }
-    } else {
-      if (band > 0) std::memmove(to, spots + begin, (lesser(gap, end) - begin) * sizeof(Spot));
-      if (gap < end) std::copy(spots + gap + 1, spots + end, to + (gap - begin));
-    }
-    to += end - begin - (gap < end ? 1 : 0);
-  }
-}
-
 }  // namespace cudafx::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -145,46 +166,59 @@ HWY_AFTER_NAMESPACE();
 namespace cudafx {
 
 using HWY_NAMESPACE::band_ends;
+using HWY_NAMESPACE::gaps_in;
 using HWY_NAMESPACE::turns_in;
+using HWY_NAMESPACE::unclosed;
 HWY_EXPORT(descend);
 HWY_EXPORT(close_gaps);
 
 size_t search_bytes(Cpu& /*cpu*/, const Search& search) {
-  return static_cast<size_t>(search.sheet.lines) * search.sheet.pitch +
-         search.most_bands() * sizeof(int);
+  const size_t bands = search.most_bands();
+  return search.sheet.lines * (search.sheet.pitch + bands * sizeof(int16_t)) + sizeof(Bands) +
+         bands * sizeof(int);
+}
+
+void begin_passes(const Search& search) {
+  *unclosed(search) = {};
+}
+
+void close_lines(Cpu& cpu, const Search& search) {
+  if (unclosed(search)->length == 0) return;
+  cpu.for_each_row({search.sheet.length, search.sheet.lines},
+                   [&](int y) { HWY_DYNAMIC_DISPATCH(close_gaps)(search, y); });
+  *unclosed(search) = {};
 }
 
 void find_seams(Cpu& cpu, const Search& search, const Bands& bands) {
-  const Sheet& sheet = search.sheet;
-  cpu.split_rows({bands.width * sheet.lines, bands.count()}, [&](int begin, int end) {
+  const Size extent{bands.width * search.sheet.lines, bands.count()};
+  // Only a thread that has whole lines can close them on its way.
+  if (cpu.threads_for(extent) > 1) close_lines(cpu, search);
+  cpu.split_rows(extent, [&](int begin, int end) {
     HWY_DYNAMIC_DISPATCH(descend)(cpu, search, bands, begin, end);
   });
+  *unclosed(search) = {};
 }
 
-void remove_seams(Cpu& cpu, const Search& search, const Bands& bands, int count) {
+void remove_seams(Cpu& /*cpu*/, const Search& search, const Bands& bands, int count) {
   const Sheet& sheet = search.sheet;
-  const ptrdiff_t band_count = bands.count();
   std::vector<int> taken;
-  for (int band = 0; band < band_count; ++band) {
+  for (int band = 0; band < bands.count(); ++band) {
     if (rank_of(search.band_costs, bands.count(), band) >= count) continue;
     taken.push_back(band);
     search.note_harm(search.band_costs[band], bands);
   }
-  Scratch scratch(cpu);
-  auto* gaps = scratch.array<int16_t>(static_cast<size_t>(sheet.lines) * search.most_bands());
-  std::fill_n(gaps, sheet.lines * band_count, sheet.length);
   // The seams climb side by side, so that their cache misses overlap.
   int* const places = band_ends(search);
   for (int y = sheet.lines - 1; y >= 0; --y) {
+    int16_t* gaps = gaps_in(search, y);
+    std::fill_n(gaps, bands.count(), sheet.length);
     for (const int band : taken) {
       __builtin_prefetch(turns_in(search, greater(y - 8, 0)) + places[band]);
-      gaps[y * band_count + band] = static_cast<int16_t>(places[band]);
+      gaps[band] = static_cast<int16_t>(places[band]);
       places[band] += turns_in(search, y)[places[band]] - 1;
     }
   }
-  cpu.for_each_row({sheet.length, sheet.lines}, [&](int y) {
-    HWY_DYNAMIC_DISPATCH(close_gaps)(sheet.line(y), bands, gaps + y * band_count);
-  });
+  *unclosed(search) = bands;
 }
 
 }  // namespace cudafx

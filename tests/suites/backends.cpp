@@ -124,7 +124,8 @@ CASE(any_number_of_threads_gives_the_same_result) {
   const Picture rgba = Picture::noise("RGBA", {400, 301}, 1);
   for (const char* element :
        {"cudablur", "cudablur sigma=20", "cudargba2nv12", "cudadownsample factor=2",
-        "cudadownsample factor=3", "cudacomposite"}) {
+        "cudadownsample factor=3", "cudacomposite", "cudaseamcarve width=300",
+        "cudaseamcarve width=300 zones=100,50,80,80", "cudaseamcarve width=390 mode=exact"}) {
     const Picture alone = process(concat(element, " n-threads=1"), rgba);
     for (const int threads : {0, 3, 7})
       check(process(concat(element, " n-threads=", threads), rgba) == alone, element,
