@@ -3,6 +3,7 @@
 
 #include "blur/effects.h"
 #include "blur/rows.h"
+#include "core/lines.h"
 
 namespace cudafx {
 namespace {
@@ -49,24 +50,30 @@ class CoarseBlur {
     const std::vector<float> across = reducing_weights(x.step);
     const std::vector<float> down = reducing_weights(step);
     const int texels = (x.reduced.count + 3) * x.step;
-    const size_t samples = static_cast<size_t>(texels) * kChannels;
+    const int samples = texels * kChannels;
 
-    std::vector<float> rows((down.size() + 1) * samples);
-    std::vector<float*> window;
-    window.reserve(down.size());
-    for (size_t i = 0; i < down.size(); ++i) window.push_back(&rows[i * samples]);
-    float* columns = &rows[down.size() * samples];
+    // Only one step of rows is kept, which stays in the cache. It adds to four cells' sums.
+    Lines<float> rows(step + 4, samples);
+    std::vector<const float*> terms(step + 1);
+    for (int i = 0; i < step; ++i) terms[i] = rows[i];
+    std::vector<float> weights(step + 1, 1);
+    const auto sums_of = [&](int cell) { return rows[step + cell % 4]; };
 
     for (int cell = begin - 3; cell < end; ++cell) {
       cpu_.throw_if_cancelled();
-      std::ranges::rotate(window, window.begin() + step);
       for (int i = 0; i < step; ++i) {
         decode_with_borders(patch_.in, (patch_.y.reduced.first + cell + 1) * step + i,
-                            patch_.samples, (x.reduced.first - 2) * x.step, texels,
-                            window[3 * step + i]);
+                            patch_.samples, (x.reduced.first - 2) * x.step, texels, rows[i]);
+      }
+      for (int fed = greater(cell, begin); fed < lesser(cell + 4, end); ++fed) {
+        const ptrdiff_t steps_had = cell + 3 - fed;
+        std::copy_n(down.begin() + steps_had * step, step, weights.begin());
+        terms.back() = sums_of(fed);
+        mix_rows(std::span(terms).first(steps_had > 0 ? step + 1 : step), weights.data(), samples,
+                 sums_of(fed));
       }
       if (cell < begin) continue;
-      mix_rows(window, down.data(), static_cast<int>(samples), columns);
+      const float* columns = sums_of(cell);
       for (ptrdiff_t i = 0; i < x.reduced.count; ++i) {
         mix_texels<kChannels>(columns + i * x.step * kChannels, across.data(), 4 * x.step,
                               patch_.row(0, cell) + i * kChannels);
@@ -108,10 +115,10 @@ class CoarseBlur {
     const Rect& area = patch_.area;
     const int step = patch_.y.step;
     const int samples = area.width * kChannels;
-    std::vector<float> rows(5 * static_cast<size_t>(samples));
+    Lines<float> rows(5, samples);
     std::array<float*, 4> window{};
-    for (size_t i = 0; i < 4; ++i) window[i] = &rows[i * samples];
-    float* result = &rows[4 * static_cast<size_t>(samples)];
+    for (size_t i = 0; i < 4; ++i) window[i] = rows[i];
+    float* result = rows[4];
     std::vector<uint8_t> encoded(static_cast<size_t>(area.width) * patch_.out.texel_bytes);
 
     int next_cell = (area.y + begin) / step - 1;

@@ -24,7 +24,7 @@ void encode_row(const Fixed* from, const Samples& samples, int count, uint8_t* t
 bool is_opaque(const uint8_t* pixels, const Samples& samples, int count);
 
 // sum[i] = rows[0][i] * weights[0] + rows[1][i] * weights[1] + ...
-// Rows that are one row, shifted, make this a filter across.
+// Rows that are one row, shifted, make this a filter across. `sum` may be one of the rows.
 void mix_rows(std::span<const float* const> rows, const float* weights, int count, float* sum);
 
 // The same for an odd number of rows whose weights go by distance from the middle one. It works in
