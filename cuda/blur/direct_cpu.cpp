@@ -7,6 +7,7 @@
 
 #include "blur/direct.h"
 #include "blur/rows.h"
+#include "core/lines.h"
 
 namespace cudafx {
 namespace {
@@ -34,7 +35,7 @@ auto weights_of(const std::array<std::vector<float>, 2>& taps) {
 
 void prefetch(const Plane& plane, int x, int y, int width) {
   const uint8_t* first = plane.texel(x, clamp(y, 0, plane.height - 1));
-  for (int i = 0; i < width * plane.texel_bytes; i += 64) __builtin_prefetch(first + i);
+  for (int i = 0; i < width * plane.texel_bytes; i += 64) __builtin_prefetch(first + i, 0, 2);
 }
 
 // Mends the borders of a row that was decoded from texel `first` to `end`.
@@ -62,16 +63,13 @@ void blur_band(const Cpu& cpu, const PlaneBlur& job, int begin, int end) {
   const int channels = job.in.texel_bytes / job.samples.bytes();
   const int strip_width = kStripSamples / channels;
 
-  struct alignas(64) Row {
-    std::array<Lane, kStripSamples> samples;
-  };
   std::vector<Lane> decoded(kStripSamples + 2 * reach * channels);
   std::vector<const Lane*> shifted(2 * across.size() - 1);
   for (size_t tap = 0; tap < shifted.size(); ++tap) shifted[tap] = &decoded[tap * channels];
   std::vector<Lane*> window(2 * down.size() - 1);  // oldest first
-  std::vector<Row> rows(window.size() + 1);
-  for (size_t tap = 0; tap < window.size(); ++tap) window[tap] = rows[tap].samples.data();
-  Lane* result = rows.back().samples.data();
+  Lines<Lane> rows(window.size() + 1, kStripSamples);
+  for (size_t tap = 0; tap < window.size(); ++tap) window[tap] = rows[tap];
+  Lane* result = rows[window.size()];
   const auto mix_across = [&](int count, Lane* sum) {
     if constexpr (std::is_same_v<Lane, float>) {
       if (channels == 4 && try_mixing_pixels(decoded.data(), across, count, sum)) return;

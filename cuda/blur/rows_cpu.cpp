@@ -4,6 +4,7 @@
 
 #include "blur/quad.h"
 #include "blur/rows.h"
+#include "picture/target.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "blur/rows_cpu.cpp"
@@ -29,7 +30,7 @@ HWY_INLINE bool try_runs(int count, int run, const Work& work) {
 }
 
 // These return false, having done nothing, for a row shorter than their vectors.
-bool decode_vectors(const uint8_t* from, const Samples& samples, int count, float* to) {
+bool decode_vectors(const uint8_t* from, const Samples samples, int count, float* to) {
   const Floats floats;
   const Ints ints;
   const int lanes = static_cast<int>(hn::Lanes(floats));
@@ -60,7 +61,7 @@ bool decode_vectors(const uint8_t* from, const Samples& samples, int count, floa
   });
 }
 
-bool encode_vectors(const float* from, const Samples& samples, int count, uint8_t* to) {
+bool encode_vectors(const float* from, const Samples samples, int count, uint8_t* to) {
   const Floats floats;
   const int lanes = static_cast<int>(hn::Lanes(floats));
   if (samples.kind == SampleKind::Bytes) {
@@ -85,13 +86,13 @@ bool encode_vectors(const float* from, const Samples& samples, int count, uint8_
     hn::Vec<Floats> weight;
     hn::LoadInterleaved4(floats, from + i, first, second, third, weight);
     const auto unweigh = hn::Div(hn::Set(floats, 1), weight);
-    const auto channel = [&](int c, hn::Vec<Floats> value) HWY_ATTR {
-      return hn::ShiftLeftSame(hn::BitCast(pixels, hn::NearestInt(value)),
+    const auto channel = [&](int c, hn::Vec<Floats> value, hn::Vec<Floats> gain) HWY_ATTR {
+      const auto rounded = hn::BitCast(pixels, hn::MulAdd(value, gain, hn::Set(floats, kRounder)));
+      return hn::ShiftLeftSame(hn::And(rounded, hn::Set(pixels, 0xFF)),
                                (8 * c + samples.alpha_rotation) % 32);
     };
-    const auto low =
-        hn::Or(channel(0, hn::Mul(first, unweigh)), channel(1, hn::Mul(second, unweigh)));
-    const auto high = hn::Or(channel(2, hn::Mul(third, unweigh)), channel(3, weight));
+    const auto low = hn::Or(channel(0, first, unweigh), channel(1, second, unweigh));
+    const auto high = hn::Or(channel(2, third, unweigh), channel(3, weight, hn::Set(floats, 1)));
     hn::StoreU(hn::Or(low, high), pixels, reinterpret_cast<uint32_t*>(to + i));
   });
 }
