@@ -70,33 +70,30 @@ void load_rows(const Channel channel, int x, int y, int last, Size extent, float
                ptrdiff_t pitch) {
   const int lanes = row_lanes();
   const int count = round_up(extent.width, lanes);
-  const int in_vectors = clamp(last + 1 - x, 0, count) / lanes * lanes;
+  const int inside = clamp(last + 1 - x, 0, count);
   const auto peak = static_cast<int>(channel.peak());
   const ptrdiff_t stride = channel.plane.stride;
   const auto load_columns = [&](int first, auto vectors) HWY_ATTR {
     const uint8_t* from = channel.plane.texel(x + first, y);
     for (ptrdiff_t row = 0; row < extent.height; ++row, from += stride) {
       // Rows are too short, and too many, for the processor to see what comes next.
-      for (int i = 0; i < vectors * lanes * kTexelBytes; i += 64) {
+      for (int i = 0; i < vectors * lanes * kTexelBytes; i += 64)
         __builtin_prefetch(from + vectors * lanes * kTexelBytes + i);
-        __builtin_prefetch(from + extent.height * stride + i, 0, 2);
-      }
       for (int i = 0; i < vectors * lanes; i += lanes)
         hn::StoreU(load_samples<kTexelBytes>(from + i * kTexelBytes, channel.first_bit, peak),
                    RowFloats(), to + row * pitch + first + i);
     }
   };
   int done = 0;
-  for (; done + 4 * lanes <= in_vectors; done += 4 * lanes)
+  for (; done + 4 * lanes <= inside; done += 4 * lanes)
     load_columns(done, std::integral_constant<int, 4>());
-  for (; done < in_vectors; done += lanes) load_columns(done, std::integral_constant<int, 1>());
+  // The last vector overlaps the one before.
+  for (; inside >= lanes && done < inside; done = lesser(done + lanes, inside))
+    load_columns(lesser(done, inside - lanes), std::integral_constant<int, 1>());
   for (int row = 0; done < count && row < extent.height; ++row) {
-    float sample = 0;
-    for (int i = done; i < count; ++i) {
-      if (i == done || x + i <= last)
-        sample = static_cast<float>(channel.at(lesser(x + i, last), y + row));
-      to[row * pitch + i] = sample;
-    }
+    float* samples = to + row * pitch;
+    for (int i = done; i < inside; ++i) samples[i] = static_cast<float>(channel.at(x + i, y + row));
+    std::fill(samples + inside, samples + count, static_cast<float>(channel.at(last, y + row)));
   }
 }
 
@@ -110,8 +107,8 @@ template <int kTexelBytes>
 HWY_INLINE void store_texels(hn::Vec<RowInts> texels, uint8_t* to) {
   const RowInts ints;
   const auto byte = [&](int index) HWY_ATTR {
-    return hn::DemoteTo(RowBytes(),
-                        hn::And(hn::ShiftRightSame(texels, 8 * index), hn::Set(ints, 0xFF)));
+    const auto lowest = hn::And(hn::ShiftRightSame(texels, 8 * index), hn::Set(ints, 0xFF));
+    return hn::U8FromU32(hn::BitCast(hn::RebindToUnsigned<RowInts>(), lowest));
   };
   if constexpr (kTexelBytes == 1) hn::StoreU(byte(0), RowBytes(), to);
   if constexpr (kTexelBytes == 2) {

@@ -237,18 +237,27 @@ class ChannelFilter {
     }
   }
 
-  // A band of outputs from `y` on, into columns_.
-  void filter_down(const Source& source, Reading reading, const Taps& down, int y, Run columns) {
+  // A band of outputs from `y` on, into columns_. Inlined, GCC makes it a tenth slower.
+  HWY_NOINLINE void filter_down(const Source& source, Reading reading, const Taps& down, int y,
+                                Run columns) {
     const ptrdiff_t lanes = row_lanes();
     const int height = kBandVectors * row_lanes();
     const Run rows = down.sources_of(y, height);
+    const Plane plane = source.channel.plane;
+    const int rows_per_pair = static_cast<int>(std::ceil(2 * down.axis.ratio));
     HWY_ALIGN float band[kBandVectors * kMostLanes][kStripPitch];  // NOLINT(*-c-arrays)
     for (int x = columns.first; x <= columns.last; x += kStripVectors * row_lanes()) {
       cpu_.throw_if_cancelled();
       const int width = lesser(kStripVectors * row_lanes(), columns.last + 1 - x);
       read(source, reading, {x, rows.first, width, rows.count()}, kStripPitch);
-      for (int row = 0; row < height; row += 2)
+      for (int row = 0, below = rows.last + 1; row < height; row += 2) {
+        // The next band's rows, a few at a time, so that the arithmetic hides the wait.
+        for (const int end = lesser(below + rows_per_pair, plane.height); below < end; ++below) {
+          for (int byte = 0; byte < width * plane.texel_bytes; byte += 64)
+            __builtin_prefetch(plane.texel(x, below) + byte, 0, 2);
+        }
         sum_two_rows(down, y + row, strip_.get(), rows.first, kStripPitch, band[row], kStripPitch);
+      }
       for (int top = 0; top < height; top += row_lanes()) {
         for (ptrdiff_t i = 0; i < width; i += lanes)
           transpose(band[top] + i, kStripPitch,
