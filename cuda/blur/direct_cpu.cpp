@@ -35,10 +35,9 @@ auto weights_of(const std::array<std::vector<float>, 2>& taps) {
 
 // Floats run faster when rows are brought only as far as the second cache, and fixed point slower.
 template <class Lane>
-void prefetch(const Plane& plane, int x, int y, int width) {
-  const uint8_t* first = plane.texel(x, clamp(y, 0, plane.height - 1));
-  for (int i = 0; i < width * plane.texel_bytes; i += 64)
-    __builtin_prefetch(first + i, 0, std::is_same_v<Lane, float> ? 2 : 3);
+void prefetch_row(const Plane& plane, int x, int y, int width) {
+  constexpr Cache kCache = std::is_same_v<Lane, float> ? Cache::Second : Cache::First;
+  prefetch<kCache>(plane.texel(x, clamp(y, 0, plane.height - 1)), width * plane.texel_bytes);
 }
 
 // Mends the borders of a row that was decoded from texel `first` to `end`.
@@ -85,8 +84,8 @@ void blur_band(const Cpu& cpu, const PlaneBlur& job, int begin, int end) {
     for (int y = begin - 2 * job.y.radius; y < end; ++y) {
       cpu.throw_if_cancelled();
       // Rows are too far apart for the processor to see what comes next.
-      prefetch<Lane>(job.in, x, y + job.y.radius + 4, lesser(width + reach, whole.width - x));
-      prefetch<Lane>(job.out, x, y + 2, width);
+      prefetch_row<Lane>(job.in, x, y + job.y.radius + 4, lesser(width + reach, whole.width - x));
+      prefetch_row<Lane>(job.out, x, y + 2, width);
       decode_with_borders(whole, y + job.y.radius, job.samples, x - reach, width + 2 * reach,
                           decoded.data());
       if (job.interleaving.exists())

@@ -13,6 +13,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/lines.h"
 #include "picture/target.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -77,8 +78,8 @@ void load_rows(const Channel channel, int x, int y, int last, Size extent, float
     const uint8_t* from = channel.plane.texel(x + first, y);
     for (ptrdiff_t row = 0; row < extent.height; ++row, from += stride) {
       // Rows are too short, and too many, for the processor to see what comes next.
-      for (int i = 0; i < vectors * lanes * kTexelBytes; i += 64)
-        __builtin_prefetch(from + vectors * lanes * kTexelBytes + i);
+      const int bytes = vectors * lanes * kTexelBytes;
+      prefetch(from + bytes, bytes);
       for (int i = 0; i < vectors * lanes; i += lanes)
         hn::StoreU(load_samples<kTexelBytes>(from + i * kTexelBytes, channel.first_bit, peak),
                    RowFloats(), to + row * pitch + first + i);

@@ -12,10 +12,9 @@
 #define CUDAFX_RESAMPLE_FILTER_INL_H
 #endif
 
-#include <hwy/aligned_allocator.h>
-
 #include <algorithm>
 
+#include "core/lines.h"
 #include "picture/rows-inl.h"
 #include "resample/taps.h"
 
@@ -36,15 +35,6 @@ inline constexpr int kWideFloats = kWidePitch * (kTile.height + 12);
 
 constexpr Size tile_for(const Recipe& recipe) {
   return recipe.transposes ? kTurnedTile : kTile;
-}
-
-using Floats = hwy::AlignedFreeUniquePtr<float[]>;  // NOLINT(*-c-arrays)
-
-inline Floats zeros(size_t count) {
-  Floats floats = hwy::AllocateAligned<float>(count);
-  if (!floats) throw std::bad_alloc();
-  std::fill_n(floats.get(), count, 0.0F);
-  return floats;
 }
 
 // A square of as many rows as there are lanes. Each round deals out even and odd lanes.
@@ -122,8 +112,8 @@ class ChannelFilter {
       columns_floats =
           greater(columns_floats, size_t{band} * (x.most_sources(outputs) + kStripPitch));
     }
-    strip_ = zeros(2 * strip_floats);
-    columns_ = zeros(columns_floats);
+    strip_ = zeros<float>(2 * strip_floats);
+    columns_ = zeros<float>(columns_floats);
   }
 
   // Fills `to` with an area of the target's grid, whose corner and size are even.
@@ -252,10 +242,8 @@ class ChannelFilter {
       read(source, reading, {x, rows.first, width, rows.count()}, kStripPitch);
       for (int row = 0, below = rows.last + 1; row < height; row += 2) {
         // The next band's rows, a few at a time, so that the arithmetic hides the wait.
-        for (const int end = lesser(below + rows_per_pair, plane.height); below < end; ++below) {
-          for (int byte = 0; byte < width * plane.texel_bytes; byte += 64)
-            __builtin_prefetch(plane.texel(x, below) + byte, 0, 2);
-        }
+        for (const int end = lesser(below + rows_per_pair, plane.height); below < end; ++below)
+          prefetch<Cache::Second>(plane.texel(x, below), width * plane.texel_bytes);
         sum_two_rows(down, y + row, strip_.get(), rows.first, kStripPitch, band[row], kStripPitch);
       }
       for (int top = 0; top < height; top += row_lanes()) {
@@ -311,8 +299,8 @@ class ChannelFilter {
   const TabledPass& pass_;
   const Recipe& recipe_;
   ptrdiff_t pitch_;
-  Floats strip_;    // part of each input row, and then as much of alpha
-  Floats columns_;  // what the first direction has made
+  AlignedArray<float> strip_;    // part of each input row, and then as much of alpha
+  AlignedArray<float> columns_;  // what the first direction has made
 };
 
 }  // namespace cudafx::HWY_NAMESPACE

@@ -26,7 +26,7 @@ class TileMaker {
         tile_(tile_for(recipe_)),
         mixes_to_words_(recipe_.mixes_to_words() && !recipe_.alpha().exists()),
         filter_(cpu, pass, pitch()),
-        canvas_(zeros(size_t{kSlots + 1} * slot_floats())) {}
+        canvas_(zeros<float>(size_t{kSlots + 1} * slot_floats())) {}
 
   void make_row_of_tiles(int index) {
     const Target& target = recipe_.target;
@@ -194,7 +194,7 @@ class TileMaker {
   Rect area_;            // of the target's grid, that the canvas holds
 
   ChannelFilter filter_;
-  Floats canvas_;  // a tile for each slot
+  AlignedArray<float> canvas_;  // a tile for each slot
   std::array<std::array<float, kTile.width / 2 + kMostLanes>, kSlots> halved_{};
 };
 

@@ -137,7 +137,7 @@ void descend_bands(const Cpu& cpu, const Search& search, const Bands& bands, int
     const ptrdiff_t pitch = sheet.pitch;
     in_runs(count, [=](ptrdiff_t x, int run) HWY_ATTR {
       // The arithmetic hides the wait for the next line.
-      for (int i = 0; i < run; i += 16) __builtin_prefetch(spots + 3 * pitch + x + i);
+      prefetch(spots + 3 * pitch + x, run * int{sizeof(Spot)});
       __builtin_prefetch(turns + pitch + x, 1, 2);
       descend_run<C>({shades[0] + x, shades[1] + x, shades[2] + x}, spots + x, above + x, walls + x,
                      run, keys + x, turns + x);
