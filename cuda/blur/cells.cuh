@@ -261,9 +261,18 @@ class TexelSink {
     if (kIsDeep<kKind> && patch_.samples.foreign_bits != 0)
       allowed &= 0x5555 << patch_.samples.shift / 8;
     uint8_t* to = column_ + y * stride_;
+    // Every store to system memory crosses the bus alone, so whole words go as words.
+    const bool has_words = patch_.out.is_regular(4);
     CUDAFX_UNROLL
-    for (int i = 0; i < Piece::kBytes; ++i) {
-      if (allowed >> i & 1) to[i] = byte_of(piece[i / 4], i % 4);
+    for (int w = 0; w < kWords; ++w, allowed >>= 4, to += 4) {
+      if (has_words && (allowed & 15) == 15) {
+        *reinterpret_cast<uint32_t*>(to) = piece[w];
+        continue;
+      }
+      CUDAFX_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if (allowed >> i & 1) to[i] = byte_of(piece[w], i);
+      }
     }
   }
 
