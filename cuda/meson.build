@@ -13,14 +13,15 @@ pixel_sources = files(
   'blur/rows_cpu.cpp',
   'colour/convert.cpp',
   'colour/convert_cpu.cpp',
+  'colour/light.cpp',
   'colour/split.cpp',
   'colour/vectors_cpu.cpp',
   'compose/composite.cpp',
+  'compose/fill.cpp',
   'core/cpu.cpp',
   'core/device.cpp',
   'core/workers.cpp',
   'picture/copy.cpp',
-  'picture/fill.cpp',
   'picture/format.cpp',
   'picture/repack.cpp',
   'picture/target.cpp',
@@ -41,15 +42,16 @@ kernel_sources = files(
   'blur/patch.cu',
   'colour/convert.cu',
   'compose/anaglyph.cu',
+  'compose/fill.cu',
   'core/gpu.cu',
   'core/profiler.cu',
   'picture/copy.cu',
-  'picture/fill.cu',
   'picture/repack.cu',
   'resample/area/downsample.cu',
   'resample/area/halve.cu',
   'resample/area/small_ratio.cu',
   'resample/band.cu',
+  'resample/lit.cu',
   'resample/precise.cu',
   'resample/resample.cu',
 )
@@ -70,8 +72,13 @@ endif
 pixels_dep = declare_dependency(
   link_with: static_library(
     'pixels', pixel_sources,
-    # Too few processors have SSSE3 without SSE4 to be worth a copy of every loop.
-    cpp_args: pixel_args + '-DHWY_DISABLED_TARGETS=HWY_SSSE3',
+    cpp_args: pixel_args + [
+      # Too few processors have SSSE3 without SSE4 to be worth a copy of every loop.
+      '-DHWY_DISABLED_TARGETS=HWY_SSSE3',
+      # They let roots and choices vectorise, and change no result.
+      '-fno-math-errno',
+      '-fno-trapping-math',
+    ],
     # GCC 12 crashes on SVE's intrinsics after a precompiled header.
     cpp_pch: host_machine.cpu_family() == 'aarch64' ? [] : 'pch/standard.h',
     dependencies: pixel_deps,

@@ -22,6 +22,7 @@ plugin_sources = files(
   'runtime/coordinate_map.cpp',
   'runtime/cpu_backend.cpp',
   'runtime/fields.cpp',
+  'runtime/light_caps.cpp',
   'runtime/mapping.cpp',
   'runtime/memory_caps.cpp',
   'runtime/report.cpp',

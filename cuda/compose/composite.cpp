@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "compose/fill.h"
 #include "picture/copy.h"
-#include "picture/fill.h"
 #include "resample/area/downsample.h"
 
 namespace cudafx {

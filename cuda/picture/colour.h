@@ -7,10 +7,30 @@
 
 namespace cudafx {
 
+enum class Transfer : uint8_t { Sdr, Pq, Hlg };
+
+struct Chromaticity {
+  float x;
+  float y;
+
+  bool operator==(const Chromaticity&) const = default;
+};
+
+using Gamut = std::array<Chromaticity, 3>;  // of red, green and blue
+
+// What an RGB signal shows. The default stands for all of SD and HD video, and for sRGB.
+struct Light {
+  Transfer transfer = Transfer::Sdr;
+  Gamut gamut{{{0.64F, 0.33F}, {0.30F, 0.60F}, {0.15F, 0.06F}}};
+
+  bool operator==(const Light&) const = default;
+};
+
 struct Colorimetry {
   double kr = 0.2126;  // the luma weights of red and blue
   double kb = 0.0722;
   bool full_range = true;
+  Light light{};
 
   bool operator==(const Colorimetry&) const = default;
 };
@@ -59,6 +79,16 @@ constexpr Levels levels_of(const Format& format, int component, bool full_range)
 }
 
 using Matrix3 = std::array<std::array<double, 3>, 3>;
+
+constexpr Matrix3 product(const Matrix3& left, const Matrix3& right) {
+  Matrix3 result{};
+  for (int row = 0; row < 3; ++row) {
+    for (int column = 0; column < 3; ++column) {
+      for (int i = 0; i < 3; ++i) result[row][column] += left[row][i] * right[i][column];
+    }
+  }
+  return result;
+}
 
 // Rows Y, U and V by columns R, G and B.
 constexpr Matrix3 yuv_matrix(const Colorimetry& colorimetry) {

@@ -1,6 +1,7 @@
 // How values become the texels of any format: scaled, subsampled, dithered, rounded and packed.
 #pragma once
 
+#include "core/fast_math.h"
 #include "picture/picture.h"
 
 namespace cudafx {
@@ -14,9 +15,6 @@ using SlotMatrix = std::array<std::array<float, 3>, 3>;
 
 // What a chroma sample takes from the pixel before its own two, and from each of those.
 using ChromaTaps = std::array<float, 3>;
-
-// Adding this to a code leaves the nearest integer in the low bits of the float.
-inline constexpr float kRounder = 0x1p23F;
 
 struct TargetPlane {
   Plane plane;
@@ -52,6 +50,8 @@ struct Target {
   // The planes of `picture` that hold `components`, on the grid of the first. The codings lack
   // their scales and offsets.
   static Target of(const Picture& picture, const SlotComponents& components);
+
+  constexpr bool is_deep() const { return codings[0].peak > 255; }
 
   // For a slot without values: its offset alone goes into the fillers.
   void make_constant(int slot);

@@ -5,8 +5,8 @@
 
 #include "blur/layers.h"
 #include "blur/patch.h"
+#include "compose/fill.h"
 #include "picture/copy.h"
-#include "picture/fill.h"
 
 namespace cudafx {
 namespace {

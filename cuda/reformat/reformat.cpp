@@ -1,7 +1,7 @@
 #include "reformat/reformat.h"
 
 #include "blur/blur.h"
-#include "picture/fill.h"
+#include "compose/fill.h"
 
 namespace cudafx {
 namespace {

@@ -8,6 +8,7 @@
 namespace cudafx {
 
 struct Kernel {
+  bool is_precise = false;
   void (*if_long)(Job) = nullptr;
   void (*if_short)(Job) = if_long;
   std::array<int, 2> short_gangs{};  // in each pass
@@ -16,10 +17,16 @@ struct Kernel {
 
 template <class Reader>
 Kernel kernel_of() {
-  return {resample_tiles<Length::Long, Reader>,
+  return {Reader::kPrecise,
+          resample_tiles<Length::Long, Reader>,
           resample_tiles<Length::Short, Reader>,
           {1},
           Reader::kShortWarps};
+}
+
+template <class First, class Second = void>
+Kernel long_kernel_of() {
+  return {First::kPrecise, resample_tiles<Length::Long, First, Second>};
 }
 
 template <class Layout>
@@ -27,7 +34,8 @@ Kernel kernel_of(bool has_luma_apart) {
   using Luma = Layout::Luma;
   using Chroma = Layout::Chroma;
   if (!has_luma_apart) return kernel_of<typename Layout::Both>();
-  return {.if_long = resample_tiles<Length::Either, Luma, Chroma>,
+  return {.is_precise = Luma::kPrecise,
+          .if_long = resample_tiles<Length::Either, Luma, Chroma>,
           .short_gangs = {Luma::kShortGang, Chroma::kShortGang}};
 }
 
@@ -52,7 +60,7 @@ Kernel kernel_for(std::span<const Pass> passes) {
   const bool weighs = std::ranges::any_of(
       passes, [](const Pass& pass) { return pass.recipe.alpha_mode != AlphaMode::Independent; });
   if (weighs || (has_alpha && is_apart))
-    return {resample_tiles<Length::Long, AnyChannels<kPrecise>, AnyChannels<kPrecise>>};
+    return long_kernel_of<AnyChannels<kPrecise>, AnyChannels<kPrecise>>();
 
   const Source& chroma = passes.size() == 2 ? passes[1].recipe.sources[0] : recipe.sources[1];
   const bool has_pairs = chroma.exists() && chroma.channel.plane.texel_bytes > luma_bytes;
@@ -66,5 +74,7 @@ Kernel kernel_for(std::span<const Pass> passes) {
 
 // Half of the kernels are compiled apart, since together they would hold up the build.
 extern template Kernel kernel_for<true>(std::span<const Pass> passes);
+
+Kernel lit_kernel_for(const Recipe& recipe);
 
 }  // namespace cudafx

@@ -68,11 +68,23 @@ __device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& 
   });
 }
 
+__device__ __forceinline__ void convert_light(Fragment (&slots)[kSlots][1],
+                                              const LightStep& light) {
+  light.apply([&](const auto& step) {
+    for_each_element([&](int r, int c) {
+      const Rgb rgb = step({slots[0][0].at(r, c), slots[1][0].at(r, c), slots[2][0].at(r, c)});
+      CUDAFX_UNROLL
+      for (int i = 0; i < 3; ++i) slots[i][0].at(r, c) = rgb[i];
+    });
+  });
+}
+
 // A tile whose slots may have to be mixed and subsampled.
 template <class Reader>
 __device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], const Work& work,
                                                   int x, int y) {
   const Target& target = work.recipe.target;
+  if constexpr (Reader::kIsLit) convert_light(slots, work.recipe.light);
   if (work.mixes_to_words) {
     mix<true>(slots, work.recipe);
     return Texels<1, 4>(slots, target, target.planes[0], false, true)
@@ -90,9 +102,11 @@ __device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], 
     if ((threadIdx.y == 0 && lane_column() < work.columns.lead) || lane_row() < work.rows.lead)
       return;
   }
-  store<Reader::kPrecise>(slots, target,
-                          Tiling{work.columns.lead, kWarpsPerBlock}.first_output(x) + lane_column(),
-                          Tiling{work.rows.lead}.first_output(y) + lane_row());
+  with_constant(Reader::kIsLit ? target.is_deep() : Reader::kPrecise, [&]<bool kDeep>() {
+    store<kDeep>(slots, target,
+                 Tiling{work.columns.lead, kWarpsPerBlock}.first_output(x) + lane_column(),
+                 Tiling{work.rows.lead}.first_output(y) + lane_row());
+  });
 }
 
 template <class Reader, class Filter>

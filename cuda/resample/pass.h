@@ -2,6 +2,7 @@
 // between. This is what the back ends are given.
 #pragma once
 
+#include "colour/light.h"
 #include "core/backends.h"
 #include "picture/target.h"
 #include "resample/axis.h"
@@ -27,14 +28,33 @@ struct Source {
   constexpr bool exists() const { return channel.plane.data != nullptr; }
 };
 
+// Leaves the output's RGB signal in the first three slots.
+struct LightStep {
+  SlotMatrix rows{};  // from those slots to the input's signal
+  Rgb offsets{};
+  LightMap map;
+
+  // As LightMap::apply().
+  template <class ChangeAll>
+  CUDAFX_PORTABLE void apply(const ChangeAll& change_all) const {
+    change_all([this](const Rgb& slots) {
+      const auto signal = [&](int c) { return clipped(dot(rows[c], slots, offsets[c])); };
+      return Rgb{signal(0), signal(1), signal(2)};
+    });
+    map.apply(change_all);
+  }
+};
+
 struct Recipe {
   std::array<Source, kSlots> sources{};
   AlphaMode alpha_mode = AlphaMode::Independent;
   Channel weights;  // alpha, if it weighs, even where no slot has it
   bool transposes = false;
+  bool converts_light = false;  // before it mixes
   bool mixes = false;
   SlotMatrix matrix{};  // of the first three slots, if it mixes
   Target target;
+  LightStep light;
 
   constexpr const Source& alpha() const { return sources[kAlpha]; }
   // Pixels that share a chroma sample then count by their alpha. Their chroma is clipped first,

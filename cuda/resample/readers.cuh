@@ -14,10 +14,17 @@ struct Reader {
   static constexpr int kCount = kSlotCount;
   static constexpr bool kPrecise = kIsPrecise;
   static constexpr bool kMayWeigh = false;
+  static constexpr bool kIsLit = false;
   static constexpr int kShortWarps = kResidentWarps;
   static constexpr int kShortGang = kSlots / kCount;
   using Long = Tiles<kPrecise, kReadsOnePlane>;
   using Short = ShortTiles<kShortGang, kPrecise>;
+};
+
+// For a pass that converts light, and only for that.
+template <class Plain>
+struct Lit : Plain {
+  static constexpr bool kIsLit = true;
 };
 
 // What filtering takes off the samples of a channel.

@@ -67,14 +67,8 @@ Axis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stre
   return axis;
 }
 
-Matrix3 product(const Matrix3& left, const Matrix3& right) {
-  Matrix3 result{};
-  for (int row = 0; row < 3; ++row) {
-    for (int column = 0; column < 3; ++column) {
-      for (int i = 0; i < 3; ++i) result[row][column] += left[row][i] * right[i][column];
-    }
-  }
-  return result;
+bool keeps_light(const Picture& in, const Picture& out) {
+  return in.colorimetry.light == out.colorimetry.light;
 }
 
 // Gray is the luma of whichever matrix the other side has.
@@ -94,8 +88,9 @@ bool weighs(const Picture& in, const Picture& out, const ResampleParams& params)
 // Chroma that is filtered straight to its site may find only hidden colour there, though some of
 // its pixels show. So where each pixel has its own, that is kept until alpha has weighed it.
 bool needs_whole_pixels(const Picture& in, const Picture& out, const ResampleParams& params) {
-  return !keeps_matrix(in, out) || (weighs(in, out, params) && out.format->chroma_block().width >
-                                                                   in.format->chroma_block().width);
+  return !keeps_matrix(in, out) || !keeps_light(in, out) ||
+         (weighs(in, out, params) &&
+          out.format->chroma_block().width > in.format->chroma_block().width);
 }
 
 // Builds the passes for a frame, or for one of its fields.
@@ -194,27 +189,45 @@ class PassBuilder {
     return {axis(false), axis(true)};
   }
 
+  Levels source_levels(int component) const {
+    return levels_of(*in_.format, component, in_.colorimetry.full_range);
+  }
+
+  // Makes `row` weigh code values as `weights` does levels. Returns what it then gives for 0.
+  double weigh_codes(const std::array<double, 3>& weights, Rgb& row) const {
+    double zero = 0;
+    for (int c = 0; c < 3 && in_.format->has(c); ++c) {
+      const auto [source_zero, span] = source_levels(c);
+      row[c] = static_cast<float>(weights[c] / span);
+      zero += weights[c] / span * source_zero;
+    }
+    return zero;
+  }
+
   // Ranges and depths are an affine map on each side of the matrix.
   void set_colour(Recipe& recipe, const SlotComponents& components) const {
     constexpr Matrix3 kIdentity{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
-    const Matrix3 matrix =
-        product(out_.format->model == Model::Rgb ? kIdentity : yuv_matrix(out_.colorimetry),
-                in_.format->model == Model::Rgb ? kIdentity : rgb_matrix(in_.colorimetry));
-    const auto source_levels = [&](int c) {
-      return levels_of(*in_.format, c, in_.colorimetry.full_range);
-    };
+    const Matrix3 to_rgb =
+        in_.format->model == Model::Rgb ? kIdentity : rgb_matrix(in_.colorimetry);
+    const Matrix3 from_rgb =
+        out_.format->model == Model::Rgb ? kIdentity : yuv_matrix(out_.colorimetry);
+    const Matrix3 matrix = product(from_rgb, to_rgb);
     recipe.mixes = mixes_;
+    recipe.converts_light = !keeps_light(in_, out_);
+    if (recipe.converts_light) {
+      recipe.light.map = {in_.colorimetry.light, out_.colorimetry.light, params_.source_peak};
+      for (int c = 0; c < 3; ++c) {
+        recipe.light.offsets[c] = static_cast<float>(-weigh_codes(to_rgb[c], recipe.light.rows[c]));
+        std::ranges::copy(from_rgb[c], recipe.matrix[c].begin());
+      }
+    }
     for (int slot = 0; slot < kSlots; ++slot) {
       const int c = components[slot];
       if (c == kNoComponent || !out_.format->has(c)) continue;
       // The value that stands for 0, and for a step of 1.
       Levels value{c == kAlpha ? -1.0 : 0.0, 1};
       if (mixes_ && c != kAlpha) {
-        for (int i = 0; i < 3 && in_.format->has(i); ++i) {
-          const double weight = matrix[c][i] / source_levels(i).span;
-          recipe.matrix[c][i] = static_cast<float>(weight);
-          value.zero += weight * source_levels(i).zero;
-        }
+        if (!recipe.converts_light) value.zero = weigh_codes(matrix[c], recipe.matrix[c]);
       } else if (in_.format->has(c)) {
         value = source_levels(c);
       }
@@ -245,7 +258,8 @@ bool starts_on_block(const Rect& rect, const Picture& picture) {
 bool try_special_case(Device& device, const Picture& whole_in, const Picture& whole_out,
                       const Placement& placement, const ResampleParams& params) {
   if (placement.orientation != Orientation{} || placement.window ||
-      !starts_on_block(placement.from, whole_in) || !starts_on_block(placement.to, whole_out))
+      !keeps_light(whole_in, whole_out) || !starts_on_block(placement.from, whole_in) ||
+      !starts_on_block(placement.to, whole_out))
     return false;
   const Picture in = whole_in.crop(placement.from);
   const Picture out = whole_out.crop(placement.to);
@@ -269,7 +283,7 @@ bool try_special_case(Device& device, const Picture& whole_in, const Picture& wh
 
 bool is_coded_alike(const Picture& in, const Picture& out) {
   const Size block = in.format->chroma_block();
-  return in.format == out.format && keeps_matrix(in, out) &&
+  return in.format == out.format && keeps_matrix(in, out) && keeps_light(in, out) &&
          in.colorimetry.full_range == out.colorimetry.full_range &&
          (block.width == 1 || in.siting.across == out.siting.across) &&
          (block.height == 1 || in.siting.down == out.siting.down);

@@ -25,16 +25,21 @@ void stand_in_for_chroma(Pass& pass, const Channel& luma, int first_slot) {
 
 // Makes the recipe take sums, as the products leave them, in place of code values.
 void fold_sums_in(Recipe& recipe) {
+  const auto centre = [&](int i) -> double {
+    return recipe.sources[i].exists() ? centre_of(recipe.sources[i].channel.depth) : 0;
+  };
+  const auto centre_through = [&](const Rgb& row) {
+    return row[0] * centre(0) + row[1] * centre(1) + row[2] * centre(2);
+  };
   for (int slot = 0; slot < kSlots; ++slot) {
-    Target::Coding& coding = recipe.target.codings[slot];
-    const auto centre = [&](int i) {
-      return recipe.sources[i].exists() ? centre_of(recipe.sources[i].channel.depth) : 0;
-    };
-    double shift = centre(slot);
-    if (recipe.mixes && slot != kAlpha) {
-      const auto& row = recipe.matrix[slot];
-      shift = 1.0 * row[0] * centre(0) + 1.0 * row[1] * centre(1) + 1.0 * row[2] * centre(2);
+    if (recipe.converts_light && slot != kAlpha) {
+      recipe.light.offsets[slot] += centre_through(recipe.light.rows[slot]);
+      for (float& weight : recipe.light.rows[slot]) weight /= kSumPerCode;
+      continue;
     }
+    Target::Coding& coding = recipe.target.codings[slot];
+    const double shift =
+        recipe.mixes && slot != kAlpha ? centre_through(recipe.matrix[slot]) : centre(slot);
     coding.offset += static_cast<float>(coding.scale * shift);
     coding.scale /= kSumPerCode;
   }
@@ -138,8 +143,10 @@ void choose_strips(const Gpu& gpu, std::span<Work> works, int resident_warps) {
 }  // namespace
 
 void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
-  const bool is_precise = passes[0].recipe.target.codings[0].peak > 255;
-  const Kernel kernel = is_precise ? kernel_for<true>(passes) : kernel_for<false>(passes);
+  const Recipe& first = passes[0].recipe;
+  const Kernel kernel = first.converts_light     ? lit_kernel_for(first)
+                        : first.target.is_deep() ? kernel_for<true>(passes)
+                                                 : kernel_for<false>(passes);
   Scratch scratch(gpu);
   Bands bands(gpu, tables);
   Job job{};
@@ -149,7 +156,7 @@ void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
     const Recipe& recipe = pass.recipe;
     if (i == 1 || recipe.mixes || recipe.target.codings[1].peak > 0)
       stand_in_for_chroma(pass, passes[0].recipe.sources[0].channel, i == 1 ? 0 : 1);
-    works[i] = work_for(pass, bands, kernel.short_gangs[i], is_precise);
+    works[i] = work_for(pass, bands, kernel.short_gangs[i], kernel.is_precise);
     align_sources(gpu, scratch, works[i].recipe);
   }
   bands.build();

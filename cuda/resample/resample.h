@@ -9,6 +9,7 @@ struct ResampleParams {
   Method method = Method::Bicubic;
   AlphaMode alpha_mode = AlphaMode::Weighted;
   bool dither = false;
+  double source_peak = 0;  // as for a LightMap
 };
 
 inline constexpr const char* kInterlacedOnItsSide =

@@ -38,6 +38,7 @@ class TileMaker {
           Rect::between(-lead.width, -lead.height, round_up(target.size.width, 2),
                         round_up(target.size.height, 2)));
       fill_slots();
+      if (recipe_.converts_light) convert_light();
       if (recipe_.mixes && !mixes_to_words_) mix();
       if (recipe_.weighs_chroma()) weigh_chroma();
       for (const TargetPlane& plane : std::span(target.planes).first(target.plane_count))
@@ -104,6 +105,26 @@ class TileMaker {
     }
   }
 
+  // The compiler vectorises this, in whole vectors.
+  template <class Step>
+  HWY_FLATTEN static void change_row(const Step& step, int count, float* __restrict red,
+                                     float* __restrict green, float* __restrict blue) {
+    for (int x = 0; x < round_up(count, kMostLanes); ++x) {
+      const Rgb rgb = step({red[x], green[x], blue[x]});
+      red[x] = rgb[0];
+      green[x] = rgb[1];
+      blue[x] = rgb[2];
+    }
+  }
+
+  void convert_light() const {
+    for (int row = 0; row < area_.height; ++row) {
+      recipe_.light.apply([&](const auto& step) HWY_ATTR {
+        change_row(step, area_.width, values(0, row), values(1, row), values(2, row));
+      });
+    }
+  }
+
   void mix() const {
     const RowFloats floats;
     const auto matrix = recipe_.matrix;
@@ -124,16 +145,16 @@ class TileMaker {
   void weigh_chroma() const {
     const RowFloats floats;
     for_each_vector([&](ptrdiff_t i) HWY_ATTR {
-      const auto clipped = [&](int slot) HWY_ATTR {
+      const auto in_range = [&](int slot) HWY_ATTR {
         const Target::Coding& coding = recipe_.target.codings[slot];
         return hn::Clamp(hn::Load(floats, values(slot) + i),
                          hn::Set(floats, -coding.offset / coding.scale),
                          hn::Set(floats, (1 - coding.offset) / coding.scale));
       };
-      const Vector weight = hn::Add(clipped(kAlpha), hn::Set(floats, kWeightOfTransparent));
+      const Vector weight = hn::Add(in_range(kAlpha), hn::Set(floats, kWeightOfTransparent));
       hn::Store(weight, floats, values(kWeightsSlot) + i);
       for (const int slot : {1, 2})
-        hn::Store(hn::Mul(clipped(slot), weight), floats, values(slot) + i);
+        hn::Store(hn::Mul(in_range(slot), weight), floats, values(slot) + i);
     });
   }
 

@@ -19,6 +19,9 @@ std::string fix_cheapest(GstStructure* caps, const char* field, const std::strin
   return cheapest;
 }
 
+constexpr int kRank = 32;
+constexpr int kDepthLoss = 4;  // in ranks; other light counts the same
+
 // Each kind of loss outweighs all lesser ones together, in the order that videoconvert has too.
 int loss_between(const Format& from, const Format& to) {
   if (&from == &to) return 0;
@@ -27,50 +30,54 @@ int loss_between(const Format& from, const Format& to) {
   };
   const auto chroma = [](const Format& format) { return format.chroma_block(); };
   const int colour = to.model == from.model ? 0 : to.model == Model::Gray ? 130 : 2;
-  const int rank = 1 + colour + change(from.depth, to.depth, 4) +
+  const int rank = 1 + colour + change(from.depth, to.depth, kDepthLoss) +
                    change(from.has_alpha, to.has_alpha, 8) +
                    change(chroma(to).width, chroma(from).width, 16) +
                    change(chroma(to).height, chroma(from).height, 32);
   // Among equals: the fewest bits lost, and then chroma that needs no filter.
-  return 32 * rank + 2 * greater(from.depth - to.depth, 0) + (chroma(from) != chroma(to) ? 1 : 0);
+  return kRank * rank + 2 * greater(from.depth - to.depth, 0) +
+         (chroma(from) != chroma(to) ? 1 : 0);
 }
 
 bool is_hdr(const GstVideoColorimetry& colorimetry) {
-  return colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
-         colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+  return light_of(colorimetry).transfer != Transfer::Sdr;
 }
 
-// Returns whether samples change by it.
-bool choose_colorimetry(const Video& in, const Format& format, GstStructure* out) {
-  GstVideoColorimetry ideal = colorimetry_as(format.model, in);
-  if (is_hdr(ideal) && format.depth == 8 && in.format->depth > 8 &&
-      !gst_structure_has_field(out, "colorimetry"))
-    gst_video_colorimetry_from_string(&ideal, format.model == Model::Rgb ? "sRGB" : "bt709");
+GstVideoColorimetry parsed(const std::string& text) {
+  GstVideoColorimetry colorimetry{};
+  gst_video_colorimetry_from_string(&colorimetry, text.c_str());
+  return colorimetry;
+}
 
-  const auto parse = [](const std::string& text) {
-    GstVideoColorimetry parsed{};
-    gst_video_colorimetry_from_string(&parsed, text.c_str());
-    return parsed;
-  };
-  const std::string light = light_of(in.info.colorimetry);
+// Eight bits are too few for HDR, and most of what takes them shows it washed out.
+GstVideoColorimetry ideal_colorimetry(const Video& in, const Format& format) {
+  GstVideoColorimetry ideal = colorimetry_as(format.model, in);
+  if (!is_hdr(ideal) || format.depth > 8) return ideal;
+  ideal = parsed(format.model == Model::Rgb ? "sRGB" : "bt709");
+  if (format.model == Model::Gray) ideal.range = GST_VIDEO_COLOR_RANGE_0_255;
+  return ideal;
+}
+
+GstVideoColorimetry choose_colorimetry(const Video& in, const Format& format, GstStructure* out) {
+  const GstVideoColorimetry ideal = ideal_colorimetry(in, format);
   const auto differences = [&](const std::string& text) {
-    const GstVideoColorimetry other = parse(text);
+    const GstVideoColorimetry other = parsed(text);
     const bool names_wrong_model =
         (other.matrix == GST_VIDEO_COLOR_MATRIX_RGB) != (format.model == Model::Rgb);
-    return std::array{light_of(other) != light, names_wrong_model, other.matrix != ideal.matrix,
-                      other.range != ideal.range, !gst_video_colorimetry_is_equal(&other, &ideal)};
+    return std::array{is_hdr(other) != is_hdr(ideal),
+                      light_of(other).transfer != light_of(ideal).transfer,
+                      light_of(other) != light_of(ideal),
+                      names_wrong_model,
+                      other.matrix != ideal.matrix,
+                      other.range != ideal.range,
+                      !gst_video_colorimetry_is_equal(&other, &ideal),
+                      other.matrix != GST_VIDEO_COLOR_MATRIX_BT709};
   };
   const std::string text = fix_cheapest(
       out, "colorimetry", take_string(gst_video_colorimetry_to_string(&ideal)), differences);
-  const GstVideoColorimetry chosen = parse(text);
-  if (light_of(chosen) != light) {
-    throw Error(
-        Cause::Input, "the input is ", light, " and ", format.name, " would be ", light_of(chosen),
-        ", but light is not converted; ask for the input's colorimetry, or for 10 bits or more");
-  }
-  if (format.model == Model::Yuv && chosen.matrix == GST_VIDEO_COLOR_MATRIX_RGB)
+  if (format.model == Model::Yuv && parsed(text).matrix == GST_VIDEO_COLOR_MATRIX_RGB)
     throw Error(Cause::Input, "downstream wants colorimetry=", text, ", which names no YUV matrix");
-  return chosen.matrix != ideal.matrix || chosen.range != ideal.range;
+  return parsed(text);
 }
 
 bool choose_siting(const Video& in, GstStructure* out) {
@@ -84,29 +91,6 @@ bool choose_siting(const Video& in, GstStructure* out) {
 }
 
 }  // namespace
-
-std::string nick_of(GType enumeration, int value) {
-  auto* values = static_cast<GEnumClass*>(g_type_class_ref(enumeration));
-  const GEnumValue* found = g_enum_get_value(values, value);
-  std::string nick = found != nullptr ? found->value_nick : concat(value);
-  g_type_class_unref(values);
-  return nick;
-}
-
-std::string light_of(const GstVideoColorimetry& colorimetry) {
-  constexpr std::array kWideGamuts{
-      GST_VIDEO_COLOR_PRIMARIES_BT2020, GST_VIDEO_COLOR_PRIMARIES_ADOBERGB,
-      GST_VIDEO_COLOR_PRIMARIES_SMPTEST428, GST_VIDEO_COLOR_PRIMARIES_SMPTERP431,
-      GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432};
-  const bool is_wide = std::ranges::count(kWideGamuts, colorimetry.primaries) > 0;
-  return concat(
-      colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084      ? "PQ"
-      : colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67 ? "HLG"
-                                                                : "SDR",
-      ", ",
-      is_wide ? nick_of(GST_TYPE_VIDEO_COLOR_PRIMARIES, colorimetry.primaries) : "SD or bt709",
-      " primaries");
-}
 
 GstVideoColorimetry colorimetry_as(Model model, const Video& in) {
   GstVideoColorimetry result = in.info.colorimetry;
@@ -146,9 +130,13 @@ int choose_colour(const Video& in, GstStructure* out) {
   };
   const std::string name = fix_cheapest(out, "format", concat(in.format->name), loss_of);
   const Format& format = format_named(name);
-  const bool recodes = choose_colorimetry(in, format, out);
+  const GstVideoColorimetry kept = colorimetry_as(format.model, in);
+  const GstVideoColorimetry chosen = choose_colorimetry(in, format, out);
+  if (is_hdr(chosen) && chosen.transfer == kept.transfer) in.hdr_fields.add_to(out);
+  const bool recodes = chosen.matrix != kept.matrix || chosen.range != kept.range;
   const bool moves_chroma = format.chroma_block() != Size{1, 1} && choose_siting(in, out);
-  return 2 * loss_of(name) + (recodes || moves_chroma ? 1 : 0);
+  const int light_loss = light_of(chosen) != light_of(kept) ? kRank * kDepthLoss : 0;
+  return 2 * (loss_of(name) + light_loss) + (recodes || moves_chroma ? 1 : 0);
 }
 
 }  // namespace cudafx::gst

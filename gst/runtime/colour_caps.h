@@ -5,12 +5,6 @@
 
 namespace cudafx::gst {
 
-std::string nick_of(GType enumeration, int value);
-
-// In words. The SDR transfers are close enough to count as one, and so are the primaries of SD and
-// HD.
-std::string light_of(const GstVideoColorimetry& colorimetry);
-
 // The input's colorimetry, with the matrix and range that suit another colour model.
 GstVideoColorimetry colorimetry_as(Model model, const Video& in);
 
@@ -18,8 +12,8 @@ GstVideoColorimetry colorimetry_as(Model model, const Video& in);
 // size, and would guess anew after a resize.
 void carry_colour(const Video& in, GstStructure* out);
 
-// Fixes all three fields as near to the input as `out` allows. Returns how much that loses: 0 if
-// nothing changes. Throws if it would take a conversion of light.
+// Fixes all three fields as near to the input as `out` allows, and adds HDR's where they still
+// hold. Returns how much that loses: 0 if nothing changes.
 int choose_colour(const Video& in, GstStructure* out);
 
 }  // namespace cudafx::gst

@@ -37,6 +37,14 @@ GstClockTime Fraction::period() const {
   return numerator > 0 ? gst_util_uint64_scale_int(GST_SECOND, denominator, numerator) : 0;
 }
 
+std::string nick_of(GType enumeration, int value) {
+  auto* values = static_cast<GEnumClass*>(g_type_class_ref(enumeration));
+  const GEnumValue* found = g_enum_get_value(values, value);
+  std::string nick = found != nullptr ? found->value_nick : concat(value);
+  g_type_class_unref(values);
+  return nick;
+}
+
 std::optional<int> fixed_int(const GstStructure* caps, const char* field) {
   int value = 0;
   return gst_structure_get_int(caps, field, &value) ? std::optional(value) : std::nullopt;

@@ -24,6 +24,8 @@ struct Fraction {
   bool operator==(const Fraction&) const = default;
 };
 
+std::string nick_of(GType enumeration, int value);
+
 // The field's value, if it has just one.
 std::optional<int> fixed_int(const GstStructure* caps, const char* field);
 

@@ -21,6 +21,7 @@ Video Video::from(const GstCaps* caps) {
   video.in_cuda_memory =
       gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
   video.is_tagged = gst_structure_has_field(gst_caps_get_structure(caps, 0), "colorimetry");
+  video.hdr_fields = HdrFields::in(gst_caps_get_structure(caps, 0));
   if (GST_VIDEO_INFO_IS_YUV(&info) && info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
     info.chroma_site = yuv_defaults(info.height).chroma_site;
   }
@@ -52,7 +53,7 @@ Views Video::views() const {
 }
 
 Colorimetry Video::colorimetry() const {
-  Colorimetry result;
+  Colorimetry result{.light = light_of(info.colorimetry)};
   // RGB and gray may name no matrix, and gray still needs one to turn a colour into luma.
   if (!gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &result.kr, &result.kb)) {
     gst_video_color_matrix_get_Kr_Kb(GST_VIDEO_COLOR_MATRIX_BT601, &result.kr, &result.kb);

@@ -4,6 +4,7 @@
 
 #include "picture/picture.h"
 #include "runtime/fields.h"
+#include "runtime/light_caps.h"
 
 namespace cudafx::gst {
 
@@ -24,6 +25,7 @@ struct Video {
   const Format* format = nullptr;
   bool in_cuda_memory = false;
   bool is_tagged = false;  // with a colorimetry
+  HdrFields hdr_fields;
 
   // Throws if the caps aren't video that the elements can handle.
   static Video from(const GstCaps* caps);

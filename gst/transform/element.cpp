@@ -13,6 +13,7 @@ Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
       filter_(std::move(filter)),
       passes_overlays_(passes_overlays),
       bundler_(*filter_) {
+  filter_->log_as(GST_ELEMENT_CAST(self));
   gst_base_transform_set_qos_enabled(self, TRUE);
   // It would ask upstream for downstream's size, whatever the settings make of that.
   gst_base_transform_set_prefer_passthrough(self, FALSE);

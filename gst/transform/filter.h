@@ -11,6 +11,7 @@
 #include "meta/boxes.h"
 #include "runtime/handles.h"
 #include "runtime/plan.h"
+#include "runtime/report.h"
 
 namespace cudafx::gst {
 
@@ -83,7 +84,11 @@ class Filter {
   void warn(const std::string& text) { warnings_.push_back(text); }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
+  void log(const std::string& text) const { GST_INFO_OBJECT(element_, "%s", text.c_str()); }
+  void log_as(GstElement* element) { element_ = element; }
+
  private:
+  GstElement* element_ = nullptr;
   std::vector<std::string> warnings_;
 };
 

@@ -1,4 +1,5 @@
 #include "bench/peers.h"
+#include "core/error.h"
 
 #ifdef CUDAFX_HAVE_LIBYUV
 #include <libyuv.h>
@@ -62,5 +63,28 @@ PeerTime time_opencv_blur(const Trial& /*trial*/, double /*sigma*/) {
   return {};
 }
 #endif
+
+// A run without the filters is taken off, which leaves out its start and its source.
+PeerTime time_ffmpeg_tone_mapping(Size size) {
+  constexpr int kFrames = 48;
+  const auto time_with = [&](const char* filters) -> PeerTime {
+    const std::string command =
+        concat("ffmpeg -v error -nostdin -filter_threads 1 -f lavfi -i testsrc2=s=", size,
+               ",format=yuv420p10le,loop=-1:", kRingFrames, " -vf ", filters, " -frames:v ",
+               kFrames, " -f null -");
+    const gint64 start = g_get_monotonic_time();
+    int status = 0;
+    if (!g_spawn_command_line_sync(command.c_str(), nullptr, nullptr, &status, nullptr) ||
+        status != 0)
+      return {};
+    return static_cast<double>(g_get_monotonic_time() - start) / kFrames;
+  };
+  const PeerTime without = time_with("null");
+  const PeerTime with = time_with(
+      "zscale=tin=smpte2084:pin=bt2020:min=bt2020nc:rin=tv:t=linear:p=bt709:npl=203,"
+      "format=gbrpf32le,tonemap=mobius:desat=0:peak=4.93,"
+      "zscale=t=bt709:m=bt709:r=tv,format=yuv420p");
+  return with && without ? PeerTime(*with - *without) : std::nullopt;
+}
 
 }  // namespace cudafx::test

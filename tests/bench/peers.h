@@ -24,5 +24,7 @@ PeerTime time_npp_lanczos(Size from, Size to, bool is_rgba);
 PeerTime time_libyuv_to_nv12(const Trial& trial);
 PeerTime time_libyuv_halve(const Trial& trial);
 PeerTime time_opencv_blur(const Trial& trial, double sigma);
+// Its zscale and tonemap on one thread, from 10-bit PQ to bt709.
+PeerTime time_ffmpeg_tone_mapping(Size size);
 
 }  // namespace cudafx::test

@@ -9,6 +9,7 @@ namespace {
 constexpr Size k4K{3840, 2160};
 constexpr Size k1080p{1920, 1080};
 constexpr Size k720p{1280, 720};
+const Coding kPqVideo{.matrix = 2020, .light = kPq};
 
 // `inside` is the part of the output that isn't border.
 Row row_for(const std::string& name, const std::string& format, Size size, const Reformatting& job,
@@ -98,19 +99,39 @@ void add_gpu_reformat_rows(std::vector<Row>& rows) {
   add_other("RGB", {"UYVY", k1080p});
   add_other("Y444_16LE", {"NV12", k1080p});
   add_other("GBRA", {"RGBA", k1080p}, false);
+
+  const auto add_light = [&](const std::string& format, const Coding& from, const std::string& out,
+                             const Coding& to, Size size = k4K) {
+    rows.push_back(row_for(concat("light/", from.light.transfer, ' ', format, " to ",
+                                  to.light.transfer, ' ', out, ' ', size, ' ', to.site),
+                           format, k4K, {out, size, "bicubic", from, to}));
+  };
+  add_light("P010_10LE", kPqVideo, "NV12", {});
+  add_light("P010_10LE", kPqVideo, "NV12", {}, k1080p);
+  add_light("P010_10LE", {2020, "cosited", {}, kPq}, "NV12", {.site = "cosited"});
+  add_light("P010_10LE", {.matrix = 2020, .light = kHlg}, "NV12", {});
+  add_light("P010_10LE", kPqVideo, "P010_10LE", {.matrix = 2020, .light = kHlg});
+  add_light("NV12", {}, "P010_10LE", kPqVideo);
+  add_light("I420_10LE", kPqVideo, "NV12", {});
+  add_light("RGB10A2_LE", kPqVideo, "NV12", {});
+  add_light("BGRx", {}, "P010_10LE", kPqVideo);
 }
 #endif
 
 void add_cpu_reformat_rows(std::vector<Row>& rows) {
-  const auto add = [&](const char* format, const Reformatting& job, const char* their_method) {
-    Row& row = rows.emplace_back(
-        row_for(concat("cpu/reformat ", format, " to ", job.format, ' ', job.size, ' ', job.method),
-                format, k1080p, job));
+  const auto add_row = [&](const std::string& what, const char* format,
+                           const Reformatting& job) -> Row& {
+    Row& row = rows.emplace_back(row_for("cpu/reformat " + what, format, k1080p, job));
     row.has_floor = false;
     row.trial.elements += " backend=cpu n-threads=1";
     row.trial.input = Where::ForeignMemory;
     row.trial.gpu_output = false;
     row.trial.frames_per_run = 48;
+    return row;
+  };
+  const auto add = [&](const char* format, const Reformatting& job, const char* their_method) {
+    Row& row =
+        add_row(concat(format, " to ", job.format, ' ', job.size, ' ', job.method), format, job);
     row.peers.push_back(element_peer(concat("videoconvertscale method=", their_method), row.trial));
     if (job.format != "I420" || !Zimg::is_present()) return;
     row.peers.push_back({"zimg", [=, trial = row.trial] {
@@ -124,6 +145,8 @@ void add_cpu_reformat_rows(std::vector<Row>& rows) {
   };
   add("I420", {"I420", k720p, "lanczos"}, "lanczos");
   add("NV12", {"RGBA", k1080p}, "bilinear");
+  add_row("PQ I420_10LE to SDR I420", "I420_10LE", {"I420", k1080p, "bicubic", kPqVideo})
+      .peers.push_back({"ffmpeg", [] { return time_ffmpeg_tone_mapping(k1080p); }});
 }
 
 }  // namespace cudafx::test

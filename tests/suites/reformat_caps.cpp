@@ -125,16 +125,6 @@ CASE_NEEDING(Gpu, a_frame_stays_on_the_card_even_if_that_takes_another_format) {
         "it left the card");
 }
 
-CASE(what_would_need_light_converted_is_refused) {
-  check_contains(refusal("cudareformat", kHdr, "format=NV12"),
-                 "the input is PQ, bt2020 primaries and NV12 would be SDR");
-  check_contains(refusal("cudareformat", kHdr, "colorimetry=bt2100-hlg"), "would be HLG");
-  check_contains(refusal("cudareformat", kHd, "colorimetry=bt2020"),
-                 "would be SDR, bt2020 primaries");
-  check_equal(outcome("cudareformat", kHdr, "format=NV12,colorimetry={bt709,bt2100-pq}"),
-              "NV12 640x360 1/1 bt2100-pq cosited");
-}
-
 CASE(impossible_crops_sizes_and_turns_are_refused_with_the_numbers) {
   check_contains(
       refusal("cudareformat crop-left=1000 crop-right=920", kHd, "format=NV12"),

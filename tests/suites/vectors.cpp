@@ -51,6 +51,14 @@ CASE_NEEDING(Cpu, reformatting) {
   });
 }
 
+CASE_NEEDING(Cpu, converting_light) {
+  const Picture in = Picture::noise("P010_10LE", {300, 20}, 4);
+  on_every_target([&] {
+    for (const auto& [from, to] : {std::pair{kPq, kHlg}, {kHlg, {}}, {{}, kPq}})
+      check_reformat(in, {"GBR_10LE", in.size(), "bicubic", {.light = from}, {.light = to}});
+  });
+}
+
 CASE_NEEDING(Cpu, fixed_point_holds_at_the_ends_of_its_range) {
   const Picture blocks = Picture::painted(
       "GRAY8", {200, 100}, [](int, int x, int y) { return (x / 50 + y / 50) % 2 * 255; });

@@ -16,6 +16,7 @@ enum class Needs : uint8_t {
   Gpu,    // these two have no meaning on the other back end, and so aren't counted there
   Cpu,
   Zimg,    // and the media; counted on the GPU only where the build has it
+  Hevc,    // x265enc and a decoder; counted on the GPU only where GStreamer has the first
   Python,  // PyGObject, with the GStreamer under test; on the CPU only
 };
 

@@ -57,15 +57,20 @@ void run_case(int index) {
   fail_unless(failure.empty(), "%s", failure.substr(0, 1500).c_str());
 }
 
+bool has_element(const char* name) {
+  return ObjectPtr<GstElementFactory>(gst_element_factory_find(name)) != nullptr;
+}
+
 // What this machine lacks for a case, or null.
 const char* lack_for(const Case& test) {
   if (test.needs == Needs::Zimg && !Zimg::is_present()) return "zimg";
   if (test.needs == Needs::Media || test.needs == Needs::Zimg) {
     if (!std::filesystem::exists(media_path("car-detection.mp4"))) return "media in $CUDAFX_MEDIA";
-    const ObjectPtr<GstElementFactory> decoder(
-        gst_element_factory_find(running_on_gpu ? "nvh264dec" : "avdec_h264"));
-    if (!decoder) return "H.264 decoder";
+    if (!has_element(running_on_gpu ? "nvh264dec" : "avdec_h264")) return "H.264 decoder";
   }
+  if (test.needs == Needs::Hevc &&
+      !(has_element("x265enc") && has_element(running_on_gpu ? "nvh265dec" : "avdec_h265")))
+    return "HEVC encoder and decoder";
   if (test.needs == Needs::Python) {
     const std::string minor = Folder().run(
         "/usr/bin/python3 -W ignore -c 'from gi.repository import Gst; print(Gst.version()[1])' || "
@@ -92,6 +97,7 @@ void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tal
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
         test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && test.needs == Needs::Python) ||
         (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
+        (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
         (test.needs == Needs::Time) != soak)
       continue;
     if (gpu && shared_gpu_context() == nullptr) {

@@ -91,13 +91,14 @@ void check_matches(const Picture& actual, const Reference& reference, int row_st
       check(std::cmp_equal(expected.size(), width), "the output is ", actual.size(), ", not ",
             expected.size(), " wide");
       for (int x = 0; x < width; ++x) {
+        if (std::isnan(expected[x]) && reference.has_gaps) continue;
         double error = actual.at(c, x, y) - expected[x];
         double tolerance = reference.tolerance;
         if (weighted && is_subsampled) {
           error *= alpha_under(actual, c, x, y) / 255;
         } else if (weighted && alpha[x] < 254.999 && (alpha[x] > 0 || reference.has_lobes)) {
           error = (actual.at(c, x, y) * actual.at(kAlpha, x, y) - expected[x] * alpha[x]) / 255;
-          tolerance = 2;
+          tolerance = 2 * greater(tolerance, 1.0);
         }
         // A tolerance of a half is correct rounding, with ties going up.
         if (error <= tolerance + 1e-7 && error >= -tolerance + (tolerance == 0.5 ? 1e-7 : 0))

@@ -11,6 +11,7 @@ struct Reference {
   double tolerance = 1;
   bool weighted_by_alpha = false;  // colour then counts only as far as alpha lets it show
   bool has_lobes = false;  // negative weights, which leave any colour where alpha comes to 0
+  bool has_gaps = false;   // NaN, where nothing is promised
 };
 
 // The mean alpha of the pixels that a sample covers.

@@ -51,7 +51,7 @@ class Reformatter {
                                                    {"ul-lr", "t"},   {"ur-ll", "xyt"}};
     steps_ = steps.at(job.direction);
     const bool has_gray = in.components() == 1 || out_.components() == 1;
-    mixes_ = is_rgb(in) != is_rgb(out_) ||
+    mixes_ = is_rgb(in) != is_rgb(out_) || job.from.light != job.to.light ||
              (!is_rgb(in) && !has_gray && job.from.matrix != job.to.matrix) ||
              (weighs_by_alpha() && out_.x_shift(1) > in.x_shift(1));
   }
@@ -133,6 +133,9 @@ class Reformatter {
         rgb[2] = in[0][x] + 2 * (1 - kb) * in[1][x];
         rgb[1] = (in[0][x] - kr * rgb[0] - kb * rgb[2]) / (1 - kr - kb);
       }
+      if (job_.from.light != job_.to.light)
+        rgb =
+            converted_light(rgb, job_.from.light, job_.to.light, job_.source_peak, job_.compresses);
       const auto [kr, kb] = luma_weights(job_.to.matrix);
       const double luma = kr * rgb[0] + (1 - kr - kb) * rgb[1] + kb * rgb[2];
       const std::array yuv{luma, (rgb[2] - luma) / (2 * (1 - kb)),
@@ -267,8 +270,8 @@ class Reformatter {
 
 std::string Coding::fields(const Picture& picture) const {
   const int number = is_rgb(picture) ? 1 : matrix == 709 ? 3 : matrix == 601 ? 4 : 6;
-  const std::string colorimetry =
-      concat("colorimetry=", is_full_range(picture, *this) ? 1 : 2, ':', number, ":5:1");
+  const std::string colorimetry = concat("colorimetry=", is_full_range(picture, *this) ? 1 : 2, ':',
+                                         number, ':', light.numbers());
   return picture.components() > 1 && picture.x_shift(1) > 0
              ? concat(colorimetry, ",chroma-site=", site)
              : colorimetry;
@@ -280,7 +283,8 @@ std::string Reformatting::element(const Picture& in) const {
   return concat("cudareformat method=", method, " video-direction=", direction,
                 " alpha-mode=", kRules[static_cast<size_t>(alpha)], " crop-left=", kept.x,
                 " crop-top=", kept.y, " crop-right=", in.size().width - kept.right(),
-                " crop-bottom=", in.size().height - kept.bottom());
+                " crop-bottom=", in.size().height - kept.bottom(), " source-peak=", source_peak,
+                " tone-mapping=", compresses ? "bt2390" : "clip");
 }
 
 std::string Reformatting::in_fields(const Picture& in) const {
@@ -293,11 +297,15 @@ std::string Reformatting::out_fields() const {
 }
 
 Reference reformatted(const Picture& in, const Reformatting& job) {
+  const int codes = Picture(job.format, {2, 2}).peak() + 1;
   return {
       .row = [reformatter = Reformatter(in, job)](int c, int y) { return reformatter.row(c, y); },
-      .tolerance = Picture(job.format, {2, 2}).peak() == 0xFFFF ? 16.0 : 1.0,
+      .tolerance = job.from.light != job.to.light ? greater(codes / 256.0, 2.0)
+                   : codes > 4096                 ? 16
+                                                  : 1,
       .weighted_by_alpha = job.alpha == AlphaRule::Weighted && in.has_weights(),
-      .has_lobes = true};
+      .has_lobes = true,
+      .has_gaps = job.from.light != job.to.light};
 }
 
 }  // namespace cudafx::test

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "support/reference.h"
+#include "support/reference_light.h"
 
 namespace cudafx::test {
 
@@ -11,6 +12,7 @@ struct Coding {
   int matrix = 709;  // these two mean nothing for RGB
   std::string site = "mpeg2";
   std::optional<bool> full_range{};  // by default, all but YUV
+  Light light{};
 
   // As fields of caps for this picture.
   std::string fields(const Picture& picture) const;
@@ -28,6 +30,8 @@ struct Reformatting {
   bool interlaced = false;
   std::array<double, 2>
       cut{};  // pixels that crop-to-fill takes off each end, across and down the input
+  int source_peak = 1000;
+  bool compresses = true;  // or else clips
 
   // For a Rig: the element, and the fields of its caps on each side.
   std::string element(const Picture& in) const;

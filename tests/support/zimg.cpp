@@ -60,7 +60,15 @@ zimgxx::zimage_format format_of(const Picture& picture, const Coding& coding) {
   format.color_family = is_rgb ? ZIMG_COLOR_RGB : ZIMG_COLOR_YUV;
   format.matrix_coefficients = is_rgb                 ? ZIMG_MATRIX_RGB
                                : coding.matrix == 709 ? ZIMG_MATRIX_BT709
-                                                      : ZIMG_MATRIX_ST170_M;
+                               : coding.matrix == 601 ? ZIMG_MATRIX_ST170_M
+                                                      : ZIMG_MATRIX_BT2020_NCL;
+  const auto& [transfer, primaries] = coding.light;
+  format.transfer_characteristics = transfer == "pq"    ? ZIMG_TRANSFER_ST2084
+                                    : transfer == "hlg" ? ZIMG_TRANSFER_ARIB_B67
+                                                        : ZIMG_TRANSFER_BT709;
+  format.color_primaries = primaries == "2020" ? ZIMG_PRIMARIES_BT2020
+                           : primaries == "p3" ? ZIMG_PRIMARIES_ST432_1
+                                               : ZIMG_PRIMARIES_BT709;
   format.pixel_range = coding.full_range.value_or(is_rgb) ? ZIMG_RANGE_FULL : ZIMG_RANGE_LIMITED;
   format.chroma_location = coding.site == "jpeg"    ? ZIMG_CHROMA_CENTER
                            : coding.site == "mpeg2" ? ZIMG_CHROMA_LEFT
@@ -71,6 +79,7 @@ zimgxx::zimage_format format_of(const Picture& picture, const Coding& coding) {
 zimgxx::FilterGraph graph_for(const Picture& in, const Picture& out, const Reformatting& job) {
   zimgxx::zfilter_graph_builder_params params;
   params.cpu_type = ZIMG_CPU_AUTO_64B;
+  params.nominal_peak_luminance = 203;
   params.resample_filter = params.resample_filter_uv = job.method == "lanczos" ? ZIMG_RESIZE_LANCZOS
                                                        : job.method == "bicubic"
                                                            ? ZIMG_RESIZE_BICUBIC

@@ -1,11 +1,13 @@
+#include "compose/fill.h"
 #include "elements/elements.h"
 #include "elements/reformat/framing.h"
-#include "picture/fill.h"
 #include "runtime/colour_caps.h"
 #include "runtime/size_caps.h"
 
 namespace cudafx::gst {
 namespace {
+
+enum class ToneMapping : uint8_t { Bt2390, Clip, None };
 
 struct Settings {
   Method method = Method::Bicubic;
@@ -20,6 +22,8 @@ struct Settings {
   GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
   AlphaMode alpha_mode = AlphaMode::Weighted;
   bool dither = false;
+  ToneMapping tone_mapping = ToneMapping::Bt2390;
+  double source_peak = 0;
 };
 
 std::vector<Property> properties() {
@@ -68,6 +72,14 @@ std::vector<Property> properties() {
            {AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"}}),
       toggle({"dither", "Dither", "Add an ordered dither of one code value where depth is lost"},
              &Settings::dither),
+      choice({"tone-mapping", "Tone mapping", "What becomes of light that the output can't show"},
+             &Settings::tone_mapping, "GstCudaFxToneMapping",
+             {{ToneMapping::Bt2390, "bt2390", "Highlights are compressed, by ITU-R BT.2390"},
+              {ToneMapping::Clip, "clip", "Each channel is clipped"},
+              {ToneMapping::None, "none", "No light is converted: only its labels change"}}),
+      number({"source-peak", "Source peak",
+              "The brightest light of a PQ input in cd/m2, or 0 to take it from the caps"},
+             &Settings::source_peak, 0, kPqPeak),
   };
 }
 
@@ -83,6 +95,7 @@ class Reformat final : public FilterWith<Settings> {
   void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "format", "width", "height", kAspect, "colorimetry",
                                 "chroma-site", nullptr);
+    HdrFields::remove_from(caps);
   }
 
   // Best of all is what needs no work.
@@ -157,7 +170,7 @@ class Reformat final : public FilterWith<Settings> {
 
   bool is_passthrough(const Plan& plan) const override {
     return plan.geometry == Geometry::Kept &&
-           is_coded_alike(plan.in.picture(), plan.out.picture()) &&
+           is_coded_alike(as_taken(plan.in.picture(), plan), plan.out.picture()) &&
            !(plan.in.format->has_alpha && settings().alpha_mode == AlphaMode::Mask);
   }
 
@@ -169,8 +182,13 @@ class Reformat final : public FilterWith<Settings> {
 
   void process(const Job& job) override {
     const Settings& s = settings();
-    reformat(job.device, tables_, job.inputs.front(), job.output, job.plan.map.parts,
-             {{s.method, s.alpha_mode, s.dither}, s.border_style, s.border_color});
+    const Picture in = as_taken(job.inputs.front(), job.plan);
+    const bool maps_tones = s.tone_mapping == ToneMapping::Bt2390 &&
+                            in.colorimetry.light.transfer != job.output.colorimetry.light.transfer;
+    reformat(job.device, tables_, in, job.output, job.plan.map.parts,
+             {{s.method, s.alpha_mode, s.dither, maps_tones ? source_peak(job.plan.in) : 0},
+              s.border_style,
+              s.border_color});
   }
 
   void interrupt(Break cause) override {
@@ -179,9 +197,26 @@ class Reformat final : public FilterWith<Settings> {
     tagged_ = {};
     visible_ = {};
     playing_.reset();
+    logged_peak_ = {};
   }
 
  private:
+  Picture as_taken(Picture in, const Plan& plan) const {
+    if (settings().tone_mapping == ToneMapping::None)
+      in.colorimetry.light = plan.out.colorimetry().light;
+    return in;
+  }
+
+  double source_peak(const Video& in) {
+    const Transfer transfer = in.colorimetry().light.transfer;
+    if (transfer != Transfer::Pq) return peak_of(transfer);
+    const double given = settings().source_peak;
+    const Peak peak = given > 0 ? Peak{given, "source-peak"} : in.hdr_fields.peak();
+    if (std::exchange(logged_peak_, peak) != peak)
+      log(concat("tone mapping from a peak of ", peak.level, " cd/m2, by ", peak.origin));
+    return peak.level;
+  }
+
   Orientation orientation() const {
     if (settings().direction != GST_VIDEO_ORIENTATION_AUTO)
       return orientation_of(settings().direction);
@@ -233,6 +268,7 @@ class Reformat final : public FilterWith<Settings> {
     Rect part;
   } visible_;
   std::optional<Playing> playing_;
+  Peak logged_peak_;
 };
 
 }  // namespace
@@ -242,7 +278,7 @@ const ElementDescription kReformatElement{
     .type_name = "GstCudaFxReformat",
     .long_name = "Scaler, converter and turner",
     .classification = "Filter/Converter/Video/Scaler/Colorspace",
-    .summary = "Crops, turns, scales and converts video in one pass",
+    .summary = "Crops, turns, scales, converts and tone-maps video in one pass",
     .sink_formats = kAllFormats,
     .source_formats = kAllFormats,
     .interface = gst_video_direction_get_type,

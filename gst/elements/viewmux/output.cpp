@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "compose/fill.h"
 #include "core/error.h"
 #include "meta/metadata.h"
 #include "picture/copy.h"
-#include "picture/fill.h"
 #include "runtime/allocation.h"
 #include "runtime/colour_caps.h"
 #include "runtime/memory_caps.h"
@@ -20,8 +20,8 @@ std::string kind_of(const Video& video) {
   if (video.format->model == Model::Yuv)
     kind += concat(nick_of(GST_TYPE_VIDEO_COLOR_MATRIX, info.colorimetry.matrix), " matrix, ");
   return concat(kind, video.colorimetry().full_range ? "full" : "limited", " range, ",
-                light_of(info.colorimetry), ", pixel aspect ratio ", info.par_n, '/', info.par_d,
-                ", ", gst_video_interlace_mode_to_string(info.interlace_mode));
+                light_in_words(info.colorimetry), ", pixel aspect ratio ", info.par_n, '/',
+                info.par_d, ", ", gst_video_interlace_mode_to_string(info.interlace_mode));
 }
 
 CapsPtr caps_for(const InputCaps& model, int views, Fraction rate, bool in_cuda_memory) {

@@ -1,4 +1,4 @@
-#include "picture/fill.h"
+#include "compose/fill.h"
 
 #include "core/launch.cuh"
 #include "core/words.cuh"

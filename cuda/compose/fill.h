@@ -8,7 +8,7 @@ namespace cudafx {
 
 inline constexpr uint32_t kOpaqueBlack = 0xFF000000;
 
-// The texel of one plane that shows the colour 0xAARRGGBB.
+// The texel of one plane that shows the sRGB colour 0xAARRGGBB.
 uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb);
 
 // On a GPU, all parts together cost one launch.

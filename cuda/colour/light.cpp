@@ -1,0 +1,94 @@
+#include "colour/light.h"
+
+namespace cudafx {
+namespace {
+
+// Both take light as a share of PQ's peak.
+double pq_signal_of(double light) {
+  const double y = std::pow(light, pq::kM1);
+  return std::pow((pq::kC1 + pq::kC2 * y) / (1 + pq::kC3 * y), pq::kM2);
+}
+
+double pq_light_of(double signal) {
+  const double root = std::pow(signal, 1.0 / pq::kM2);
+  return std::pow((root - pq::kC1) / (pq::kC2 - pq::kC3 * root), 1.0 / pq::kM1);
+}
+
+Matrix3 inverse(const Matrix3& m) {
+  const auto cofactor = [&](int row, int column) {
+    return m[(row + 1) % 3][(column + 1) % 3] * m[(row + 2) % 3][(column + 2) % 3] -
+           m[(row + 1) % 3][(column + 2) % 3] * m[(row + 2) % 3][(column + 1) % 3];
+  };
+  const double determinant =
+      m[0][0] * cofactor(0, 0) + m[0][1] * cofactor(0, 1) + m[0][2] * cofactor(0, 2);
+  Matrix3 result{};
+  for (int i = 0; i < 9; ++i) result[i / 3][i % 3] = cofactor(i % 3, i / 3) / determinant;
+  return result;
+}
+
+// Rows X, Y and Z by columns R, G and B. White is always D65, and so stays white.
+Matrix3 xyz_matrix(const Gamut& gamut) {
+  constexpr std::array kWhite{0.3127 / 0.3290, 1.0, 0.3583 / 0.3290};
+  Matrix3 matrix{};
+  for (int c = 0; c < 3; ++c) {
+    matrix[0][c] = gamut[c].x;
+    matrix[1][c] = gamut[c].y;
+    matrix[2][c] = 1.0 - gamut[c].x - gamut[c].y;
+  }
+  const Matrix3 to_rgb = inverse(matrix);
+  for (int c = 0; c < 3; ++c) {
+    for (auto& row : matrix)
+      row[c] *= std::inner_product(kWhite.begin(), kWhite.end(), to_rgb[c].begin(), 0.0);
+  }
+  return matrix;
+}
+
+Rgb floats_of(const std::array<double, 3>& row, double gain = 1) {
+  return {static_cast<float>(gain * row[0]), static_cast<float>(gain * row[1]),
+          static_cast<float>(gain * row[2])};
+}
+
+}  // namespace
+
+LightMap::LightMap(const Light& from, const Light& to, double source_peak)
+    : from_(from.transfer),
+      to_(to.transfer),
+      pq_pole_(static_cast<float>(pq::kM2 * std::log2(1.0 * pq::kC2 / pq::kC3))) {
+  const Matrix3 source = xyz_matrix(from.gamut);
+  const Matrix3 target = xyz_matrix(to.gamut);
+  const Matrix3 between = product(inverse(target), source);
+  for (int c = 0; c < 3; ++c) gamut_[c] = floats_of(between[c], peak_of(from_) / peak_of(to_));
+  from_luminance_ = floats_of(source[1]);
+  to_luminance_ = floats_of(target[1]);
+
+  // The lowest eight stops of signal are all but black, and there the fit falls away by itself.
+  static const auto kPqRest = Polynomial<4>::fitting(
+      [this](double stops) {
+        return std::log2(pq_light_of(std::exp2(stops))) + std::log2(pq_pole_ - stops) / pq::kM1;
+      },
+      -8, 0);
+  pq_rest_ = kPqRest;
+
+  const double target_peak = peak_of(to_) / kPqPeak;
+  if (source_peak < peak_of(to_) * 1.0001) {
+    ceiling_ = 100;  // which no light reaches
+    return;
+  }
+  // BT.2390's spline is in PQ signals, and with its knee where it is, comes down to one cube.
+  const double top = pq_signal_of(source_peak / kPqPeak);
+  const double ceiling = pq_signal_of(target_peak);
+  const double knee = 1.5 * ceiling - 0.5 * top;
+  const auto stops_at = [&](double signal) { return std::log2(pq_light_of(signal) / target_peak); };
+  const double top_stops = stops_at(top);
+  const double span = top_stops - stops_at(knee);
+  depth_ = {{static_cast<float>(top_stops / span), static_cast<float>(-1 / span)}};
+  shoulder_ = Polynomial<4>::fitting(
+      [&](double depth) {
+        const double signal = pq_signal_of(target_peak * std::exp2(top_stops - depth * span));
+        const double fall = (ceiling - knee) * std::pow((top - signal) / (top - knee), 3);
+        return stops_at(ceiling - fall) / std::pow(depth, 3);
+      },
+      0, 1);
+}
+
+}  // namespace cudafx

@@ -1,0 +1,163 @@
+// From an RGB signal to the one that shows the same light, or as much of it as can be shown, in
+// another transfer and gamut. docs/light.md defines the result.
+//
+//     signal --> light --> other primaries --> stops --> tone curve --> signal
+//
+// Stops are the base 2 logarithm of light, with 0 at the output's peak. There, scaling a pixel is
+// an addition, and the tone curve and SDR's power share their logarithms.
+#pragma once
+
+#include "core/fast_math.h"
+#include "picture/colour.h"
+
+namespace cudafx {
+
+// In cd/m².
+inline constexpr double kSdrWhite = 203;
+inline constexpr double kHlgPeak = 1000;
+inline constexpr double kPqPeak = 10000;
+
+constexpr double peak_of(Transfer transfer) {
+  return transfer == Transfer::Pq ? kPqPeak : transfer == Transfer::Hlg ? kHlgPeak : kSdrWhite;
+}
+
+// The constants of SMPTE ST 2084, by its names.
+namespace pq {
+inline constexpr float kM1 = 2610.0F / 16384;
+inline constexpr float kM2 = 2523.0F / 32;
+inline constexpr float kC1 = 3424.0F / 4096;
+inline constexpr float kC2 = 2413.0F / 128;
+inline constexpr float kC3 = 2392.0F / 128;
+}  // namespace pq
+
+// And those of HLG in ITU-R BT.2100.
+namespace hlg {
+inline constexpr float kA = 0.17883277F;
+inline constexpr float kB = 0.28466892F;
+inline constexpr float kC = 0.55991073F;
+inline constexpr float kGamma = 1.2F;
+}  // namespace hlg
+
+using Rgb = std::array<float, 3>;
+
+// Adding to -0 changes no number, so the compiler leaves that out.
+constexpr float dot(const Rgb& a, const Rgb& b, float start = -0.0F) {
+  return start + a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+template <class Function>
+CUDAFX_PORTABLE Rgb each_of(const Rgb& rgb, const Function& function) {
+  return {function(rgb[0]), function(rgb[1]), function(rgb[2])};
+}
+
+class LightMap {
+ public:
+  LightMap() = default;
+  // The tone curve brings `source_peak` down to the peak of `to`. What is still brighter is
+  // clipped.
+  LightMap(const Light& from, const Light& to, double source_peak);
+
+  // Calls `change_all(step)` for each step in turn, which is to replace every pixel by
+  // `step(pixel)`. So no branch is taken for a single pixel. Signals are within 0..1.
+  template <class ChangeAll>
+  CUDAFX_PORTABLE void apply(const ChangeAll& change_all) const {
+    if (from_ == Transfer::Pq) {
+      change_all([this](const Rgb& signal) { return pq_light(signal); });
+    } else if (from_ == Transfer::Hlg) {
+      change_all([this](const Rgb& signal) { return hlg_light(signal); });
+    } else {
+      change_all([](const Rgb& signal) { return sdr_light(signal); });
+    }
+    change_all([this](const Rgb& light) { return tone_mapped(stops_of(light)); });
+    if (to_ == Transfer::Pq) {
+      change_all([](const Rgb& stops) { return pq_signal(stops); });
+    } else if (to_ == Transfer::Hlg) {
+      change_all([this](const Rgb& stops) { return hlg_signal(stops); });
+    } else {
+      change_all([](const Rgb& stops) { return sdr_signal(stops); });
+    }
+  }
+
+  Rgb operator()(Rgb signal) const {
+    apply([&](const auto& step) { signal = step(signal); });
+    return signal;
+  }
+
+ private:
+  static constexpr float kSdrGamma = 2.4F;
+  static constexpr float kLn2 = std::numbers::ln2_v<float>;
+  static constexpr float kDarkest = 0x1p-60F;  // black in any output, yet with a logarithm
+
+  static CUDAFX_PORTABLE Rgb sdr_light(const Rgb& signal) {
+    return each_of(signal, [](float v) { return fast_pow(v, kSdrGamma); });
+  }
+
+  // The standard's formula takes five logarithms and powers, and loses digits in a difference. But
+  // from stops of signal to stops of light it is one pole, and a rest that is smooth.
+  CUDAFX_PORTABLE Rgb pq_light(const Rgb& signal) const {
+    return each_of(signal, [this](float v) {
+      const float stops = fast_log2(v);
+      return fast_exp2(pq_rest_(stops) - fast_log2(pq_pole_ - stops) * (1 / pq::kM1));
+    });
+  }
+
+  CUDAFX_PORTABLE Rgb hlg_light(const Rgb& signal) const {
+    const Rgb scene = each_of(signal, [](float v) {
+      const float bright = fast_exp2((v - hlg::kC) * (1 / (hlg::kA * kLn2))) + hlg::kB;
+      return v <= 0.5F ? v * v * (1.0F / 3) : bright * (1.0F / 12);
+    });
+    const float gain = fast_pow(dot(from_luminance_, scene), hlg::kGamma - 1);
+    return each_of(scene, [=](float light) { return light * gain; });
+  }
+
+  CUDAFX_PORTABLE Rgb stops_of(const Rgb& light) const {
+    return each_of({dot(gamut_[0], light), dot(gamut_[1], light), dot(gamut_[2], light)},
+                   [](float value) { return fast_log2(fast_max(value, kDarkest)); });
+  }
+
+  CUDAFX_PORTABLE Rgb tone_mapped(const Rgb& stops) const {
+    const float brightest = fast_max(fast_max(stops[0], stops[1]), stops[2]);
+    const float depth = clipped(depth_(brightest));
+    const float change =
+        fast_min(depth * depth * depth * shoulder_(depth) + ceiling_ - brightest, 0);
+    return each_of(stops, [=](float value) { return value + change; });
+  }
+
+  static CUDAFX_PORTABLE Rgb sdr_signal(const Rgb& stops) {
+    return each_of(stops, [](float value) { return clipped(fast_exp2(value * (1 / kSdrGamma))); });
+  }
+
+  static CUDAFX_PORTABLE Rgb pq_signal(const Rgb& stops) {
+    return each_of(stops, [](float value) {
+      const float y = clipped(fast_exp2(value * pq::kM1));
+      return fast_pow((pq::kC1 + pq::kC2 * y) * reciprocal(1 + pq::kC3 * y), pq::kM2);
+    });
+  }
+
+  CUDAFX_PORTABLE Rgb hlg_signal(const Rgb& stops) const {
+    const Rgb light = each_of(stops, [](float value) { return fast_exp2(value); });
+    const float gain = fast_pow(dot(to_luminance_, light), 1 / hlg::kGamma - 1);
+    return each_of(light, [=](float value) {
+      const float scene = clipped(value * gain);
+      const float bright = fast_log2(12 * scene - hlg::kB) * (hlg::kA * kLn2) + hlg::kC;
+      return scene <= 1.0F / 12 ? fast_sqrt(3 * scene) : bright;
+    });
+  }
+
+  Transfer from_ = Transfer::Sdr;
+  Transfer to_ = Transfer::Sdr;
+  std::array<Rgb, 3> gamut_{};  // also from shares of one peak to shares of the other
+  Rgb from_luminance_{};
+  Rgb to_luminance_{};
+
+  float pq_pole_ = 0;
+  Polynomial<4> pq_rest_;
+
+  // The tone curve. Depth runs from 0 at the source's peak to 1 at the knee, and the curve falls
+  // from its ceiling by the cube of that times the shoulder.
+  Polynomial<1> depth_;
+  Polynomial<4> shoulder_;
+  float ceiling_ = 0;
+};
+
+}  // namespace cudafx
