@@ -53,11 +53,18 @@ Rgb floats_of(const std::array<double, 3>& row, double gain = 1) {
 LightMap::LightMap(const Light& from, const Light& to, double source_peak)
     : from_(from.transfer),
       to_(to.transfer),
+      exponent_(to_ == Transfer::Sdr  ? 1 / kSdrGamma
+                : to_ == Transfer::Pq ? pq::kM1
+                                      : 1),
       pq_pole_(static_cast<float>(pq::kM2 * std::log2(1.0 * pq::kC2 / pq::kC3))) {
+  const bool compresses = source_peak > peak_of(to_) * 1.0001;
+  // The tone curve and HLG's gain both need whole pixels, before any channel is clipped.
+  headroom_ = compresses || to_ == Transfer::Hlg ? 10 : 0;
+  const double gain = peak_of(from_) / peak_of(to_) / std::exp2(headroom_);
   const Matrix3 source = xyz_matrix(from.gamut);
   const Matrix3 target = xyz_matrix(to.gamut);
   const Matrix3 between = product(inverse(target), source);
-  for (int c = 0; c < 3; ++c) gamut_[c] = floats_of(between[c], peak_of(from_) / peak_of(to_));
+  for (int c = 0; c < 3; ++c) gamut_[c] = floats_of(between[c], gain);
   from_luminance_ = floats_of(source[1]);
   to_luminance_ = floats_of(target[1]);
 
@@ -69,19 +76,16 @@ LightMap::LightMap(const Light& from, const Light& to, double source_peak)
       -8, 0);
   pq_rest_ = kPqRest;
 
-  const double target_peak = peak_of(to_) / kPqPeak;
-  if (source_peak < peak_of(to_) * 1.0001) {
-    ceiling_ = 100;  // which no light reaches
-    return;
-  }
+  if (!compresses) return;
   // BT.2390's spline is in PQ signals, and with its knee where it is, comes down to one cube.
+  const double target_peak = peak_of(to_) / kPqPeak;
   const double top = pq_signal_of(source_peak / kPqPeak);
   const double ceiling = pq_signal_of(target_peak);
   const double knee = 1.5 * ceiling - 0.5 * top;
   const auto stops_at = [&](double signal) { return std::log2(pq_light_of(signal) / target_peak); };
   const double top_stops = stops_at(top);
   const double span = top_stops - stops_at(knee);
-  depth_ = {{static_cast<float>(top_stops / span), static_cast<float>(-1 / span)}};
+  depth_ = {{static_cast<float>((top_stops - headroom_) / span), static_cast<float>(-1 / span)}};
   shoulder_ = Polynomial<4>::fitting(
       [&](double depth) {
         const double signal = pq_signal_of(target_peak * std::exp2(top_stops - depth * span));

@@ -1,10 +1,10 @@
 // From an RGB signal to the one that shows the same light, or as much of it as can be shown, in
 // another transfer and gamut. docs/light.md defines the result.
 //
-//     signal --> light --> other primaries --> stops --> tone curve --> signal
+//     signal --> light --> other primaries --> stops --> tone curve --> a power of light --> signal
 //
-// Stops are the base 2 logarithm of light, with 0 at the output's peak. There, scaling a pixel is
-// an addition, and the tone curve and SDR's power share their logarithms.
+// Stops are the base 2 logarithm of light. There, scaling a pixel is an addition, and the power
+// that each transfer starts with is a product.
 #pragma once
 
 #include "core/fast_math.h"
@@ -40,9 +40,12 @@ inline constexpr float kGamma = 1.2F;
 
 using Rgb = std::array<float, 3>;
 
-// Adding to -0 changes no number, so the compiler leaves that out.
-constexpr float dot(const Rgb& a, const Rgb& b, float start = -0.0F) {
-  return start + a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+constexpr float dot(const Rgb& a, const Rgb& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+CUDAFX_PORTABLE float clipped_dot(const Rgb& a, const Rgb& b, float start) {
+  return clipped_fma(a[2], b[2], start + a[0] * b[0] + a[1] * b[1]);
 }
 
 template <class Function>
@@ -68,14 +71,9 @@ class LightMap {
     } else {
       change_all([](const Rgb& signal) { return sdr_light(signal); });
     }
-    change_all([this](const Rgb& light) { return tone_mapped(stops_of(light)); });
-    if (to_ == Transfer::Pq) {
-      change_all([](const Rgb& stops) { return pq_signal(stops); });
-    } else if (to_ == Transfer::Hlg) {
-      change_all([this](const Rgb& stops) { return hlg_signal(stops); });
-    } else {
-      change_all([](const Rgb& stops) { return sdr_signal(stops); });
-    }
+    change_all([this](const Rgb& light) { return power_of(stops_of(light)); });
+    if (to_ == Transfer::Pq) change_all([](const Rgb& power) { return pq_signal(power); });
+    if (to_ == Transfer::Hlg) change_all([this](const Rgb& light) { return hlg_signal(light); });
   }
 
   Rgb operator()(Rgb signal) const {
@@ -86,7 +84,6 @@ class LightMap {
  private:
   static constexpr float kSdrGamma = 2.4F;
   static constexpr float kLn2 = std::numbers::ln2_v<float>;
-  static constexpr float kDarkest = 0x1p-60F;  // black in any output, yet with a logarithm
 
   static CUDAFX_PORTABLE Rgb sdr_light(const Rgb& signal) {
     return each_of(signal, [](float v) { return fast_pow(v, kSdrGamma); });
@@ -111,34 +108,29 @@ class LightMap {
   }
 
   CUDAFX_PORTABLE Rgb stops_of(const Rgb& light) const {
-    return each_of({dot(gamut_[0], light), dot(gamut_[1], light), dot(gamut_[2], light)},
-                   [](float value) { return fast_log2(fast_max(value, kDarkest)); });
+    const auto stops = [&](int c) { return fast_log2(clipped_dot(gamut_[c], light, 0)); };
+    return {stops(0), stops(1), stops(2)};
   }
 
-  CUDAFX_PORTABLE Rgb tone_mapped(const Rgb& stops) const {
+  // Tone-mapped, as a share of the output's peak. For SDR this is the signal itself.
+  CUDAFX_PORTABLE Rgb power_of(const Rgb& stops) const {
     const float brightest = fast_max(fast_max(stops[0], stops[1]), stops[2]);
-    const float depth = clipped(depth_(brightest));
-    const float change =
-        fast_min(depth * depth * depth * shoulder_(depth) + ceiling_ - brightest, 0);
-    return each_of(stops, [=](float value) { return value + change; });
+    const float depth = clipped_fma(brightest, depth_.terms[1], depth_.terms[0]);
+    const float on_the_curve = depth * depth * depth * shoulder_(depth);
+    const float change = exponent_ * fast_min(on_the_curve - brightest, headroom_);
+    return each_of(stops, [&](float value) { return fast_exp2(exponent_ * value + change); });
   }
 
-  static CUDAFX_PORTABLE Rgb sdr_signal(const Rgb& stops) {
-    return each_of(stops, [](float value) { return clipped(fast_exp2(value * (1 / kSdrGamma))); });
-  }
-
-  static CUDAFX_PORTABLE Rgb pq_signal(const Rgb& stops) {
-    return each_of(stops, [](float value) {
-      const float y = clipped(fast_exp2(value * pq::kM1));
+  static CUDAFX_PORTABLE Rgb pq_signal(const Rgb& power) {
+    return each_of(power, [](float y) {
       return fast_pow((pq::kC1 + pq::kC2 * y) * reciprocal(1 + pq::kC3 * y), pq::kM2);
     });
   }
 
-  CUDAFX_PORTABLE Rgb hlg_signal(const Rgb& stops) const {
-    const Rgb light = each_of(stops, [](float value) { return fast_exp2(value); });
+  CUDAFX_PORTABLE Rgb hlg_signal(const Rgb& light) const {
     const float gain = fast_pow(dot(to_luminance_, light), 1 / hlg::kGamma - 1);
     return each_of(light, [=](float value) {
-      const float scene = clipped(value * gain);
+      const float scene = clipped_fma(value, gain, 0);
       const float bright = fast_log2(12 * scene - hlg::kB) * (hlg::kA * kLn2) + hlg::kC;
       return scene <= 1.0F / 12 ? fast_sqrt(3 * scene) : bright;
     });
@@ -146,7 +138,10 @@ class LightMap {
 
   Transfer from_ = Transfer::Sdr;
   Transfer to_ = Transfer::Sdr;
-  std::array<Rgb, 3> gamut_{};  // also from shares of one peak to shares of the other
+  // It also scales light so that 1 is where it is clipped: this many stops above the output's peak.
+  std::array<Rgb, 3> gamut_{};
+  float headroom_ = 0;
+  float exponent_ = 1;
   Rgb from_luminance_{};
   Rgb to_luminance_{};
 
@@ -154,10 +149,9 @@ class LightMap {
   Polynomial<4> pq_rest_;
 
   // The tone curve. Depth runs from 0 at the source's peak to 1 at the knee, and the curve falls
-  // from its ceiling by the cube of that times the shoulder.
-  Polynomial<1> depth_;
-  Polynomial<4> shoulder_;
-  float ceiling_ = 0;
+  // from the output's peak by the cube of that times the shoulder. At first it is out of reach.
+  Polynomial<1> depth_{{1}};
+  Polynomial<4> shoulder_{{100}};
 };
 
 }  // namespace cudafx

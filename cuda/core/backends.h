@@ -21,7 +21,7 @@ void on_backend(Device& device, const Work& work) {
   work(static_cast<Cpu&>(device));
 }
 
-// Calls `work(x, y)` at every point of `extent`: one source for a light step on both back ends.
+// Calls `work(x, y)` at every point of `extent`: one source for a cheap step on both back ends.
 template <class Work>
 void for_each(Device& device, Size extent, const Work& work) {
   on_backend(device, [&](auto& backend) { backend.for_each(extent, work); });

@@ -22,8 +22,10 @@ CUDAFX_PORTABLE float fast_max(float a, float b) {
   return fmaxf(a, b);
 }
 
-CUDAFX_PORTABLE float clipped(float value) {
-  return __saturatef(value);
+// The compiler would make two instructions of it.
+CUDAFX_PORTABLE float clipped_fma(float a, float b, float c) {
+  asm("fma.rn.ftz.sat.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
+  return a;
 }
 
 CUDAFX_PORTABLE float fast_log2(float value) {
@@ -46,9 +48,9 @@ CUDAFX_PORTABLE float fast_max(float a, float b) {
   return greater(b, a);
 }
 
-// To 0..1. What is not a number becomes 0.
-CUDAFX_PORTABLE float clipped(float value) {
-  return fast_min(fast_max(value, 0), 1);
+// a * b + c, clipped to 0..1. What is not a number becomes 0.
+CUDAFX_PORTABLE float clipped_fma(float a, float b, float c) {
+  return fast_min(fast_max(a * b + c, 0), 1);
 }
 
 CUDAFX_PORTABLE float fast_sqrt(float value) {

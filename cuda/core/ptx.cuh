@@ -66,12 +66,6 @@ __device__ __forceinline__ int weigh_bytes(uint2 weights, uint32_t bytes, int su
   return sum;
 }
 
-// a * b + c, clipped to 0..1, which the compiler would make two instructions of.
-__device__ __forceinline__ float clipped_fma(float a, float b, float c) {
-  asm("fma.rn.ftz.sat.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
-  return a;
-}
-
 // Loads 4, 8 or 16 bytes, and has the L2 cache fetch all 128 around them.
 template <class Piece>
 __device__ __forceinline__ Piece load_with_neighbours(const Piece* from) {

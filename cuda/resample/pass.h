@@ -38,7 +38,7 @@ struct LightStep {
   template <class ChangeAll>
   CUDAFX_PORTABLE void apply(const ChangeAll& change_all) const {
     change_all([this](const Rgb& slots) {
-      const auto signal = [&](int c) { return clipped(dot(rows[c], slots, offsets[c])); };
+      const auto signal = [&](int c) { return clipped_dot(rows[c], slots, offsets[c]); };
       return Rgb{signal(0), signal(1), signal(2)};
     });
     map.apply(change_all);

@@ -154,6 +154,15 @@ CASE(seeded_random_jobs_convert_light_in_the_same_pass) {
   }
 }
 
+CASE(sdr_comes_back_from_pq_if_its_peak_is_named) {
+  const Picture in = pastel("RGB", {64, 64}, 7);
+  const Picture pq = process("cudareformat", in, {"", "format=GBR_12LE,colorimetry=1:1:14:7"});
+  Reference same = exactly(in);
+  same.tolerance = 1;
+  check_matches(process("cudareformat source-peak=203", pq, {"colorimetry=1:1:14:7", "format=RGB"}),
+                same);
+}
+
 CASE(large_frames_convert_light) {
   const Picture in = pastel("P010_10LE", {2560, 1440}, 4);
   for (const Size size : {in.size(), {1280, 720}}) {
