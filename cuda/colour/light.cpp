@@ -3,6 +3,8 @@
 namespace cudafx {
 namespace {
 
+constexpr double kSdrGamma = 2.4;
+
 // Both take light as a share of PQ's peak.
 double pq_signal_of(double light) {
   const double y = std::pow(light, pq::kM1);
@@ -11,7 +13,25 @@ double pq_signal_of(double light) {
 
 double pq_light_of(double signal) {
   const double root = std::pow(signal, 1.0 / pq::kM2);
-  return std::pow((root - pq::kC1) / (pq::kC2 - pq::kC3 * root), 1.0 / pq::kM1);
+  return std::pow(greater(root - pq::kC1, 0.0) / (pq::kC2 - pq::kC3 * root), 1.0 / pq::kM1);
+}
+
+LightTable table_of(Transfer transfer) {
+  const auto light_of = [&](double signal) {
+    if (transfer == Transfer::Pq) return pq_light_of(signal);
+    if (transfer == Transfer::Sdr) return std::pow(signal, kSdrGamma);
+    return signal <= 0.5 ? signal * signal / 3
+                         : (std::exp((signal - hlg::kC) / hlg::kA) + hlg::kB) / 12;
+  };
+  LightTable table{};
+  for (int step = 0; step <= LightTable::kSteps; ++step) {
+    const double low = greater((step - 0.5) / LightTable::kSteps, 0.0);
+    const double high = lesser((step + 0.5) / LightTable::kSteps, 1.0);
+    const double slope = (light_of(high) - light_of(low)) / (high - low);
+    table.lines[step] = {static_cast<float>(slope),
+                         static_cast<float>(light_of(low) - slope * low)};
+  }
+  return table;
 }
 
 Matrix3 inverse(const Matrix3& m) {
@@ -50,13 +70,18 @@ Rgb floats_of(const std::array<double, 3>& row, double gain = 1) {
 
 }  // namespace
 
+const LightTable& LightTable::of(Transfer transfer) {
+  static const std::array kTables{table_of(Transfer::Sdr), table_of(Transfer::Pq),
+                                  table_of(Transfer::Hlg)};
+  return kTables[static_cast<size_t>(transfer)];
+}
+
 LightMap::LightMap(const Light& from, const Light& to, double source_peak)
     : from_(from.transfer),
       to_(to.transfer),
       exponent_(to_ == Transfer::Sdr  ? 1 / kSdrGamma
                 : to_ == Transfer::Pq ? pq::kM1
-                                      : 1),
-      pq_pole_(static_cast<float>(pq::kM2 * std::log2(1.0 * pq::kC2 / pq::kC3))) {
+                                      : 1) {
   const bool compresses = source_peak > peak_of(to_) * 1.0001;
   // The tone curve and HLG's gain both need whole pixels, before any channel is clipped.
   headroom_ = compresses || to_ == Transfer::Hlg ? 10 : 0;
@@ -67,14 +92,6 @@ LightMap::LightMap(const Light& from, const Light& to, double source_peak)
   for (int c = 0; c < 3; ++c) gamut_[c] = floats_of(between[c], gain);
   from_luminance_ = floats_of(source[1]);
   to_luminance_ = floats_of(target[1]);
-
-  // The lowest eight stops of signal are all but black, and there the fit falls away by itself.
-  static const auto kPqRest = Polynomial<4>::fitting(
-      [this](double stops) {
-        return std::log2(pq_light_of(std::exp2(stops))) + std::log2(pq_pole_ - stops) / pq::kM1;
-      },
-      -8, 0);
-  pq_rest_ = kPqRest;
 
   if (!compresses) return;
   // BT.2390's spline is in PQ signals, and with its knee where it is, comes down to one cube.

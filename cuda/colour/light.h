@@ -53,6 +53,25 @@ CUDAFX_PORTABLE Rgb each_of(const Rgb& rgb, const Function& function) {
   return {function(rgb[0]), function(rgb[1]), function(rgb[2])};
 }
 
+// One channel's light by its signal, as a share of the peak. For HLG, the scene's.
+struct alignas(16) LightTable {
+  static constexpr int kSteps = 512;
+
+  // Each is a chord, of the signals that round to its step.
+  struct alignas(8) Line {
+    float slope;
+    float offset;
+  };
+  std::array<Line, kSteps + 1> lines;
+
+  static const LightTable& of(Transfer transfer);
+
+  CUDAFX_PORTABLE float operator()(float signal) const {
+    const Line line = lines[std::bit_cast<uint32_t>(signal * kSteps + kRounder) - kRounderBits];
+    return line.slope * signal + line.offset;
+  }
+};
+
 class LightMap {
  public:
   LightMap() = default;
@@ -62,47 +81,27 @@ class LightMap {
 
   // Calls `change_all(step)` for each step in turn, which is to replace every pixel by
   // `step(pixel)`. So no branch is taken for a single pixel. Signals are within 0..1.
+  // `table` is that of from(), in the fastest memory at hand.
   template <class ChangeAll>
-  CUDAFX_PORTABLE void apply(const ChangeAll& change_all) const {
-    if (from_ == Transfer::Pq) {
-      change_all([this](const Rgb& signal) { return pq_light(signal); });
-    } else if (from_ == Transfer::Hlg) {
-      change_all([this](const Rgb& signal) { return hlg_light(signal); });
-    } else {
-      change_all([](const Rgb& signal) { return sdr_light(signal); });
-    }
+  CUDAFX_PORTABLE void apply(const LightTable& table, const ChangeAll& change_all) const {
+    change_all([&](const Rgb& signal) { return each_of(signal, table); });
+    if (from_ == Transfer::Hlg) change_all([this](const Rgb& scene) { return hlg_light(scene); });
     change_all([this](const Rgb& light) { return power_of(stops_of(light)); });
     if (to_ == Transfer::Pq) change_all([](const Rgb& power) { return pq_signal(power); });
     if (to_ == Transfer::Hlg) change_all([this](const Rgb& light) { return hlg_signal(light); });
   }
 
+  Transfer from() const { return from_; }
+
   Rgb operator()(Rgb signal) const {
-    apply([&](const auto& step) { signal = step(signal); });
+    apply(LightTable::of(from_), [&](const auto& step) { signal = step(signal); });
     return signal;
   }
 
  private:
-  static constexpr float kSdrGamma = 2.4F;
   static constexpr float kLn2 = std::numbers::ln2_v<float>;
 
-  static CUDAFX_PORTABLE Rgb sdr_light(const Rgb& signal) {
-    return each_of(signal, [](float v) { return fast_pow(v, kSdrGamma); });
-  }
-
-  // The standard's formula takes five logarithms and powers, and loses digits in a difference. But
-  // from stops of signal to stops of light it is one pole, and a rest that is smooth.
-  CUDAFX_PORTABLE Rgb pq_light(const Rgb& signal) const {
-    return each_of(signal, [this](float v) {
-      const float stops = fast_log2(v);
-      return fast_exp2(pq_rest_(stops) - fast_log2(pq_pole_ - stops) * (1 / pq::kM1));
-    });
-  }
-
-  CUDAFX_PORTABLE Rgb hlg_light(const Rgb& signal) const {
-    const Rgb scene = each_of(signal, [](float v) {
-      const float bright = fast_exp2((v - hlg::kC) * (1 / (hlg::kA * kLn2))) + hlg::kB;
-      return v <= 0.5F ? v * v * (1.0F / 3) : bright * (1.0F / 12);
-    });
+  CUDAFX_PORTABLE Rgb hlg_light(const Rgb& scene) const {
     const float gain = fast_pow(dot(from_luminance_, scene), hlg::kGamma - 1);
     return each_of(scene, [=](float light) { return light * gain; });
   }
@@ -144,9 +143,6 @@ class LightMap {
   float exponent_ = 1;
   Rgb from_luminance_{};
   Rgb to_luminance_{};
-
-  float pq_pole_ = 0;
-  Polynomial<4> pq_rest_;
 
   // The tone curve. Depth runs from 0 at the source's peak to 1 at the knee, and the curve falls
   // from the output's peak by the cube of that times the shoulder. At first it is out of reach.

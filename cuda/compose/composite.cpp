@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "compose/fill.h"
+#include "colour/paint.h"
 #include "picture/copy.h"
 #include "resample/area/downsample.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compose/fill.h"
 #include "core/backends.h"
+#include "picture/fill.h"
 
 namespace cudafx {
 

@@ -12,6 +12,7 @@ namespace cudafx {
 
 // Adding this to a positive number leaves the nearest integer in the low bits of the float.
 inline constexpr float kRounder = 0x1p23F;
+inline constexpr auto kRounderBits = std::bit_cast<uint32_t>(kRounder);
 
 #ifdef __CUDA_ARCH__
 CUDAFX_PORTABLE float fast_min(float a, float b) {

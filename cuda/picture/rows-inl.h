@@ -200,7 +200,7 @@ inline void store_rows(const Target& target, const TargetPlane& to, const SlotRo
   static constexpr std::array<float, kLongestRow> kZeros{};
   if (used == 0) {
     terms[used++].values = kZeros.data();
-    start -= std::bit_cast<uint32_t>(kRounder);
+    start -= kRounderBits;
     pitch = 0;
   }
   const int bytes = to.plane.texel_bytes;

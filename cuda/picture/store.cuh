@@ -68,10 +68,11 @@ template <int kTiles, int kColumns>
 struct Texels {
   uint32_t of[kTiles][2][4] = {};
 
+  // Of the slots from `first` to before `end`.
   template <int kCount>
   __device__ __forceinline__ Texels(Fragment (&values)[kCount][kTiles], const Target& target,
                                     const TargetPlane& plane, bool skips_unused,
-                                    bool is_clipped = false) {
+                                    bool is_clipped = false, int first = 0, int end = kCount) {
     const auto for_each_texel = [&](const auto& work) {
       CUDAFX_UNROLL
       for (int i = 0; i < kTiles * 2 * kColumns; ++i)
@@ -79,7 +80,7 @@ struct Texels {
     };
     for_each_texel([&](int tile, int r, int c) { of[tile][r][c] = plane.filler; });
     CUDAFX_UNROLL
-    for (int slot = 0; slot < kCount; ++slot) {
+    for (int slot = first; slot < end; ++slot) {
       if ((skips_unused || slot == kAlpha) && plane.factors[slot] == 0) continue;
       const Target::Coding coding = target.codings[slot];
       for_each_texel([&](int tile, int r, int c) {
@@ -137,15 +138,22 @@ __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const 
                is_halved && target.down[2] != 0 ? y / 2 : y);
     }
   }
-  // Pixels of four bytes are the most work to write, and get the way without a branch.
+  // What encoders take, and pixels of four bytes, get ways without a branch.
+  constexpr int kSampleBytes = kDeep ? 2 : 1;
   if constexpr (kCount == kSlots) {
+    if (target.is_like_nv12) {
+      const auto& planes = target.planes;
+      Texels<1, 4>(values, target, planes[0], false, false, 0, 1)
+          .store<kSampleBytes>(planes[0], x, y, 2);
+      return Texels<1, 2>(values, target, planes[1], false, false, 1, 3)
+          .store<2 * kSampleBytes>(planes[1], x >> 1, y >> 1, 1);
+    }
     if (const TargetPlane& only = target.planes[0]; only.plane.texel_bytes == 4 && !only.halves_x)
       return Texels<1, 4>(values, target, only, false).store<4>(only, x, y, 2);
   }
   const auto store_plane = [&]<int kColumns>(const TargetPlane& to, int left, int top, int rows) {
     const Texels<kTiles, kColumns> texels(values, target, to, kCount > 1);
     with_texel_bytes(to.plane.texel_bytes, [&]<int kBytes>() {
-      constexpr int kSampleBytes = kDeep ? 2 : 1;
       if constexpr (kBytes % kSampleBytes == 0 && kBytes <= kCount * kSampleBytes &&
                     (kBytes == 3 ? kColumns == 4 : true))
         texels.template store<kBytes>(to, left, top, rows);

@@ -1,13 +1,10 @@
 #include "picture/target.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace cudafx {
 namespace {
-
-constexpr auto kRounderBits = std::bit_cast<uint32_t>(kRounder);
 
 int aligned_width(const Plane& plane) {
   const unsigned bytes = plane.texel_bytes == 3 ? 4 : 4 * plane.texel_bytes;
@@ -49,6 +46,7 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
     target.planes[target.plane_count++] = plane;
     target.subsamples |= plane.halves_x;
   }
+  target.is_like_nv12 = target.subsamples && format.plane_count == 2;
   const Size block = target.subsamples ? format.chroma_block() : Size{1, 1};
   target.across = taps_for(block.width, picture.siting.across);
   target.down = taps_for(block.height, picture.siting.down);

@@ -5,7 +5,7 @@
 
 #include "blur/layers.h"
 #include "blur/patch.h"
-#include "compose/fill.h"
+#include "colour/paint.h"
 #include "picture/copy.h"
 
 namespace cudafx {

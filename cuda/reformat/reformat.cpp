@@ -1,7 +1,7 @@
 #include "reformat/reformat.h"
 
 #include "blur/blur.h"
-#include "compose/fill.h"
+#include "colour/paint.h"
 
 namespace cudafx {
 namespace {

@@ -68,9 +68,25 @@ __device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& 
   });
 }
 
+// Lanes look all over it, which only shared memory serves quickly.
+__device__ __forceinline__ LightTable& blocks_light_table() {
+  __shared__ LightTable table;
+  return table;
+}
+
+__device__ __forceinline__ void load_light_table(const LightTable* from) {
+  constexpr int kThreads = kWarpsPerBlock * kWarpSize;
+  for (int i = threadIdx.y * kWarpSize + threadIdx.x; i < sizeof(LightTable) / 16; i += kThreads)
+    start_copy(reinterpret_cast<uint4*>(&blocks_light_table()) + i,
+               reinterpret_cast<const uint4*>(from) + i);
+  close_copy_group();
+  await_copy_groups<0>();
+  __syncthreads();
+}
+
 __device__ __forceinline__ void convert_light(Fragment (&slots)[kSlots][1],
                                               const LightStep& light) {
-  light.apply([&](const auto& step) {
+  light.apply(blocks_light_table(), [&](const auto& step) {
     for_each_element([&](int r, int c) {
       const Rgb rgb = step({slots[0][0].at(r, c), slots[1][0].at(r, c), slots[2][0].at(r, c)});
       CUDAFX_UNROLL
@@ -160,6 +176,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize,
                                       kWarpsPerBlock)
     resample_tiles(const __grid_constant__ Job job) {
   await_stream();
+  if constexpr (First::kIsLit) load_light_table(job.passes[0].light_table);
   const bool is_second = blockIdx.x >= job.first_blocks;
   if constexpr (std::is_same_v<First, Second>) {
     make_tiles<kLength, First>(job.passes[is_second], blockIdx.x - is_second * job.first_blocks);

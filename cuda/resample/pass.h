@@ -36,12 +36,12 @@ struct LightStep {
 
   // As LightMap::apply().
   template <class ChangeAll>
-  CUDAFX_PORTABLE void apply(const ChangeAll& change_all) const {
+  CUDAFX_PORTABLE void apply(const LightTable& table, const ChangeAll& change_all) const {
     change_all([this](const Rgb& slots) {
       const auto signal = [&](int c) { return clipped_dot(rows[c], slots, offsets[c]); };
       return Rgb{signal(0), signal(1), signal(2)};
     });
-    map.apply(change_all);
+    map.apply(table, change_all);
   }
 };
 

@@ -68,6 +68,14 @@ void align_sources(Gpu& gpu, Scratch& scratch, Recipe& recipe) {
   copy_planes(gpu, copies);
 }
 
+const LightTable* light_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
+  const TableCache::Entry entry =
+      tables.next(gpu, {{.outputs = 1, .readable = {}}, {static_cast<int>(transfer)}},
+                  [](const Axis&) { return sizeof(LightTable); });
+  if (entry.is_stale) gpu.write(entry.memory, &LightTable::of(transfer), sizeof(LightTable));
+  return reinterpret_cast<const LightTable*>(entry.memory);
+}
+
 Size blocks_for(const Work& work) {
   return {ceil_div(work.gangs.width, kWarpsPerBlock), ceil_div(work.gangs.height, work.strip)};
 }
@@ -134,6 +142,8 @@ void choose_strips(const Gpu& gpu, std::span<Work> works, int resident_warps) {
   double share = 0;
   for (const Work& work : works)
     share += 1.0 * blocks_for(work).width * blocks_for(work).height * effort_of(work) / room;
+  // Beside converting light, starting a strip costs little.
+  if (works[0].recipe.converts_light) return void(blocks_within(share / 4));
   for (double budget = share; budget < 1.3 * share; budget += share / 32) {
     if (blocks_within(budget) <= room) return;
   }
@@ -160,6 +170,8 @@ void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
     align_sources(gpu, scratch, works[i].recipe);
   }
   bands.build();
+  if (first.converts_light)
+    works[0].light_table = light_table_on(gpu, tables, first.light.map.from());
 
   const int slices = works.back().is_short ? 1 : slices_for(gpu, works[0]);
   if (slices == 1)

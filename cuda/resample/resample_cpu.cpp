@@ -118,8 +118,9 @@ class TileMaker {
   }
 
   void convert_light() const {
+    const LightTable& table = LightTable::of(recipe_.light.map.from());
     for (int row = 0; row < area_.height; ++row) {
-      recipe_.light.apply([&](const auto& step) HWY_ATTR {
+      recipe_.light.apply(table, [&](const auto& step) HWY_ATTR {
         change_row(step, area_.width, values(0, row), values(1, row), values(2, row));
       });
     }

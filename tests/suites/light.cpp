@@ -155,7 +155,10 @@ CASE(seeded_random_jobs_convert_light_in_the_same_pass) {
 }
 
 CASE(sdr_comes_back_from_pq_if_its_peak_is_named) {
-  const Picture in = pastel("RGB", {64, 64}, 7);
+  const Picture noise = Picture::noise("RGB", {64, 64}, 7);
+  const Picture in = Picture::painted("RGB", noise.size(), [&](int c, int x, int y) {
+    return greater(noise.at(c, x, y), 48);  // off zero, where the transfer is too steep
+  });
   const Picture pq = process("cudareformat", in, {"", "format=GBR_12LE,colorimetry=1:1:14:7"});
   Reference same = exactly(in);
   same.tolerance = 1;
@@ -270,8 +273,10 @@ CASE(the_peak_comes_from_the_caps_as_they_change_and_the_log_says_how) {
 
 CASE(hdr_stays_at_ten_bits_and_its_fields_go_with_its_transfer) {
   const auto labels = [](const std::string& format, const std::string& request) {
-    Rig rig("cudareformat",
-            {concat(kPqCaps, ",content-light-level=(string)600:200,", mastered_at(1000)), request});
+    Rig rig("cudareformat", {.in_fields = concat(kPqCaps, ",content-light-level=(string)600:200,",
+                                                 mastered_at(1000)),
+                             .out_fields = request,
+                             .cuda_out = false});
     rig.process(Picture(format, {32, 32}));
     return concat(rig.output_field("format"), ' ', rig.output_field("colorimetry"), ' ',
                   rig.output_field("content-light-level"), ' ',

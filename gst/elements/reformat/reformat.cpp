@@ -1,4 +1,4 @@
-#include "compose/fill.h"
+#include "colour/paint.h"
 #include "elements/elements.h"
 #include "elements/reformat/framing.h"
 #include "runtime/colour_caps.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compose/fill.h"
+#include "colour/paint.h"
 #include "core/error.h"
 #include "meta/metadata.h"
 #include "picture/copy.h"

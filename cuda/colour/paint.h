@@ -1,8 +1,9 @@
+// Flat colours, in any format and light.
 #pragma once
 
 #include <span>
 
-#include "core/backends.h"
+#include "core/device.h"
 
 namespace cudafx {
 
@@ -14,13 +15,5 @@ uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb);
 // On a GPU, all parts together cost one launch.
 void fill(Device& device, const Picture& picture, std::span<const Rect> parts, uint32_t argb);
 void fill(Device& device, const Picture& picture, uint32_t argb);
-
-struct PlaneFill {
-  Plane plane;
-  uint32_t texel = 0;
-};
-
-void run_fills(Cpu& cpu, std::span<const PlaneFill> fills);
-void run_fills(Gpu& gpu, std::span<const PlaneFill> fills);
 
 }  // namespace cudafx

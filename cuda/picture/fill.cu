@@ -1,4 +1,4 @@
-#include "compose/fill.h"
+#include "picture/fill.h"
 
 #include "core/launch.cuh"
 #include "core/words.cuh"
