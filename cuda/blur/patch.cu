@@ -5,6 +5,7 @@
 
 #include "blur/coarse.cuh"
 #include "blur/effects.h"
+#include "picture/copy.h"
 
 namespace cudafx {
 namespace {
@@ -91,6 +92,38 @@ struct AtEveryPoint {
   }
 };
 
+// The texels that reducing weighs, out to whole vectors.
+Rect footprint_of(const Patch& patch) {
+  const auto begin = [](const CoarseAxis& axis) { return (axis.reduced.first - 2) * axis.step; };
+  const auto end = [](const CoarseAxis& axis) { return (axis.reduced.end() + 1) * axis.step; };
+  return Rect::between(begin(patch.x) & -16, begin(patch.y) & -2, round_up(end(patch.x), 16),
+                       end(patch.y))
+      .intersection(Rect::of(patch.in.size()));
+}
+
+// Reducing reads in short pieces, and some of them twice. A copy crosses the bus in half the time.
+void read_from_copies(Gpu& gpu, Scratch& scratch, std::span<ListedPatch> list) {
+  const auto as_bytes = [](const Patch& patch) {
+    const Plane part = patch.in.crop(footprint_of(patch));
+    return Plane{part.data, part.stride, round_up(part.row_bytes(), 16), part.height, 1};
+  };
+  size_t bytes = 0;
+  for (const auto& [patch, cuts] : list) bytes += as_bytes(patch).width * as_bytes(patch).height;
+  uint8_t* memory = scratch.array<uint8_t>(bytes);
+  std::vector<PlaneCopy> copies;
+  for (auto& [patch, cuts] : list) {
+    if (!suits_loaders(patch.in)) continue;
+    const Plane from = as_bytes(patch);
+    const Rect part = footprint_of(patch);
+    copies.push_back({from, {memory, from.width, from.width, from.height, 1}});
+    // Its texels keep their coordinates, and nothing before the footprint is read.
+    patch.in = {memory, from.width, part.right(), part.bottom(), patch.in.texel_bytes};
+    patch.in.data = patch.in.texel(-part.x, -part.y);
+    memory += from.width * from.height;
+  }
+  copy_planes(gpu, copies);
+}
+
 // Calls `visit(pass)` for each pass of the batch, in order.
 template <class Visit>
 void for_each_pass(const Batch& batch, const Visit& visit) {
@@ -114,6 +147,12 @@ void run_batch(Gpu& gpu, const Batch& batch) {
   list.reserve(batch.patches.size());
   for (const Patch& patch : batch.patches) list.push_back({patch, {}});
 
+  Scratch scratch(gpu);
+  if (const Patch& first = batch.patches[0]; batch.effect == Effect::Blur &&
+                                             first.in.data == first.out.data &&
+                                             Gpu::is_pinned(first.in.data))
+    read_from_copies(gpu, scratch, list);
+
   int blocks[kMaxPasses] = {};
   int index = 0;
   for_each_pass(batch, [&](const auto& pass) {
@@ -126,7 +165,6 @@ void run_batch(Gpu& gpu, const Batch& batch) {
     ++index;
   });
 
-  Scratch scratch(gpu);
   PatchList on_gpu{{}, nullptr, static_cast<int>(list.size())};
   if (list.size() <= std::size(on_gpu.few)) {
     std::ranges::copy(list, on_gpu.few);

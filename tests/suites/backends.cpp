@@ -120,6 +120,25 @@ CASE_NEEDING(Gpu, sparing_work_needs_no_copy_of_pinned_memory) {
   }
 }
 
+CASE_NEEDING(Gpu, sparing_blurs_fetch_all_that_they_read_of_pinned_memory) {
+  for (const char* format : {"NV12", "UYVY", "P010_10LE", "BGRA", "RGB"}) {
+    const Picture in = Picture::noise(format, {1280, 721}, 2);
+    for (const char* fields : {"", "interlace-mode=interleaved", "multiview-mode=side-by-side"}) {
+      for (const double sigma : {1.5, 7.0, 12.0}) {
+        const std::string description = concat(
+            "cudablur zones=0,0,30,20;1251,700,29,21;611,333,57,41 strength=0 sigma=", sigma);
+        const Picture expected = process(description, in, {fields});
+        const Log log;
+        const Route pinned{
+            .in_fields = fields, .cuda_in = false, .cuda_out = false, .pinned = true};
+        check(process(description, in, pinned) == expected, format, ' ', fields, ' ', description,
+              " differs");
+        check_contains(log.text(), "coarse grid, copy");
+      }
+    }
+  }
+}
+
 CASE(any_number_of_threads_gives_the_same_result) {
   const Picture rgba = Picture::noise("RGBA", {400, 301}, 1);
   for (const char* element :
