@@ -75,10 +75,11 @@ __device__ __forceinline__ void for_each_depth(const Loader& loader, const Work&
 }
 
 // The lowest ten bits of each channel, from anywhere in the texels of one plane.
-template <int kTexelBytes, int kChannelCount, bool kWholeBytes = kTexelBytes == 1>
+template <int kTexelBytes, int kChannelCount, bool kWholeBytes = kTexelBytes == 1,
+          bool kDeep = !kWholeBytes>
 struct BitsLoader : PlaneLoader<kTexelBytes> {
   static constexpr int kChannels = kChannelCount;
-  static constexpr bool kMayBeDeep = !kWholeBytes;
+  static constexpr bool kMayBeDeep = kDeep;
 
   int first_bits[2];
   uint32_t peak;

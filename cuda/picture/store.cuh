@@ -7,6 +7,12 @@
 
 namespace cudafx {
 
+// In the column before the lane's first. `left` is that of the tile's first lanes.
+__device__ __forceinline__ float value_before(Fragment& values, int row, float left) {
+  const float neighbour = __shfl_up_sync(kWholeWarp, values.at(row, 3), 1);
+  return lane_column() > 0 ? neighbour : left;
+}
+
 // Leaves a lane's two chroma samples in its first two columns, and in the upper row if rows are
 // halved. Cosited taps reach into the lane before, and from the first lanes to `left`, which has a
 // value for each of their rows. The top lanes get no right result then, and are there to be read.
@@ -16,8 +22,7 @@ __device__ __forceinline__ void subsample(Fragment& values, const Target& target
   };
   CUDAFX_UNROLL
   for (int r = 0; r < 2; ++r) {
-    const float neighbour = __shfl_up_sync(kWholeWarp, values.at(r, 3), 1);
-    const float before = lane_column() > 0 ? neighbour : r == 0 ? left.x : left.y;
+    const float before = value_before(values, r, r == 0 ? left.x : left.y);
     const float first = mix(target.across, before, values.at(r, 0), values.at(r, 1));
     values.at(r, 1) = mix(target.across, values.at(r, 1), values.at(r, 2), values.at(r, 3));
     values.at(r, 0) = first;
@@ -123,6 +128,18 @@ struct Texels {
   }
 };
 
+// Levels that are already clipped, with chroma as subsample() leaves it.
+template <bool kDeep>
+__device__ __forceinline__ void store_like_nv12(Fragment (&levels)[kSlots][1], const Target& target,
+                                                int x, int y) {
+  constexpr int kSampleBytes = kDeep ? 2 : 1;
+  const auto& planes = target.planes;
+  Texels<1, 4>(levels, target, planes[0], false, true, 0, 1)
+      .store<kSampleBytes>(planes[0], x, y, 2);
+  Texels<1, 2>(levels, target, planes[1], false, true, 1, 3)
+      .store<2 * kSampleBytes>(planes[1], x >> 1, y >> 1, 1);
+}
+
 // Stores a lane's values at `x`, `y` of the target's grid. `kDeep` if its samples take two bytes.
 template <bool kDeep, int kCount, int kTiles>
 __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const Target& target,
@@ -138,22 +155,15 @@ __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const 
                is_halved && target.down[2] != 0 ? y / 2 : y);
     }
   }
-  // What encoders take, and pixels of four bytes, get ways without a branch.
-  constexpr int kSampleBytes = kDeep ? 2 : 1;
+  // Pixels of four bytes are the most work to write, and get the way without a branch.
   if constexpr (kCount == kSlots) {
-    if (target.is_like_nv12) {
-      const auto& planes = target.planes;
-      Texels<1, 4>(values, target, planes[0], false, false, 0, 1)
-          .store<kSampleBytes>(planes[0], x, y, 2);
-      return Texels<1, 2>(values, target, planes[1], false, false, 1, 3)
-          .store<2 * kSampleBytes>(planes[1], x >> 1, y >> 1, 1);
-    }
     if (const TargetPlane& only = target.planes[0]; only.plane.texel_bytes == 4 && !only.halves_x)
       return Texels<1, 4>(values, target, only, false).store<4>(only, x, y, 2);
   }
   const auto store_plane = [&]<int kColumns>(const TargetPlane& to, int left, int top, int rows) {
     const Texels<kTiles, kColumns> texels(values, target, to, kCount > 1);
     with_texel_bytes(to.plane.texel_bytes, [&]<int kBytes>() {
+      constexpr int kSampleBytes = kDeep ? 2 : 1;
       if constexpr (kBytes % kSampleBytes == 0 && kBytes <= kCount * kSampleBytes &&
                     (kBytes == 3 ? kColumns == 4 : true))
         texels.template store<kBytes>(to, left, top, rows);

@@ -46,7 +46,6 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
     target.planes[target.plane_count++] = plane;
     target.subsamples |= plane.halves_x;
   }
-  target.is_like_nv12 = target.subsamples && format.plane_count == 2;
   const Size block = target.subsamples ? format.chroma_block() : Size{1, 1};
   target.across = taps_for(block.width, picture.siting.across);
   target.down = taps_for(block.height, picture.siting.down);

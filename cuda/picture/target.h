@@ -45,8 +45,7 @@ struct Target {
   bool subsamples = false;
   ChromaTaps across{};
   ChromaTaps down{};
-  bool pairs_luma = false;    // packed 4:2:2: the odd columns of slot 0 are stored as the last slot
-  bool is_like_nv12 = false;  // a plane of slot 0, and one of the next two
+  bool pairs_luma = false;  // packed 4:2:2: the odd columns of slot 0 are stored as the last slot
 
   // The planes of `picture` that hold `components`, on the grid of the first. The codings lack
   // their scales and offsets.

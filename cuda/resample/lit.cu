@@ -8,7 +8,8 @@ namespace cudafx {
 Kernel lit_kernel_for(const Recipe& recipe) {
   const int luma_bytes = recipe.sources[0].channel.plane.texel_bytes;
   const int chroma_bytes = recipe.sources[1].channel.plane.texel_bytes;
-  if (luma_bytes == 2 && chroma_bytes == 4) return kernel_of<Lit<Layout<2, 4, true, true>::Both>>();
+  if (luma_bytes == 2 && chroma_bytes == 4 && recipe.sources[0].channel.depth <= kSubnormalBits)
+    return kernel_of<Lit<Layout<2, 4, true, true, false>::Both>>();
   if (luma_bytes == 1 && chroma_bytes == 2) return kernel_of<Lit<Layout<1, 2, true, true>::Both>>();
   if (luma_bytes == 4 && recipe.alpha_mode == AlphaMode::Independent)
     return kernel_of<Lit<Layout<4, 4, true, true>::Both>>();

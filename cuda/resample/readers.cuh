@@ -32,14 +32,16 @@ constexpr int centre_of(int depth) {
   return 1 << (depth - 1);
 }
 
-// YUV and planar RGB. `kPairs` if U and V share a texel.
-template <int kLumaBytes, int kChromaBytes, bool kPairs, bool kPrecise>
+// YUV and planar RGB. `kPairs` if U and V share a texel, and `kDeep` if they may have over ten
+// bits.
+template <int kLumaBytes, int kChromaBytes, bool kPairs, bool kPrecise,
+          bool kDeep = kLumaBytes == 2>
 struct Layout {
   template <int kBytes, int kChannels>
   static __device__ __forceinline__ void read(auto& tiles, const Source* sources, int filter,
                                               auto* sums) {
     const Channel& first = sources[0].channel;
-    const BitsLoader<kBytes, kChannels, kLumaBytes == 1> loader{
+    const BitsLoader<kBytes, kChannels, kLumaBytes == 1, kDeep> loader{
         {first.plane}, {first.first_bit, sources[kChannels - 1].channel.first_bit}, first.peak()};
     tiles.filter(loader, filter, centre_of(kLumaBytes == 1 ? 8 : first.depth), sums);
   }

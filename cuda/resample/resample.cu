@@ -102,6 +102,8 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
   work.gangs = {ceil_div(work.columns.groups(target.size.width), work.is_short ? short_gang : 1),
                 work.rows.groups(target.size.height)};
   work.mixes_to_words = pass.recipe.mixes_to_words();
+  work.mixes_to_nv12 = pass.recipe.mixes && target.subsamples && target.plane_count == 2 &&
+                       !target.dithers;
   work.block_columns = blocks_for(work).width;
   return work;
 }

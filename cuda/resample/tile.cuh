@@ -47,6 +47,7 @@ struct Work {
   Tiling rows;
   bool is_short = false;
   bool mixes_to_words = false;
+  bool mixes_to_nv12 = false;
   Size gangs;  // in the output; a gang is one tile, or a few short ones side by side
   unsigned block_columns = 0;
   int strip = 1;  // gangs that a warp makes, one below the other

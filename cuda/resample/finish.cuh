@@ -1,0 +1,182 @@
+// From a filtered tile to texels: light, the matrix, and subsampling.
+#pragma once
+
+#include "picture/store.cuh"
+#include "resample/tile.cuh"
+
+namespace cudafx {
+
+inline constexpr int kWarpsPerBlock = 4;  // side by side in the output
+
+// Where a lane's values lie in the target, by its tile.
+__device__ __forceinline__ int lane_x(const Work& work, int tile) {
+  return Tiling{work.columns.lead, kWarpsPerBlock}.first_output(tile) + lane_column();
+}
+
+__device__ __forceinline__ int lane_y(const Work& work, int tile) {
+  return Tiling{work.rows.lead}.first_output(tile) + lane_row();
+}
+
+// Whether they were made only for the cosited chroma of its neighbours.
+__device__ __forceinline__ bool is_only_lead(const Work& work) {
+  return (threadIdx.y == 0 && lane_column() < work.columns.lead) || lane_row() < work.rows.lead;
+}
+
+// The last column of U and V in the tile to the left, which the block's previous warp has made.
+// Strips of tiles take turns with two copies, so that one barrier is enough.
+__device__ __forceinline__ float4 chroma_to_the_left(Fragment& u, Fragment& v, const Work& work,
+                                                     int turn) {
+  if (work.columns.lead == 0) return {};
+  __shared__ float4 edges[2][kWarpsPerBlock][kFragmentSide / 2];
+  if (lane_column() == kFragmentSide - 4)
+    edges[turn % 2][threadIdx.y][lane_row() / 2] = {u.at(0, 3), u.at(1, 3), v.at(0, 3), v.at(1, 3)};
+  __syncthreads();
+  return edges[turn % 2][(threadIdx.y - 1) % kWarpsPerBlock][lane_row() / 2];
+}
+
+__device__ __forceinline__ void subsample_pair(Fragment& u, Fragment& v, const Work& work,
+                                               int turn) {
+  const float4 left = chroma_to_the_left(u, v, work, turn);
+  subsample(u, work.recipe.target, {left.x, left.y});
+  subsample(v, work.recipe.target, {left.z, left.w});
+}
+
+__device__ __forceinline__ void subsample_by_alpha(Fragment (&slots)[kSlots][1], const Work& work) {
+  const auto& codings = work.recipe.target.codings;
+  Fragment weights;
+  for_each_element([&](int r, int c) {
+    const auto level = [&](int slot) {
+      return clipped_fma(slots[slot][0].at(r, c), codings[slot].scale, codings[slot].offset);
+    };
+    weights.at(r, c) = level(kAlpha) + kWeightOfTransparent / 255;
+    slots[1][0].at(r, c) = level(1) * weights.at(r, c);
+    slots[2][0].at(r, c) = level(2) * weights.at(r, c);
+  });
+  Fragment unused = weights;
+  subsample_pair(slots[1][0], slots[2][0], work, 0);
+  subsample_pair(weights, unused, work, 1);
+  for_each_element([&](int r, int c) {
+    slots[1][0].at(r, c) = slots[1][0].at(r, c) * reciprocal(weights.at(r, c)) - codings[1].offset;
+    slots[2][0].at(r, c) = slots[2][0].at(r, c) * reciprocal(weights.at(r, c)) - codings[2].offset;
+  });
+}
+
+__device__ __forceinline__ Rgb pixel_of(Fragment (&slots)[kSlots][1], int row, int column) {
+  return {slots[0][0].at(row, column), slots[1][0].at(row, column), slots[2][0].at(row, column)};
+}
+
+// The matrix has the codings' scales in it. `kFinishes` adds their offsets too, and clips.
+template <bool kFinishes>
+__device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& recipe) {
+  for_each_element([&](int r, int c) {
+    const Rgb in = pixel_of(slots, r, c);
+    CUDAFX_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      const Rgb& by = recipe.matrix[i];
+      slots[i][0].at(r, c) =
+          kFinishes ? clipped_dot(by, in, recipe.target.codings[i].offset) : dot(by, in);
+    }
+  });
+}
+
+// Lanes look all over it, which only shared memory serves quickly.
+__device__ __forceinline__ LightTable& blocks_light_table() {
+  __shared__ LightTable table;
+  return table;
+}
+
+// It comes while the first tile is filtered. The first warp fetches it, since others may have left.
+__device__ __forceinline__ void fetch_light_table(const LightTable* from) {
+  auto* to = reinterpret_cast<uint4*>(&blocks_light_table());
+  for (int i = threadIdx.x; threadIdx.y == 0 && i < sizeof(LightTable) / 16; i += kWarpSize)
+    start_copy(to + i, reinterpret_cast<const uint4*>(from) + i);
+  close_copy_group();
+}
+
+__device__ __forceinline__ void await_light_table() {
+  await_copy_groups<0>();
+  __syncthreads();
+}
+
+__device__ __forceinline__ void convert_light(Fragment (&slots)[kSlots][1],
+                                              const LightStep& light) {
+  light.apply(blocks_light_table(), [&](const auto& step) {
+    for_each_element([&](int r, int c) {
+      const Rgb rgb = step(pixel_of(slots, r, c));
+      CUDAFX_UNROLL
+      for (int i = 0; i < 3; ++i) slots[i][0].at(r, c) = rgb[i];
+    });
+  });
+}
+
+// What encoders take. Rows are merged before the matrix, which halves the work on chroma.
+template <bool kDeep>
+__device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const Work& work, int x,
+                                            int y) {
+  const SlotMatrix& matrix = work.recipe.matrix;
+  const Target& target = work.recipe.target;
+  Fragment luma;
+  for_each_element([&](int r, int c) {
+    luma.at(r, c) = clipped_dot(matrix[0], pixel_of(slots, r, c), target.codings[0].offset);
+  });
+  if (work.rows.lead > 0) {
+    CUDAFX_UNROLL
+    for (int i = 0; i < 3 * 4; ++i) {
+      float& lower = slots[i / 4][0].at(1, i % 4);
+      lower = (lower + __shfl_up_sync(kWholeWarp, lower, 4)) / 2;
+    }
+  }
+  CUDAFX_UNROLL
+  for (int c = 0; c < 4; ++c) {
+    const Rgb upper = pixel_of(slots, 0, c);
+    const Rgb lower = pixel_of(slots, 1, c);
+    const Rgb sum{upper[0] + lower[0], upper[1] + lower[1], upper[2] + lower[2]};
+    CUDAFX_UNROLL
+    for (int i = 1; i < 3; ++i) slots[i][0].at(0, c) = slots[i][0].at(1, c) = dot(matrix[i], sum);
+  }
+  slots[0][0] = luma;
+  const float4 left = chroma_to_the_left(slots[1][0], slots[2][0], work, y);
+  const Rgb taps = each_of(target.across, [](float tap) { return tap / 2; });
+  CUDAFX_UNROLL
+  for (int i = 1; i < 3; ++i) {
+    Fragment& values = slots[i][0];
+    const float before = value_before(values, 0, i == 1 ? left.x : left.z);
+    const float offset = target.codings[i].offset;
+    values.at(0, 0) = clipped_dot(taps, {before, values.at(0, 0), values.at(0, 1)}, offset);
+    values.at(0, 1) =
+        clipped_dot(taps, {values.at(0, 1), values.at(0, 2), values.at(0, 3)}, offset);
+  }
+  if (!is_only_lead(work)) store_like_nv12<kDeep>(slots, target, lane_x(work, x), lane_y(work, y));
+}
+
+// A tile whose slots may have to be mixed and subsampled.
+template <class Reader>
+__device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], const Work& work,
+                                                  int x, int y) {
+  const Target& target = work.recipe.target;
+  if constexpr (Reader::kIsLit) convert_light(slots, work.recipe.light);
+  if (work.mixes_to_words) {
+    mix<true>(slots, work.recipe);
+    return Texels<1, 4>(slots, target, target.planes[0], false, true)
+        .store<4>(target.planes[0], x * kFragmentSide + lane_column(),
+                  y * kFragmentSide + lane_row(), 2);
+  }
+  const bool is_deep = Reader::kIsLit ? target.is_deep() : Reader::kPrecise;
+  if (work.mixes_to_nv12)
+    return with_constant(is_deep, [&]<bool kDeep>() { mix_to_nv12<kDeep>(slots, work, x, y); });
+  if (work.recipe.mixes) mix<false>(slots, work.recipe);
+  if (target.subsamples) {
+    if (Reader::kMayWeigh && work.recipe.weighs_chroma()) {
+      subsample_by_alpha(slots, work);
+    } else {
+      subsample_pair(slots[1][0], slots[2][0], work, y);
+    }
+    if (target.pairs_luma) part_luma(slots[0][0], slots[kSlots - 1][0]);
+    if (is_only_lead(work)) return;
+  }
+  with_constant(is_deep, [&]<bool kDeep>() {
+    store<kDeep>(slots, target, lane_x(work, x), lane_y(work, y));
+  });
+}
+
+}  // namespace cudafx
