@@ -3,24 +3,23 @@
 #include <cstring>
 
 #include "colour/paint.h"
+#include "compose/compose.h"
 #include "picture/copy.h"
-#include "resample/area/downsample.h"
 
 namespace cudafx {
 
 void composite(Device& device, std::span<const Picture> views, const Picture& out,
                std::span<const Placement> placements) {
-  std::vector<PlaneCopy> copies;
-  for (const auto& [view, from, to, orientation, window] : placements) {
-    if (view == kNoView) {
-      fill(device, out.crop(to), kOpaqueBlack);
-    } else if (from.size() == to.size()) {
-      add_picture_copy(copies, views[view].crop(from), out.crop(to));
-    } else {
-      downsample(device, views[view].crop(from), out.crop(to), {});
-    }
+  std::vector<Layer> layers;
+  for (const Placement& placement : placements) {
+    if (placement.view == kNoView) continue;
+    Picture view = views[placement.view];
+    view.colorimetry = out.colorimetry;
+    view.siting = out.siting;
+    layers.push_back({view, placement, {.method = Method::Area, .fields_cover = true}});
   }
-  copy_planes(device, copies);
+  TableCache no_tables;  // which copies and area means do without
+  compose(device, no_tables, layers, kOpaqueBlack, out);
 }
 
 void anaglyph(Device& device, const Picture& left, const Picture& right, const Picture& out) {

@@ -13,8 +13,7 @@ Block& Scratch::next_block() {
 }
 
 uint8_t* Scratch::borrow(size_t bytes) {
-  uint8_t* memory =
-      next_block().at_least(bytes, [this](size_t size) { return device_.allocate(size); });
+  uint8_t* memory = device_.reserve(next_block(), bytes);
   ++device_.blocks_lent_;
   return memory;
 }

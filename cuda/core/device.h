@@ -54,6 +54,10 @@ class Device {
   virtual bool is_gpu() const = 0;
   virtual Memory allocate(size_t bytes) = 0;
 
+  uint8_t* reserve(Block& block, size_t bytes) {
+    return block.at_least(bytes, [this](size_t size) { return allocate(size); });
+  }
+
   // Copies from the host, in order with the device's work. `from` may be reused at once.
   virtual void write(void* to, const void* from, size_t bytes) = 0;
   // Copies to the host, after waiting for the device's work.

@@ -39,6 +39,22 @@ struct Rect {
     return between(greater(x, other.x), greater(y, other.y), lesser(right(), other.right()),
                    lesser(bottom(), other.bottom()));
   }
+  constexpr bool meets(const Rect& other) const { return !intersection(other).empty(); }
+  constexpr bool contains(int column, int row) const {
+    return (column >= x) & (column < right()) & (row >= y) & (row < bottom());  // with no branch
+  }
+  // The bounds of both.
+  constexpr Rect joined(const Rect& other) const {
+    if (empty() || other.empty()) return empty() ? other : *this;
+    return between(lesser(x, other.x), lesser(y, other.y), greater(right(), other.right()),
+                   greater(bottom(), other.bottom()));
+  }
+  constexpr Rect moved(int across, int down) const { return {x + across, y + down, width, height}; }
+  // Out to whole blocks, whose sides are powers of two.
+  constexpr Rect widened_to(Size block) const {
+    return between(x & -block.width, y & -block.height, (right() + block.width - 1) & -block.width,
+                   (bottom() + block.height - 1) & -block.height);
+  }
   auto operator<=>(const Rect&) const = default;
 };
 

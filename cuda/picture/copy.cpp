@@ -20,6 +20,15 @@ void copy_picture(Device& device, const Picture& from, const Picture& to) {
   copy_planes(device, copies);
 }
 
+Picture upload(Device& device, const Picture& picture, Block& block) {
+  std::vector<uint8_t> packed(Picture::bytes_for(*picture.format, picture.size));
+  Cpu cpu(1);
+  copy_picture(cpu, picture, picture.alike(packed.data(), *picture.format, picture.size));
+  uint8_t* memory = device.reserve(block, packed.size());
+  device.write(memory, packed.data(), packed.size());
+  return picture.alike(memory, *picture.format, picture.size);
+}
+
 void run_copies(Cpu& cpu, std::span<const PlaneCopy> copies) {
   for (const PlaneCopy& copy : copies) {
     cpu.for_each_row(copy.to.size(), [&](int y) {

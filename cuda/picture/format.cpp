@@ -111,6 +111,14 @@ constexpr Format kWeighted420{.name = "4:2:0 with alpha in each texel",
                               .components = {{{0, 0}, {1, 0}, {1, 1}, {0, 3}}},
                               .has_alpha = true};
 
+constexpr std::array<Format, 4> with_alpha_planes(int depth) {
+  return {planar("RGB and alpha", "RGBA", 0, 0, depth),
+          planar("4:4:4 and alpha", "YUVA", 0, 0, depth),
+          planar("4:2:2 and alpha", "YUVA", 1, 0, depth),
+          planar("4:2:0 and alpha", "YUVA", 1, 1, depth)};
+}
+constexpr std::array kWithAlphaPlanes{with_alpha_planes(8), with_alpha_planes(16)};
+
 }  // namespace
 
 std::span<const Format> all_formats() {
@@ -122,6 +130,12 @@ const Format* working_format(const Format& format, bool weigh_by_alpha) {
   if (format.is_packed_10()) return &kUnpacked10;
   if (!weigh_by_alpha || !format.has_weights() || format.plane_count != 4) return nullptr;
   return format.model == Model::Rgb ? &format_named("RGBA") : &kWeighted420;
+}
+
+const Format& with_alpha_plane(const Format& format) {
+  const Size block = format.chroma_block();
+  return kWithAlphaPlanes[format.sample_bytes() - 1]
+                         [format.model == Model::Rgb ? 0 : block.width + block.height - 1];
 }
 
 const Format& format_named(std::string_view name) {

@@ -67,7 +67,7 @@ struct Format {
     return components[component].channel * (is_packed_10() ? 10 : 8 * sample_bytes()) + shift;
   }
   // Two bits of alpha are too coarse to weigh colour by.
-  constexpr bool has_weights() const { return has_alpha && depth == 8; }
+  constexpr bool has_weights() const { return has_alpha && depth != 10; }
 
   // The pixels that share one sample of a component.
   constexpr Size block_of(int component) const {
@@ -88,6 +88,9 @@ std::span<const Format> all_formats();
 // The same samples for filters that go plane by plane: each in whole bytes, one grid a plane, and
 // alpha in every texel that it is to weigh. Null if `format` is like that already.
 const Format* working_format(const Format& format, bool weigh_by_alpha);
+
+// Planar, with the same chroma grid and at least the depth. Gray becomes 4:4:4.
+const Format& with_alpha_plane(const Format& format);
 
 // Throws if there is no such format.
 const Format& format_named(std::string_view name);

@@ -28,9 +28,7 @@ class Redaction {
     for (const Region& region : regions) {
       const Rect inside = region.box.intersection(Rect::of(frame.size));
       if (inside.empty()) continue;
-      const Rect bounds = Rect::between(inside.x & -block_.width, inside.y & -block_.height,
-                                        round_up(inside.right(), block_.width),
-                                        round_up(inside.bottom(), block_.height));
+      const Rect bounds = inside.widened_to(block_);
       parts_.push_back(
           {{bounds, params.shape == Shape::Ellipse ? region.box : Rect{}}, region.sigma, {}});
     }

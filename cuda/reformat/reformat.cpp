@@ -2,6 +2,7 @@
 
 #include "blur/blur.h"
 #include "colour/paint.h"
+#include "compose/compose.h"
 
 namespace cudafx {
 namespace {
@@ -15,10 +16,12 @@ void centre(int& begin, int& length, double wanted, int block) {
   length = rounded;
 }
 
-// A later eye may overwrite the last pixels of the one before, so it goes first.
 void draw(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-          std::span<const Placement> eyes, const ResampleParams& params) {
-  for (size_t eye = eyes.size(); eye-- > 0;) resample(device, tables, in, out, eyes[eye], params);
+          std::span<const Placement> eyes, const ResampleParams& params,
+          std::optional<uint32_t> background) {
+  std::vector<Layer> layers;
+  for (const Placement& eye : eyes) layers.push_back({in, eye, params});
+  compose(device, tables, layers, background, out);
 }
 
 void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, const Picture& out,
@@ -31,7 +34,7 @@ void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, c
   }
   Scratch scratch(device);
   const Picture sharp = scratch.picture(out);
-  draw(device, tables, in, sharp, covers, params);
+  draw(device, tables, in, sharp, covers, params, kOpaqueBlack);
   const double sigma = 0.02 * greater(out.size.width, out.size.height);
   blur(device, sharp, out,
        {.sigma = lesser(sigma, kMaxSigma),
@@ -62,24 +65,14 @@ Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit 
 
 void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,
               std::span<const Placement> eyes, const ReformatParams& params) {
-  std::vector<Rect> borders;
-  for (size_t eye = 0; eye < eyes.size(); ++eye) {
-    const Rect all = eye_rect(out.size, out.packing, static_cast<int>(eye));
-    const Rect& to = eyes[eye].to;
-    for (const Rect& side : {Rect::between(all.x, all.y, all.right(), to.y),
-                             Rect::between(all.x, to.bottom(), all.right(), all.bottom()),
-                             Rect::between(all.x, to.y, to.x, to.bottom()),
-                             Rect::between(to.right(), to.y, all.right(), to.bottom())}) {
-      if (!side.empty()) borders.push_back(side);
-    }
-  }
+  bool has_borders = false;
+  for (int eye = 0; eye < eye_count(out.packing); ++eye)
+    has_borders |= eyes[eye].to != eye_rect(out.size, out.packing, eye);
+  const bool blurs = has_borders && params.border_style == BorderStyle::Blur;
   tables.start_frame();
-  if (!borders.empty() && params.border_style == BorderStyle::Blur) {
-    draw_blurred_cover(device, tables, in, out, eyes, params.resampling);
-  } else if (!borders.empty()) {
-    fill(device, out, borders, params.border_colour);
-  }
-  draw(device, tables, in, out, eyes, params.resampling);
+  if (blurs) draw_blurred_cover(device, tables, in, out, eyes, params.resampling);
+  draw(device, tables, in, out, eyes, params.resampling,
+       blurs ? std::nullopt : std::optional(params.border_colour));
 }
 
 }  // namespace cudafx

@@ -53,7 +53,8 @@ Kernel kernel_for(std::span<const Pass> passes) {
     if (recipe.alpha_mode == AlphaMode::Independent)
       return kernel_of<Pixels<4, 4, false, kPrecise>>();
     if constexpr (!kPrecise) {
-      if (recipe.alpha_mode == AlphaMode::Weighted) return kernel_of<Pixels<4, 4, true>>();
+      if (recipe.alpha_mode == AlphaMode::Weighted && !recipe.target.is_deep())
+        return kernel_of<Pixels<4, 4, true>>();
     }
   }
   const bool is_apart = !recipe.mixes && recipe.target.codings[1].peak == 0;

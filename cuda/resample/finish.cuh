@@ -161,7 +161,7 @@ __device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], 
         .store<4>(target.planes[0], x * kFragmentSide + lane_column(),
                   y * kFragmentSide + lane_row(), 2);
   }
-  const bool is_deep = Reader::kIsLit ? target.is_deep() : Reader::kPrecise;
+  const bool is_deep = Reader::kHasAnyDepth ? target.is_deep() : Reader::kPrecise;
   if (work.mixes_to_nv12)
     return with_constant(is_deep, [&]<bool kDeep>() { mix_to_nv12<kDeep>(slots, work, x, y); });
   if (work.recipe.mixes) mix<false>(slots, work.recipe);

@@ -15,6 +15,7 @@ struct Reader {
   static constexpr bool kPrecise = kIsPrecise;
   static constexpr bool kMayWeigh = false;
   static constexpr bool kIsLit = false;
+  static constexpr bool kHasAnyDepth = false;  // if not, its output is deep if it is precise
   static constexpr int kShortWarps = kResidentWarps;
   static constexpr int kShortGang = kSlots / kCount;
   using Long = Tiles<kPrecise, kReadsOnePlane>;
@@ -25,6 +26,7 @@ struct Reader {
 template <class Plain>
 struct Lit : Plain {
   static constexpr bool kIsLit = true;
+  static constexpr bool kHasAnyDepth = true;
 };
 
 // What filtering takes off the samples of a channel.
@@ -121,6 +123,7 @@ struct Pixels : Reader<kSlots, kPrecise, true> {
 template <bool kPrecise>
 struct AnyChannels : Reader<kSlots, kPrecise, false> {
   static constexpr bool kMayWeigh = !kPrecise;
+  static constexpr bool kHasAnyDepth = kMayWeigh;
 
   static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
 #pragma unroll 1

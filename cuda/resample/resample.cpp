@@ -268,7 +268,7 @@ bool try_special_case(Device& device, const Picture& whole_in, const Picture& wh
   const bool masks = params.alpha_mode == AlphaMode::Mask && format.has_alpha;
   if (is_alike && in.size == out.size && !masks) {
     copy_picture(device, in, out);
-  } else if (is_alike && params.method == Method::Area && !in.interlaced &&
+  } else if (is_alike && params.method == Method::Area && (!in.interlaced || params.fields_cover) &&
              out.size.width <= in.size.width && out.size.height <= in.size.height) {
     downsample(device, in, out, {.alpha = params.alpha_mode});
   } else if (can_convert(in, out) && !(params.dither && out.format->depth < format.depth)) {
@@ -282,8 +282,13 @@ bool try_special_case(Device& device, const Picture& whole_in, const Picture& wh
 }  // namespace
 
 bool is_coded_alike(const Picture& in, const Picture& out) {
+  return in.format == out.format && has_same_samples(in, out);
+}
+
+bool has_same_samples(const Picture& in, const Picture& out) {
   const Size block = in.format->chroma_block();
-  return in.format == out.format && keeps_matrix(in, out) && keeps_light(in, out) &&
+  return in.format->model == out.format->model && block == out.format->chroma_block() &&
+         keeps_matrix(in, out) && keeps_light(in, out) &&
          in.colorimetry.full_range == out.colorimetry.full_range &&
          (block.width == 1 || in.siting.across == out.siting.across) &&
          (block.height == 1 || in.siting.down == out.siting.down);

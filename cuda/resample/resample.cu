@@ -102,8 +102,8 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
   work.gangs = {ceil_div(work.columns.groups(target.size.width), work.is_short ? short_gang : 1),
                 work.rows.groups(target.size.height)};
   work.mixes_to_words = pass.recipe.mixes_to_words();
-  work.mixes_to_nv12 = pass.recipe.mixes && target.subsamples && target.plane_count == 2 &&
-                       !target.dithers;
+  work.mixes_to_nv12 =
+      pass.recipe.mixes && target.subsamples && target.plane_count == 2 && !target.dithers;
   work.block_columns = blocks_for(work).width;
   return work;
 }
@@ -156,9 +156,12 @@ void choose_strips(const Gpu& gpu, std::span<Work> works, int resident_warps) {
 
 void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
   const Recipe& first = passes[0].recipe;
-  const Kernel kernel = first.converts_light     ? lit_kernel_for(first)
-                        : first.target.is_deep() ? kernel_for<true>(passes)
-                                                 : kernel_for<false>(passes);
+  // Alpha weighs only bytes, and only in the kernels that aren't precise.
+  const bool weighs = passes.back().recipe.alpha_mode == AlphaMode::Weighted ||
+                      first.alpha_mode == AlphaMode::Weighted;
+  const Kernel kernel = first.converts_light                ? lit_kernel_for(first)
+                        : first.target.is_deep() && !weighs ? kernel_for<true>(passes)
+                                                            : kernel_for<false>(passes);
   Scratch scratch(gpu);
   Bands bands(gpu, tables);
   Job job{};

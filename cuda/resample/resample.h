@@ -9,12 +9,15 @@ struct ResampleParams {
   Method method = Method::Bicubic;
   AlphaMode alpha_mode = AlphaMode::Weighted;
   bool dither = false;
-  double source_peak = 0;  // as for a LightMap
+  double source_peak = 0;     // as for a LightMap
+  bool fields_cover = false;  // for Method::Area: each covers the other exactly, as in downsample()
 };
 
 inline constexpr const char* kInterlacedOnItsSide =
     "interlaced video can't be turned on its side; deinterlace it first";
 
+// Whether they differ at most in layout, depth and alpha.
+bool has_same_samples(const Picture& in, const Picture& out);
 // Whether the same bytes mean the same in both.
 bool is_coded_alike(const Picture& in, const Picture& out);
 
