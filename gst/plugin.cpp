@@ -14,13 +14,14 @@ gboolean init_plugin(GstPlugin* plugin) {
            &kDownsampleElement,
            &kReformatElement,
            &kCompositeElement,
+           &kOverlayElement,
 #ifdef CUDAFX_HAVE_SEAMCARVE
            &kSeamCarveElement,
 #endif
        }) {
     if (!register_transform(plugin, *element)) return FALSE;
   }
-  return register_view_mux(plugin);
+  return register_video_mixer(plugin) && register_view_mux(plugin);
 }
 
 }  // namespace

@@ -2,14 +2,14 @@
 # The CPU back end under a sanitizer, built in build-KIND/ or in $CUDAFX_BUILD.
 #
 #   tests/sanitize.sh address [PATTERN...]      all cases, with AddressSanitizer and UBSan
-#   tests/sanitize.sh thread [PATTERN...]       the stress cases, with ThreadSanitizer
+#   tests/sanitize.sh thread [PATTERN...]       the cases that race, with ThreadSanitizer
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 kind=${1:-}
 patterns=("${@:2}")
 case $kind in
   address) sanitizers=address,undefined ;;
-  thread) sanitizers=thread && { ((${#patterns[@]})) || patterns=('stress.*'); } ;;
+  thread) sanitizers=thread && { ((${#patterns[@]})) || patterns=('stress.*' 'mixer_streams.pads*' 'mixer_streams.a_live*'); } ;;
   *) sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac
 

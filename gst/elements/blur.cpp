@@ -176,7 +176,7 @@ const ElementDescription kBlurElement{
     .summary = "Blurs whole frames, or hides zones and detected objects",
     .sink_formats = kAllFormats,
     .source_formats = kAllFormats,
-    .passes_overlays = false,  // text must be in the picture to be hidden with it
+    .overlays = Overlays::BurntInFirst,  // text must be in the picture to be hidden with it
     .properties = properties,
     .create = create_filter<Blur>,
 };

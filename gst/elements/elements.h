@@ -10,8 +10,10 @@ extern const ElementDescription kMergeElement;
 extern const ElementDescription kDownsampleElement;
 extern const ElementDescription kReformatElement;
 extern const ElementDescription kCompositeElement;
+extern const ElementDescription kOverlayElement;
 extern const ElementDescription kSeamCarveElement;
 
+bool register_video_mixer(GstPlugin* plugin);
 bool register_view_mux(GstPlugin* plugin);
 
 }  // namespace cudafx::gst

@@ -9,8 +9,6 @@ namespace {
 constexpr std::array kSplitFormats = {"NV12", "I420"};
 constexpr std::array kMergedFormats = {"Y444"};
 
-struct NoSettings {};
-
 class Merge final : public FilterWith<NoSettings> {
  public:
   // Halves that cudacomposite stacked come labelled as a stereo pair, which they are not.
@@ -50,7 +48,7 @@ const ElementDescription kMergeElement{
     .summary = "Restores the Y444 that cudargba2nv12 mode=split spread over a 4:2:0 frame",
     .sink_formats = kSplitFormats,
     .source_formats = kMergedFormats,
-    .properties = [] { return std::vector<Property>{}; },
+    .properties = no_properties,
     .create = create_filter<Merge>,
 };
 

@@ -108,15 +108,19 @@ void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, std::spa
     }
   }
   if (plan.joins_views) finish_joined(inputs, output);
-  if (plan.geometry == Geometry::Kept) return;
+  if (plan.geometry != Geometry::Kept)
+    move_positions(plan, inputs, boxes, plan.geometry == Geometry::Scaled ? &scale : nullptr,
+                   output);
+}
 
+void move_positions(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
+                    GstVideoMetaTransform* scale, GstBuffer* output) {
   const std::vector<Box> moved = moved_boxes(plan, boxes);
   for (const Box& box : moved) {
     if (box.region != nullptr) add_region(output, box);
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    move_analytics(inputs[i].get(), static_cast<int>(i), moved,
-                   plan.geometry == Geometry::Scaled ? &scale : nullptr, output);
+    move_analytics(inputs[i].get(), static_cast<int>(i), moved, scale, output);
   }
   move_overlays(plan, inputs, output);
 }

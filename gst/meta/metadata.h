@@ -14,6 +14,10 @@ namespace cudafx::gst {
 void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
                    GstBuffer* output);
 
+// Only the boxes, analytics and overlays. `scale` is as for move_analytics().
+void move_positions(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
+                    GstVideoMetaTransform* scale, GstBuffer* output);
+
 // For an output that shows the same picture as the input.
 void copy_metadata(const Video& video, const BufferPtr& input, GstBuffer* output);
 

@@ -8,10 +8,16 @@
 
 namespace cudafx::gst {
 
+bool has_overlays(GstBuffer* buffer);
+// From the lowest up.
+std::vector<GstVideoOverlayRectangle*> overlays_of(GstBuffer* buffer);
+void remove_overlays(GstBuffer* buffer);
+
+Rect place_of(GstVideoOverlayRectangle* overlay);
+// What a rectangle's pixels are.
+Video video_of(GstBuffer* pixels);
+
 // By hand, because GStreamer's own transform can only scale, and only from 1.24.12.
 void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output);
-
-// The buffer with its overlays drawn into each view, on the CPU, and removed.
-BufferPtr with_overlays_drawn(const Plan& plan, BufferPtr buffer);
 
 }  // namespace cudafx::gst

@@ -57,12 +57,49 @@ bool may_pass_buffers_on(const Plan& plan) {
          plan.in.in_cuda_memory == plan.out.in_cuda_memory;
 }
 
+void add_offer(Backend& backend, PoolRole role, guint least, GstQuery* query) {
+  PoolTerms terms;
+  gboolean wants_pool = FALSE;
+  gst_query_parse_allocation(query, &terms.caps, &wants_pool);
+  if (terms.caps == nullptr) return;
+  const Video video = Video::from(terms.caps);
+  terms.size = static_cast<guint>(video.info.size);
+  terms.least = least;
+  terms.video_meta = true;
+
+  const PoolPtr pool = wants_pool ? own_pool(backend, role, video, terms) : nullptr;
+  gst_query_add_allocation_pool(query, pool.get(), terms.size, terms.least, 0);
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+
+  // Some producers make a pool of their own, around the allocator that the query names.
+  if (!pool) return;
+  const StructurePtr config(gst_buffer_pool_get_config(pool.get()));
+  GstAllocator* allocator = nullptr;
+  GstAllocationParams params;
+  if (gst_buffer_pool_config_get_allocator(config.get(), &allocator, &params) &&
+      allocator != nullptr) {
+    gst_query_add_allocation_param(query, allocator, &params);
+  }
+}
+
 }  // namespace
 
 void throw_no_memory(Backend& backend, const Video& video) {
   backend.drain();  // a pool fails too if the device has, and this then throws the real cause
   throw Error(Cause::Device, "there is not enough ", video.in_cuda_memory ? "GPU " : "",
               "memory for a frame of ", video.size(), ' ', video.format->name);
+}
+
+GstFlowReturn acquire(Backend& backend, const Video& video, GstBufferPool* pool,
+                      BufferPtr& buffer) {
+  if (pool == nullptr) return GST_FLOW_NOT_NEGOTIATED;
+  GstBuffer* acquired = nullptr;
+  const bool active = gst_buffer_pool_is_active(pool) || gst_buffer_pool_set_active(pool, TRUE);
+  const GstFlowReturn flow =
+      active ? gst_buffer_pool_acquire_buffer(pool, &acquired, nullptr) : GST_FLOW_ERROR;
+  if (flow == GST_FLOW_ERROR) throw_no_memory(backend, video);
+  buffer.reset(acquired);
+  return flow;
 }
 
 Demands Demands::in(GstQuery* answer) {
@@ -118,30 +155,13 @@ void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer)
 }
 
 void offer_pool(Backend& backend, const Plan& plan, const Demands& downstream, GstQuery* query) {
-  PoolTerms terms;
-  gboolean wants_pool = FALSE;
-  gst_query_parse_allocation(query, &terms.caps, &wants_pool);
-  if (terms.caps == nullptr) return;
-  const Video video = Video::from(terms.caps);
   const bool passes_on = may_pass_buffers_on(plan);
-  terms.size = static_cast<guint>(video.info.size);
-  terms.least = own_buffers(backend, plan) + (passes_on ? downstream.buffers : 0);
-  terms.video_meta = true;
+  add_offer(backend, passes_on ? PoolRole::Output : PoolRole::Input,
+            own_buffers(backend, plan) + (passes_on ? downstream.buffers : 0), query);
+}
 
-  const PoolRole role = passes_on ? PoolRole::Output : PoolRole::Input;
-  const PoolPtr pool = wants_pool ? own_pool(backend, role, video, terms) : nullptr;
-  gst_query_add_allocation_pool(query, pool.get(), terms.size, terms.least, 0);
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-
-  // Some producers make a pool of their own, around the allocator that the query names.
-  if (!pool) return;
-  const StructurePtr config(gst_buffer_pool_get_config(pool.get()));
-  GstAllocator* allocator = nullptr;
-  GstAllocationParams params;
-  if (gst_buffer_pool_config_get_allocator(config.get(), &allocator, &params) &&
-      allocator != nullptr) {
-    gst_query_add_allocation_param(query, allocator, &params);
-  }
+void offer_pool(Backend& backend, guint kept, GstQuery* query) {
+  add_offer(backend, PoolRole::Input, kept + backend.buffers_held(), query);
 }
 
 }  // namespace cudafx::gst

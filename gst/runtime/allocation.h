@@ -21,8 +21,14 @@ void choose_pool(Backend& backend, const Plan& plan, GstQuery* query);
 // back end holds, and for downstream if they may be passed on to it.
 void offer_pool(Backend& backend, const Plan& plan, const Demands& downstream, GstQuery* query);
 
+// The same for an element that passes no buffer on, and keeps this many.
+void offer_pool(Backend& backend, guint kept, GstQuery* query);
+
 // For a passthrough, which may start to work at any frame: adds its needs to downstream's answer.
 void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer);
+
+// An output buffer for `video`, from a pool that may be null.
+GstFlowReturn acquire(Backend& backend, const Video& video, GstBufferPool* pool, BufferPtr& buffer);
 
 // For when a pool has failed.
 [[noreturn]] void throw_no_memory(Backend& backend, const Video& video);

@@ -32,6 +32,8 @@ struct HdrFields {
 
   // Of PQ video. Figures that can't be true are passed over.
   Peak peak() const;
+
+  bool operator==(const HdrFields&) const = default;
 };
 
 }  // namespace cudafx::gst

@@ -33,6 +33,11 @@ std::vector<std::string> spellings_of(bool in_cuda_memory, bool with_overlays) {
 
 }  // namespace
 
+CapsPtr within(GstCaps* filter, CapsPtr caps) {
+  if (filter == nullptr) return caps;
+  return CapsPtr(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
+}
+
 bool is_cuda(const GstCapsFeatures* features) {
   return !gst_caps_features_is_any(features) &&
          gst_caps_features_contains(features, kCudaMemoryFeature);
@@ -85,17 +90,20 @@ CapsPtr template_caps(FormatList formats, bool with_overlays) {
 }
 
 CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
-                      GstCaps* limits, bool with_cuda_memory) {
+                      GstCaps* limits, bool with_cuda_memory, bool any_overlays) {
   CapsPtr result(gst_caps_new_empty());
   for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
     const GstCapsFeatures* features = gst_caps_get_features(caps, i);
     if (is_cuda(features) && !with_cuda_memory) continue;
     const StructurePtr changed(gst_structure_copy(gst_caps_get_structure(caps, i)));
     change(changed.get());
-    const bool overlays = !gst_caps_features_is_any(features) &&
-                          gst_caps_features_contains(features, kOverlayFeature);
-    if (with_cuda_memory) append_in_memory(result, changed.get(), true, overlays);
-    append_in_memory(result, changed.get(), false, overlays);
+    const bool has_overlays = !gst_caps_features_is_any(features) &&
+                              gst_caps_features_contains(features, kOverlayFeature);
+    for (const bool overlays : {false, true}) {
+      if (overlays != has_overlays && !any_overlays) continue;
+      if (with_cuda_memory) append_in_memory(result, changed.get(), true, overlays);
+      append_in_memory(result, changed.get(), false, overlays);
+    }
   }
   return CapsPtr(gst_caps_intersect_full(result.get(), limits, GST_CAPS_INTERSECT_FIRST));
 }

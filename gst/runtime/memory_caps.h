@@ -18,12 +18,16 @@ inline constexpr FormatList kAllFormats;  // that this GStreamer knows
 // the same with the caps feature of overlays, if asked.
 CapsPtr template_caps(FormatList formats, bool with_overlays);
 
-// Each structure after `change`, in each kind of memory, within `limits`.
+// Each structure after `change`, in each kind of memory, within `limits`. With `any_overlays`
+// both with their caps feature and without.
 CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
-                      GstCaps* limits, bool with_cuda_memory);
+                      GstCaps* limits, bool with_cuda_memory, bool any_overlays = false);
 
 void append_in_memory(CapsPtr& caps, const GstStructure* structure, bool in_cuda_memory,
                       bool with_overlays);
+
+// What a query's filter, which may be null, leaves of `caps`.
+CapsPtr within(GstCaps* filter, CapsPtr caps);
 
 bool is_cuda(const GstCapsFeatures* features);
 

@@ -1,5 +1,7 @@
 #include "runtime/report.h"
 
+#include <utility>
+
 #include "core/error.h"
 
 GST_DEBUG_CATEGORY(cudafx_debug);
@@ -38,6 +40,13 @@ void forget_device_failure(GstElement* element) {
 
 void post_warning(GstElement* element, const std::string& text) {
   GST_ELEMENT_WARNING(element, STREAM, FAILED, ("%s", text.c_str()), (nullptr));
+}
+
+void StepLog::write(GstElement* element, std::span<const std::string_view> steps) {
+  if (gst_debug_category_get_threshold(cudafx_debug) < GST_LEVEL_INFO) return;
+  std::string text;
+  for (const std::string_view step : steps) text += concat(text.empty() ? "" : ", ", step);
+  if (std::exchange(last_, text) != text) GST_INFO_OBJECT(element, "steps: %s", text.c_str());
 }
 
 void post_info(GstElement* element, const std::string& text) {

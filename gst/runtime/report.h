@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include <exception>
+#include <span>
 #include <string>
 
 GST_DEBUG_CATEGORY_EXTERN(cudafx_debug);
@@ -18,6 +19,15 @@ void forget_device_failure(GstElement* element);
 
 void post_warning(GstElement* element, const std::string& text);
 void post_info(GstElement* element, const std::string& text);
+
+// Logs a frame's steps, but only when they change, so that the log of a long run stays short.
+class StepLog {
+ public:
+  void write(GstElement* element, std::span<const std::string_view> steps);
+
+ private:
+  std::string last_;
+};
 
 // The body of every callback from C: returns what `work` does, or `failed` if that throws.
 template <class Result, class Work>

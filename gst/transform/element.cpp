@@ -1,17 +1,18 @@
 #include "transform/element.h"
 
-#include "meta/overlays.h"
+#include "meta/overlay_painter.h"
 #include "runtime/report.h"
 #include "transform/negotiation.h"
 
 namespace cudafx::gst {
 
 Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
-                 std::unique_ptr<Filter> filter, bool passes_overlays)
+                 std::unique_ptr<Filter> filter, Overlays overlays)
     : self_(self),
       parent_(parent),
       filter_(std::move(filter)),
-      passes_overlays_(passes_overlays),
+      overlays_(overlays),
+      backend_choice_(GST_ELEMENT_CAST(self)),
       bundler_(*filter_) {
   filter_->log_as(GST_ELEMENT_CAST(self));
   gst_base_transform_set_qos_enabled(self, TRUE);
@@ -24,32 +25,15 @@ Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
 void Element::start() {
   forget_device_failure(GST_ELEMENT_CAST(self_));
   latch_settings();
-  set_backend(open_backend());
+  set_backend(backend_choice_.open(cancelled_));
 }
 
 void Element::stop() {
   set_backend(nullptr);
 }
 
-std::unique_ptr<Backend> Element::open_backend() {
-  const BackendSettings settings = locked_copy(self_, backend_settings);
-  if (settings.choice != BackendChoice::Cpu) {
-    try {
-      return open_cuda_backend(GST_ELEMENT_CAST(self_), settings.device_id, settings.threads,
-                               cancelled_);
-    } catch (const Error& error) {
-      const std::string why =
-          concat("CUDA device ", greater(settings.device_id, 0), " cannot be used: ", error.what());
-      if (settings.choice == BackendChoice::Cuda) throw Error(Cause::Device, why);
-      post_info(GST_ELEMENT_CAST(self_), "running on the CPU, because " + why);
-    }
-  }
-  return open_cpu_backend(settings.threads, cancelled_);
-}
-
 void Element::set_backend(std::unique_ptr<Backend> backend) {
   std::shared_ptr<Backend> other = std::move(backend);
-  if (other) GST_INFO_OBJECT(self_, "running on the %s", other->is_gpu() ? "GPU" : "CPU");
   {
     const StreamLock stream_lock(self_->sinkpad);  // serialized queries come in any state
     task_.reset();
@@ -61,30 +45,23 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
     last_refusal_.clear();
     cancelled_ = false;
 
+    backend_choice_.set_active(other.get());
+
     const ObjectLock object_lock(self_);
     plan_.reset();
     backend_.swap(other);
-    active_backend_ = !backend_            ? ActiveBackend::None
-                      : backend_->is_gpu() ? ActiveBackend::Cuda
-                                           : ActiveBackend::Cpu;
   }
   g_object_notify(G_OBJECT(self_), "active-backend");
 }
 
 // Caps and allocation.
 
-bool Element::offers_cuda_memory() const {
-  if (has_started()) return active_backend_ == ActiveBackend::Cuda;
-  return locked_copy(self_, backend_settings).choice != BackendChoice::Cpu;
-}
-
 CapsPtr Element::transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const {
   const CapsPtr limits(
       gst_pad_get_pad_template_caps(direction == GST_PAD_SINK ? self_->srcpad : self_->sinkpad));
-  CapsPtr result = opposite_caps(*filter_, direction, caps, limits.get(), offers_cuda_memory());
-  if (filter != nullptr)
-    result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
-  return result;
+  return within(filter,
+                opposite_caps(*filter_, direction, caps, limits.get(),
+                              backend_choice_.offers_cuda_memory(), overlays_ == Overlays::Drawn));
 }
 
 CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
@@ -98,8 +75,9 @@ CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
     start.in = Video::from(input);
     start.views = start.in.views();
     start.views.rate_counts_buffers = start.views.buffers > 1 && bundler_.rate_counts_buffers();
-    auto [output, plan] = choose_output(*filter_, start, unlinked ? unlinked.get() : allowed,
-                                        names_cuda_memory(downstream.get()));
+    auto [output, plan] =
+        choose_output(std::bind_front(&Filter::negotiate, filter_.get()), start,
+                      unlinked ? unlinked.get() : allowed, names_cuda_memory(downstream.get()));
     last_refusal_.clear();
     // Here and not in set_caps(), which is skipped if a new plan has the caps of the old. If
     // downstream then refuses them, no frame passes until there is another.
@@ -151,12 +129,13 @@ bool Element::propose_allocation(GstQuery* decided, GstQuery* query) {
     const bool answered = gst_pad_peer_query(self_->srcpad, query);
     downstream_ = answered ? Demands::in(query) : Demands{};
     if (answered) add_own_buffers(*backend_, *plan_, query);
-    while (!passes_overlays_ && gst_query_find_allocation_meta(query, overlays, &index))
+    while (overlays_ != Overlays::Passed && gst_query_find_allocation_meta(query, overlays, &index))
       gst_query_remove_nth_allocation_meta(query, index);
     return answered;
   }
   offer_pool(*backend_, *plan_, downstream_, query);
-  if (passes_overlays_ && decided != nullptr &&
+  if (overlays_ == Overlays::Drawn) gst_query_add_allocation_meta(query, overlays, nullptr);
+  if (overlays_ == Overlays::Passed && decided != nullptr &&
       gst_query_find_allocation_meta(decided, overlays, &index)) {
     const GstStructure* window = nullptr;
     gst_query_parse_nth_allocation_meta(decided, index, &window);
@@ -243,7 +222,7 @@ GstFlowReturn Element::submit_input_buffer(bool is_discont, BufferPtr buffer) {
   if (plan_ && plan_is_stale_) renew_plan();
   if (!gst_base_transform_reconfigure(self_) || !plan_) return refusal();
 
-  if (!passes_overlays_) buffer = with_overlays_drawn(*plan_, std::move(buffer));
+  if (overlays_ == Overlays::BurntInFirst) buffer = with_overlays_drawn(*plan_, std::move(buffer));
   Task task;
   task.inputs = bundler_.add(*plan_, std::move(buffer), self_->segment);
   post_warnings();
@@ -264,7 +243,9 @@ GstFlowReturn Element::submit_input_buffer(bool is_discont, BufferPtr buffer) {
   for (size_t i = 0; i < inputs.size(); ++i)
     read_boxes(inputs[i].get(), static_cast<int>(i), task.boxes);
   task.treatment = filter_->examine(*task.plan, task.inputs.first_view, task.boxes);
-  if (filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
+  const bool has_nothing_to_draw =
+      overlays_ == Overlays::Drawn && !has_overlays(inputs.front().get());
+  if (has_nothing_to_draw || filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
   post_warnings();
   if (flow == GST_FLOW_OK) task_ = std::move(task);
   return flow;
@@ -278,6 +259,7 @@ GstFlowReturn Element::generate_output(GstBuffer** output) {
   try {
     const GstFlowReturn flow = renderer_->render(std::move(*task), pool.get(), result);
     post_warnings();
+    if (result && overlays_ == Overlays::Drawn) remove_overlays(result.get());
     *output = result.release();
     return flow;
   } catch (const Cancelled&) {

@@ -7,18 +7,10 @@
 #include <optional>
 
 #include "runtime/allocation.h"
+#include "runtime/backend_choice.h"
 #include "transform/renderer.h"
 
 namespace cudafx::gst {
-
-enum class BackendChoice : uint8_t { Auto, Cuda, Cpu };
-enum class ActiveBackend : uint8_t { None, Cuda, Cpu };
-
-struct BackendSettings {
-  BackendChoice choice = BackendChoice::Auto;
-  int device_id = -1;
-  int threads = 0;
-};
 
 // The methods are GstBaseTransform's virtual functions, except that they throw.
 //
@@ -27,12 +19,10 @@ struct BackendSettings {
 class Element {
  public:
   Element(GstBaseTransform* self, GstBaseTransformClass* parent, std::unique_ptr<Filter> filter,
-          bool passes_overlays);
+          Overlays overlays);
 
-  Filter& filter() { return *filter_; }
-  ActiveBackend active_backend() const { return active_backend_; }
-
-  BackendSettings backend_settings;  // under the object lock
+  AnySettable& settings() { return dynamic_cast<AnySettable&>(*filter_); }
+  BackendChoice& backend_choice() { return backend_choice_; }
 
   void start();
   void stop();
@@ -53,11 +43,9 @@ class Element {
   bool query(GstPadDirection direction, GstQuery* query);
 
  private:
-  std::unique_ptr<Backend> open_backend();
   void set_backend(std::unique_ptr<Backend> backend);
   // The sink pad opens before start() has run, which matters if upstream is already playing.
-  bool has_started() const { return active_backend_ != ActiveBackend::None; }
-  bool offers_cuda_memory() const;
+  bool has_started() const { return backend_choice_.has_started(); }
 
   void latch_settings();
   void set_plan(Plan plan);
@@ -73,13 +61,13 @@ class Element {
   GstBaseTransform* self_;
   GstBaseTransformClass* parent_;
   std::unique_ptr<Filter> filter_;
-  bool passes_overlays_;
+  Overlays overlays_;
+  BackendChoice backend_choice_;
 
   // Changed under the object lock too.
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<const Plan> plan_;
 
-  std::atomic<ActiveBackend> active_backend_ = ActiveBackend::None;
   std::atomic<GstClockTime> latency_ = 0;
   CancelFlag cancelled_ = false;
 

@@ -1,7 +1,6 @@
 // What an element is, once the base class has taken away negotiation, memory and metadata.
 #pragma once
 
-#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "runtime/handles.h"
 #include "runtime/plan.h"
 #include "runtime/report.h"
+#include "runtime/settings.h"
 
 namespace cudafx::gst {
 
@@ -22,6 +22,7 @@ struct Job {
   std::span<const Picture> inputs;  // several only if the plan joins views
   const Picture& output;
   int view;
+  GstBuffer* buffer;        // the first input's
   std::vector<Box>& boxes;  // of the inputs; to be moved if the geometry is warped
 };
 
@@ -29,6 +30,13 @@ enum class Treatment : uint8_t {
   None,     // the output equals the input
   InPlace,  // the filter can work with the input as its output
   Separate,
+};
+
+// What an element does about overlay compositions.
+enum class Overlays : uint8_t {
+  Passed,
+  BurntInFirst,  // by upstream, or if they still come by the base class
+  Drawn,         // by the filter, which leaves frames without any alone
 };
 
 // Any of these may throw an Error.
@@ -92,47 +100,10 @@ class Filter {
   std::vector<std::string> warnings_;
 };
 
-// A filter whose properties are the members of a struct. Other threads change a copy of it, which
-// the streaming thread takes over between frames.
 template <class Settings>
-class FilterWith : public Filter {
+class FilterWith : public Filter, public Settable<Settings> {
  public:
-  template <class T>
-  void request(T Settings::* member, T value, bool affects_plan) {
-    const std::scoped_lock lock(mutex_);
-    if (requested_.*member == value) return;
-    requested_.*member = std::move(value);
-    changed_ = true;
-    plan_changed_ |= affects_plan;
-  }
-
-  Settings requested() const {
-    const std::scoped_lock lock(mutex_);
-    return requested_;
-  }
-
-  bool latch_settings() final {
-    const std::scoped_lock lock(mutex_);
-    if (!changed_) return false;
-    accept(requested_);
-    settings_ = requested_;
-    changed_ = false;
-    return std::exchange(plan_changed_, false);
-  }
-
- protected:
-  const Settings& settings() const { return settings_; }
-
-  // Checks new settings and derives what it needs from them. For as long as it throws, no frame
-  // goes out.
-  virtual void accept(const Settings& /*settings*/) {}
-
- private:
-  mutable std::mutex mutex_;
-  Settings requested_;
-  Settings settings_;
-  bool changed_ = true;
-  bool plan_changed_ = false;
+  bool latch_settings() final { return this->latch(); }
 };
 
 }  // namespace cudafx::gst

@@ -1,97 +1,21 @@
 #include "transform/negotiation.h"
 
-#include <optional>
-
-#include "core/error.h"
-#include "runtime/colour_caps.h"
-
 namespace cudafx::gst {
-namespace {
-
-// Downstream may offer a choice in a field that the input doesn't mention.
-void fixate_rest(GstStructure* out) {
-  for (const auto& [field, assumed] :
-       {std::pair{"interlace-mode", "progressive"}, {"multiview-mode", "mono"}}) {
-    if (gst_structure_has_field(out, field)) try_set(out, field, assumed);
-  }
-  for (const auto& [field, assumed] : {std::pair{"pixel-aspect-ratio", 1}, {"framerate", 0}}) {
-    if (gst_structure_has_field(out, field))
-      gst_structure_fixate_field_nearest_fraction(out, field, assumed, 1);
-  }
-  gst_structure_fixate(out);
-}
-
-StructurePtr fixate(const Filter& filter, Plan& plan, const GstStructure* allowed) {
-  StructurePtr out(gst_structure_copy(allowed));
-  filter.negotiate(plan, out.get());
-  gst_structure_fixate_field(out.get(), "format");
-  if (!plan.chooses_colour &&
-      format_named(gst_structure_get_string(out.get(), "format")).model == plan.in.format->model)
-    carry_colour(plan.in, out.get());
-  fixate_rest(out.get());
-  return out;
-}
-
-// The picture in CUDA memory if that is allowed, and else with the features that it was chosen by.
-CapsPtr in_best_memory(StructurePtr picture, const GstCapsFeatures* features,
-                       const GstCaps* allowed, bool with_cuda_memory) {
-  CapsPtr caps(gst_caps_new_empty());
-  append_in_memory(caps, picture.get(), true,
-                   gst_caps_features_contains(features, kOverlayFeature));
-  if (with_cuda_memory && gst_caps_can_intersect(caps.get(), allowed)) return caps;
-  caps.reset(gst_caps_new_empty());
-  gst_caps_append_structure_full(caps.get(), picture.release(), gst_caps_features_copy(features));
-  return caps;
-}
-
-}  // namespace
 
 CapsPtr opposite_caps(const Filter& filter, GstPadDirection direction, const GstCaps* caps,
-                      GstCaps* limits, bool with_cuda_memory) {
+                      GstCaps* limits, bool with_cuda_memory, bool ends_overlays) {
   CapsPtr possible = in_any_memory(
       caps, [&](GstStructure* structure) { filter.remove_changing_fields(structure); }, limits,
-      with_cuda_memory);
+      with_cuda_memory, ends_overlays);
   if (direction == GST_PAD_SINK) return possible;
   const auto suggest = [&](GstStructure* structure) {
     const StructurePtr output(gst_structure_copy(structure));
     filter.remove_changing_fields(structure);
     filter.suggest_input(output.get(), structure);
   };
-  return CapsPtr(gst_caps_merge(in_any_memory(caps, suggest, limits, with_cuda_memory).release(),
-                                possible.release()));
-}
-
-Negotiated choose_output(const Filter& filter, const Plan& start, const GstCaps* allowed,
-                         bool with_cuda_memory) {
-  std::exception_ptr first_refusal;
-  std::optional<Negotiated> best;
-  // Another format is a smaller price than a trip to the host.
-  const auto cost = [&](const Plan& plan) {
-    return std::pair{plan.chooses_colour && with_cuda_memory && plan.in.in_cuda_memory &&
-                         !plan.out.in_cuda_memory,
-                     plan.loss};
-  };
-  // The picture is chosen by what system memory allows, since CUDA memory adds limits of its own
-  // that say nothing of downstream's wishes. It then goes to CUDA memory if it can.
-  for (const bool in_cuda_memory : {false, true}) {
-    for (guint i = 0; i < gst_caps_get_size(allowed); ++i) {
-      const GstCapsFeatures* features = gst_caps_get_features(allowed, i);
-      if (is_cuda(features) != in_cuda_memory || (in_cuda_memory && !with_cuda_memory)) continue;
-      try {
-        Plan plan = start;
-        CapsPtr caps = in_best_memory(fixate(filter, plan, gst_caps_get_structure(allowed, i)),
-                                      features, allowed, with_cuda_memory);
-        plan.out = Video::from(caps.get());
-        if (cost(plan) == std::pair{false, 0}) return {std::move(caps), std::move(plan)};
-        if (!best || cost(plan) < cost(best->plan)) best = {std::move(caps), std::move(plan)};
-      } catch (const Error&) {
-        if (!first_refusal) first_refusal = std::current_exception();
-      }
-    }
-  }
-  if (best) return std::move(*best);
-  if (first_refusal) std::rethrow_exception(first_refusal);
-  throw Error(Cause::Input, "downstream takes none of the memory that this back end offers");
+  return CapsPtr(gst_caps_merge(
+      in_any_memory(caps, suggest, limits, with_cuda_memory, ends_overlays).release(),
+      possible.release()));
 }
 
 }  // namespace cudafx::gst

@@ -2,23 +2,13 @@
 // caps arrive.
 #pragma once
 
-#include "runtime/memory_caps.h"
+#include "runtime/output_choice.h"
 #include "transform/filter.h"
 
 namespace cudafx::gst {
 
 // What the opposite pad can carry, within `limits`, if the pad of `direction` carries `caps`.
 CapsPtr opposite_caps(const Filter& filter, GstPadDirection direction, const GstCaps* caps,
-                      GstCaps* limits, bool with_cuda_memory);
-
-struct Negotiated {
-  CapsPtr caps;
-  Plan plan;
-};
-
-// Chooses the output that loses least from what downstream allows, for a plan that has only its
-// input and views.
-Negotiated choose_output(const Filter& filter, const Plan& start, const GstCaps* allowed,
-                         bool with_cuda_memory);
+                      GstCaps* limits, bool with_cuda_memory, bool ends_overlays);
 
 }  // namespace cudafx::gst

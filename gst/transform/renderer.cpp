@@ -32,7 +32,8 @@ GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output
   std::vector<BufferPtr> pictures(plan.pictures_per_output());
   std::vector<Box> boxes;
   for (int i = plan.pictures_per_output() - 1; i >= 0; --i) {
-    if (const GstFlowReturn flow = acquire(plan, pool, pictures[i]); flow != GST_FLOW_OK)
+    if (const GstFlowReturn flow = acquire(backend_, plan.out, pool, pictures[i]);
+        flow != GST_FLOW_OK)
       return flow;
     boxes = task.boxes;
     run(task, i, std::span(views).subspan(i, views.size() / pictures.size()),
@@ -45,17 +46,6 @@ GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output
     move_metadata(plan, inputs, boxes, output.get());
   }
   return GST_FLOW_OK;
-}
-
-GstFlowReturn Renderer::acquire(const Plan& plan, GstBufferPool* pool, BufferPtr& buffer) {
-  if (pool == nullptr) return GST_FLOW_NOT_NEGOTIATED;
-  GstBuffer* acquired = nullptr;
-  const bool active = gst_buffer_pool_is_active(pool) || gst_buffer_pool_set_active(pool, TRUE);
-  const GstFlowReturn flow =
-      active ? gst_buffer_pool_acquire_buffer(pool, &acquired, nullptr) : GST_FLOW_ERROR;
-  if (flow == GST_FLOW_ERROR) throw_no_memory(backend_, plan.out);
-  buffer.reset(acquired);
-  return flow;
 }
 
 // `view` counts within the buffer. Without inputs, the work is in place.
@@ -71,11 +61,12 @@ void Renderer::run(const Task& task, int view, std::span<const View> inputs, con
     std::ranges::for_each(from, describe);
     describe(to);
     if (task.treatment == Treatment::None) return copy_picture(device, from.front(), to);
-    filter_.process({plan, device, from, to, task.inputs.first_view + view, boxes});
+    filter_.process({plan, device, from, to, task.inputs.first_view + view,
+                     task.inputs.buffers.front().get(), boxes});
   };
   backend_.run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
   forget_device_failure(element_);
-  log_trace();
+  step_log_.write(element_, backend_.trace());
 }
 
 BufferPtr Renderer::as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures) {
@@ -91,16 +82,6 @@ BufferPtr Renderer::as_separated_views(const Plan& plan, std::span<const BufferP
     SharingPool::append(buffer.get(), picture.get());
   }
   return buffer;
-}
-
-// Only when they change, so that the log of a long run stays short.
-void Renderer::log_trace() {
-  if (gst_debug_category_get_threshold(cudafx_debug) < GST_LEVEL_INFO) return;
-  std::string text;
-  for (const std::string_view step : backend_.trace())
-    text += concat(text.empty() ? "" : ", ", step);
-  if (std::exchange(logged_trace_, text) != text)
-    GST_INFO_OBJECT(element_, "steps: %s", text.c_str());
 }
 
 }  // namespace cudafx::gst

@@ -27,17 +27,15 @@ class Renderer {
   GstFlowReturn render(Task task, GstBufferPool* pool, BufferPtr& output);
 
  private:
-  GstFlowReturn acquire(const Plan& plan, GstBufferPool* pool, BufferPtr& buffer);
   void run(const Task& task, int view, std::span<const View> inputs, const View& output,
            std::vector<Box>& boxes);
   BufferPtr as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures);
-  void log_trace();
 
   GstElement* element_;
   Filter& filter_;
   Backend& backend_;
   SharingPool sharing_pool_;
-  std::string logged_trace_;
+  StepLog step_log_;
 };
 
 }  // namespace cudafx::gst

@@ -20,8 +20,6 @@ struct GstCudaFxTransformClass {
   const std::vector<Property>* properties;
 };
 
-enum CommonProperty : uint8_t { kBackend = 1, kActiveBackend, kDeviceId, kThreads };
-
 GstBaseTransformClass* parent_class = nullptr;
 
 Element& element_of(void* instance) {
@@ -33,66 +31,14 @@ const Property& filter_property(GObject* object, guint id) {
       ->properties->at(id - 1);
 }
 
-void set_common_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
-  Element& element = element_of(object);
-  if (element.active_backend() != ActiveBackend::None) {
-    guard(object, [&] {
-      post_warning(GST_ELEMENT_CAST(object),
-                   concat(spec->name, " can change only up to the READY state"));
-    });
-    return;
-  }
-  const ObjectLock lock(object);
-  BackendSettings& settings = element.backend_settings;
-  if (id == kBackend) settings.choice = static_cast<BackendChoice>(g_value_get_enum(value));
-  if (id == kDeviceId) settings.device_id = g_value_get_int(value);
-  if (id == kThreads) settings.threads = static_cast<int>(g_value_get_uint(value));
-}
-
-void get_common_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-  const Element& element = element_of(object);
-  const ObjectLock lock(object);
-  const BackendSettings& settings = element.backend_settings;
-  if (id == kBackend) g_value_set_enum(value, static_cast<gint>(settings.choice));
-  if (id == kActiveBackend) g_value_set_enum(value, static_cast<gint>(element.active_backend()));
-  if (id == kDeviceId) g_value_set_int(value, settings.device_id);
-  if (id == kThreads) g_value_set_uint(value, settings.threads);
-}
-
 void install_common_properties(GObjectClass* klass) {
-  klass->set_property = set_common_property;
-  klass->get_property = get_common_property;
-  const GParamFlags up_to_ready =
-      combine(G_PARAM_READWRITE, G_PARAM_STATIC_STRINGS, GST_PARAM_MUTABLE_READY);
-  const GType choices = enum_type<BackendChoice>(
-      "GstCudaFxBackend",
-      {{BackendChoice::Auto, "auto", "The GPU if one is usable, otherwise the CPU"},
-       {BackendChoice::Cuda, "cuda", "The GPU, or an error"},
-       {BackendChoice::Cpu, "cpu", "The CPU, with system memory only"}});
-  const GType states = enum_type<ActiveBackend>("GstCudaFxActiveBackend",
-                                                {{ActiveBackend::None, "none", "Not started"},
-                                                 {ActiveBackend::Cuda, "cuda", "The GPU"},
-                                                 {ActiveBackend::Cpu, "cpu", "The CPU"}});
-  g_object_class_install_property(
-      klass, kBackend,
-      g_param_spec_enum("backend", "Back end", "Where the pixels are to be processed", choices, 0,
-                        up_to_ready));
-  g_object_class_install_property(
-      klass, kActiveBackend,
-      g_param_spec_enum("active-backend", "Active back end", "Where the pixels are being processed",
-                        states, 0, combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)));
-  g_object_class_install_property(
-      klass, kDeviceId,
-      g_param_spec_int("cuda-device-id", "CUDA device",
-                       "The number of the GPU to use, from 0; -1 is that of the pipeline's CUDA "
-                       "context, or else the first",
-                       -1, G_MAXINT, -1, up_to_ready));
-  g_object_class_install_property(
-      klass, kThreads,
-      g_param_spec_uint("n-threads", "Threads",
-                        "Threads of the CPU back end, or for copying pageable memory to the GPU; 0 "
-                        "is one a core. The count never changes a result",
-                        0, 1024, 0, up_to_ready));
+  klass->set_property = [](GObject* self, guint id, const GValue* value, GParamSpec* spec) {
+    guard(self, [&] { element_of(self).backend_choice().set_property(id, value, spec); });
+  };
+  klass->get_property = [](GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
+    element_of(self).backend_choice().get_property(id, value);
+  };
+  BackendChoice::install_properties(klass);
 }
 
 void install_callbacks(GstBaseTransformClass* klass) {
@@ -187,22 +133,20 @@ void init_element_class(gpointer untyped, gpointer data) {
   GObjectClass* object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = [](GObject* self, guint id, const GValue* value,
                                   GParamSpec* /*spec*/) {
-    guard(self, [&] { filter_property(self, id).set(element_of(self).filter(), value); });
+    guard(self, [&] { filter_property(self, id).set(element_of(self).settings(), value); });
   };
   object_class->get_property = [](GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
-    guard(self, [&] { filter_property(self, id).get(element_of(self).filter(), value); });
+    guard(self, [&] { filter_property(self, id).get(element_of(self).settings(), value); });
   };
-  guint id = 0;
-  for (const Property& property : *klass->properties)
-    g_object_class_install_property(object_class, ++id, property.spec);
+  install_properties(object_class, *klass->properties, 1);
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
   gst_element_class_set_static_metadata(element_class, description.long_name,
                                         description.classification, description.summary, kAuthor);
   add_pad_template(element_class, "sink", GST_PAD_SINK, description.sink_formats,
-                   description.passes_overlays);
+                   description.overlays != Overlays::BurntInFirst);
   add_pad_template(element_class, "src", GST_PAD_SRC, description.source_formats,
-                   description.passes_overlays);
+                   description.overlays == Overlays::Passed);
 }
 
 void init_element(GTypeInstance* instance, gpointer klass) {
@@ -210,7 +154,7 @@ void init_element(GTypeInstance* instance, gpointer klass) {
   const ElementDescription& description =
       *static_cast<GstCudaFxTransformClass*>(klass)->description;
   self->element =
-      new Element(&self->parent, parent_class, description.create(), description.passes_overlays);
+      new Element(&self->parent, parent_class, description.create(), description.overlays);
 }
 
 GType derive(GType parent, const char* name, GClassInitFunc init_class, gconstpointer data,

@@ -1,8 +1,8 @@
 // GstCudaFxTransform, the GstBaseTransform behind every element that touches pixels.
 #pragma once
 
+#include "runtime/property.h"
 #include "transform/negotiation.h"
-#include "transform/property.h"
 
 namespace cudafx::gst {
 
@@ -16,7 +16,7 @@ struct ElementDescription {
   const char* summary;
   FormatList sink_formats;
   FormatList source_formats;
-  bool passes_overlays = true;  // if not, it has upstream draw them, and draws any that still come
+  Overlays overlays = Overlays::Passed;
   GType (*interface)() = nullptr;  // one that is only properties
   std::vector<Property> (*properties)();
   std::unique_ptr<Filter> (*create)();

@@ -37,7 +37,8 @@ void run_row(const Row& row, bool with_peers) {
                 << std::setprecision(1) << floor;
     }
   }
-  if (row.name.starts_with("gpu/") || row.name.starts_with("reformat/")) {
+  if (row.name.starts_with("gpu/") || row.name.starts_with("reformat/") ||
+      row.name.starts_with("light/pq P010_10LE to sdr") || row.name.starts_with("mixer/")) {
     Trial alone = row.trial;
     alone.is_alone = true;
     alone.frames_per_run = ceil_div(alone.frames_per_run, 4);
@@ -73,9 +74,11 @@ int run(std::vector<std::string> patterns) {
   if constexpr (kHaveCuda) {
     if (gpu) add_gpu_rows(rows);
     if (gpu) add_gpu_reformat_rows(rows);
+    if (gpu) add_gpu_mixer_rows(rows);
   }
   add_cpu_rows(rows);
   add_cpu_reformat_rows(rows);
+  add_cpu_mixer_rows(rows);
 
   int failures = 0;
   for (const Row& row : rows) {

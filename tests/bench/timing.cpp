@@ -66,6 +66,7 @@ class Feed {
     buffer->pts = frame * GST_SECOND / 30;
     if (frame == (trial_.keep_first ? 0 : total_frames(trial_) - 1))
       kept_.push_back(contents_[buffer]);
+    if (trial_.decorate) trial_.decorate(buffer);
     ++pushed_;
     gst_app_src_push_buffer(source_, buffer);
   }

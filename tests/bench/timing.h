@@ -31,6 +31,7 @@ struct Trial {
   int frames_per_run = 240;
   bool is_alone = false;    // each frame is waited for before the next starts
   bool keep_first = false;  // rather than the last frame: for an element that has a memory
+  std::function<void(GstBuffer*)> decorate{};  // adds metadata to each input
 };
 
 struct Timing {

@@ -1,27 +1,45 @@
-// Overlay compositions follow the picture, and never get past a redaction.
+// Overlay compositions follow the picture, never get past a redaction, and are drawn.
 
 #include "support/element_cases.h"
-#include "support/pipeline.h"
-#include "support/rig.h"
+#include "support/mix.h"
 
 namespace cudafx::test {
 namespace {
 
 constexpr const char* kFeature = GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION;
 
-void add_white_overlay(GstBuffer* buffer, const Rect& place) {
-  const BufferPtr pixels(
-      gst_buffer_new_allocate(nullptr, 4UL * place.width * place.height, nullptr));
-  gst_buffer_memset(pixels.get(), 0, 255, gst_buffer_get_size(pixels.get()));
-  gst_buffer_add_video_meta(pixels.get(), GST_VIDEO_FRAME_FLAG_NONE,
-                            GST_VIDEO_OVERLAY_COMPOSITION_FORMAT_RGB, place.width, place.height);
-  const MiniObjectPtr<GstVideoOverlayRectangle> rectangle(
-      gst_video_overlay_rectangle_new_raw(pixels.get(), place.x, place.y, place.width, place.height,
-                                          GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE));
+using OverlayPtr = MiniObjectPtr<GstVideoOverlayRectangle>;
+
+OverlayPtr overlay_of(const Picture& logo, const Rect& place,
+                      GstVideoOverlayFormatFlags flags = GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE) {
+  const BufferPtr pixels(gst_buffer_new_memdup(logo.bytes(), logo.info().size));
+  gst_buffer_add_video_meta(pixels.get(), GST_VIDEO_FRAME_FLAG_NONE, logo.info().finfo->format,
+                            logo.size().width, logo.size().height);
+  return OverlayPtr(gst_video_overlay_rectangle_new_raw(pixels.get(), place.x, place.y, place.width,
+                                                        place.height, flags));
+}
+
+void add_overlay(GstBuffer* buffer, const OverlayPtr& overlay) {
   gst_buffer_add_video_overlay_composition_meta(
       buffer,
-      MiniObjectPtr<GstVideoOverlayComposition>(gst_video_overlay_composition_new(rectangle.get()))
+      MiniObjectPtr<GstVideoOverlayComposition>(gst_video_overlay_composition_new(overlay.get()))
           .get());
+}
+
+Picture white(Size size) {
+  return Picture::flat("BGRA", size, {255, 255, 255, 255});
+}
+
+void add_white_overlay(GstBuffer* buffer, const Rect& place) {
+  add_overlay(buffer, overlay_of(white(place.size()), place));
+}
+
+Picture drawn(Rig& rig, const Picture& in, const OverlayPtr& overlay) {
+  BufferPtr buffer = rig.buffer_for(in);
+  add_overlay(buffer.get(), overlay);
+  const BufferPtr out = rig.process(std::move(buffer));
+  check(gst_buffer_get_video_overlay_composition_meta(out.get()) == nullptr, "the meta is left");
+  return rig.read(out);
 }
 
 // As "x,y,w,h " each.
@@ -53,6 +71,17 @@ void take_overlays(Pipeline& pipeline) {
         return GST_PAD_PROBE_HANDLED;
       },
       nullptr, nullptr);
+}
+
+// Has the overlaycomposition named "text" draw a rectangle.
+void draw_white(Pipeline& pipeline) {
+  g_signal_connect(pipeline.element("text").get(), "draw", G_CALLBACK(+[] {
+                     const BufferPtr carrier(gst_buffer_new());
+                     add_white_overlay(carrier.get(), {12, 6, 24, 8});
+                     return gst_video_overlay_composition_ref(
+                         gst_buffer_get_video_overlay_composition_meta(carrier.get())->overlay);
+                   }),
+                   nullptr);
 }
 
 }  // namespace
@@ -100,7 +129,7 @@ CASE(overlays_move_with_the_picture) {
 
 CASE(the_caps_feature_passes_in_either_spelling) {
   for_each_transform([](const ElementCase& tested) {
-    if (tested.element == "cudablur") return;
+    if (tested.element == "cudablur" || tested.element == "cudaoverlaycompositor") return;
     for (const std::string& features :
          {std::string(kFeature), concat("memory:SystemMemory,", kFeature)}) {
       Pipeline pipeline(
@@ -123,19 +152,14 @@ CASE(upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur) {
   for (const auto& [element, attaches] : {std::pair{"cudadownsample", true},
                                           {"cudadownsample factor=1", true},
                                           {"cudablur zones=0,0,4,4", false},
-                                          {"cudablur sigma=0", false}}) {
+                                          {"cudablur sigma=0", false},
+                                          {"cudaoverlaycompositor", false}}) {
     Pipeline pipeline(concat(
         "videotestsrc pattern=black num-buffers=1 ! video/x-raw,format=RGBA,width=48,height=32 ! "
         "overlaycomposition name=text ! ",
         element, " ! appsink name=out"));
     take_overlays(pipeline);
-    g_signal_connect(pipeline.element("text").get(), "draw", G_CALLBACK(+[] {
-                       const BufferPtr carrier(gst_buffer_new());
-                       add_white_overlay(carrier.get(), {12, 6, 24, 8});
-                       return gst_video_overlay_composition_ref(
-                           gst_buffer_get_video_overlay_composition_meta(carrier.get())->overlay);
-                     }),
-                     nullptr);
+    draw_white(pipeline);
     pipeline.set_state(GST_STATE_PLAYING);
     const SamplePtr sample = pipeline.pull();
     in_context(element, [&, is_attached = attaches] {
@@ -143,6 +167,122 @@ CASE(upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur) {
       check_equal(picture_of(sample).at(0, 14, 6), is_attached ? 0 : 255);
     });
   }
+}
+
+CASE(drawn_in_every_format_as_the_mixer_would) {
+  const Picture logo = Picture::noise("BGRA", {21, 13}, 2);
+  for (const char* format : all_formats()) {
+    const Picture in = Picture::noise(format, {62, 39}, 3, true);
+    Rig rig("cudaoverlaycompositor",
+            {.cuda_in = in.peak() == 255, .cuda_out = in.peak() == 255, .pinned = on_gpu()});
+    for (const Rect place : {Rect{5, 7, 21, 13}, {-9, 20, 90, 30}}) {
+      const OverlayPtr overlay = overlay_of(logo, place);
+      gst_video_overlay_rectangle_set_global_alpha(overlay.get(), 0.75);
+      const Picture expected =
+          mix("", {{in}, {logo, placed_at(place) + "alpha=0.75"}}, "width=62,height=39");
+      Reference reference = exactly(expected);
+      reference.tolerance = in.peak() == 0xFFFF ? 16 : 1;
+      in_context(format + placed_at(place),
+                 [&] { check_matches(drawn(rig, in, overlay), reference); });
+    }
+  }
+}
+
+CASE(drawn_in_place_unless_the_frame_is_shared) {
+  const Picture black = Picture::flat("NV12", kSampleSize, {16, 128, 128});
+  Rig rig("cudaoverlaycompositor");
+  rig.process(black);  // from which it learns that downstream reads padded frames
+  for (const bool is_shared : {false, true}) {
+    BufferPtr buffer = rig.buffer_for(black);
+    add_white_overlay(buffer.get(), {12, 6, 24, 8});
+    const GstBuffer* sent = buffer.get();
+    const BufferPtr kept = is_shared ? gst::share(buffer.get()) : nullptr;
+    const BufferPtr out = rig.process(std::move(buffer));
+    check_equal(out.get() != sent, is_shared);
+    check_equal(overlays_of(out.get()), "");
+    check_equal(std::vector{rig.read(out).at(0, 11, 6), rig.read(out).at(0, 12, 6)}, {16, 235});
+    check(!is_shared || (rig.read(kept) == black && !overlays_of(kept.get()).empty()),
+          "a shared buffer was changed");
+  }
+}
+
+CASE(premultiplied_yuv_and_hdr_overlays_give_their_known_values) {
+  const auto colour_of = [](const Picture& under, const std::string& fields, const Picture& logo,
+                            GstVideoOverlayFormatFlags flags = GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE) {
+    Rig rig("cudaoverlaycompositor", {fields});
+    const Picture out = drawn(rig, under, overlay_of(logo, {0, 0, 8, 8}, flags));
+    return std::vector{out.at(0, 2, 2), out.at(1, 2, 2), out.at(2, 2, 2)};
+  };
+  const Picture grey = Picture::flat("RGBx", kSampleSize, {100, 100, 100});
+  check_near(colour_of(grey, "", Picture::flat("BGRA", {8, 8}, {100, 0, 50, 128}),
+                       GST_VIDEO_OVERLAY_FORMAT_FLAG_PREMULTIPLIED_ALPHA),
+             {150, 50, 100});
+  check_near(colour_of(grey, "", Picture::flat("AYUV", {8, 8}, {63, 102, 240, 255})), {255, 0, 0});
+  const Picture deep = Picture::flat("P010_10LE", kSampleSize, {64, 512, 512});
+  check_near(colour_of(deep, "colorimetry=bt2100-pq", white({8, 8})), {573, 512, 512});
+  check_near(
+      colour_of(deep, "colorimetry=bt2100-pq", Picture::flat("BGRA", {3, 3}, {255, 0, 0, 255})),
+      {392, 438, 608});
+}
+
+CASE(a_rectangle_is_uploaded_only_when_its_pixels_change) {
+  const Picture black = Picture::flat("RGBx", kSampleSize, {0, 0, 0});
+  Rig rig("cudaoverlaycompositor");
+  const auto steps_for = [&](int grey, int x) {
+    const Log log;
+    const Picture logo = Picture::flat("BGRA", {4, 4}, {grey, grey, grey, 255});
+    check_equal(drawn(rig, black, overlay_of(logo, {x, 0, 4, 4})).at(0, x + 3, 3), grey);
+    const size_t start = log.text().find("steps: ");
+    return start == std::string::npos ? "the same" : log.text().substr(start);
+  };
+  check_contains(steps_for(50, 0), "upload an overlay");
+  check(steps_for(50, 0).starts_with("steps: blend"),
+        "an unchanged overlay took more than a blend");
+  const std::string moved = steps_for(50, 9);
+  check(moved.starts_with("steps: ") && moved.find("upload") == std::string::npos, moved);
+  check_contains(steps_for(60, 9), "upload an overlay");
+}
+
+// Its chroma is that of one pixel of each block, and ours their mean, so colour is compared in
+// 4:4:4.
+CASE_NEEDING(Text, text_is_what_textoverlay_draws_by_itself) {
+  for (const char* format : {"BGRx", "RGBA", "Y444", "NV12"}) {
+    const auto text = [&](const char* then) {
+      return Pipeline(concat("videotestsrc num-buffers=1 pattern=",
+                             format[0] == 'N' ? "gradient" : "smpte75",
+                             " ! video/x-raw,width=320,height=240,colorimetry=",
+                             format[1] == 'G' ? "sRGB" : "bt709", ",format=", format,
+                             " ! textoverlay text=\"Two<i>\nlines</i>\" font-desc=\"Sans 40\" "
+                             "valignment=center ! ",
+                             then, " video/x-raw ! appsink name=out"))
+          .frames()
+          .at(0);
+    };
+    const Picture theirs = text("");
+    Reference reference = exactly(theirs);
+    reference.tolerance = 3;
+    const Log log;
+    in_context(format, [&] { check_matches(text("cudaoverlaycompositor !"), reference); });
+    check_contains(log.text(), "blend");
+  }
+}
+
+CASE_NEEDING(Media, overlays_are_drawn_on_a_decoders_frames_where_they_lie) {
+  Pipeline pipeline(concat("filesrc location=", media_path("car-detection.mp4"),
+                           " ! qtdemux ! h264parse ! ", on_gpu() ? "nvh264dec" : "avdec_h264",
+                           " ! overlaycomposition name=text ! cudaoverlaycompositor ! video/x-raw",
+                           on_gpu() ? "(memory:CUDAMemory)" : "",
+                           " ! appsink name=out sync=false max-buffers=2"));
+  draw_white(pipeline);
+  const Log log;
+  pipeline.set_state(GST_STATE_PLAYING);
+  int frames = 0;
+  for (; const SamplePtr sample = pipeline.pull(); ++frames) {
+    if (frames % 50 == 0) check_equal(picture_of(sample).at(0, 14, 6), 235);
+  }
+  check_equal(frames, 377);
+  check_contains(log.text(), "blend");
+  check(log.text().find("download") == std::string::npos, log.text());
 }
 
 CASE(an_overlay_that_reaches_a_blur_is_drawn_and_then_hidden) {

@@ -33,7 +33,8 @@ void read_properties(const std::string& page, std::map<std::string, Documented>&
   check(file.is_open(), "there is no docs/", page, ".md in $CUDAFX_SOURCE");
   bool in_table = false;
   for (std::string line; std::getline(file, line);) {
-    in_table = line.starts_with("| Property |") || (in_table && line.starts_with('|'));
+    in_table = line.starts_with("| Property |") || line.starts_with("| Pad property |") ||
+               (in_table && line.starts_with('|'));
     if (!in_table || !line.starts_with("| `")) continue;
     std::istringstream cells(line);
     std::array<std::string, 4> cell;
@@ -43,7 +44,7 @@ void read_properties(const std::string& page, std::map<std::string, Documented>&
   }
 }
 
-void check_documented(GstElement* element, GParamSpec* spec, const Documented& row) {
+void check_documented(gpointer element, GParamSpec* spec, const Documented& row) {
   std::string documented;
   if (G_IS_PARAM_SPEC_STRING(spec)) {
     check(row.default_value == "none" || row.default_value == "all",
@@ -72,10 +73,15 @@ CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
     if (tested.touches_pixels()) read_properties("common", rows);
     read_properties(tested.element, rows);
     const ObjectPtr<GstElement> element = parse_launch(tested.element);
-    for (GParamSpec* spec : own_properties(element.get())) {
-      const auto row = rows.extract(spec->name);
-      check(!row.empty(), spec->name, " is not documented");
-      in_context(spec->name, [&] { check_documented(element.get(), spec, row.mapped()); });
+    const ObjectPtr<GstPad> pad(
+        tested.is_transform() ? nullptr : gst_element_request_pad_simple(element.get(), "sink_%u"));
+    for (gpointer owner : std::array<gpointer, 2>{element.get(), pad.get()}) {
+      for (GParamSpec* spec :
+           owner != nullptr ? own_properties(owner) : std::vector<GParamSpec*>()) {
+        const auto row = rows.extract(spec->name);
+        check(!row.empty(), spec->name, " is not documented");
+        in_context(spec->name, [&] { check_documented(owner, spec, row.mapped()); });
+      }
     }
     for (const auto& [name, row] : rows) check(false, name, " is documented, but doesn't exist");
   });

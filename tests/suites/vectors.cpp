@@ -2,7 +2,7 @@
 
 #include <hwy/targets.h>
 
-#include "support/rig.h"
+#include "support/mix.h"
 
 namespace cudafx::test {
 
@@ -57,6 +57,19 @@ CASE_NEEDING(Cpu, converting_light) {
     for (const auto& [from, to] : {std::pair{kPq, kHlg}, {kHlg, {}}, {{}, kPq}})
       check_reformat(in, {"GBR_10LE", in.size(), "bicubic", {.light = from}, {.light = to}});
   });
+}
+
+CASE_NEEDING(Cpu, blending) {
+  for (const char* format : {"NV12", "RGBA", "P010_10LE"}) {
+    const auto faded = [&] {
+      return mix("", {{Picture::noise(format, {300, 20}, 5)},
+                      {Picture::noise(format, {280, 10}, 6), "xpos=6 ypos=4 alpha=0.3"}});
+    };
+    const Picture on_the_best_target = faded();
+    Reference reference = exactly(on_the_best_target);
+    reference.tolerance = 1;
+    on_every_target([&] { check_matches(faded(), reference); });
+  }
 }
 
 CASE_NEEDING(Cpu, fixed_point_holds_at_the_ends_of_its_range) {

@@ -17,6 +17,10 @@ std::string no_setting(Size /*in*/) {
   return "";
 }
 
+void check_unchanged(const Picture& in, const Picture& out) {
+  check_matches(out, exactly(in));
+}
+
 std::vector<ElementCase> element_cases() {
   return {
       {"cudablur", "", anything,
@@ -69,8 +73,9 @@ std::vector<ElementCase> element_cases() {
            check_matches(out.crop({left, 0, width, height}), exactly(in), 9);
        },
        no_setting, "10,5", "layout=left"},
-      {"cudaviewmux", "", anything,
-       [](const Picture& in, const Picture& out) { check_matches(out, exactly(in)); }},
+      {"cudaviewmux", "", anything, check_unchanged},
+      {"cudavideomixer", "sink_0::operator=source", anything, check_unchanged},
+      {"cudaoverlaycompositor", "", anything, check_unchanged},
       {"cudaseamcarve", "mode=exact", anything,
        [](const Picture& in, const Picture& out) {
          const Picture expected = carved(in, {greater(in.size().width - 1, 1), in.size().height});
@@ -88,7 +93,7 @@ std::vector<ElementCase> element_cases() {
 std::vector<std::string> ElementCase::formats() const {
   const ObjectPtr<GstElement> instance = parse_launch(element);
   const CapsPtr caps(gst_pad_template_get_caps(
-      gst_element_get_pad_template(instance.get(), touches_pixels() ? "sink" : "sink_%u")));
+      gst_element_get_pad_template(instance.get(), is_transform() ? "sink" : "sink_%u")));
   const GValue* list = gst_structure_get_value(
       gst_caps_get_structure(caps.get(), gst_caps_get_size(caps.get()) - 1), "format");
   std::vector<std::string> names(gst_value_list_get_size(list));
@@ -120,7 +125,7 @@ void for_each_element(const std::function<void(const ElementCase&)>& work) {
 
 void for_each_transform(const std::function<void(const ElementCase&)>& work) {
   for_each_element([&](const ElementCase& tested) {
-    if (tested.touches_pixels()) work(tested);
+    if (tested.is_transform()) work(tested);
   });
 }
 

@@ -21,8 +21,9 @@ struct ElementCase {
   // Settings with which it changes nothing, if there are any.
   std::string idle{};
 
-  // cudaviewmux doesn't. It has no back end, and pushes from a thread of its own.
   bool touches_pixels() const { return element != "cudaviewmux"; }
+  // The others have request pads, and push from a thread of their own.
+  bool is_transform() const { return touches_pixels() && element != "cudavideomixer"; }
   std::string description(Size in = kSampleSize) const {
     return element + ' ' + settings + ' ' + setting_for(in);
   }
@@ -39,7 +40,7 @@ struct ElementCase {
 // Runs `work` on each element of the plugin, naming it in any failure. Fails if one has no
 // ElementCase.
 void for_each_element(const std::function<void(const ElementCase&)>& work);
-// The same, for those that touch pixels.
+// The same, for the transforms.
 void for_each_transform(const std::function<void(const ElementCase&)>& work);
 
 }  // namespace cudafx::test

@@ -71,6 +71,7 @@ const char* lack_for(const Case& test) {
   if (test.needs == Needs::Hevc &&
       !(has_element("x265enc") && has_element(running_on_gpu ? "nvh265dec" : "avdec_h265")))
     return "HEVC encoder and decoder";
+  if (test.needs == Needs::Text && !has_element("textoverlay")) return "textoverlay";
   if (test.needs == Needs::Python) {
     const std::string minor = Folder().run(
         "/usr/bin/python3 -W ignore -c 'from gi.repository import Gst; print(Gst.version()[1])' || "
@@ -95,7 +96,8 @@ void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tal
       return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
     };
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
-        test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && test.needs == Needs::Python) ||
+        test.needs == (gpu ? Needs::Cpu : Needs::Gpu) ||
+        (gpu && (test.needs == Needs::Python || test.needs == Needs::Text)) ||
         (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
         (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
         (test.needs == Needs::Time) != soak)

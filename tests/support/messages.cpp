@@ -65,9 +65,9 @@ ObjectPtr<GstElement> parse_launch(const std::string& description) {
   return ObjectPtr<GstElement>(GST_ELEMENT_CAST(gst_object_ref_sink(element)));
 }
 
-std::vector<GParamSpec*> own_properties(GstElement* element) {
+std::vector<GParamSpec*> own_properties(gpointer object) {
   guint count = 0;
-  GParamSpec** all = g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
+  GParamSpec** all = g_object_class_list_properties(G_OBJECT_GET_CLASS(object), &count);
   std::vector<GParamSpec*> own(all, all + count);
   g_free(all);
   std::erase_if(own, [](const GParamSpec* spec) {
@@ -76,18 +76,18 @@ std::vector<GParamSpec*> own_properties(GstElement* element) {
   return own;
 }
 
-void set_properties(GstElement* element, const std::string& settings) {
+void set_properties(gpointer object, const std::string& settings) {
   std::istringstream words(settings);
   for (std::string word; words >> word;) {
     const size_t equals = word.find('=');
-    gst_util_set_object_arg(G_OBJECT(element), word.substr(0, equals).c_str(),
+    gst_util_set_object_arg(G_OBJECT(object), word.substr(0, equals).c_str(),
                             word.substr(equals + 1).c_str());
   }
 }
 
-std::string property_of(GstElement* element, const char* name) {
+std::string property_of(gpointer object, const char* name) {
   GValue value = G_VALUE_INIT;
-  g_object_get_property(G_OBJECT(element), name, &value);
+  g_object_get_property(G_OBJECT(object), name, &value);
   std::string text = text_of(&value);
   g_value_unset(&value);
   return text;

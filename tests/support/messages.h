@@ -45,11 +45,11 @@ class Log {
 };
 
 ObjectPtr<GstElement> parse_launch(const std::string& description);
-// Those that the element's type or the plugin's base class adds to GStreamer's own.
-std::vector<GParamSpec*> own_properties(GstElement* element);
+// Those that an element's or a pad's type or the plugin's base class adds to GStreamer's own.
+std::vector<GParamSpec*> own_properties(gpointer object);
 // From a list of "name=value".
-void set_properties(GstElement* element, const std::string& settings);
-std::string property_of(GstElement* element, const char* name);
+void set_properties(gpointer object, const std::string& settings);
+std::string property_of(gpointer object, const char* name);
 // Empty if there is no such field.
 std::string field_of(const GstCaps* caps, const char* name);
 

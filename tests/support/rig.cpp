@@ -1,7 +1,6 @@
 #include "support/rig.h"
 
 namespace cudafx::test {
-namespace {
 
 CapsPtr parse_caps(const std::string& text, bool in_cuda_memory) {
   CapsPtr caps(gst_caps_from_string(text.c_str()));
@@ -15,7 +14,28 @@ bool is_cuda(const GstCaps* caps) {
   return gst_caps_features_contains(gst_caps_get_features(caps, 0), "memory:CUDAMemory");
 }
 
-}  // namespace
+void answer_allocation(GstPad* sink, Route& answers) {
+  gst_pad_add_probe(
+      sink, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+      [](GstPad*, GstPadProbeInfo* info, gpointer data) {
+        GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
+        if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+        Route& route = *static_cast<Route*>(data);
+        ++route.allocation_queries;
+        if (!route.downstream_has_pool) return GST_PAD_PROBE_HANDLED;
+        GstCaps* caps = nullptr;
+        gst_query_parse_allocation(query, &caps, nullptr);
+        gst_query_add_allocation_pool(
+            query,
+            new_guarded_pool(route.padding, is_cuda(caps) ? shared_gpu_context() : nullptr,
+                             route.pinned)
+                .get(),
+            0, 0, 0);
+        gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+        return GST_PAD_PROBE_HANDLED;
+      },
+      &answers, nullptr);
+}
 
 Rig::Rig(const std::string& description, Route route) : route_(std::move(route)) {
   const ObjectPtr<GstElement> element = parse_launch(description);
@@ -24,31 +44,13 @@ Rig::Rig(const std::string& description, Route route) : route_(std::move(route))
   gst_element_set_bus(element.get(), messages_.bus());
   if (on_gpu()) gst_element_set_context(element.get(), shared_gpu_context());
   harness_ = gst_harness_new_with_element(element.get(), "sink", "src");
-  gst_pad_add_probe(harness_->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, answer_allocation, this,
-                    nullptr);
+  answer_allocation(harness_->sinkpad, route_);
   ask_for(route_.out_fields);
   check_equal(property_of(element.get(), "active-backend"), backend_name());
 }
 
 Rig::~Rig() {
   gst_harness_teardown(harness_);
-}
-
-GstPadProbeReturn Rig::answer_allocation(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer self) {
-  GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
-  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
-  ++static_cast<Rig*>(self)->allocation_queries_;
-  const Route& route = static_cast<Rig*>(self)->route_;
-  if (!route.downstream_has_pool) return GST_PAD_PROBE_HANDLED;
-  GstCaps* caps = nullptr;
-  gst_query_parse_allocation(query, &caps, nullptr);
-  gst_query_add_allocation_pool(
-      query,
-      new_guarded_pool(route.padding, is_cuda(caps) ? shared_gpu_context() : nullptr, route.pinned)
-          .get(),
-      0, 0, 0);
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  return GST_PAD_PROBE_HANDLED;
 }
 
 void Rig::ask_for(const std::string& out_fields) {
@@ -59,6 +61,7 @@ void Rig::ask_for(const std::string& out_fields) {
 }
 
 void Rig::reroute(Route route) {
+  route.allocation_queries = route_.allocation_queries;
   route_ = std::move(route);
   ask_for(route_.out_fields);
 }

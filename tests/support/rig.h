@@ -19,7 +19,13 @@ struct Route {
   bool cuda_out = true;
   bool pinned = false;              // for the sides in system memory
   bool downstream_has_pool = true;  // if not, it doesn't take video metadata either
+  int allocation_queries = 0;       // so far
 };
+
+CapsPtr parse_caps(const std::string& text, bool in_cuda_memory);
+bool is_cuda(const GstCaps* caps);
+// Makes a sink pad offer a guarded pool, as the route says at the time.
+void answer_allocation(GstPad* sink, Route& answers);
 
 class Rig {
  public:
@@ -59,13 +65,12 @@ class Rig {
   // Where a pointer at this point of the output arrives upstream, as "x,y".
   std::string source_of(double x, double y);
 
-  int allocation_queries() const { return allocation_queries_; }
+  int allocation_queries() const { return route_.allocation_queries; }
   GstElement* element() const { return harness_->element; }
   GstHarness* harness() const { return harness_; }
   Messages& messages() { return messages_; }
 
  private:
-  static GstPadProbeReturn answer_allocation(GstPad* pad, GstPadProbeInfo* info, gpointer self);
   void start_segment();
 
   Route route_;
@@ -73,7 +78,6 @@ class Rig {
   GstHarness* harness_ = nullptr;
   std::string in_caps_;
   GstClockTime frames_ = 0;
-  int allocation_queries_ = 0;
 };
 
 inline Picture process(const std::string& description, const Picture& picture,

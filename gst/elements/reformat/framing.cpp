@@ -19,8 +19,7 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
   const Packing packing = plan.views.packing;
   for (int eye = 0; eye < eye_count(packing); ++eye) {
     const Rect all = eye_rect(visible.size(), packing, eye);
-    if (int64_t{crop.left} + crop.right >= all.width ||
-        int64_t{crop.top} + crop.bottom >= all.height) {
+    if (!crop.leave_anything_of(all.size())) {
       throw Error(Cause::Input, "crop-left=", crop.left, " crop-right=", crop.right,
                   " crop-top=", crop.top, " crop-bottom=", crop.bottom, " leave nothing of ",
                   packing == Packing::Mono ? "" : "an eye of ", all.size());

@@ -3,6 +3,7 @@
 
 #include "reformat/reformat.h"
 #include "runtime/plan.h"
+#include "runtime/property.h"
 
 namespace cudafx::gst {
 
@@ -11,7 +12,36 @@ struct Margins {
   int right = 0;
   int top = 0;
   int bottom = 0;
+
+  bool leave_anything_of(Size size) const {
+    return int64_t{left} + right < size.width && int64_t{top} + bottom < size.height;
+  }
 };
+
+template <class Settings>
+Property method_property(Method Settings::* member) {
+  return choice(
+      {"method", "Method", "The filter, which widens when shrinking so that nothing aliases"},
+      member, "GstCudaFxMethod",
+      {{Method::Nearest, "nearest", "The nearest sample"},
+       {Method::Bilinear, "bilinear", "Bilinear"},
+       {Method::Bicubic, "bicubic", "Catmull-Rom"},
+       {Method::Lanczos, "lanczos", "Lanczos, with three lobes"},
+       {Method::Area, "area", "The mean of the area that a sample covers"}});
+}
+
+// The four of a struct that has them as members.
+template <class Settings>
+void add_crop_properties(std::vector<Property>& properties) {
+  for (const auto& [name, nick, side] : {std::tuple{"crop-left", "Crop left", &Settings::crop_left},
+                                         {"crop-right", "Crop right", &Settings::crop_right},
+                                         {"crop-top", "Crop top", &Settings::crop_top},
+                                         {"crop-bottom", "Crop bottom", &Settings::crop_bottom}}) {
+    properties.push_back(
+        number({name, nick, "Input pixels to cut off this side, before all else", Affects::Plan},
+               side, 0, G_MAXINT));
+  }
+}
 
 Orientation orientation_of(GstVideoOrientationMethod method);
 

@@ -27,19 +27,8 @@ struct Settings {
 };
 
 std::vector<Property> properties() {
-  const auto crop = [](const char* name, const char* nick, int Settings::* side) {
-    return number({name, nick, "Input pixels to cut off this side, before all else", Affects::Plan},
-                  side, 0, G_MAXINT);
-  };
-  return {
-      choice(
-          {"method", "Method", "The filter, which widens when shrinking so that nothing aliases"},
-          &Settings::method, "GstCudaFxMethod",
-          {{Method::Nearest, "nearest", "The nearest sample"},
-           {Method::Bilinear, "bilinear", "Bilinear"},
-           {Method::Bicubic, "bicubic", "Catmull-Rom"},
-           {Method::Lanczos, "lanczos", "Lanczos, with three lobes"},
-           {Method::Area, "area", "The mean of the area that a sample covers"}}),
+  std::vector<Property> all{
+      method_property(&Settings::method),
       toggle(
           {"add-borders", "Add borders",
            "Where downstream fixes another shape, fit the picture inside it rather than stretch it",
@@ -55,10 +44,6 @@ std::vector<Property> properties() {
               {BorderStyle::Blur, "blur", "The picture itself, enlarged and blurred"}}),
       colour({"border-color", "Border colour", "The colour of the borders, as 0xAARRGGBB"},
              &Settings::border_color),
-      crop("crop-left", "Crop left", &Settings::crop_left),
-      crop("crop-right", "Crop right", &Settings::crop_right),
-      crop("crop-top", "Crop top", &Settings::crop_top),
-      crop("crop-bottom", "Crop bottom", &Settings::crop_bottom),
       choice({"video-direction", "Video direction",
               "How to turn or mirror the cropped picture; auto follows the orientation tag",
               Affects::Plan},
@@ -81,6 +66,8 @@ std::vector<Property> properties() {
               "The brightest light of a PQ input in cd/m2, or 0 to take it from the caps"},
              &Settings::source_peak, 0, kPqPeak),
   };
+  add_crop_properties<Settings>(all);
+  return all;
 }
 
 // What a plan's caps were chosen for.

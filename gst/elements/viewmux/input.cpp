@@ -1,11 +1,11 @@
 #include "elements/viewmux/input.h"
 
-#include <cstring>
 #include <utility>
 
 #include "core/error.h"
 #include "meta/metadata.h"
 #include "runtime/mapping.h"
+#include "runtime/request_pads.h"
 
 struct GstCudaFxViewMuxPad {
   GstAggregatorPad parent;
@@ -34,14 +34,6 @@ static void gst_cudafx_view_mux_pad_init(GstCudaFxViewMuxPad* self) {
 }
 
 namespace cudafx::gst {
-namespace {
-
-// The aggregator turns gap events into empty buffers.
-bool is_gap(GstBuffer* buffer) {
-  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
-}
-
-}  // namespace
 
 GType Input::pad_type() {
   return gst_cudafx_view_mux_pad_get_type();
@@ -52,7 +44,7 @@ Input& Input::of(void* pad) {
 }
 
 uint64_t Input::number() const {
-  return g_ascii_strtoull(GST_OBJECT_NAME(pad_) + std::strlen("sink_"), nullptr, 10);
+  return number_of(GST_PAD_CAST(pad_));
 }
 
 void Input::set_caps(GstCaps* caps) {

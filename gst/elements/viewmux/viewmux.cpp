@@ -4,6 +4,7 @@
 #include "elements/elements.h"
 #include "elements/viewmux/scheduler.h"
 #include "runtime/report.h"
+#include "runtime/request_pads.h"
 
 struct GstCudaFxViewMux {
   GstAggregator parent;
@@ -39,9 +40,7 @@ void answer_caps(GstAggregator* self, GstPad* pad, GstQuery* query) {
   }
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
-  if (filter != nullptr)
-    caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
-  gst_query_set_caps_result(query, caps.get());
+  gst_query_set_caps_result(query, within(filter, std::move(caps)).get());
 }
 
 gboolean sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
@@ -118,13 +117,7 @@ void init_class(GstAggregatorClass* klass) {
   gst_element_class_set_static_metadata(
       element_class, "View multiplexer", "Muxer/Video",
       "Matches video streams by time and interleaves them for cudacomposite", kAuthor);
-  const CapsPtr caps = template_caps(kAllFormats, false);
-  gst_element_class_add_pad_template(
-      element_class, gst_pad_template_new_with_gtype("sink_%u", GST_PAD_SINK, GST_PAD_REQUEST,
-                                                     caps.get(), Input::pad_type()));
-  gst_element_class_add_pad_template(
-      element_class, gst_pad_template_new_with_gtype("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get(),
-                                                     GST_TYPE_AGGREGATOR_PAD));
+  add_aggregator_pads(element_class, Input::pad_type());
 
   // Left alone, the property says "zero", yet the output starts with the first frame.
   G_OBJECT_CLASS(klass)->notify = [](GObject* self, GParamSpec* spec) {

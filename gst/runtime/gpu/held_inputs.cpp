@@ -1,5 +1,6 @@
 #include "runtime/gpu/held_inputs.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace cudafx::gst {
@@ -15,7 +16,8 @@ size_t frames_to_spare(const std::vector<BufferPtr>& buffers) {
     const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
     guint most = 0;
     gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
-    if (most > 0) frames = lesser(frames, greater<size_t>(most / buffers.size(), 1) - 1);
+    const size_t each_frame = std::ranges::count(buffers, buffer->pool, &GstBuffer::pool);
+    if (most > 0) frames = lesser(frames, greater<size_t>(most / each_frame, 1) - 1);
   }
   return frames;
 }

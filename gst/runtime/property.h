@@ -3,17 +3,28 @@
 
 #include <functional>
 #include <initializer_list>
+#include <vector>
 
 #include "runtime/handles.h"
-#include "transform/filter.h"
+#include "runtime/settings.h"
 
 namespace cudafx::gst {
 
 struct Property {
   GParamSpec* spec = nullptr;
-  std::function<void(Filter&, const GValue*)> set;
-  std::function<void(const Filter&, GValue*)> get;
+  std::function<void(AnySettable&, const GValue*)> set;
+  std::function<void(const AnySettable&, GValue*)> get;
 };
+
+// With ids from `first_id` on.
+void install_properties(GObjectClass* klass, const std::vector<Property>& properties,
+                        guint first_id);
+
+struct NoSettings {};
+
+inline std::vector<Property> no_properties() {
+  return {};
+}
 
 enum class Affects : uint8_t {
   Pixels,
@@ -55,15 +66,15 @@ inline GParamFlags flags_of(const About& about, bool numeric) {
 
 template <class Settings, class T, class Read, class Write>
 Property bind(GParamSpec* spec, const About& about, T Settings::* member, Read read, Write write) {
-  return {
-      spec,
-      [=, affects_plan = about.affects != Affects::Pixels](Filter& filter, const GValue* value) {
-        static_cast<FilterWith<Settings>&>(filter).request(member, static_cast<T>(read(value)),
-                                                           affects_plan);
-      },
-      [=](const Filter& filter, GValue* value) {
-        write(value, static_cast<const FilterWith<Settings>&>(filter).requested().*member);
-      }};
+  return {spec,
+          [=, affects_plan = about.affects != Affects::Pixels](AnySettable& owner,
+                                                               const GValue* value) {
+            static_cast<Settable<Settings>&>(owner).request(member, static_cast<T>(read(value)),
+                                                            affects_plan);
+          },
+          [=](const AnySettable& owner, GValue* value) {
+            write(value, static_cast<const Settable<Settings>&>(owner).requested().*member);
+          }};
 }
 
 }  // namespace detail

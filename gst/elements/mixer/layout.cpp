@@ -1,0 +1,180 @@
+#include "elements/mixer/layout.h"
+
+#include <algorithm>
+
+#include "elements/reformat/framing.h"
+#include "runtime/colour_caps.h"
+#include "runtime/mapping.h"
+
+namespace cudafx::gst {
+namespace {
+
+// Of a layer. Sums of two still fit an int.
+constexpr int kLongestSide = 1'070'000'000;
+
+// One feed's cropped picture.
+class Source {
+ public:
+  explicit Source(const Feed& feed) : settings_(feed.settings) {
+    plan_.in = *feed.video;
+    plan_.views = plan_.in.views();
+    const Rect visible =
+        feed.buffer ? visible_part(feed.buffer.get(), plan_.in) : Rect::of(plan_.in.size());
+    const Margins crop{settings_.crop_left, settings_.crop_right, settings_.crop_top,
+                       settings_.crop_bottom};
+    const Packing packing = plan_.views.packing;
+    if (crop.leave_anything_of(eye_rect(visible.size(), packing, eye_count(packing) - 1).size()))
+      framing_.emplace(plan_, visible, crop, Orientation{});
+  }
+
+  // Of the layer that its settings ask for. It may be empty.
+  Size size(const MixerSettings& mixer, Fraction out_aspect) const {
+    if (!framing_) return {};
+    const auto side = [&](int wanted, int own) {
+      return wanted < (mixer.zero_size_is_unscaled ? 1 : 0) ? own : lesser(wanted, kLongestSide);
+    };
+    const Size size{side(settings_.width, framing_->size().width),
+                    side(settings_.height, framing_->size().height)};
+    const Fraction aspect = plan_.in.pixel_aspect();
+    guint wide = 0;
+    guint high = 0;
+    if (settings_.sizing_policy != SizingPolicy::None || size.empty() || aspect == out_aspect ||
+        !gst_video_calculate_display_ratio(&wide, &high, size.width, size.height, aspect.numerator,
+                                           aspect.denominator, out_aspect.numerator,
+                                           out_aspect.denominator))
+      return size;
+    // Pixels of another shape change the same side as in compositor.
+    const auto scaled = [](int length, guint by, guint over) {
+      return static_cast<int>(
+          lesser<guint64>(gst_util_uint64_scale(length, by, over), kLongestSide));
+    };
+    if (size.height % wide != 0 && size.width % high == 0)
+      return {size.width, scaled(size.width, high, wide)};
+    return {scaled(size.height, wide, high), size.height};
+  }
+
+  // Each eye, within a rectangle of this size.
+  std::vector<Placement> place(Size size, Fit how, const Video& out) {
+    if (!framing_ || size.empty()) return {};
+    framing_->place(plan_, *out.format, size, out.pixel_aspect(), how);
+    return std::move(plan_.map.parts);
+  }
+
+ private:
+  const LayerSettings& settings_;
+  Plan plan_;
+  std::optional<Framing> framing_;  // unless the crop leaves nothing
+};
+
+// Cells meet on whole chroma samples.
+Rect cell_of(const MixerSettings& settings, std::span<const Feed> feeds, const Feed& feed,
+             const Video& out) {
+  const auto count = static_cast<int>(feeds.size());
+  const auto index = static_cast<int>(
+      std::ranges::count_if(feeds, [&](const Feed& other) { return other.number < feed.number; }));
+  const int columns =
+      settings.columns > 0 ? settings.columns : static_cast<int>(std::ceil(std::sqrt(count)));
+  const Size block = out.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&out.info));
+  const auto edge = [](int i, int cells, int side, int step) {
+    return i == cells ? side : lesser((2 * i * side / (cells * step) + 1) / 2 * step, side);
+  };
+  const auto x = [&](int i) { return edge(i, columns, out.info.width, block.width); };
+  const auto y = [&](int i) {
+    return edge(i, ceil_div(count, columns), out.info.height, block.height);
+  };
+  const int column = index % columns;
+  const int row = index / columns;
+  return Rect::between(x(column), y(row), x(column + 1), y(row + 1));
+}
+
+Fit fit_of(SizingPolicy policy, MixerLayout layout) {
+  if (policy == SizingPolicy::Cover) return Fit::Cover;
+  return policy == SizingPolicy::None && layout == MixerLayout::Manual ? Fit::Stretch : Fit::Inside;
+}
+
+void fix_size(const MixerSettings& settings, std::span<const Feed> feeds, const Video& model,
+              Fraction aspect, GstStructure* out) {
+  int64_t width = 0;
+  int64_t height = 0;
+  for (const Feed& feed : feeds) {
+    if (!feed.video || settings.layout == MixerLayout::Grid) continue;
+    const Size size = Source(feed).size(settings, aspect);
+    if (size.empty()) continue;
+    width = greater(width, int64_t{size.width} + greater(feed.settings.xpos, 0));
+    height = greater(height, int64_t{size.height} + greater(feed.settings.ypos, 0));
+  }
+  if (width == 0) std::tie(width, height) = std::pair{model.info.width, model.info.height};
+  for (const auto& [side, wanted] : {std::pair{"width", width}, {"height", height}}) {
+    const int allowed =
+        nearest_allowed(out, side, static_cast<int>(lesser<int64_t>(wanted, kMaxSide)));
+    if (wanted > kMaxSide && allowed == kMaxSide && !fixed_int(out, side)) {
+      throw Error(Cause::Input, "the layers need a frame of ", width, 'x', height,
+                  ", but no side may exceed ", kMaxSide, "; move them, or fix a size downstream");
+    }
+    try_set(out, side, allowed);
+  }
+}
+
+Fraction fix_nearest(GstStructure* out, const char* field, Fraction wanted) {
+  if (!try_set(out, field, wanted)) {
+    gst_structure_fixate_field_nearest_fraction(out, field, wanted.numerator, wanted.denominator);
+    gst_structure_get_fraction(out, field, &wanted.numerator, &wanted.denominator);
+  }
+  return wanted;
+}
+
+}  // namespace
+
+const Video* first_video_of(std::span<const Feed> feeds) {
+  const auto first = std::ranges::min_element(
+      feeds, {}, [](const Feed& feed) { return std::pair{!feed.video, feed.number}; });
+  return first != feeds.end() ? first->video.get() : nullptr;
+}
+
+void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, Plan& plan,
+                   GstStructure* out) {
+  Fraction rate{0, 1};
+  for (const Feed& feed : feeds) {
+    if (feed.video && feed.video->rate().value() > rate.value()) rate = feed.video->rate();
+  }
+  if (fix_nearest(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1}).numerator == 0)
+    throw Error(Cause::Input, "downstream wants framerate=0/1, but a mix has a fixed rate");
+  fix_size(settings, feeds, plan.in, fix_nearest(out, "pixel-aspect-ratio", {1, 1}), out);
+  require(out, "interlace-mode", gst_video_interlace_mode_to_string(plan.in.info.interlace_mode),
+          "the input");
+  plan.chooses_colour = true;
+  plan.loss = choose_colour(plan.in, out);
+}
+
+std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const Feed> feeds,
+                           const Video& out) {
+  std::vector<Layer> layers;
+  layers.reserve(feeds.size() + 1);
+  const Transfer out_transfer = out.colorimetry().light.transfer;
+  for (const Feed& feed : feeds) {
+    if (!feed.buffer) continue;
+    const LayerSettings& own = feed.settings;
+    Layer layer{feed.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
+    layer.picture.interlaced = feed.video->is_interlaced(feed.buffer.get());
+    if (const Transfer transfer = layer.picture.colorimetry.light.transfer;
+        transfer != out_transfer)
+      layer.resampling.source_peak =
+          transfer == Transfer::Pq ? feed.video->hdr_fields.peak().level : peak_of(transfer);
+
+    Source source(feed);
+    const Size size = source.size(settings, out.pixel_aspect());
+    // The corner is kept apart, since it and the size may add up to more than an int.
+    const Rect cell = settings.layout == MixerLayout::Grid
+                          ? cell_of(settings, feeds, feed, out)
+                          : Rect{own.xpos, own.ypos, size.width, size.height};
+    for (const Placement& eye :
+         source.place(cell.size(), fit_of(own.sizing_policy, settings.layout), out)) {
+      layer.placement = moved_into(out.size(), eye, cell.x, cell.y);
+      layer.placement.view = static_cast<int>(&feed - feeds.data());
+      layers.push_back(layer);
+    }
+  }
+  return layers;
+}
+
+}  // namespace cudafx::gst

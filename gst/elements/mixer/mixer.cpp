@@ -1,0 +1,179 @@
+#include "elements/mixer/mixer.h"
+
+#include <algorithm>
+
+#include "colour/paint.h"
+#include "meta/metadata.h"
+#include "picture/copy.h"
+#include "runtime/allocation.h"
+#include "runtime/output_choice.h"
+
+namespace cudafx::gst {
+
+void Mixer::start() {
+  forget_device_failure(element());
+  cancelled_ = false;
+  plan_.out = Video::of(GST_VIDEO_FORMAT_NV12, {320, 240});  // until any input has caps
+  set_backend(backend_choice_.open(cancelled_));
+}
+
+void Mixer::set_backend(std::shared_ptr<Backend> backend) {
+  if (backend_) {
+    backend_->use_device([this](Device&) {
+      tables_ = {};
+      checker_memory_ = {};
+      checker_ = {};
+    });
+  }
+  backend_choice_.set_active(backend.get());
+  std::shared_ptr<const Shown> shown;
+  {
+    const ObjectLock lock(self_);
+    backend_.swap(backend);
+    shown_.swap(shown);
+  }
+  g_object_notify(G_OBJECT(self_), "active-backend");
+}
+
+CapsPtr Mixer::sink_caps(GstPad* pad) const {
+  const CapsPtr all(gst_pad_get_pad_template_caps(pad));
+  return in_any_memory(
+      all.get(), [](GstStructure*) {}, all.get(), backend_choice_.offers_cuda_memory());
+}
+
+CapsPtr Mixer::choose_caps(GstCaps* allowed) {
+  latch();
+  const std::vector<Feed> feeds = MixerInput::feeds_of(element());
+  const Video* first = first_video_of(feeds);
+  Plan start;
+  start.in = first != nullptr ? *first : plan_.out;
+  start.in.in_cuda_memory = true;  // so that staying on the card outweighs another format
+  // `allowed` has passed through our own caps, which always name CUDA memory.
+  const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
+  auto [caps, plan] = choose_output(
+      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), feeds, tried, out); }, start,
+      allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
+  GST_INFO_OBJECT(self_, "to %" GST_PTR_FORMAT, caps.get());
+  plan_ = std::move(plan);
+  backend_->use_device([](Device& device) { device.release_scratch(); });
+  return std::move(caps);
+}
+
+void Mixer::decide_allocation(GstQuery* query) {
+  choose_pool(*backend_, plan_, query);
+}
+
+void Mixer::propose_allocation(GstQuery* query) {
+  offer_pool(*backend_, 2, query);  // the frame on show, and the next
+}
+
+GstFlowReturn Mixer::create_output_buffer(GstBuffer** output) {
+  BufferPtr buffer;
+  const GstFlowReturn flow =
+      acquire(*backend_, plan_.out, PoolPtr(gst_aggregator_get_buffer_pool(self_)).get(), buffer);
+  *output = buffer.release();
+  return flow;
+}
+
+GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
+  if (gst_object_has_active_control_bindings(GST_OBJECT_CAST(self_))) {
+    gst_object_sync_values(GST_OBJECT_CAST(self_),
+                           gst_segment_to_stream_time(&GST_AGGREGATOR_PAD(self_->srcpad)->segment,
+                                                      GST_FORMAT_TIME, GST_BUFFER_PTS(output)));
+  }
+  if (latch()) gst_pad_mark_reconfigure(self_->srcpad);
+  std::vector<Feed> feeds = MixerInput::feeds_of(element());
+  std::vector<Layer> layers = lay_out(settings(), feeds, plan_.out);
+  remove_hidden(layers);
+
+  // Only what shows is mapped, and the layers' views now count that.
+  auto shown = std::make_shared<Shown>();
+  std::vector<View> views;
+  std::vector<BufferPtr> buffers;
+  std::vector<Box> boxes;
+  for (Layer& layer : layers) {
+    if (Feed& feed = feeds[layer.placement.view]; feed.buffer) {
+      read_boxes(feed.buffer.get(), static_cast<int>(views.size()), boxes);
+      views.push_back({feed.buffer.get(), feed.video.get(), 0, feed.video->views().per_buffer});
+      buffers.push_back(std::move(feed.buffer));
+      shown->pads.push_back(std::move(feed.pad));
+    }
+    layer.placement.view = static_cast<int>(views.size()) - 1;
+    shown->map.parts.push_back(layer.placement);
+  }
+
+  const auto work = [&](Device& device, std::span<Picture> inputs, const Picture& frame) {
+    for (Layer& layer : layers) layer.picture.planes = inputs[layer.placement.view].planes;
+    draw(device, layers, frame);
+  };
+  try {
+    backend_->run(views, {output, &plan_.out}, {std::cref(work)});
+  } catch (const Cancelled&) {
+    return GST_FLOW_FLUSHING;
+  }
+  forget_device_failure(element());
+  step_log_.write(element(), backend_->trace());
+
+  plan_.map = shown->map;
+  move_positions(plan_, buffers, boxes, nullptr, output);
+  if (!buffers.empty()) {
+    constexpr guint kOfFields = guint{GST_VIDEO_BUFFER_FLAG_INTERLACED} | GST_VIDEO_BUFFER_FLAG_TFF;
+    GST_BUFFER_FLAG_SET(output, GST_BUFFER_FLAGS(buffers.front().get()) & kOfFields);
+  }
+  std::shared_ptr<const Shown> published = std::move(shown);
+  const ObjectLock lock(self_);
+  shown_.swap(published);
+  return GST_FLOW_OK;
+}
+
+void Mixer::draw(Device& device, std::vector<Layer>& layers, const Picture& frame) {
+  const Background background = settings().background;
+  if (background == Background::Checker) {
+    layers.insert(layers.begin(), checker_for(device, frame));
+    remove_hidden(layers);
+  }
+  tables_.start_frame();
+  compose(device, tables_, layers,
+          background == Background::White         ? 0xFFFFFFFF
+          : background == Background::Transparent ? 0
+                                                  : kOpaqueBlack,
+          frame);
+}
+
+// The same code values as compositor has.
+Layer Mixer::checker_for(Device& device, const Picture& frame) {
+  constexpr int kSide = 8;
+  const Size squares{ceil_div(frame.size.width, kSide), ceil_div(frame.size.height, kSide)};
+  if (checker_.size != squares) {
+    std::vector<uint8_t> greys(static_cast<size_t>(squares.width) * squares.height);
+    for (size_t i = 0; i < greys.size(); ++i)
+      greys[i] = (i % squares.width + i / squares.width) % 2 == 0 ? 80 : 160;
+    const Plane plane{greys.data(), squares.width, squares.width, squares.height, 1};
+    checker_ = upload(device, {&format_named("GRAY8"), squares, {plane}}, checker_memory_);
+  }
+  checker_.colorimetry.full_range = frame.colorimetry.full_range;
+  const Placement all{0, Rect::of(squares), {0, 0, kSide * squares.width, kSide * squares.height}};
+  return {checker_, moved_into(frame.size, all, 0, 0), {Method::Nearest}};
+}
+
+bool Mixer::answer_context(GstQuery* query) const {
+  const std::shared_ptr<const Backend> backend = locked_copy(self_, backend_);
+  return backend && backend->answer(query);
+}
+
+bool Mixer::navigate(MiniObjectPtr<GstEvent> event, Point point) const {
+  const std::shared_ptr<const Shown> shown = locked_copy(self_, shown_);
+  if (!shown) return false;
+  const auto& parts = shown->map.parts;
+  const auto part = std::find_if(parts.rbegin(), parts.rend(), [&](const Placement& tried) {
+    const Rect& to = tried.to;
+    return point.x >= to.x && point.x < to.right() && point.y >= to.y && point.y < to.bottom();
+  });
+  if (part == parts.rend()) return false;
+  point = CoordinateMap{{*part}}.source_of(point);
+  event.reset(gst_event_make_writable(event.release()));
+  gst_navigation_event_set_coordinates(event.get(), point.x, point.y);
+  return gst_pad_push_event(shown->pads[part->view].get(), event.release());
+}
+
+}  // namespace cudafx::gst

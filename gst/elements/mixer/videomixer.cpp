@@ -1,0 +1,241 @@
+// The GObject side of cudavideomixer.
+
+#include "elements/elements.h"
+#include "elements/mixer/mixer.h"
+#include "runtime/request_pads.h"
+
+struct GstCudaFxVideoMixer {
+  GstVideoAggregator parent;
+  cudafx::gst::Mixer* mixer;
+};
+
+struct GstCudaFxVideoMixerClass {
+  GstVideoAggregatorClass parent;
+};
+
+static void init_child_proxy(GstChildProxyInterface* proxy) {
+  proxy->get_children_count = [](GstChildProxy* self) -> guint {
+    return cudafx::gst::locked_copy(self, GST_ELEMENT_CAST(self)->numsinkpads);
+  };
+  proxy->get_child_by_index = [](GstChildProxy* self, guint index) {
+    const cudafx::gst::ObjectLock lock(self);
+    gpointer pad = g_list_nth_data(GST_ELEMENT_CAST(self)->sinkpads, index);
+    return static_cast<GObject*>(pad != nullptr ? gst_object_ref(pad) : nullptr);
+  };
+}
+
+G_DEFINE_TYPE_WITH_CODE(GstCudaFxVideoMixer, gst_cudafx_video_mixer, GST_TYPE_VIDEO_AGGREGATOR,
+                        G_IMPLEMENT_INTERFACE(GST_TYPE_CHILD_PROXY, init_child_proxy))
+
+namespace cudafx::gst {
+namespace {
+
+constexpr int kMostInputs = 256;
+constexpr guint kFirstOwnProperty = BackendChoice::kPropertyCount + 1;
+
+Mixer& mixer_of(void* self) {
+  return *static_cast<GstCudaFxVideoMixer*>(self)->mixer;
+}
+
+GstAggregatorClass* parent_class() {
+  return GST_AGGREGATOR_CLASS(gst_cudafx_video_mixer_parent_class);
+}
+
+const std::vector<Property>& properties() {
+  // A static type's class is never freed.
+  static const auto* all = new std::vector{
+      choice({"background", "Background", "What lies under all layers"}, &MixerSettings::background,
+             "GstCudaFxBackground",
+             {{Background::Checker, "checker", "Grey squares"},
+              {Background::Black, "black", "Black"},
+              {Background::White, "white", "White"},
+              {Background::Transparent, "transparent", "Nothing, or black if there is no alpha"}}),
+      choice({"layout", "Layout", "What places the layers", Affects::Caps}, &MixerSettings::layout,
+             "GstCudaFxMixerLayout",
+             {{MixerLayout::Manual, "manual", "Their pads' properties"},
+              {MixerLayout::Grid, "grid", "A cell for each pad, in the order of their numbers"}}),
+      number({"columns", "Columns", "Of the grid; 0 is the square root of the count, rounded up"},
+             &MixerSettings::columns, 0, kMostInputs),
+      toggle({"ignore-inactive-pads", "Ignore inactive pads",
+              "When live, don't wait for pads that have never had a buffer"},
+             &MixerSettings::ignore_inactive_pads),
+      toggle({"zero-size-is-unscaled", "Zero size is unscaled",
+              "Whether a pad's width or height of 0 is the input's, rather than an empty layer"},
+             &MixerSettings::zero_size_is_unscaled),
+  };
+  return *all;
+}
+
+void set_property(GObject* self, guint id, const GValue* value, GParamSpec* spec) {
+  Mixer& mixer = mixer_of(self);
+  guard(self, [&] {
+    if (id < kFirstOwnProperty) return mixer.backend_choice().set_property(id, value, spec);
+    properties()[id - kFirstOwnProperty].set(mixer, value);
+    gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self),
+                                            mixer.requested().ignore_inactive_pads);
+  });
+}
+
+void get_property(GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
+  if (id < kFirstOwnProperty) return mixer_of(self).backend_choice().get_property(id, value);
+  properties()[id - kFirstOwnProperty].get(mixer_of(self), value);
+}
+
+bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
+  Mixer& mixer = mixer_of(self);
+  const GstQueryType type = GST_QUERY_TYPE(query);
+  GstCaps* asked = nullptr;
+  if (type == GST_QUERY_CAPS) {
+    gst_query_parse_caps(query, &asked);
+    gst_query_set_caps_result(query, within(asked, mixer.sink_caps(GST_PAD_CAST(pad))).get());
+    return true;
+  }
+  if (type == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_parse_accept_caps(query, &asked);
+    gst_query_set_accept_caps_result(
+        query, gst_caps_is_subset(asked, mixer.sink_caps(GST_PAD_CAST(pad)).get()));
+    return true;
+  }
+  // Both mean that upstream wants its buffers back.
+  if (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION) mixer.drain();
+  return (type == GST_QUERY_CONTEXT && mixer.answer_context(query)) ||
+         parent_class()->sink_query(self, pad, query);
+}
+
+bool sink_event(GstAggregator* self, GstAggregatorPad* pad, MiniObjectPtr<GstEvent> event) {
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) mixer_of(self).drain();
+  if (GST_EVENT_TYPE(event.get()) != GST_EVENT_CAPS)
+    return parent_class()->sink_event(self, pad, event.release());
+  GstCaps* caps = nullptr;
+  gst_event_parse_caps(event.get(), &caps);
+  MixerInput::of(pad).announce_caps(caps);
+  if (parent_class()->sink_event(self, pad, event.release())) return true;
+  throw Error(Cause::Input, GST_OBJECT_NAME(pad),
+              " differs from the mix in its interlace-mode; deinterlace the inputs first");
+}
+
+bool src_event(GstAggregator* self, MiniObjectPtr<GstEvent> event) {
+  Point point;
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_NAVIGATION &&
+      gst_navigation_event_get_coordinates(event.get(), &point.x, &point.y))
+    return mixer_of(self).navigate(std::move(event), point);
+  return parent_class()->src_event(self, event.release());
+}
+
+GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
+                    const GstCaps* caps) {
+  if (locked_copy(self, self->numsinkpads) >= kMostInputs) {
+    guard(self, [&] {
+      post_warning(self, concat("input ", kMostInputs + 1, " is refused: a mixer takes up to ",
+                                kMostInputs));
+    });
+    return nullptr;
+  }
+  GstPad* pad = GST_ELEMENT_CLASS(parent_class())->request_new_pad(self, kind, name, caps);
+  if (pad != nullptr)
+    gst_child_proxy_child_added(GST_CHILD_PROXY(self), G_OBJECT(pad), GST_OBJECT_NAME(pad));
+  return pad;
+}
+
+void install_callbacks(GstAggregatorClass* klass) {
+  klass->start = [](GstAggregator* self) -> gboolean {
+    return guard(self, [&] { mixer_of(self).start(); }) && parent_class()->start(self);
+  };
+  klass->stop = [](GstAggregator* self) -> gboolean {
+    return parent_class()->stop(self) && guard(self, [&] { mixer_of(self).stop(); });
+  };
+  klass->sink_query = [](GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) -> gboolean {
+    return guard(self, false, [&] { return sink_query(self, pad, query); });
+  };
+  klass->src_query = [](GstAggregator* self, GstQuery* query) -> gboolean {
+    return (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT && mixer_of(self).answer_context(query)) ||
+           parent_class()->src_query(self, query);
+  };
+  klass->sink_event = [](GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) -> gboolean {
+    return guard(self, false,
+                 [&] { return sink_event(self, pad, MiniObjectPtr<GstEvent>(event)); });
+  };
+  klass->src_event = [](GstAggregator* self, GstEvent* event) -> gboolean {
+    return guard(self, false, [&] { return src_event(self, MiniObjectPtr<GstEvent>(event)); });
+  };
+  klass->update_src_caps = [](GstAggregator* self, GstCaps* allowed, GstCaps** chosen) {
+    return guard(self, [&] { *chosen = mixer_of(self).choose_caps(allowed).release(); })
+               ? GST_FLOW_OK
+               : GST_FLOW_NOT_NEGOTIATED;
+  };
+  klass->decide_allocation = [](GstAggregator* self, GstQuery* query) -> gboolean {
+    return guard(self, [&] { mixer_of(self).decide_allocation(query); });
+  };
+  klass->propose_allocation = [](GstAggregator* self, GstAggregatorPad*, GstQuery*,
+                                 GstQuery* query) -> gboolean {
+    return guard(self, [&] { mixer_of(self).propose_allocation(query); });
+  };
+}
+
+void init_class(GstVideoAggregatorClass* klass) {
+  install_callbacks(GST_AGGREGATOR_CLASS(klass));
+  klass->create_output_buffer = [](GstVideoAggregator* self, GstBuffer** output) {
+    return guard(self, GST_FLOW_ERROR, [&] { return mixer_of(self).create_output_buffer(output); });
+  };
+  klass->aggregate_frames = [](GstVideoAggregator* self, GstBuffer* output) {
+    return guard(self, GST_FLOW_ERROR, [&] { return mixer_of(self).aggregate_frames(output); });
+  };
+
+  GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
+  element_class->request_new_pad = request_pad;
+  element_class->release_pad = [](GstElement* self, GstPad* pad) {
+    gst_child_proxy_child_removed(GST_CHILD_PROXY(self), G_OBJECT(pad), GST_OBJECT_NAME(pad));
+    GST_ELEMENT_CLASS(parent_class())->release_pad(self, pad);
+  };
+  element_class->set_context = [](GstElement* self, GstContext* context) {
+    offer_cuda_context(self, context);
+    GST_ELEMENT_CLASS(parent_class())->set_context(self, context);
+  };
+  element_class->change_state = [](GstElement* self, GstStateChange change) {
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) mixer_of(self).cancelled() = true;
+    return GST_ELEMENT_CLASS(parent_class())->change_state(self, change);
+  };
+  gst_element_class_set_static_metadata(
+      element_class, "Video mixer", "Filter/Editor/Video/Compositor",
+      "Scales, converts and blends video streams into one", kAuthor);
+  add_aggregator_pads(element_class, MixerInput::pad_type());
+
+  GObjectClass* object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = [](GObject* self) {
+    delete &mixer_of(self);
+    G_OBJECT_CLASS(parent_class())->finalize(self);
+  };
+  BackendChoice::install_properties(object_class);
+  install_properties(object_class, properties(), kFirstOwnProperty);
+}
+
+// The base class flushes downstream before it waits for the frame in work.
+GstPadProbeReturn follow_flush(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer mixer) {
+  const GstEventType type = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info));
+  if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
+    static_cast<Mixer*>(mixer)->cancelled() = type == GST_EVENT_FLUSH_START;
+  return GST_PAD_PROBE_OK;
+}
+
+}  // namespace
+
+bool register_video_mixer(GstPlugin* plugin) {
+  return gst_element_register(plugin, "cudavideomixer", GST_RANK_NONE,
+                              gst_cudafx_video_mixer_get_type());
+}
+
+}  // namespace cudafx::gst
+
+static void gst_cudafx_video_mixer_class_init(GstCudaFxVideoMixerClass* klass) {
+  cudafx::gst::init_class(&klass->parent);
+}
+
+static void gst_cudafx_video_mixer_init(GstCudaFxVideoMixer* self) {
+  using namespace cudafx::gst;
+  self->mixer = new Mixer(&self->parent.aggregator);
+  gst_pad_add_probe(self->parent.aggregator.srcpad,
+                    combine(GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, GST_PAD_PROBE_TYPE_EVENT_FLUSH),
+                    follow_flush, self->mixer, nullptr);
+}

@@ -1,0 +1,31 @@
+// What the pads of both aggregators have in common.
+#pragma once
+
+#include <gst/base/gstaggregator.h>
+
+#include <cstring>
+
+#include "runtime/memory_caps.h"
+
+namespace cudafx::gst {
+
+inline void add_aggregator_pads(GstElementClass* element_class, GType sink_type) {
+  const CapsPtr caps = template_caps(kAllFormats, false);
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new_with_gtype("sink_%u", GST_PAD_SINK, GST_PAD_REQUEST,
+                                                     caps.get(), sink_type));
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new_with_gtype("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get(),
+                                                     GST_TYPE_AGGREGATOR_PAD));
+}
+
+inline uint64_t number_of(GstPad* pad) {
+  return g_ascii_strtoull(GST_OBJECT_NAME(pad) + std::strlen("sink_"), nullptr, 10);
+}
+
+// An aggregator turns gap events into empty buffers.
+inline bool is_gap(GstBuffer* buffer) {
+  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,214 @@
+// cudavideomixer over time: rates, live inputs, pads that come and go, metadata and events.
+
+#include <gst/controller/controller.h>
+
+#include <random>
+#include <thread>
+
+#include "support/mix.h"
+
+namespace cudafx::test {
+namespace {
+
+std::string camera(const std::string& settings, const std::string& fields = "framerate=30/1") {
+  return concat(" videotestsrc ", settings, " ! video/x-raw,format=I420,width=32,height=24,",
+                fields);
+}
+
+// A live source that is linked to the mixer while it plays.
+class Guest {
+ public:
+  Guest(Pipeline& pipeline, const std::string& settings) : bin_(GST_BIN(pipeline.get())) {
+    source_ = gst_element_factory_make("videotestsrc", nullptr);
+    set_properties(source_, "is-live=true " + settings);
+    gst_bin_add(bin_, source_);
+    pad_.reset(gst_element_request_pad_simple(pipeline.element("mix").get(), "sink_%u"));
+    gst_pad_link(GST_PAD(source_->srcpads->data), pad_.get());
+    gst_element_sync_state_with_parent(source_);
+  }
+  Guest(const Guest&) = delete;
+  Guest& operator=(const Guest&) = delete;
+  ~Guest() {
+    // The flush frees a source that is waiting in the pad, and the probe takes what it still sends.
+    gst_pad_add_probe(
+        GST_PAD(source_->srcpads->data), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+        [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_DROP; }, nullptr, nullptr);
+    gst_element_set_state(source_, GST_STATE_NULL);
+    gst_element_release_request_pad(GST_PAD_PARENT(pad_.get()), pad_.get());
+    gst_bin_remove(bin_, source_);
+  }
+
+  GstPad* pad() const { return pad_.get(); }
+
+ private:
+  GstBin* bin_;
+  GstElement* source_;
+  ObjectPtr<GstPad> pad_;
+};
+
+}  // namespace
+
+CASE_NEEDING(Cpu, rates_lengths_and_start_times_give_compositors_frames) {
+  const auto play = [](const char* element) {
+    Pipeline pipeline(concat(
+        element,
+        " name=mix background=black sink_1::xpos=32 sink_2::xpos=16 sink_2::ypos=12 "
+        "sink_2::repeat-after-eos=true ! video/x-raw,format=I420,width=64,height=36 ! appsink "
+        "name=out sync=false",
+        camera("pattern=snow num-buffers=20"), " ! mix.sink_0",
+        camera("pattern=ball num-buffers=12 timestamp-offset=230000000", "framerate=12/1"),
+        " ! mix.sink_1", camera("pattern=blink num-buffers=4", "framerate=25/2"), " ! mix.sink_2"));
+    pipeline.set_state(GST_STATE_PLAYING);
+    std::vector<std::pair<GstClockTime, Picture>> frames;
+    while (const SamplePtr sample = pipeline.pull())
+      frames.emplace_back(gst_sample_get_buffer(sample.get())->pts, picture_of(sample));
+    return frames;
+  };
+  const auto ours = play("cudavideomixer");
+  check_equal(ours.size(), 37);
+  check(ours == play("compositor"), "the frames or their times differ");
+}
+
+CASE(a_live_wall_plays_on_whatever_one_camera_does) {
+  Pipeline pipeline(
+      concat("cudavideomixer name=mix layout=grid columns=3 latency=100000000 ! "
+             "video/x-raw,format=I420,width=96,height=24,"
+             "framerate=30/1 ! appsink name=out sync=false",
+             camera("is-live=true pattern=white"),
+             " ! mix.sink_0 videotestsrc name=moody is-live=true pattern=white ! "
+             "capsfilter name=size caps-change-mode=delayed caps=video/x-raw,width=32,height=24 ! "
+             "valve name=valve ! mix.sink_1"));
+  pipeline.set_state(GST_STATE_PLAYING);
+  GstClockTime next = GST_CLOCK_TIME_NONE;
+  // Plays until the cells' upper middles show these lumas, and then a little more.
+  const auto play_until = [&](const std::vector<int>& lumas) {
+    std::vector<int> seen;
+    for (int frame = 0, more = 8; more > 0; ++frame) {
+      const SamplePtr sample = pipeline.pull();
+      const Picture wall = picture_of(sample);
+      const GstBuffer* buffer = gst_sample_get_buffer(sample.get());
+      check(!GST_CLOCK_TIME_IS_VALID(next) || buffer->pts == next, "a frame is missing");
+      next = buffer->pts + buffer->duration;
+      seen = {wall.at(0, 16, 1), wall.at(0, 48, 1), wall.at(0, 80, 1)};
+      more -= seen == lumas ? 1 : 0;
+      check(frame < 600, "it shows ", shown(seen), " and not ", shown(lumas));
+    }
+  };
+  play_until({235, 235, 16});
+  set_properties(pipeline.element("valve").get(), "drop=true");
+  play_until({235, 235, 16});
+  set_properties(pipeline.element("size").get(), "caps=video/x-raw,width=64,height=16");
+  set_properties(pipeline.element("valve").get(), "drop=false");
+  play_until({235, 16, 16});  // between borders now
+  {
+    const Guest late(pipeline, "pattern=white");
+    play_until({235, 16, 235});
+  }
+  set_properties(pipeline.element("size").get(), "caps=video/x-raw,width=16,height=12");
+  play_until({235, 235, 16});
+  gst_element_send_event(pipeline.element("moody").get(), gst_event_new_eos());
+  play_until({235, 16, 16});
+  check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
+}
+
+CASE(pads_come_go_move_and_resize_while_it_plays) {
+  Pipeline pipeline(
+      concat("cudavideomixer name=mix n-threads=2 sink_0::zorder=1000 ! "
+             "video/x-raw,format=I420,width=160,height=120,"
+             "framerate=100/1 ! appsink name=out sync=false drop=true max-buffers=2",
+             camera("is-live=true pattern=white"), " ! mix.sink_0"));
+  pipeline.settle(GST_STATE_PLAYING);
+  const ObjectPtr<GstElement> mixer = pipeline.element("mix");
+  const auto meddle = [&](unsigned seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+    for (int visit = 0; visit < 8; ++visit) {
+      const Guest guest(pipeline, "pattern=ball");
+      for (int change = 0; change < 20; ++change) {
+        set_properties(
+            guest.pad(),
+            concat(placed_at({below(200) - 40, below(160) - 40, below(200), below(200)}),
+                   "crop-left=", below(400), " zorder=", below(5), " alpha=", below(3) / 2.0));
+        set_properties(mixer.get(), below(2) == 0 ? "background=checker" : "background=black");
+        gst_element_send_event(mixer.get(),
+                               gst_navigation_event_new_mouse_move(below(160), below(120),
+                                                                   GST_NAVIGATION_MODIFIER_NONE));
+        g_usleep(4000);
+      }
+    }
+  };
+  {
+    const std::jthread first(meddle, 1);
+    const std::jthread second(meddle, 2);
+    for (int frame = 0; frame < 50; ++frame) {
+      const Picture out = picture_of(pipeline.pull());
+      check(frame < 10 || out.at(0, 9, 9) == 235, "the highest layer is gone");
+    }
+  }
+  check(pipeline.pull() != nullptr, "it has stopped");
+  check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
+}
+
+CASE(pad_properties_follow_controllers_without_new_caps) {
+  Mix slide("cudavideomixer", {{Picture::flat("GRAY8", {2, 2}, {200})}},
+            {.out_fields = "width=8,height=2"});
+  const ObjectPtr<GstControlSource> curve(gst_interpolation_control_source_new());
+  gst_object_add_control_binding(
+      GST_OBJECT(slide.pad(0).get()),
+      gst_direct_control_binding_new_absolute(GST_OBJECT(slide.pad(0).get()), "xpos", curve.get()));
+  for (int frame = 0; frame < 3; ++frame) {
+    gst_timed_value_control_source_set(GST_TIMED_VALUE_CONTROL_SOURCE(curve.get()),
+                                       frame * GST_SECOND / 30, 3 * frame);
+    std::vector<int> expected(8);
+    std::fill_n(expected.begin() + 3L * frame, 2, 200);
+    check_equal(slide.frame().row(0, 0), expected);
+  }
+  for (const GParamSpec* spec : own_properties(slide.pad(0).get()))
+    check((spec->flags & GST_PARAM_CONTROLLABLE) != 0, spec->name, " is not controllable");
+}
+
+CASE(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
+  const Picture in("NV12", {64, 48});
+  Mix scene(
+      "cudavideomixer",
+      {{in, placed_at({40, 0, 8, 8})}, {in}, {in, placed_at({32, 24, 32, 24}) + "alpha=0.5"}});
+  std::vector<BufferPtr> buffers;
+  for (size_t i = 0; i < 3; ++i) add_box(buffers.emplace_back(scene.buffer_for(i)), {8, 4, 16, 20});
+  const SamplePtr sample = scene.step(std::move(buffers));
+  check_equal(boxes_of(gst::share(gst_sample_get_buffer(sample.get()))),
+              {"8,4,16,20", "36,26,8,10"});
+
+  std::string arrivals;
+  for (size_t i = 0; i < 3; ++i) {
+    gst_pad_add_probe(
+        scene.pad(i).get(), GST_PAD_PROBE_TYPE_EVENT_UPSTREAM,
+        [](GstPad* pad, GstPadProbeInfo* info, gpointer text) {
+          double x = 0;
+          double y = 0;
+          GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
+          if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION &&
+              gst_navigation_event_get_coordinates(event, &x, &y))
+            *static_cast<std::string*>(text) += concat(GST_OBJECT_NAME(pad), ' ', x, ',', y, ' ');
+          return GST_PAD_PROBE_OK;
+        },
+        &arrivals, nullptr);
+  }
+  for (const auto& [x, y] : {std::pair{42, 4}, {42, 30}, {70, 4}}) {
+    gst_element_send_event(scene.pipeline().element("out").get(),
+                           gst_navigation_event_new_mouse_move(x, y, GST_NAVIGATION_MODIFIER_NONE));
+  }
+  check_equal(arrivals, "sink_1 42,4 sink_2 20,12 ");
+}
+
+CASE(a_frame_past_the_limit_and_mixed_interlacing_are_refused_with_their_cause) {
+  const auto refusal = [](const std::string& settings, const std::string& second_fields) {
+    return Pipeline(concat("cudavideomixer name=mix ", settings, " ! fakesink", camera(""),
+                           " ! mix.sink_0", camera("", second_fields), " ! mix.sink_1"))
+        .run_to_error();
+  };
+  check_contains(refusal("sink_1::xpos=2147483647", "framerate=30/1"),
+                 "need a frame of 2147483679x24, but no side may exceed 16384");
+  check_contains(refusal("", "interlace-mode=interleaved"), "deinterlace the inputs first");
+}
+
+}  // namespace cudafx::test
