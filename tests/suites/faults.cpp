@@ -45,8 +45,9 @@ CASE(a_short_buffer_stops_a_pipeline_cleanly) {
   for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(concat("appsrc name=in format=time caps=\"", tested.sample().caps(), "\" ! ",
                              tested.description(), " ! fakesink"));
-    gst_app_src_push_buffer(GST_APP_SRC(pipeline.element("in").get()),
-                            gst_buffer_new_allocate(nullptr, 100, nullptr));
+    GstBuffer* buffer = gst_buffer_new_allocate(nullptr, 100, nullptr);
+    buffer->pts = 0;
+    gst_app_src_push_buffer(GST_APP_SRC(pipeline.element("in").get()), buffer);
     check_contains(pipeline.sole_error(), "too short: it has 100 bytes");
   });
 }

@@ -96,6 +96,7 @@ CASE(flushing_seeks_and_reuse_after_the_end) {
 
 CASE(caps_change_from_upstream) {
   for_each_element([](const ElementCase& tested) {
+    if (tested.element == "cudavideomixer") return;  // which sends such a frame only with the next
     Pipeline pipeline(concat("appsrc name=in format=time ! ", tested.description(),
                              " name=subject ! appsink name=out sync=false"));
     pipeline.set_state(GST_STATE_PLAYING);

@@ -1,5 +1,6 @@
 // cudavideomixer over time: rates, live inputs, pads that come and go, metadata and events.
 
+#include <gst/app/app.h>
 #include <gst/controller/controller.h>
 
 #include <random>
@@ -67,6 +68,25 @@ CASE_NEEDING(Cpu, rates_lengths_and_start_times_give_compositors_frames) {
   const auto ours = play("cudavideomixer");
   check_equal(ours.size(), 37);
   check(ours == play("compositor"), "the frames or their times differ");
+}
+
+CASE(every_frame_has_its_own_caps_as_they_change) {
+  Pipeline pipeline(
+      "appsrc name=in format=time ! cudavideomixer sink_0::operator=source ! appsink name=out "
+      "sync=false");
+  pipeline.set_state(GST_STATE_PLAYING);
+  std::vector<Picture> sent;
+  for (const char* format : {"RGBA", "NV12", "P010_10LE", "GRAY8"}) {
+    for (const Size size : {Size{1, 1}, {320, 1}, {130, 72}}) {
+      const Picture& in = sent.emplace_back(Picture::noise(format, size, sent.size()));
+      gst_app_src_set_caps(GST_APP_SRC(pipeline.element("in").get()),
+                           parse_caps(in.caps(), false).get());
+      const GstClockTime start = (sent.size() - 1) * GST_SECOND / 30;
+      pipeline.push("in", in, start, sent.size() * GST_SECOND / 30 - start);
+    }
+  }
+  pipeline.end("in");
+  check(pipeline.frames() == sent, "the frames differ");
 }
 
 CASE(a_live_wall_plays_on_whatever_one_camera_does) {
@@ -200,7 +220,7 @@ CASE(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
   check_equal(arrivals, "sink_1 42,4 sink_2 20,12 ");
 }
 
-CASE(a_frame_past_the_limit_and_mixed_interlacing_are_refused_with_their_cause) {
+CASE(what_cannot_be_mixed_is_refused_with_its_cause) {
   const auto refusal = [](const std::string& settings, const std::string& second_fields) {
     return Pipeline(concat("cudavideomixer name=mix ", settings, " ! fakesink", camera(""),
                            " ! mix.sink_0", camera("", second_fields), " ! mix.sink_1"))
@@ -209,6 +229,11 @@ CASE(a_frame_past_the_limit_and_mixed_interlacing_are_refused_with_their_cause) 
   check_contains(refusal("sink_1::xpos=2147483647", "framerate=30/1"),
                  "need a frame of 2147483679x24, but no side may exceed 16384");
   check_contains(refusal("", "interlace-mode=interleaved"), "deinterlace the inputs first");
+
+  Pipeline untimed(concat("appsrc name=in format=time caps=", Picture("RGB", {4, 4}).caps(),
+                          " ! cudavideomixer ! fakesink"));
+  untimed.push("in", Picture("RGB", {4, 4}), GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE);
+  check_contains(untimed.run_to_error(), "a buffer on sink_0 has no timestamp");
 }
 
 }  // namespace cudafx::test

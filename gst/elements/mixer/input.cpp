@@ -93,9 +93,11 @@ Feed MixerInput::feed(GstVideoAggregatorPad* pad) {
     return feed;
   // The base class says when new caps take effect, but passes on only their GstVideoInfo.
   if (!video_ || !gst_video_info_is_equal(&described_, &info) ||
-      video_->hdr_fields != announced_.hdr_fields) {
+      video_->hdr_fields != announced_.hdr_fields ||
+      video_->in_cuda_memory != announced_.in_cuda_memory) {
     Video video = Video::from(CapsPtr(gst_video_info_to_caps(&info)).get());
     video.hdr_fields = announced_.hdr_fields;
+    video.in_cuda_memory = announced_.in_cuda_memory;
     video_ = std::make_shared<const Video>(std::move(video));
     described_ = info;
   }

@@ -47,7 +47,6 @@ CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   const Video* first = first_video_of(feeds);
   Plan start;
   start.in = first != nullptr ? *first : plan_.out;
-  start.in.in_cuda_memory = true;  // so that staying on the card outweighs another format
   // `allowed` has passed through our own caps, which always name CUDA memory.
   const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
   auto [caps, plan] = choose_output(

@@ -122,6 +122,15 @@ bool src_event(GstAggregator* self, MiniObjectPtr<GstEvent> event) {
   return parent_class()->src_event(self, event.release());
 }
 
+// Without one the base class ends the stream, and doesn't say why.
+void require_timestamps(GstAggregator* self) {
+  for (const Feed& feed : MixerInput::feeds_of(GST_ELEMENT_CAST(self))) {
+    const BufferPtr next(gst_aggregator_pad_peek_buffer(GST_AGGREGATOR_PAD(feed.pad.get())));
+    if (next && !GST_BUFFER_PTS_IS_VALID(next.get()))
+      throw Error(Cause::Input, "a buffer on sink_", feed.number, " has no timestamp");
+  }
+}
+
 GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
                     const GstCaps* caps) {
   if (locked_copy(self, self->numsinkpads) >= kMostInputs) {
@@ -157,6 +166,11 @@ void install_callbacks(GstAggregatorClass* klass) {
   };
   klass->src_event = [](GstAggregator* self, GstEvent* event) -> gboolean {
     return guard(self, false, [&] { return src_event(self, MiniObjectPtr<GstEvent>(event)); });
+  };
+  klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
+    const GstFlowReturn flow = parent_class()->aggregate(self, timed_out);
+    if (flow == GST_FLOW_ERROR) guard(self, [&] { require_timestamps(self); });
+    return flow;
   };
   klass->update_src_caps = [](GstAggregator* self, GstCaps* allowed, GstCaps** chosen) {
     return guard(self, [&] { *chosen = mixer_of(self).choose_caps(allowed).release(); })
