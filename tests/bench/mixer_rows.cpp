@@ -27,7 +27,7 @@ Row mixer_row(const std::string& name, const std::string& settings, Trial trial,
   trial.format = "NV12";
   trial.elements = concat("cudavideomixer name=m ", trial.elements, ' ', settings);
   Row row{name, trial, std::move(checker)};
-  row.peers.push_back(element_peer(concat(peer, " name=m background=black ", settings), trial));
+  row.peers.push_back(element_peer(concat(peer, " name=m ", settings), trial));
   return row;
 }
 
@@ -120,7 +120,8 @@ void add_cpu_mixer_rows(std::vector<Row>& rows) {
   for (const auto& [name, inset] :
        {std::pair{"picture in picture", Size{480, 270}}, {"cross-fade", k1080p}}) {
     rows.push_back(mixer_row(concat("cpu/mix NV12, ", name), inset_at(inset), trial,
-                             inset_check(inset, 0.8, inset != k1080p), "compositor max-threads=1"));
+                             inset_check(inset, 0.8, inset != k1080p),
+                             "compositor max-threads=1 background=black"));
     rows.back().has_floor = false;
   }
 }
