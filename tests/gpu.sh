@@ -18,7 +18,7 @@ kernel_cases=(
   'reformat.seeded*' 'reformat.far*' 'reformat.every_method*' 'reformat.what_only*' 'reformat.dither*'
   'reformat_framing.borders_take*' 'reformat.common_layouts*' 'reformat.rarer*'
   'reformat.rows_that*' 'reformat.large_frames*' 'light.seeded*' 'light.large*' 'light.every*'
-  'mixer.seeded*' 'mixer.a_scaled*' 'mixer.a_logo*' 'overlays.drawn*'
+  'mixer.seeded*' 'mixer.a_scaled*' 'mixer.a_wall*' 'mixer.a_logo*' 'overlays.drawn*'
   'seamcarve.protected*' 'seamcarve_live.both*' 'blur.every_format*' 'downsample.any*'
   'downsample.whole*' 'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*'
   'redact.zones*' 'redact.pixel*' 'redact.back*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'

@@ -38,6 +38,13 @@ draw cudaviewmux "0:$small ! cudadownsample" "136:$car ! cudadownsample" \
   "272:cudaviewmux name=m $small ! cudadownsample ! m.sink_0 $car ! cudadownsample ! m.sink_1 m. ! cudacomposite layout=top-bottom"
 draw cudaseamcarve "0:$small" "272:$small ! cudaseamcarve mode=exact energy=forward width=192"
 
+draw cudaoverlaycompositor "0:$small" \
+  "272:$small ! textoverlay text=Entrance font-desc=\"Sans 40\" valignment=top ! cudaoverlaycompositor"
+draw cudavideomixer "0:cudavideomixer name=inset sink_1::xpos=150 sink_1::ypos=10 sink_1::width=96
+    sink_1::height=54 sink_1::alpha=0.85 $small ! inset.sink_0 $car ! inset.sink_1 inset." \
+  "272:cudavideomixer name=wall layout=grid $small ! wall.sink_0 $car ! wall.sink_1
+    $small ! cudareformat video-direction=90r ! wall.sink_2 $(part 700 200) ! wall.sink_3 wall."
+
 detail="$scene ! cudareformat crop-left=322 crop-right=910 crop-top=638 crop-bottom=46"
 rings="videotestsrc num-buffers=1 pattern=zone-plate kx2=120 ky2=90 ! video/x-raw,format=GRAY8,width=448,height=336"
 methods=()

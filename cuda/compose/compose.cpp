@@ -1,5 +1,7 @@
 #include "compose/compose.h"
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "colour/paint.h"
@@ -76,6 +78,51 @@ std::optional<Sprite> as_it_is(const Layer& layer, const Picture& frame) {
       (masks && layer.picture.format->has_alpha))
     return std::nullopt;
   return Sprite{layer.picture, x, y, to, layer.opacity, layer.op};
+}
+
+// Whether they differ only in where their pixels lie, in both pictures.
+bool are_twins(const Layer& a, const Layer& b) {
+  const auto terms = [](const Layer& layer) {
+    const auto& [view, from, to, orientation, window] = layer.placement;
+    const Picture& in = layer.picture;
+    return std::tuple{from,
+                      to.size(),
+                      to.x % 8,
+                      orientation,
+                      window,
+                      in.size,
+                      in.siting,
+                      in.colorimetry,
+                      in.planes[0].stride,
+                      in.planes[1].stride,
+                      layer.resampling};
+  };
+  return terms(a) == terms(b);
+}
+
+// In order, but with runs of twins at once.
+void resample_layers(Device& device, TableCache& tables, std::span<const Layer* const> layers,
+                     const Picture& frame) {
+  std::vector<Twin> twins;
+  for (; !layers.empty(); layers = layers.subspan(greater<size_t>(twins.size(), 1))) {
+    twins.clear();
+    for (const Layer* next :
+         layers.first(layers.size() > 1 ? lesser(layers.size(), kMostTwins) : 0)) {
+      const auto is_under = [&](const Layer* earlier) {
+        return earlier->placement.to.meets(next->placement.to);
+      };
+      if (!takes_twins(device, next->picture, frame, next->resampling) ||
+          !are_twins(*layers.front(), *next) ||
+          std::ranges::any_of(layers.first(twins.size()), is_under))
+        break;
+      const auto& in = next->picture.planes;
+      const auto out = frame.crop(next->placement.to).planes;
+      twins.push_back({{in[0].data, in[1].data}, {out[0].data, out[1].data}});
+    }
+    if (twins.size() == 1) twins.clear();
+    const Layer& layer = *layers.front();
+    resample(device, tables, layer.picture, frame, layer.placement, layer.resampling, twins);
+  }
 }
 
 // Blends the layers through no more scratch than one of them can need.
@@ -165,6 +212,7 @@ void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
   }
   if (background) fill(device, frame, uncovered(Rect::of(frame.size), covers), *background);
 
+  std::vector<const Layer*> resampled;
   std::vector<PlaneCopy> copies;
   std::vector<std::pair<const Layer*, Region>> blended;
   for (std::span<const Layer> above = layers; const Layer& layer : layers) {
@@ -178,9 +226,10 @@ void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
       for (const Rect& part : uncovered(own->area, covers))
         add_picture_copy(copies, own->pixels.crop(part.moved(-own->x, -own->y)), frame.crop(part));
     } else {
-      resample(device, tables, layer.picture, frame, layer.placement, layer.resampling);
+      resampled.push_back(&layer);
     }
   }
+  resample_layers(device, tables, resampled, frame);
   copy_planes(device, copies);
   if (!blended.empty())
     blend_layers(device, tables, blended, frame, !background || byte_of(*background, 3) < 0xFF);

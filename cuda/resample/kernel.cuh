@@ -77,4 +77,27 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize,
   }
 }
 
+// A row of the grid for each. The block's own copy of the work is aimed at its planes.
+template <class First, class Second>
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, kResidentWarps / kWarpsPerBlock)
+    resample_twins(const __grid_constant__ Job job,
+                   const __grid_constant__ std::array<Twin, kMostTwins> twins) {
+  __shared__ Words<sizeof(Work) / 4> words;
+  static_assert(alignof(decltype(words)) >= alignof(Work));
+  Work& work = reinterpret_cast<Work&>(words);
+  const bool is_second = blockIdx.x >= job.first_blocks;
+  const int thread = threadIdx.y * kWarpSize + threadIdx.x;
+  for (int i = thread; i < sizeof(Work) / 4; i += kWarpsPerBlock * kWarpSize)
+    words[i] = reinterpret_cast<const uint32_t*>(&job.passes[is_second])[i];
+  __syncthreads();
+  if (thread == 0) {
+    work.recipe.sources[0].channel.plane.data = twins[blockIdx.y].in[is_second];
+    work.recipe.target.planes[0].plane.data = twins[blockIdx.y].out[is_second];
+  }
+  __syncthreads();
+  await_stream();
+  if (is_second) return make_tiles<Length::Either, Second>(work, blockIdx.x - job.first_blocks);
+  make_tiles<Length::Either, First>(work, blockIdx.x);
+}
+
 }  // namespace cudafx

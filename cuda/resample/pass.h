@@ -69,10 +69,18 @@ struct Recipe {
   }
 };
 
+// The same passes again, on other memory: where each reads and writes its one plane.
+struct Twin {
+  std::array<uint8_t*, 2> in;
+  std::array<uint8_t*, 2> out;
+};
+inline constexpr size_t kMostTwins = 32;
+
 struct Pass {
   Recipe recipe;
   int filter_count = 0;
   std::array<Filter2d, kMostFilters> filters{};
+  std::span<const Twin> twins;  // if there are any, in place of its own planes
 };
 
 // Tables of weights in a device's memory, kept from frame to frame. Each frame asks for its tables

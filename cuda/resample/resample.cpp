@@ -107,7 +107,7 @@ class PassBuilder {
         parity_(parity),
         mixes_(needs_whole_pixels(in, out, params)) {}
 
-  void run(Device& device, TableCache& tables) const {
+  void run(Device& device, TableCache& tables, std::span<const Twin> twins = {}) const {
     const Format& format = *out_.format;
     const int alpha = format.has_alpha ? kAlpha : kNoComponent;
     std::array<Pass, 2> passes;
@@ -120,6 +120,7 @@ class PassBuilder {
       if (format.model == Model::Yuv && out_.planes[1].height > 0)
         passes[count++] = pass_for({1, 2, kNoComponent, kNoComponent});
     }
+    passes[0].twins = twins;
     on_backend(device,
                [&](auto& backend) { run_passes(backend, tables, std::span(passes).first(count)); });
   }
@@ -294,12 +295,21 @@ bool has_same_samples(const Picture& in, const Picture& out) {
          (block.height == 1 || in.siting.down == out.siting.down);
 }
 
+bool takes_twins(const Device& device, const Picture& in, const Picture& out,
+                 const ResampleParams& params) {
+  return device.is_gpu() && in.format->name == "NV12" && out.format == in.format &&
+         !in.interlaced && keeps_matrix(in, out) && keeps_light(in, out) &&
+         params.method != Method::Area && in.planes[0].is_regular(16) &&
+         in.planes[1].is_regular(16);
+}
+
 void resample(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-              const Placement& placement, const ResampleParams& params) {
+              const Placement& placement, const ResampleParams& params,
+              std::span<const Twin> twins) {
   if (placement.from.empty() || placement.to.empty()) return;
   if (in.interlaced && placement.orientation.transposes)
     throw Error(Cause::Input, kInterlacedOnItsSide);
-  if (try_special_case(device, in, out, placement, params)) return;
+  if (twins.empty() && try_special_case(device, in, out, placement, params)) return;
 
   const TraceScope trace(device, "resample");
   const Size block = out.format->least_block(out.interlaced);
@@ -314,7 +324,7 @@ void resample(Device& device, TableCache& tables, const Picture& in, const Pictu
                          placement.from.height >= in.format->least_block(in.interlaced).height &&
                          stored.size.height > 1;
   try {
-    if (!by_fields) return PassBuilder(in, stored, local, params, -1).run(device, tables);
+    if (!by_fields) return PassBuilder(in, stored, local, params, -1).run(device, tables, twins);
     for (const int parity : {0, 1})
       PassBuilder(in, stored, local, params, parity).run(device, tables);
   } catch (...) {

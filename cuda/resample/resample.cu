@@ -129,10 +129,9 @@ int effort_of(const Work& work) {
   return effort;
 }
 
-// Strips that all take about as long, and with which the chip holds all warps at once. If that
+// Strips that all take about as long, and whose blocks all fit in `room` at once. If that
 // would leave much of it idle, they are short instead, and take turns.
-void choose_strips(const Gpu& gpu, std::span<Work> works, int resident_warps) {
-  const int room = gpu.multiprocessors() * resident_warps / kWarpsPerBlock;
+void choose_strips(std::span<Work> works, int room) {
   const auto blocks_within = [&](double budget) {
     int blocks = 0;
     for (Work& work : works) {
@@ -178,16 +177,25 @@ void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
   if (first.converts_light)
     works[0].light_table = light_table_on(gpu, tables, first.light.map.from());
 
-  const int slices = works.back().is_short ? 1 : slices_for(gpu, works[0]);
-  if (slices == 1)
-    choose_strips(gpu, works, works[0].is_short ? kernel.short_warps : kResidentWarps);
-  Grid grid{dim3(0, 1, slices), dim3(kWarpSize, kWarpsPerBlock)};
+  const std::span twins = passes[0].twins;
+  const int copies = greater<int>(twins.size(), 1);
+  const int slices = works.back().is_short || copies > 1 ? 1 : slices_for(gpu, works[0]);
+  const int warps =
+      gpu.multiprocessors() * (works[0].is_short ? kernel.short_warps : kResidentWarps);
+  if (slices == 1) choose_strips(works, greater(warps / kWarpsPerBlock / copies, 1));
+  Grid grid{dim3(0, copies, slices), dim3(kWarpSize, kWarpsPerBlock)};
   for (Work& work : works) {
     grid.blocks.x += blocks_for(work).width * blocks_for(work).height;
     if (&work == &works[0]) job.first_blocks = grid.blocks.x;
     const size_t sums =
         size_t{Slicing::kSumsPerTile} * work.gangs.width * work.gangs.height * slices;
     if (slices > 1) work.slicing = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
+  }
+  if (!twins.empty()) {
+    using Nv12 = Layout<1, 2, true, false>;
+    std::array<Twin, kMostTwins> all{};
+    std::ranges::copy(twins, all.begin());
+    return launch(gpu, resample_twins<Nv12::Luma, Nv12::Chroma>, grid, job, all);
   }
   launch(gpu, works[0].is_short ? kernel.if_short : kernel.if_long, grid, job);
   if (slices == 1) return;

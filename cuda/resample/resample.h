@@ -11,6 +11,8 @@ struct ResampleParams {
   bool dither = false;
   double source_peak = 0;     // as for a LightMap
   bool fields_cover = false;  // for Method::Area: each covers the other exactly, as in downsample()
+
+  bool operator==(const ResampleParams&) const = default;
 };
 
 inline constexpr const char* kInterlacedOnItsSide =
@@ -24,6 +26,12 @@ bool is_coded_alike(const Picture& in, const Picture& out);
 // Draws one placement; docs/cudareformat.md defines the result. If `to` starts within a chroma
 // sample or a pair of fields, the pixels before it in that block are overwritten too.
 void resample(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-              const Placement& placement, const ResampleParams& params);
+              const Placement& placement, const ResampleParams& params,
+              std::span<const Twin> twins = {});
+
+// Whether resample() can draw such a placement many times in one launch, as a wall of like cameras
+// needs. The twins' planes then have the same strides, and start as aligned as its own.
+bool takes_twins(const Device& device, const Picture& in, const Picture& out,
+                 const ResampleParams& params);
 
 }  // namespace cudafx

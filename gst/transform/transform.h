@@ -1,4 +1,4 @@
-// GstCudaFxTransform, the GstBaseTransform behind every element that touches pixels.
+// GstCudaFxTransform, the GstBaseTransform behind all but the aggregators.
 #pragma once
 
 #include "runtime/property.h"

@@ -1,5 +1,6 @@
 // SDR, PQ and HLG, and the gamuts.
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 

@@ -1,6 +1,8 @@
 // The pixels of cudavideomixer.
 
+#include <algorithm>
 #include <random>
+#include <span>
 
 #include "support/mix.h"
 
@@ -205,6 +207,26 @@ CASE(a_scaled_layer_is_what_cudareformat_makes_of_it) {
         }
       }
     }
+  }
+}
+
+// On the GPU, runs of them share a launch.
+CASE(a_wall_of_like_cameras_shows_each_in_its_place) {
+  for (const Size cell : {Size{48, 26}, {136, 90}, {42, 20}}) {
+    std::vector<MixInput> inputs;
+    for (int i = 0; i < 36; ++i) {
+      const Rect place{i % 6 * cell.width, i / 6 * cell.height, cell.width, cell.height};
+      const Picture in = Picture::noise("NV12", {i == 2 ? 90 : 100, 60}, i);
+      inputs.push_back({in, placed_at(place), Coding{}.fields(in)});
+    }
+    const Picture wall = mix("", inputs);
+    for (int i = 0; i < 36; ++i) {
+      check_matches(wall.crop({i % 6 * cell.width, i / 6 * cell.height, cell.width, cell.height}),
+                    reformatted(inputs[i].picture, {"NV12", cell}), 5);
+    }
+    inputs[1].settings += "xpos=8";
+    check_matches(mix("", inputs).crop({8, 0, cell.width, cell.height}),
+                  reformatted(inputs[1].picture, {"NV12", cell}), 5);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <gst/app/app.h>
 #include <gst/controller/controller.h>
 
+#include <algorithm>
 #include <random>
 #include <thread>
 
