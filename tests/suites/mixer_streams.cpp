@@ -132,6 +132,13 @@ CASE(a_live_wall_plays_on_whatever_one_camera_does) {
   check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
 }
 
+CASE(an_inactive_pad_that_is_ignored_does_not_keep_the_stream_open) {
+  Pipeline(concat("cudavideomixer name=mix ignore-inactive-pads=true ! fakesink",
+                  camera("is-live=true num-buffers=8"),
+                  " ! mix.sink_0 appsrc is-live=true min-latency=0 format=time ! mix.sink_1"))
+      .run();
+}
+
 CASE(pads_come_go_move_and_resize_while_it_plays) {
   Pipeline pipeline(
       concat("cudavideomixer name=mix n-threads=2 sink_0::zorder=1000 ! "

@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "support/pipeline.h"
 #include "support/rig.h"
 
 namespace cudafx::test {
@@ -54,6 +55,25 @@ void check_cut_short(const std::function<void(Rig&)>& interrupt,
 
 CASE(a_flush_ends_the_work_on_a_frame) {
   check_cut_short([](Rig& rig) { rig.flush(); }, [](Rig&) {});
+}
+
+CASE_NEEDING(Cpu, a_seek_and_going_to_ready_end_the_work_on_a_mix) {
+  std::string pads;
+  std::string sources;
+  for (int i = 0; i < 16; ++i) {
+    pads += concat(" sink_", i, "::width=8192 sink_", i, "::height=4096 sink_", i, "::alpha=0.5");
+    sources += concat(" videotestsrc ! video/x-raw,format=RGBA ! mix.sink_", i);
+  }
+  Pipeline pipeline(concat("cudavideomixer name=mix n-threads=1", pads, " ! fakesink", sources));
+  const Log log;
+  pipeline.set_state(GST_STATE_PAUSED);
+  g_usleep(300000);
+  check(gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SECOND),
+        "the seek failed");
+  g_usleep(100000);
+  pipeline.settle(GST_STATE_READY);
+  check(log.text().find("steps:") == std::string::npos, "it finished a frame");
+  check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
 }
 
 CASE(going_to_ready_ends_the_work_on_a_frame) {
