@@ -129,8 +129,7 @@ void resample_layers(Device& device, TableCache& tables, std::span<const Layer* 
 void blend_layers(Device& device, TableCache& tables,
                   std::span<const std::pair<const Layer*, Region>> layers, const Picture& frame,
                   bool sees_through) {
-  const size_t allowance = Picture::bytes_for(with_alpha_plane(*frame.format), frame.size) +
-                           Picture::bytes_for(*frame.format, frame.size);
+  const size_t allowance = Picture::bytes_for(with_alpha_plane(*frame.format), frame.size);
   Scratch scratch(device);
   uint8_t* memory = nullptr;
   size_t used = 0;

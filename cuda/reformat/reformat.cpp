@@ -9,9 +9,10 @@ namespace {
 
 // Narrows a side to `wanted`, in the middle and on whole blocks.
 void centre(int& begin, int& length, double wanted, int block) {
+  if (wanted > length - 0.5) return;
   const int first = round_up(begin, block);
   const int rounded = block * greater(static_cast<int>(std::lround(wanted / block)), 1);
-  if (wanted > length - 0.5 || first + rounded > begin + length) return;
+  if (first + rounded > begin + length) return;
   begin = greater((begin + (length - rounded) / 2) / block * block, first);
   length = rounded;
 }

@@ -350,6 +350,8 @@ CASE(empty_far_and_vast_layers_neither_overflow_nor_show) {
         placed_at({G_MININT, 0, 1'000'000'000, 16}), std::string("crop-left=2"),
         concat("crop-top=", G_MAXINT, " crop-bottom=", G_MAXINT)})
     check(with(settings) == flat(0), settings, " shows");
+  check(with(placed_at({0, 0, G_MAXINT, 1}) + "sizing-policy=keep-aspect-ratio") == flat(0),
+        "a picture in the middle of a long layer shows at its end");
   for (const char* policy : {"none", "cover"}) {
     check(with(concat(placed_at({-500'000'000, -500'000'000, 1'000'000'000, 1'000'000'000}),
                       "method=bilinear sizing-policy=", policy)) == flat(150),

@@ -31,7 +31,7 @@ class Guest {
   Guest(const Guest&) = delete;
   Guest& operator=(const Guest&) = delete;
   ~Guest() {
-    // The flush frees a source that is waiting in the pad, and the probe takes what it still sends.
+    // So that it sends nothing more while it stops.
     gst_pad_add_probe(
         GST_PAD(source_->srcpads->data), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
         [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_DROP; }, nullptr, nullptr);
