@@ -188,8 +188,8 @@ Sprite make_sprite(Device& device, TableCache& tables, const Layer& layer, const
       in.format->has_alpha && (layer.op != Operator::Source || frame.format->has_alpha);
   const Format& format = has_alpha ? with_alpha_plane(*frame.format) : *frame.format;
   const Rect& to = layer.placement.to;
-  const Rect bounds =
-      to.widened_to(format.least_block(in.interlaced)).intersection(Rect::of(frame.size));
+  const Rect blocks = to.widened_to(format.least_block(in.interlaced));
+  const Rect bounds = Rect::between(blocks.x, blocks.y, to.right(), to.bottom());
   Picture pixels =
       frame.alike(memory(Picture::bytes_for(format, bounds.size())), format, bounds.size());
   pixels.interlaced = in.interlaced;
