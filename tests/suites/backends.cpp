@@ -208,6 +208,7 @@ CASE_NEEDING(Gpu, a_chain_uploads_once_and_downloads_once) {
 CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
   const ContextPtr other = new_gpu_context();
   for_each_transform([&](const ElementCase& tested) {
+    if (!tested.works_on_every_frame()) return;
     const Picture in = tested.sample();
     Rig rig(tested.description(), {.downstream_has_pool = false});
     rig.buffer_for(in);

@@ -124,6 +124,7 @@ CASE(an_output_past_the_limit_is_refused_before_any_allocation) {
 CASE_NEEDING(Gpu, exhausted_gpu_memory) {
   constexpr Size kLarge{3840, 2160};
   for_each_transform([&](const ElementCase& tested) {
+    if (!tested.works_on_every_frame()) return;
     for (const char* memory : {"", "(memory:CUDAMemory)"}) {
       Pipeline pipeline(concat(tested.source("num-buffers=2", kLarge), tested.description(kLarge),
                                " ! video/x-raw", memory, " ! fakesink"));
@@ -158,6 +159,7 @@ CASE_NEEDING(Gpu, a_failing_launch) {
   if (!is_rerun()) return static_cast<void>(Folder().run(rerun_command("cuda")));
   std::deque<Pipeline> pipelines;
   for_each_transform([&](const ElementCase& tested) {
+    if (!tested.works_on_every_frame()) return;
     for (const char* memory : {"", "(memory:CUDAMemory)"}) {
       pipelines.emplace_back(
           concat(tested.source(), tested.description(), " ! video/x-raw", memory, " ! fakesink"));

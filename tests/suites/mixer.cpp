@@ -374,6 +374,7 @@ CASE(a_hidden_layer_is_not_read) {
 
 CASE(all_256_inputs_show_and_one_more_is_refused) {
   std::vector<MixInput> inputs;
+  inputs.reserve(256);
   for (int i = 0; i < 256; ++i) inputs.push_back({Picture::flat("RGBx", {8, 8}, {i, 0, 0})});
   Mix wall("cudavideomixer layout=grid", inputs, {.out_fields = "width=64,height=64"});
   check(wall.frame() ==

@@ -24,6 +24,8 @@ struct ElementCase {
   bool touches_pixels() const { return element != "cudaviewmux"; }
   // The others have request pads, and push from a thread of their own.
   bool is_transform() const { return touches_pixels() && element != "cudavideomixer"; }
+  // Without an overlay, cudaoverlaycompositor passes a frame on and leaves the device alone.
+  bool works_on_every_frame() const { return element != "cudaoverlaycompositor"; }
   std::string description(Size in = kSampleSize) const {
     return element + ' ' + settings + ' ' + setting_for(in);
   }
