@@ -18,6 +18,7 @@ std::string frame_of(const std::string& format, Size size) {
 
 std::vector<int> pixel_of(const Picture& picture, int x, int y) {
   std::vector<int> codes;
+  codes.reserve(picture.components());
   for (int c = 0; c < picture.components(); ++c)
     codes.push_back(picture.at(c, x >> picture.x_shift(c), y >> picture.y_shift(c)));
   return codes;
@@ -268,6 +269,7 @@ CASE(an_unscaled_layer_at_an_odd_place_keeps_its_chroma_on_its_luma) {
 
 CASE(the_cells_of_a_grid_touch_and_follow_the_pads_numbers) {
   std::vector<MixInput> inputs;
+  inputs.reserve(5);
   for (int i = 0; i < 5; ++i)
     inputs.push_back(
         {Picture::flat("NV12", {64, 36}, {50 + 10 * i, 100, 100}), concat("zorder=", 9 - i)});
