@@ -49,7 +49,7 @@ fi
   -Dcuda=disabled -Dtests=enabled -Dexamples=false -Dbenchmark=false -Dwerror=true >&2
 meson compile -C "$build" >&2
 
-(($#)) || set -- 'vectors.*'
+(($#)) || set -- 'vectors.*' 'overlays.premultiplied*' 'overlays.drawn_in_place*'
 export GST_PLUGIN_PATH=$build/gst GST_PLUGIN_SYSTEM_PATH_1_0=$libraries/gstreamer-1.0 \
   GST_REGISTRY_1_0=$build/registry.bin GST_REGISTRY_FORK=no CUDAFX_MEDIA=/nonexistent
 exec qemu-aarch64 -L "$sysroot" -E LD_LIBRARY_PATH="$libraries" "$build/tests/cudafx-tests" --cpu "$@"

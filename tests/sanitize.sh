@@ -16,6 +16,7 @@ esac
 export CUDAFX_BUILD=${CUDAFX_BUILD:-$root/build-$kind}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 export TSAN_OPTIONS=suppressions=$root/tests/thread-suppressions.txt:halt_on_error=1
+export LSAN_OPTIONS=suppressions=$root/tests/leak-suppressions.txt:print_suppressions=0
 export G_SLICE=always-malloc
 export CUDAFX_MEDIA=/nonexistent # whole clips would take half an hour, and reach no other code
 # The examples are left out, since gst-launch can't load a sanitized plugin.

@@ -58,10 +58,11 @@ CUDAFX_PORTABLE float fast_sqrt(float value) {
   return std::sqrt(value);
 }
 
-// Of 0 it is -127, where a GPU has minus infinity.
+// Of 0 it is -127, where a GPU has minus infinity. Below 0 it is some number.
 CUDAFX_PORTABLE float fast_log2(float value) {
-  const auto bits = std::bit_cast<int32_t>(value);
-  const int exponent = (bits - std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2)) >> 23;
+  constexpr auto kRootOfHalf = std::bit_cast<uint32_t>(std::numbers::sqrt2_v<float> / 2);
+  const auto bits = std::bit_cast<uint32_t>(value);
+  const int exponent = static_cast<int32_t>(bits - kRootOfHalf) >> 23;
   const auto near_one = std::bit_cast<float>(bits - (exponent << 23));
   const float z = (near_one - 1) / (near_one + 1);
   float series = 0;  // of artanh(z) / z

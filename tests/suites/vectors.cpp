@@ -59,7 +59,7 @@ CASE_NEEDING(Cpu, converting_light) {
   });
 }
 
-CASE_NEEDING(Cpu, blending) {
+CASE_NEEDING(App, blending) {
   for (const char* format : {"NV12", "RGBA", "P010_10LE"}) {
     const auto faded = [&] {
       return mix("", {{Picture::noise(format, {300, 20}, 5)},

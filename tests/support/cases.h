@@ -18,6 +18,7 @@ enum class Needs : uint8_t {
   Zimg,    // and the media; counted on the GPU only where the build has it
   Hevc,    // x265enc and a decoder; counted on the GPU only where GStreamer has the first
   Text,    // textoverlay; on the CPU only
+  App,     // appsrc and appsink, which tests/arm.sh lacks; on the CPU only
   Python,  // PyGObject, with the GStreamer under test; on the CPU only
 };
 

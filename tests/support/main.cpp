@@ -72,6 +72,7 @@ const char* lack_for(const Case& test) {
       !(has_element("x265enc") && has_element(running_on_gpu ? "nvh265dec" : "avdec_h265")))
     return "HEVC encoder and decoder";
   if (test.needs == Needs::Text && !has_element("textoverlay")) return "textoverlay";
+  if (test.needs == Needs::App && !has_element("appsink")) return "appsink";
   if (test.needs == Needs::Python) {
     const std::string minor = Folder().run(
         "/usr/bin/python3 -W ignore -c 'from gi.repository import Gst; print(Gst.version()[1])' || "
@@ -97,7 +98,8 @@ void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tal
     };
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
         test.needs == (gpu ? Needs::Cpu : Needs::Gpu) ||
-        (gpu && (test.needs == Needs::Python || test.needs == Needs::Text)) ||
+        (gpu &&
+         (test.needs == Needs::Python || test.needs == Needs::Text || test.needs == Needs::App)) ||
         (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
         (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
         (test.needs == Needs::Time) != soak)
