@@ -108,7 +108,8 @@ CASE(a_live_wall_plays_on_whatever_one_camera_does) {
       const SamplePtr sample = pipeline.pull();
       const Picture wall = picture_of(sample);
       const GstBuffer* buffer = gst_sample_get_buffer(sample.get());
-      check(!GST_CLOCK_TIME_IS_VALID(next) || buffer->pts == next, "a frame is missing");
+      check(!GST_CLOCK_TIME_IS_VALID(next) || buffer->pts == next, "a frame starts at ",
+            buffer->pts, " and the one before ends at ", next);
       next = buffer->pts + buffer->duration;
       seen = {wall.at(0, 16, 1), wall.at(0, 48, 1), wall.at(0, 80, 1)};
       more -= seen == lumas ? 1 : 0;
@@ -130,6 +131,22 @@ CASE(a_live_wall_plays_on_whatever_one_camera_does) {
   gst_element_send_event(pipeline.element("moody").get(), gst_event_new_eos());
   play_until({235, 16, 16});
   check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
+}
+
+CASE(time_does_not_go_back_when_the_first_camera_is_late) {
+  const Picture white = Picture::flat("GRAY8", {8, 8}, {255});
+  Pipeline pipeline(concat("appsrc name=in is-live=true min-latency=0 format=time caps=",
+                           white.caps(), " ! cudavideomixer ! appsink name=out sync=false"));
+  pipeline.set_state(GST_STATE_PLAYING);
+  GstClockTime last = 0;
+  for (int frame = 0, shown = 0; shown < 2; ++frame) {
+    const SamplePtr sample = pipeline.pull();
+    const GstClockTime time = gst_sample_get_buffer(sample.get())->pts;
+    check(frame == 0 || time > last, "a frame at ", time, " follows one at ", last);
+    last = time;
+    if (frame == 2) pipeline.push("in", white, time, 1000 * GST_SECOND);
+    shown += picture_of(sample) == white ? 1 : 0;
+  }
 }
 
 CASE(an_inactive_pad_that_is_ignored_does_not_keep_the_stream_open) {

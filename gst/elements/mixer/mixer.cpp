@@ -12,7 +12,8 @@ namespace cudafx::gst {
 
 void Mixer::start() {
   forget_device_failure(element());
-  cancelled_ = false;
+  cancelled_ = has_had_input_ = false;
+  empty_until_ = 0;
   plan_.out = Video::of(GST_VIDEO_FORMAT_NV12, {320, 240});  // until any input has caps
   set_backend(backend_choice_.open(cancelled_));
 }
@@ -66,6 +67,13 @@ void Mixer::propose_allocation(GstQuery* query) {
   offer_pool(*backend_, 2, query);  // the frame on show, and the next
 }
 
+// The first buffer sets the base class back to the start, even if a live mix is under way by then.
+void Mixer::keep_position() {
+  const ObjectLock lock(self_);
+  guint64& position = GST_AGGREGATOR_PAD(self_->srcpad)->segment.position;
+  position = greater(position, empty_until_);
+}
+
 GstFlowReturn Mixer::create_output_buffer(GstBuffer** output) {
   BufferPtr buffer;
   const GstFlowReturn flow =
@@ -82,6 +90,9 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
   }
   if (latch()) gst_pad_mark_reconfigure(self_->srcpad);
   std::vector<Feed> feeds = MixerInput::feeds_of(element());
+  has_had_input_ |=
+      std::ranges::any_of(feeds, [](const Feed& feed) { return feed.buffer != nullptr; });
+  empty_until_ = has_had_input_ ? 0 : output->pts + output->duration;
   std::vector<Layer> layers = lay_out(settings(), feeds, plan_.out);
   remove_hidden(layers);
 

@@ -24,6 +24,7 @@ class Mixer : public Settable<MixerSettings> {
   CapsPtr choose_caps(GstCaps* allowed);
   void decide_allocation(GstQuery* query);
   void propose_allocation(GstQuery* query);
+  void keep_position();
   GstFlowReturn create_output_buffer(GstBuffer** output);
   GstFlowReturn aggregate_frames(GstBuffer* output);
 
@@ -52,7 +53,9 @@ class Mixer : public Settable<MixerSettings> {
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<const Shown> shown_;
 
-  Plan plan_;  // of which only the output counts
+  Plan plan_;  // the output, and where the last frame had its layers
+  bool has_had_input_ = false;
+  GstClockTime empty_until_ = 0;  // the end of the frames that went out before any input came
   TableCache tables_;
   Block checker_memory_;
   Picture checker_;  // a pixel for each square

@@ -168,6 +168,7 @@ void install_callbacks(GstAggregatorClass* klass) {
     return guard(self, false, [&] { return src_event(self, MiniObjectPtr<GstEvent>(event)); });
   };
   klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
+    mixer_of(self).keep_position();
     const GstFlowReturn flow = parent_class()->aggregate(self, timed_out);
     if (flow == GST_FLOW_ERROR) guard(self, [&] { require_timestamps(self); });
     return flow;
