@@ -1,6 +1,8 @@
 plugin_sources = files(
   'elements/arrangement.cpp',
-  'elements/blur.cpp',
+  'elements/blur/blur.cpp',
+  'elements/blur/settings.cpp',
+  'elements/blur/timeline.cpp',
   'elements/composite.cpp',
   'elements/convert.cpp',
   'elements/downsample.cpp',
@@ -62,6 +64,8 @@ gst_analytics_dep = dependency(
   required: false,
 )
 plugin_sources += files(gst_analytics_dep.found() ? 'meta/analytics.cpp' : 'meta/no_analytics.cpp')
+have_segmentation = gst_analytics_dep.found() and gst_analytics_dep.version().version_compare('>= 1.26')
+plugin_sources += files(have_segmentation ? 'meta/segmentation.cpp' : 'meta/no_segmentation.cpp')
 plugin_deps += gst_analytics_dep
 
 if have_cuda

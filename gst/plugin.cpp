@@ -9,6 +9,7 @@ gboolean init_plugin(GstPlugin* plugin) {
   GST_DEBUG_CATEGORY_INIT(cudafx_debug, "cudafx", 0, "cudafx elements");
   for (const ElementDescription* element : {
            &kBlurElement,
+           &kRedactElement,
            &kConvertElement,
            &kMergeElement,
            &kDownsampleElement,

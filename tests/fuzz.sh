@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the parsers of zones and labels under AddressSanitizer and UBSan, in build-fuzz/.
+# Fuzzes the parsers of zones, polygons, sizes and labels under AddressSanitizer and UBSan, in build-fuzz/.
 #
 #   tests/fuzz.sh [LIBFUZZER_OPTION...]      without any, a short run from a fixed seed
 set -euo pipefail
@@ -12,11 +12,14 @@ mkdir -p "$root/build-fuzz"
 cd "$root/build-fuzz"
 read -ra gstreamer <<<"$(pkg-config --cflags --libs gstreamer-1.0)"
 clang++-19 -std=c++20 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-  -I "$root/cuda" -I "$root/gst" "$root"/{tests/fuzz,gst/elements}/region_text.cpp "${gstreamer[@]}" -o fuzzer
+  -I "$root/cuda" -I "$root/gst" "$root"/{tests/fuzz,gst/elements}/region_text.cpp \
+  "$root"/cuda/{core/coverage,redact/shapes}.cpp "${gstreamer[@]}" -o fuzzer
 
 rm -rf corpus
 mkdir corpus
-printf '40,20,200,120; -6, 0, 2147483647, 9;' >corpus/zones
+printf '40,20,200,120; -6, 0, 2147483647, 9;10%%,5 %%,30%%,12.5%%' >corpus/zones
+printf '1,1 30.5, 2 50%%,90%% -7,20;0,0 9,0 0,9' >corpus/polygons
+printf '1920x1080' >corpus/size
 printf 'Face, licence plate;\302\240Fu\303\237g\303\244nger\r\n' >corpus/labels
 (($#)) || set -- -seed=1 -runs=200000
 ./fuzzer -verbosity=0 -print_final_stats=1 "$@" corpus

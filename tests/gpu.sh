@@ -21,7 +21,8 @@ kernel_cases=(
   'mixer.seeded*' 'mixer.a_scaled*' 'mixer.a_wall*' 'mixer.a_logo*' 'overlays.drawn*'
   'seamcarve.protected*' 'seamcarve_live.both*' 'blur.every_format*' 'downsample.any*'
   'downsample.whole*' 'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*'
-  'redact.zones*' 'redact.pixel*' 'redact.back*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
+  'redact.zones*' 'redact.pixel*' 'redact.back*' 'redact_shapes.seeded*' 'redact_shapes.a_feather*'
+  'redact_shapes.alpha*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
   'seamcarve.exact_breaks*' 'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*'
   'downsample.alpha*' 'blur.packed*' 'views.no_filter*' 'views.each*'
 )

@@ -25,6 +25,7 @@ support_dep = declare_dependency(
       'support/reference_carving.cpp',
       'support/reference_light.cpp',
       'support/reference_reformat.cpp',
+      'support/reference_regions.cpp',
       'support/zimg.cpp',
       have_cuda ? 'support/gpu.cpp' : 'support/no_gpu.cpp',
     ),
@@ -67,6 +68,8 @@ suites = [
   'overlays',
   'properties',
   'redact',
+  'redact_shapes',
+  'redact_streams',
   'reformat',
   'reformat_caps',
   'reformat_framing',
@@ -86,6 +89,9 @@ if get_option('b_sanitize') == 'none'  # other programs can't load a sanitized p
 endif
 if gst_analytics_dep.found()
   suites += 'analytics'
+endif
+if have_segmentation
+  suites += 'segmentation'
 endif
 foreach suite : suites + 'soak'
   test_sources += files(f'suites/@suite@.cpp')

@@ -170,8 +170,8 @@ class TexelSink {
   // Leaves plain bytes rounded, as the second byte of their sums.
   static constexpr float kStart = kKind == SampleKind::Bytes ? (0x1p15F + 128.5F) * kCombScale : 0;
 
-  __device__ __forceinline__ TexelSink(const Patch& patch, const Stencil* stencils)
-      : patch_(patch), stencils_(stencils) {}
+  __device__ __forceinline__ TexelSink(const Patch& patch, const Rect* rects)
+      : patch_(patch), rects_(rects) {}
 
   __device__ __forceinline__ void move_to(int x) {
     const Rect& area = patch_.area;
@@ -179,7 +179,7 @@ class TexelSink {
     column_ = patch_.out.texel(x, 0);
     stride_ = patch_.out.stride;
     const bool is_whole = x >= area.x && x + 4 * kGang <= area.right() &&
-                          patch_.mask.stencil_count == 0 && patch_.out.is_regular(alignof(Piece));
+                          patch_.mask.rect_count == 0 && patch_.out.is_regular(alignof(Piece));
     whole_rows_ = is_whole ? area.bottom() : 0;
   }
 
@@ -248,16 +248,12 @@ class TexelSink {
   }
 
   __device__ __forceinline__ void store_each(const Piece& piece, int y) const {
-    const int begin = greater(patch_.area.x - x_, 0);
-    const int end = lesser(patch_.area.right() - x_, 4 * kGang);
-    uint32_t allowed = (1U << end * kBytes) - (1U << begin * kBytes);  // by byte
-    if (patch_.mask.stencil_count > 0) {
-#pragma unroll 1
-      for (int i = begin; i < end; ++i) {
-        if (!patch_.mask.allows(stencils_, x_ + i, y))
-          allowed &= ~(((1U << kBytes) - 1) << i * kBytes);
-      }
-    }
+    uint32_t allowed = 0;  // by byte
+    patch_.mask.for_each_run(rects_, y, greater(patch_.area.x, x_),
+                             lesser(patch_.area.right(), x_ + 4 * kGang), [&](int begin, int end) {
+                               allowed |=
+                                   (1U << (end - x_) * kBytes) - (1U << (begin - x_) * kBytes);
+                             });
     if (kIsDeep<kKind> && patch_.samples.foreign_bits != 0)
       allowed &= 0x5555 << patch_.samples.shift / 8;
     uint8_t* to = column_ + y * stride_;
@@ -277,7 +273,7 @@ class TexelSink {
   }
 
   const Patch& patch_;
-  const Stencil* stencils_;
+  const Rect* rects_;
   int x_ = 0;
   uint8_t* column_ = nullptr;
   ptrdiff_t stride_ = 0;

@@ -131,7 +131,7 @@ struct Smooth {
 template <SampleKind kKind>
 struct Enlarge {
   static constexpr int kResidentBlocks = 3;
-  const Stencil* stencils;
+  const Rect* rects;
   bool upper_layer;
 
   // Starts where the lanes' stores are aligned.
@@ -158,7 +158,7 @@ struct Enlarge {
     prepare_combs(space, across, down);
     with_texels_of<kKind>(patch, [&]<int kBytes>() {
       filter_tile(space, CellGrid<kChannelsIn<kKind, kBytes>, kIsDeep<kKind>>(patch, 1),
-                  TexelSink<kKind, kBytes>(patch, stencils), across, down, tile);
+                  TexelSink<kKind, kBytes>(patch, rects), across, down, tile);
     });
   }
 };

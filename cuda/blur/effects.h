@@ -56,37 +56,70 @@ struct AverageCells {
   }
 };
 
+// The last step of every effect: `texel(patch, x, y)`, wherever the mask allows.
+template <class Texels>
 struct WriteTexels {
-  const Stencil* stencils;
-  Effect effect;
+  const Rect* rects;
+  Texels texel;
 
   static constexpr Size extent(const Patch& patch) { return patch.area.size(); }
 
   CUDAFX_PORTABLE void operator()(const Patch& patch, int right, int down) const {
-    const int x = patch.area.x + right;
+    write_row(patch, down, right, right + 1);
+  }
+
+  // The CPU looks at the mask only once a row.
+  CUDAFX_PORTABLE void write_row(const Patch& patch, int down, int begin, int end) const {
     const int y = patch.area.y + down;
-    if (!patch.mask.allows(stencils, x, y)) return;
-    const int bytes = patch.out.texel_bytes;
-    uint32_t texel = patch.colour;
-    if (effect == Effect::Restore) texel = read_bytes(patch.in.texel(x, y), bytes);
-    if (effect == Effect::Pixelate) {
-      const float* slot = cell_slot(patch, right / patch.cell.width, down / patch.cell.height);
-      texel = read_bytes(reinterpret_cast<const uint8_t*>(slot), bytes);
-    }
-    patch.write_texel(patch.out.texel(x, y), texel, bytes);
+    patch.mask.for_each_run(
+        rects, y, patch.area.x + begin, patch.area.x + end, [&](int left, int right) {
+          for (int x = left; x < right; ++x)
+            patch.write_texel(patch.out.texel(x, y), texel(patch, x, y), patch.out.texel_bytes);
+        });
+  }
+};
+
+struct PlainTexels {
+  Effect effect;
+
+  CUDAFX_PORTABLE uint32_t operator()(const Patch& patch, int x, int y) const {
+    if (effect == Effect::Fill) return patch.colour;
+    if (effect == Effect::Restore) return read_bytes(patch.in.texel(x, y), patch.in.texel_bytes);
+    const float* slot = cell_slot(patch, (x - patch.area.x) / patch.cell.width,
+                                  (y - patch.area.y) / patch.cell.height);
+    return read_bytes(reinterpret_cast<const uint8_t*>(slot), patch.in.texel_bytes);
+  }
+};
+
+template <SampleKind kKind>
+struct FadedTexels {
+  CoverageView hidden;
+  int reach;  // the distance at which nothing is left of the effect
+
+  CUDAFX_PORTABLE uint32_t operator()(const Patch& patch, int x, int y) const {
+    const int squared = hidden.squared_distance(patch.mask.pixels_of(x, y), reach);
+    const int bytes = patch.in.texel_bytes;
+    return mixed<kKind>(
+        read_bytes(patch.out.texel(x, y), bytes), read_bytes(patch.in.texel(x, y), bytes),
+        sqrtf(static_cast<float>(squared)) / static_cast<float>(reach), patch.samples);
   }
 };
 
 // Calls `run(step)` for each step of the batch's effect, which is not Effect::Blur.
 template <class Run>
 void run_plain_effect(const Batch& batch, const Run& run) {
-  if (batch.effect == Effect::Pixelate) {
-    with_kind(batch.kind(), [&]<SampleKind kKind>() {
+  with_kind(batch.kind(), [&]<SampleKind kKind>() {
+    if (batch.effect == Effect::Fade) {
+      const auto& [hidden, pixels] = batch.feather;
+      return run(
+          WriteTexels<FadedTexels<kKind>>{batch.rects, {hidden.view(batch.rects), pixels + 1}});
+    }
+    if (batch.effect == Effect::Pixelate) {
       run(SumCellColumns<kKind>{});
       run(AverageCells<kKind>{});
-    });
-  }
-  run(WriteTexels{batch.stencils, batch.effect});
+    }
+    run(WriteTexels<PlainTexels>{batch.rects, {batch.effect}});
+  });
 }
 
 }  // namespace cudafx

@@ -114,15 +114,15 @@ void PatchQueue::add(Patch patch) {
   patches_.push_back(patch);
 }
 
-void PatchQueue::apply(std::span<const Stencil> stencils) {
+void PatchQueue::apply(std::span<const Rect> rects, const Feather& feather) {
   if (patches_.empty()) return;
   constexpr std::array kEffectNames = {"blur on a coarse grid", "pixelate", "fill",
-                                       "restore regions"};
+                                       "restore regions", "feather"};
   const TraceScope trace(device_, kEffectNames[static_cast<size_t>(effect_)]);
   Scratch scratch(device_);
   // Always the whole allowance, so that an animated sigma never has to allocate.
   float* const floats = scratch.array<float>(floats_needed_ > 0 ? floats_at_hand_ : 0);
-  Batch batch{{}, scratch.copy_of(stencils), effect_};
+  Batch batch{{}, scratch.copy_of(rects), effect_, feather};
 
   for (std::span<Patch> rest = patches_; !rest.empty(); rest = rest.subspan(batch.patches.size())) {
     size_t count = 0;

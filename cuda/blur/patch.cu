@@ -134,9 +134,9 @@ void for_each_pass(const Batch& batch, const Visit& visit) {
   with_kind(batch.kind(), [&]<SampleKind kKind>() {
     visit(Reduce<kKind>{});
     visit(Smooth<kIsDeep<kKind>>{});
-    visit(Enlarge<kKind>{batch.stencils, false});
+    visit(Enlarge<kKind>{batch.rects, false});
     if (std::ranges::any_of(batch.patches, &Patch::is_upper_layer))
-      visit(Enlarge<kKind>{batch.stencils, true});
+      visit(Enlarge<kKind>{batch.rects, true});
   });
 }
 

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "blur/gaussian.h"
-#include "blur/stencil.h"
+#include "blur/mask.h"
 
 namespace cudafx {
 
@@ -20,6 +20,7 @@ enum class Effect : uint8_t {
   Pixelate,
   Fill,
   Restore,  // the input, untouched
+  Fade,     // from what the output holds to the input, with the distance from what is hidden
 };
 
 struct Cells {
@@ -105,10 +106,17 @@ struct Patch {
   }
 };
 
+// For Effect::Fade.
+struct Feather {
+  Mask hidden;
+  int pixels = 0;
+};
+
 struct Batch {
   std::span<const Patch> patches;
-  const Stencil* stencils = nullptr;  // in the device's memory
+  const Rect* rects = nullptr;  // of the masks, in the device's memory
   Effect effect = Effect::Blur;
+  Feather feather;
 
   SampleKind kind() const { return patches[0].samples.kind; }
 };
@@ -130,7 +138,7 @@ class PatchQueue {
   // If not, a later batch would read what an earlier one wrote in place.
   bool fits_one_batch() const { return floats_needed_ <= floats_at_hand_; }
 
-  void apply(std::span<const Stencil> stencils = {});
+  void apply(std::span<const Rect> rects = {}, const Feather& feather = {});
 
  private:
   std::array<size_t, 2> lay_out(Patch& patch) const;

@@ -129,7 +129,7 @@ class CoarseBlur {
         enlarge_across(patch_.row(1, next_cell - patch_.y.smoothed.first), window.back());
       }
       mix_rows(window, spline_weights(y % step, step).data(), samples, result);
-      const bool masked = patch_.mask.stencil_count > 0 || patch_.samples.foreign_bits != 0;
+      const bool masked = patch_.mask.rect_count > 0 || patch_.samples.foreign_bits != 0;
       encode_row(result, patch_.samples, samples,
                  masked ? encoded.data() : patch_.out.texel(area.x, y));
       if (masked) copy_through_mask(encoded.data(), y);
@@ -150,12 +150,20 @@ class CoarseBlur {
     }
   }
 
-  void copy_through_mask(const uint8_t* from, int y) const {
-    const int bytes = patch_.out.texel_bytes;
-    for (int x = patch_.area.x; x < patch_.area.right(); ++x, from += bytes) {
-      if (patch_.mask.allows(batch_.stencils, x, y))
-        patch_.write_texel(patch_.out.texel(x, y), read_bytes(from, bytes), bytes);
-    }
+  void copy_through_mask(const uint8_t* row, int y) const {
+    const Rect& area = patch_.area;
+    const ptrdiff_t bytes = patch_.out.texel_bytes;
+    patch_.mask.for_each_run(batch_.rects, y, area.x, area.right(), [&](int begin, int end) {
+      const uint8_t* from = row + (begin - area.x) * bytes;
+      if (patch_.samples.foreign_bits == 0) {
+        std::copy_n(from, (end - begin) * bytes, patch_.out.texel(begin, y));
+        return;
+      }
+      for (int x = begin; x < end; ++x, from += bytes) {
+        patch_.write_texel(patch_.out.texel(x, y), read_bytes(from, patch_.out.texel_bytes),
+                           patch_.out.texel_bytes);
+      }
+    });
   }
 
   const Cpu& cpu_;
@@ -180,7 +188,12 @@ void run_batch(Cpu& cpu, const Batch& batch) {
   if (batch.effect != Effect::Blur) {
     return run_plain_effect(batch, [&](const auto& step) {
       for (const Patch& patch : batch.patches) {
-        cpu.for_each(step.extent(patch), [&](int x, int y) { step(patch, x, y); });
+        const Size extent = step.extent(patch);
+        if constexpr (requires { step.texel; }) {
+          cpu.for_each_row(extent, [=](int y) { step.write_row(patch, y, 0, extent.width); });
+        } else {
+          cpu.for_each(extent, [&](int x, int y) { step(patch, x, y); });
+        }
       }
     });
   }

@@ -70,4 +70,18 @@ CUDAFX_PORTABLE void encode(Quad quad, const Samples& samples, uint32_t* words) 
   }
 }
 
+// Two texels, of which the second has this share. At 0 and at 1, nothing is left of the other.
+template <SampleKind kKind>
+CUDAFX_PORTABLE uint32_t mixed(uint32_t first, uint32_t second, float share,
+                               const Samples& samples) {
+  if (share <= 0 || share >= 1) return share <= 0 ? first : second;
+  std::array<uint32_t, 2> words{second, 0U};
+  const Quad other = decode<kKind>(words.data(), samples);
+  words[0] = first;
+  Quad quad = decode<kKind>(words.data(), samples);
+  for (int c = 0; c < 4; ++c) quad[c] += (other[c] - quad[c]) * share;
+  encode<kKind>(quad, samples, words.data());
+  return words[0];
+}
+
 }  // namespace cudafx

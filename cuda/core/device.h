@@ -43,6 +43,10 @@ class Block {
 using CancelFlag = std::atomic<bool>;
 inline constexpr CancelFlag kNeverCancelled = false;
 
+inline void throw_if(const CancelFlag& cancelled) {
+  if (cancelled.load(std::memory_order_relaxed)) throw Cancelled();
+}
+
 // Serves one stream of frames, from one thread at a time. The const members are for any thread.
 class Device {
  public:
@@ -66,9 +70,7 @@ class Device {
   virtual void peek(void* to, const void* from, size_t bytes) const = 0;
 
   // Work calls this every few milliseconds at least.
-  void throw_if_cancelled() const {
-    if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled();
-  }
+  void throw_if_cancelled() const { throw_if(cancelled_); }
 
   // Frees the scratch blocks, which otherwise keep the size of the largest frame seen.
   void release_scratch() { blocks_.clear(); }

@@ -19,6 +19,11 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
 struct Rect {
   int x = 0;
   int y = 0;
@@ -50,6 +55,9 @@ struct Rect {
                    greater(bottom(), other.bottom()));
   }
   constexpr Rect moved(int across, int down) const { return {x + across, y + down, width, height}; }
+  constexpr Rect grown(Size by) const {
+    return {x - by.width, y - by.height, width + 2 * by.width, height + 2 * by.height};
+  }
   // Out to whole blocks, whose sides are powers of two.
   constexpr Rect widened_to(Size block) const {
     return between(x & -block.width, y & -block.height, (right() + block.width - 1) & -block.width,

@@ -42,6 +42,21 @@ constexpr int round_up(int value, int step) {
   return ceil_div(value, step) * step;
 }
 
+// The first index below `count` for which `reached` holds, or `count`.
+template <class Reached>
+constexpr int first_reaching(int count, const Reached& reached) {
+  int low = 0;
+  while (low < count) {
+    const int middle = (low + count) / 2;
+    if (reached(middle)) {
+      count = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
 // To within a unit or two in the last place.
 CUDAFX_PORTABLE float reciprocal(float value) {
 #ifdef __CUDA_ARCH__

@@ -1,12 +1,13 @@
 #include "redact/redact.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "blur/layers.h"
 #include "blur/patch.h"
 #include "colour/paint.h"
 #include "picture/copy.h"
+#include "redact/groups.h"
+#include "redact/matte.h"
 
 namespace cudafx {
 namespace {
@@ -16,133 +17,194 @@ Effect effect_of(Style style) {
   return style == Style::Pixelate ? Effect::Pixelate : Effect::Fill;
 }
 
-// Turns regions into patches, one for each plane, field and eye, and the stencils that mask them.
-class Redaction {
- public:
-  Redaction(Device& device, const Picture& frame, std::span<const Region> regions,
-            const RedactParams& params)
-      : device_(device), params_(params), block_(frame.format->chroma_block()) {
-    // An interlaced chroma row serves two rows of its own field, which are three apart.
-    if (frame.interlaced && block_.height > 1) block_.height *= 2;
+bool is_in_place(const Picture& in, const Picture& out) {
+  return in.planes[0].data == out.planes[0].data;
+}
 
-    for (const Region& region : regions) {
-      const Rect inside = region.box.intersection(Rect::of(frame.size));
-      if (inside.empty()) continue;
-      const Rect bounds = inside.widened_to(block_);
-      parts_.push_back(
-          {{bounds, params.shape == Shape::Ellipse ? region.box : Rect{}}, region.sigma, {}});
+// One effect on some groups, as a patch for each of their planes, fields and eyes.
+class Patches {
+ public:
+  Patches(Device& device, const Picture& in, const Picture& out, const RedactParams& params,
+          Effect effect, std::span<const Group> groups)
+      : in_(in), out_(out), params_(params), effect_(effect), queue_(device, in, effect) {
+    const std::vector<PlanePart> planes = parts_of(in);
+    queue_.reserve(groups.size() * planes.size());
+    for (const Group& group : groups) {
+      if (group.pixels.empty()) continue;
+      // Cells lie where they would if no stronger group were near.
+      const Rect bounds = effect == Effect::Pixelate ? group.bounds : group.pixels.bounds();
+      const Mask mask = group.pixels.rects()[0] == bounds ? Mask{} : add_mask(group.pixels);
+      for (const PlanePart& plane : planes) add_patch(bounds, group.sigma, mask, plane);
     }
-    std::ranges::stable_sort(parts_, std::greater{}, &Part::sigma);
-    for (size_t i = 0; i < parts_.size(); ++i) collect_stencils(i);
   }
 
-  // A copy of `in` is read instead, if writing `out` could change it first.
-  void apply(const Picture& in, const Picture& out, Effect effect) const {
-    PatchQueue patches(device_, in, effect);
-    const std::vector<PlanePart> planes = parts_of(in);
-    patches.reserve(parts_.size() * planes.size());
-    for (const Part& part : parts_) {
-      for (const PlanePart& plane : planes) add_patch(patches, effect, part, in, out, plane);
-    }
-    if (patches.fits_one_batch() || in.planes[0].data != out.planes[0].data)
-      return patches.apply(stencils_);
-    Scratch scratch(device_);
-    const Picture original = scratch.picture(in);
-    copy_picture(device_, in, original);
-    apply(original, out, effect);
+  bool fits_one_batch() const { return queue_.fits_one_batch(); }
+  void apply() { queue_.apply(rects_); }
+  void fade_from(const Coverage& hidden) {
+    const Mask mask = add_mask(hidden);
+    queue_.apply(rects_, {mask, params_.feather});
   }
 
  private:
-  struct Part {
-    Stencil stencil;
-    double sigma;
-    Mask mask;
-  };
-
-  void collect_stencils(size_t index) {
-    device_.throw_if_cancelled();
-    Part& part = parts_[index];
-    const size_t first = stencils_.size();
-    stencils_.push_back(part.stencil);
-    for (const Part& stronger : std::span(parts_).first(index)) {
-      if (!stronger.stencil.bounds.intersection(part.stencil.bounds).empty()) {
-        stencils_.push_back(stronger.stencil);
-      }
-    }
-    if (stencils_.size() == first + 1 && part.stencil.ellipse.empty()) stencils_.pop_back();
-    part.mask.first_stencil = static_cast<int>(first);
-    part.mask.stencil_count = static_cast<int>(stencils_.size() - first);
-    part.mask.block = block_;
+  Mask add_mask(const Coverage& pixels) {
+    const Mask mask{static_cast<int>(rects_.size()), static_cast<int>(pixels.rects().size())};
+    rects_.insert(rects_.end(), pixels.rects().begin(), pixels.rects().end());
+    return mask;
   }
 
-  void add_patch(PatchQueue& patches, Effect effect, const Part& part, const Picture& in,
-                 const Picture& out, const PlanePart& where) const {
-    const Format& format = *in.format;
+  void add_patch(const Rect& bounds, double sigma, const Mask& mask, const PlanePart& where) {
+    const Format& format = *in_.format;
     const auto [plane, texels, row_step] = where;
     const int x_shift = format.planes[plane].x_shift;
     const int y_shift = format.planes[plane].y_shift;
-    const Rect covered = format.planes[plane].texels(part.stencil.bounds).intersection(texels);
+    const Rect covered = format.planes[plane].texels(bounds).intersection(texels);
     if (covered.empty()) return;
     const Rect area =
         Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
                       covered.right() - texels.x, ceil_div(covered.bottom() - texels.y, row_step));
 
-    Patch patch = Patch::of(where.of(in), where.of(out),
+    Patch patch = Patch::of(where.of(in_), where.of(out_),
                             Samples::of(format, plane, params_.blur.weigh_by_alpha), area);
-    patch.mask = part.mask;
-    patch.mask.x_shift = x_shift;
-    patch.mask.y_shift = y_shift;
-    patch.mask.row_step = row_step;
-    patch.mask.first_row = texels.y;
-    patch.mask.first_column = texels.x;
+    patch.mask = {mask.first_rect, mask.rect_count, x_shift, y_shift, row_step, texels.y, texels.x};
 
-    if (effect == Effect::Blur) {
-      const auto [x, y] = gaussians_for(in, plane, {.sigma = part.sigma});
-      return patches.add_blurred(patch, x, y);
+    if (effect_ == Effect::Blur) {
+      const auto [x, y] = gaussians_for(in_, plane, {.sigma = sigma});
+      return queue_.add_blurred(patch, x, y);
     }
-    if (effect == Effect::Pixelate) {
-      const int side = greater(2, static_cast<int>(std::lround(2 * part.sigma)));
-      patch.cell = {round_up(side, block_.width) >> x_shift,
-                    (round_up(side, greater(block_.height, row_step)) >> y_shift) / row_step};
+    if (effect_ == Effect::Pixelate) {
+      const Size block = BlockGrid(in_).block;
+      const int side = greater(2, static_cast<int>(std::lround(2 * sigma)));
+      patch.cell = {round_up(side, block.width) >> x_shift,
+                    (round_up(side, greater(block.height, row_step)) >> y_shift) / row_step};
     }
-    if (effect == Effect::Fill) patch.colour = texel_of_colour(out, plane, params_.fill_colour);
-    patches.add(patch);
+    if (effect_ == Effect::Fill) patch.colour = texel_of_colour(out_, plane, params_.fill_colour);
+    queue_.add(patch);
+  }
+
+  const Picture& in_;
+  const Picture& out_;
+  const RedactParams& params_;
+  Effect effect_;
+  PatchQueue queue_;
+  std::vector<Rect> rects_;  // of all masks
+};
+
+// The steps of a redaction, on pictures whose planes can be filtered one by one.
+class Redaction {
+ public:
+  Redaction(Device& device, const Picture& out, const RedactParams& params)
+      : device_(device), out_(out), params_(params), grid_(out) {}
+
+  // `out` has the input's pixels already.
+  void hide(const Picture& in, std::span<const Region> regions) const {
+    std::vector<Group> groups =
+        group_regions(device_, grid_, regions, params_.style, params_.shape);
+    if (params_.feather == 0) {
+      resolve_overlaps(device_, groups);
+      return apply_effect(in, groups);
+    }
+
+    // The effect goes on to the end of the feather, and the input is then faded back in.
+    const Coverage hidden = pixels_of(groups);
+    Rect reach;
+    for (Group& group : groups) {
+      group.pixels = grid_.grow(group.pixels, params_.feather);
+      group.bounds = group.pixels.bounds();
+      reach = reach.joined(group.bounds);
+    }
+    resolve_overlaps(device_, groups);
+    Scratch scratch(device_);
+    const Picture original = is_in_place(in, out_) ? scratch.picture(in) : in;
+    if (is_in_place(in, out_)) copy_picture(device_, in.crop(reach), original.crop(reach));
+    apply_effect(in, groups);
+    patches(original, Effect::Fade, without(groups, hidden)).fade_from(hidden);
+  }
+
+  void hide_everything(const Picture& in) const {
+    if (params_.style == Style::Gaussian) return blur(device_, in, out_, params_.blur);
+    apply_effect(in, std::array{Group{params_.blur.sigma, grid_.frame, Coverage({grid_.frame})}});
+  }
+
+  void reveal(const Picture& in, std::span<const Region> regions) const {
+    std::vector<Group> groups = group_regions(device_, grid_, regions, Style::Fill, params_.shape);
+    resolve_overlaps(device_, groups);
+    if (params_.feather == 0) return patches(in, Effect::Restore, groups).apply();
+
+    const Coverage hidden = pixels_of(groups).inverted(grid_.frame);
+    const std::vector<Group> clear = without(groups, grid_.grow(hidden, params_.feather));
+    patches(in, Effect::Restore, clear).apply();
+    patches(in, Effect::Fade, without(groups, pixels_of(clear))).fade_from(hidden);
+  }
+
+ private:
+  Patches patches(const Picture& in, Effect effect, std::span<const Group> groups) const {
+    return {device_, in, out_, params_, effect, groups};
+  }
+
+  // A copy of `in` is read instead, if writing the output could change it first.
+  void apply_effect(const Picture& in, std::span<const Group> groups) const {
+    Patches direct = patches(in, effect_of(params_.style), groups);
+    if (direct.fits_one_batch() || !is_in_place(in, out_)) return direct.apply();
+    Scratch scratch(device_);
+    const Picture original = scratch.picture(in);
+    copy_picture(device_, in, original);
+    apply_effect(original, groups);
+  }
+
+  std::vector<Group> without(std::vector<Group> groups, const Coverage& pixels) const {
+    for (Group& group : groups) {
+      device_.throw_if_cancelled();
+      group.pixels = group.pixels.without({pixels.rects().begin(), pixels.rects().end()});
+    }
+    return groups;
   }
 
   Device& device_;
+  const Picture& out_;
   const RedactParams& params_;
-  Size block_;
-  std::vector<Part> parts_;  // the strongest first
-  std::vector<Stencil> stencils_;
+  BlockGrid grid_;
 };
+
+RedactParams as_opaque_if_masked(RedactParams params) {
+  if (params.alpha_is_region) {
+    params.blur.weigh_by_alpha = false;
+    params.fill_colour |= kOpaqueBlack;
+  }
+  return params;
+}
 
 }  // namespace
 
 void redact_regions(Device& device, const Picture& in, const Picture& out,
-                    std::span<const Region> regions, const RedactParams& params) {
-  const bool in_place = in.planes[0].data == out.planes[0].data;
+                    std::span<const Region> regions, const RedactParams& given) {
+  const RedactParams params = as_opaque_if_masked(given);
   in_planes(device, in, out, params.blur.weigh_by_alpha,
             [&](const Picture& from, const Picture& to) {
+              const Redaction redaction(device, to, params);
+              if (params.alpha_is_region) {
+                redaction.hide_everything(from);
+                reveal_by_alpha(device, from, to, Reveals::Transparent, params.feather);
+                return redaction.hide(to, regions);
+              }
               const bool has_layers = is_layered(*from.format);
-              if (!in_place) copy_picture(device, has_layers ? in : from, has_layers ? out : to);
-              Redaction(device, from, regions, params).apply(from, to, effect_of(params.style));
+              if (!is_in_place(in, out))
+                copy_picture(device, has_layers ? in : from, has_layers ? out : to);
+              redaction.hide(from, regions);
             });
 }
 
 void redact_background(Device& device, const Picture& in, const Picture& out,
-                       std::span<const Region> regions, const RedactParams& params) {
-  if (params.style == Style::Gaussian && regions.empty()) return blur(device, in, out, params.blur);
+                       std::span<const Region> regions, const RedactParams& given) {
+  const RedactParams params = as_opaque_if_masked(given);
+  if (params.style == Style::Gaussian && regions.empty() && !params.alpha_is_region)
+    return blur(device, in, out, params.blur);
   in_planes(device, in, out, params.blur.weigh_by_alpha,
             [&](const Picture& from, const Picture& to) {
-              if (params.style == Style::Gaussian) {
-                blur(device, from, to, params.blur);
-              } else {
-                RedactParams everywhere = params;
-                everywhere.shape = Shape::Rectangle;
-                const std::array whole{Region{Rect::of(from.size), params.blur.sigma}};
-                Redaction(device, from, whole, everywhere).apply(from, to, effect_of(params.style));
-              }
-              Redaction(device, from, regions, params).apply(from, to, Effect::Restore);
+              const Redaction redaction(device, to, params);
+              redaction.hide_everything(from);
+              redaction.reveal(from, regions);
+              if (params.alpha_is_region)
+                reveal_by_alpha(device, from, to, Reveals::Opaque, params.feather);
             });
 }
 

@@ -4,8 +4,15 @@
 #include <span>
 
 #include "blur/blur.h"
+#include "core/coverage.h"
 
 namespace cudafx {
+
+inline constexpr int kMaxFeather = 256;
+
+// With more regions than this, some may get up to 1.5 times their sigma, and pixelation cells that
+// start at a corner which they share.
+inline constexpr size_t kMostExactRegions = 64;
 
 enum class Style : uint8_t { Gaussian, Pixelate, Fill };
 enum class Shape : uint8_t { Rectangle, Ellipse };
@@ -13,18 +20,23 @@ enum class Shape : uint8_t { Rectangle, Ellipse };
 struct Region {
   Rect box;  // may reach outside the frame; an ellipse is inscribed in the whole box
   double sigma = 0;
+  const Coverage* outline = nullptr;  // takes the place of the shape, and lies within the box
 };
 
 struct RedactParams {
-  BlurParams blur;  // its sigma and radius apply to a background only
+  BlurParams blur;  // its sigma and radius apply to a background, and to what alpha hides
   Style style = Style::Gaussian;
   Shape shape = Shape::Rectangle;
   uint32_t fill_colour = 0;  // 0xAARRGGBB
+  int feather = 0;           // pixels on the visible side over which the effect fades out
+  // The frame's alpha, which it must have, says how much of each pixel is region too. The picture
+  // counts as opaque, and comes out so.
+  bool alpha_is_region = false;
 };
 
-// Changes the regions, grown to whole chroma samples, and nothing else. A blurred region shows what
-// blurring the whole frame would; where regions overlap, the larger sigma wins. `out` may be `in`,
-// and the cost then follows the regions' area.
+// Changes the regions, grown to whole chroma samples, and nothing else but their feather. A blurred
+// region shows what blurring the whole frame would; where regions overlap, the larger sigma wins.
+// Unless alpha is a region, `out` may be `in`, and the cost then follows the area covered.
 void redact_regions(Device& device, const Picture& in, const Picture& out,
                     std::span<const Region> regions, const RedactParams& params);
 

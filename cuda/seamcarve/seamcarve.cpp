@@ -48,41 +48,28 @@ void resample(Device& device, const Picture& in, const Picture& out, const Sourc
 }
 
 void follow(Device& device, const SourceMap& map, bool vertical, std::span<CarvedBox> boxes) {
+  if (std::ranges::all_of(boxes, &Rect::empty, &CarvedBox::rect)) return;
   std::vector<Rect> rects;
-  int tallest = 0;
-  for (const CarvedBox& box : boxes) {
+  for (const CarvedBox& box : boxes)
     rects.push_back(box.rect.empty() ? Rect{} : oriented(box.rect, vertical));
-    tallest = greater(tallest, rects.back().height);
-  }
-  if (tallest == 0) return;
 
-  std::vector<FollowBoxes::Run> runs(rects.size() * tallest);
+  constexpr int kSlices = FollowBoxes::kSlices;
+  std::vector<FollowBoxes::Run> runs(rects.size() * kSlices);
   Scratch scratch(device);
   const FollowBoxes step{map, scratch.copy_of<Rect>(rects),
-                         scratch.array<FollowBoxes::Run>(runs.size()), tallest};
-  for_each(device, {tallest, static_cast<int>(rects.size())}, step);
+                         scratch.array<FollowBoxes::Run>(runs.size())};
+  for_each(device, {kSlices, static_cast<int>(rects.size())}, step);
   device.read(runs.data(), step.runs, std::span(runs).size_bytes());
 
   for (size_t i = 0; i < boxes.size(); ++i) {
     int begin = map.length;
     int end = 0;
-    for (const FollowBoxes::Run& run : std::span(runs).subspan(i * tallest, tallest)) {
-      if (run.begin == run.end) continue;
+    for (const FollowBoxes::Run& run : std::span(runs).subspan(i * kSlices, kSlices)) {
       begin = lesser<int>(begin, run.begin);
       end = greater<int>(end, run.end);
     }
     boxes[i].rect = oriented(Rect::between(begin, rects[i].y, end, rects[i].bottom()), vertical);
   }
-}
-
-Rect shifted(const Rect& rect, int right, int down) {
-  return {rect.x + right, rect.y + down, rect.width, rect.height};
-}
-
-Rect bounds_of(const Rect& a, const Rect& b) {
-  if (a.empty() || b.empty()) return a.empty() ? b : a;
-  return Rect::between(lesser(a.x, b.x), lesser(a.y, b.y), greater(a.right(), b.right()),
-                       greater(a.bottom(), b.bottom()));
 }
 
 Rect with_overhang(const Rect& carved, const Rect& original, Size frame) {
@@ -109,11 +96,11 @@ bool SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
       }
       std::vector<CarvedBox> parts(boxes.begin(), boxes.end());
       for (CarvedBox& part : parts)
-        part.rect = shifted(part.rect.intersection(from), -from.x, -from.y);
+        part.rect = part.rect.intersection(from).moved(-from.x, -from.y);
       protected_kept &=
           carve_eye(device, whole_in.crop(from), whole_out.crop(to), eye, params, parts);
       for (size_t i = 0; i < boxes.size(); ++i)
-        results[i] = bounds_of(results[i], shifted(parts[i].rect, to.x, to.y));
+        results[i] = results[i].joined(parts[i].rect.moved(to.x, to.y));
     }
   });
   for (size_t i = 0; i < boxes.size(); ++i)
@@ -179,9 +166,10 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
 
   Sheet sheet{nullptr, round_up(size.width, 8), size.width, size.height};
   sheet.spots = scratch.array<Spot>(lines * sheet.pitch);
-  const std::span<const Rect> on_device(scratch.copy_of<Rect>(protected_boxes),
-                                        protected_boxes.size());
-  for_each(device, size, FillSheet{gray, sheet, past, on_device});
+  const Coverage protection(protected_boxes);
+  const CoverageView view{scratch.copy_of(protection.rects()),
+                          static_cast<int>(protection.rects().size())};
+  for_each(device, size, FillSheet{gray, sheet, past, view});
 
   const bool protected_kept =
       shorten(device, sheet, size.width - seams, params, !protected_boxes.empty());

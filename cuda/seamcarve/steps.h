@@ -1,6 +1,7 @@
 // The light steps around the search, each run by for_each() on either back end.
 #pragma once
 
+#include "core/coverage.h"
 #include "seamcarve/past.h"
 
 namespace cudafx {
@@ -20,7 +21,7 @@ struct FillSheet {
   GrayView gray;
   Sheet sheet;
   Past past;
-  std::span<const Rect> protected_boxes;  // by place and line
+  CoverageView protection;  // by place and line
 
   constexpr void operator()(int x, int line) const {
     const int value = gray.at(x, line);
@@ -30,28 +31,9 @@ struct FillSheet {
       if (past.counts() && pixel.was_kept()) penalty = past.penalty;
       pixel = PastPixel::of(value, past.valid ? distance(value, pixel.gray) : 0);
     }
-    bool is_protected = false;
-    for (const Rect& box : protected_boxes) {
-      is_protected |= x >= box.x && x < box.right() && line >= box.y && line < box.bottom();
-    }
-    sheet.line(line)[x] = Spot::of(value, penalty, is_protected, x);
+    sheet.line(line)[x] = Spot::of(value, penalty, protection.contains(x, line), x);
   }
 };
-
-// The first index below `count` for which `reached` holds, or `count`.
-template <class Reached>
-constexpr int first_reaching(int count, const Reached& reached) {
-  int low = 0;
-  while (low < count) {
-    const int middle = (low + count) / 2;
-    if (reached(middle)) {
-      count = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
-}
 
 // From the pixels kept to the map. Widening keeps every pixel, and follows each one that the
 // search removed with the mean of it and the next.
@@ -115,26 +97,37 @@ struct Resample {
   }
 };
 
-// Where each line of each box ends up.
+// Where each box ends up, in slices of every so many of its lines.
 struct FollowBoxes {
+  static constexpr int kSlices = 64;
   struct Run {
     int16_t begin;
     int16_t end;
   };
   SourceMap map;
   const Rect* boxes = nullptr;  // by place and line
-  Run* runs = nullptr;          // [box][line within it]
-  int tallest = 0;
+  Run* runs = nullptr;          // [box][slice]
 
-  constexpr void operator()(int down, int index) const {
+  constexpr void operator()(int slice, int index) const {
     const Rect& box = boxes[index];
-    const auto place_of = [&](int source) {
-      const int edge = source * SourceMap::kOne - SourceMap::kOne / 2;
-      return static_cast<int16_t>(
-          first_reaching(map.length, [&](int x) { return map.at(x, box.y + down) > edge; }));
-    };
-    runs[ptrdiff_t{index} * tallest + down] =
-        down < box.height ? Run{place_of(box.x), place_of(box.right())} : Run{0, 0};
+    int begin = map.length;
+    int end = 0;
+    for (int line = box.y + slice; line < box.bottom(); line += kSlices) {
+      const auto is_past = [&](int x, int source) {
+        return map.at(x, line) > source * SourceMap::kOne - SourceMap::kOne / 2;
+      };
+      // Most lines reach no further than those before, which takes no search to see.
+      if ((begin == 0 || !is_past(begin - 1, box.x)) &&
+          (end == map.length || is_past(end, box.right())))
+        continue;
+      const int left = first_reaching(map.length, [&](int x) { return is_past(x, box.x); });
+      const int right = first_reaching(map.length, [&](int x) { return is_past(x, box.right()); });
+      if (left == right) continue;
+      begin = lesser(begin, left);
+      end = greater(end, right);
+    }
+    runs[ptrdiff_t{index} * kSlices + slice] = {static_cast<int16_t>(begin),
+                                                static_cast<int16_t>(end)};
   }
 };
 

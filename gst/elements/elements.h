@@ -5,6 +5,7 @@
 namespace cudafx::gst {
 
 extern const ElementDescription kBlurElement;
+extern const ElementDescription kRedactElement;
 extern const ElementDescription kConvertElement;
 extern const ElementDescription kMergeElement;
 extern const ElementDescription kDownsampleElement;

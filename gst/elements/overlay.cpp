@@ -7,8 +7,8 @@ namespace {
 
 class OverlayCompositor final : public FilterWith<NoSettings> {
  public:
-  Treatment examine(const Plan& /*plan*/, int /*view*/, std::span<const Box> /*boxes*/) override {
-    return Treatment::InPlace;
+  Treatment examine(const Arrival& input) override {
+    return has_overlays(input.buffer) ? Treatment::InPlace : Treatment::None;
   }
 
   bool is_single_pass(const Plan& /*plan*/) const override { return true; }

@@ -1,7 +1,8 @@
 #include "elements/region_text.h"
 
-#include <array>
+#include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "core/error.h"
 #include "runtime/handles.h"
@@ -45,32 +46,135 @@ std::vector<std::string_view> items_of(std::string_view list, std::string_view s
   return items;
 }
 
-Rect parse_zone(std::string_view zone) {
+template <class Number>
+bool read_all(std::string_view text, Number& number, auto... format) {
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number, format...);
+  return error == std::errc{} && stop == end;
+}
+
+// A fraction of a pixel in a zone is more likely meant as a share of the frame.
+std::optional<Length> parse_length(std::string_view text, bool takes_fractions) {
+  Length length{0, text.ends_with('%')};
+  if (length.is_percentage) text = trimmed(text.substr(0, text.size() - 1));
+  if (!read_all(text, length.number, std::chars_format::fixed) ||
+      !(length.number >= INT32_MIN && length.number <= INT32_MAX) ||
+      (!takes_fractions && !length.is_percentage && text.find('.') != std::string_view::npos))
+    return std::nullopt;
+  return length;
+}
+
+Zone parse_zone(std::string_view text) {
   const auto malformed = [&](std::string_view why) {
-    return Error(Cause::Settings, "the zone ", in_quotes(zone), ' ', why,
+    return Error(Cause::Settings, "the zone ", in_quotes(text), ' ', why,
                  "; write zones=\"x,y,w,h;x,y,w,h\"");
   };
-  const std::vector<std::string_view> parts = split(zone, ",");
+  const std::vector<std::string_view> parts = split(text, ",");
   if (parts.size() != 4) throw malformed("doesn't have four numbers");
-  std::array<int, 4> numbers{};
+  Zone zone{{}, std::string(text)};
   for (size_t i = 0; i < 4; ++i) {
-    const char* end = std::to_address(parts[i].end());
-    const auto [stop, error] = std::from_chars(std::to_address(parts[i].begin()), end, numbers[i]);
-    if (error != std::errc{} || stop != end)
-      throw malformed(concat("has ", in_quotes(parts[i]), " where a whole decimal number belongs"));
+    const std::optional<Length> length = parse_length(parts[i], false);
+    if (!length) {
+      throw malformed(concat("has ", in_quotes(parts[i]),
+                             " where a whole decimal number or a percentage belongs"));
+    }
+    zone.numbers[i] = *length;
   }
-  const auto [x, y, width, height] = numbers;
-  if (width <= 0 || height <= 0) throw malformed("needs a width and a height above 0");
-  return bounded_rect(x, y, width, height);
+  if (zone.numbers[2].number <= 0 || zone.numbers[3].number <= 0)
+    throw malformed("needs a width and a height above 0");
+  return zone;
+}
+
+// The runs of numbers that commas join. White space parts them, unless it is beside a comma.
+std::vector<std::string> joined_numbers(std::string_view text) {
+  std::vector<std::string> runs;
+  for (const std::string_view word : split(text, " \t\r\n")) {
+    if (word.empty()) continue;
+    if (runs.empty() || !(runs.back().ends_with(',') || word[0] == ',' || word[0] == '%'))
+      runs.emplace_back();
+    runs.back() += word;
+  }
+  return runs;
+}
+
+// Pixels and percentages can't be compared without a frame, so a mix of them passes.
+bool is_on_one_line(std::span<const Length> numbers) {
+  const auto offset = [&](size_t i) { return numbers[i].number - numbers[i % 2].number; };
+  size_t other = 0;  // the first point that isn't where the very first is
+  for (size_t i = 2; i < numbers.size(); i += 2) {
+    if (numbers[i].is_percentage != numbers[0].is_percentage ||
+        numbers[i + 1].is_percentage != numbers[1].is_percentage ||
+        offset(i) * offset(other + 1) != offset(i + 1) * offset(other))
+      return false;
+    if (offset(other) == 0 && offset(other + 1) == 0) other = i;
+  }
+  return true;
+}
+
+Polygon parse_polygon(std::string_view text) {
+  const auto malformed = [&](std::string_view why) {
+    return Error(Cause::Settings, "the polygon ", in_quotes(text), ' ', why,
+                 "; write polygons=\"x,y x,y x,y;x,y x,y x,y\"");
+  };
+  Polygon polygon{{}, std::string(text)};
+  for (const std::string& run : joined_numbers(text)) {
+    for (const std::string_view part : split(run, ",")) {
+      const std::optional<Length> length = parse_length(part, true);
+      if (!length) {
+        throw malformed(
+            concat("has ", in_quotes(part), " where a decimal number or a percentage belongs"));
+      }
+      polygon.numbers.push_back(*length);
+    }
+    if (polygon.numbers.size() % 2 != 0)
+      throw malformed(concat("has ", in_quotes(run), " where a point belongs"));
+  }
+  if (polygon.numbers.size() < 6) throw malformed("has fewer than three points");
+  if (is_on_one_line(polygon.numbers)) throw malformed("has all its points on one line");
+  if (std::ranges::all_of(polygon.numbers, [](const Length& length) {
+        return !length.is_percentage && std::abs(length.number) <= 1;
+      }))
+    throw malformed("is a pixel in size; shares of the frame are written as percentages");
+  return polygon;
 }
 
 }  // namespace
 
-std::vector<Rect> parse_zones(std::string_view text) {
+std::vector<Zone> parse_zones(std::string_view text) {
   const std::string list = valid_utf8(text);
-  std::vector<Rect> zones;
+  std::vector<Zone> zones;
   for (const std::string_view zone : items_of(list, ";")) zones.push_back(parse_zone(zone));
   return zones;
+}
+
+std::vector<Polygon> parse_polygons(std::string_view text) {
+  const std::string list = valid_utf8(text);
+  std::vector<Polygon> polygons;
+  size_t points = 0;
+  for (const std::string_view polygon : items_of(list, ";")) {
+    points += polygons.emplace_back(parse_polygon(polygon)).numbers.size() / 2;
+    if (points > kMostPoints) {
+      throw Error(Cause::Settings, "polygons may have ", kMostPoints, " points in all, and with ",
+                  in_quotes(polygon), " they have ", points);
+    }
+  }
+  return polygons;
+}
+
+Size parse_size(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  if (trimmed(valid).empty()) return {};
+  std::vector<std::string_view> sides = split(valid, "xX");
+  constexpr std::string_view kTimes = "\u00D7";
+  if (const size_t at = sides[0].find(kTimes); sides.size() == 1 && at != std::string_view::npos)
+    sides = {trimmed(sides[0].substr(0, at)), trimmed(sides[0].substr(at + kTimes.size()))};
+  Size size;
+  if (sides.size() != 2 || !read_all(sides[0], size.width) || !read_all(sides[1], size.height) ||
+      size.empty() || greater(size.width, size.height) > kMaxSide) {
+    throw Error(Cause::Settings, "zone-size=", in_quotes(text),
+                " isn't a width and a height of 1 to ", kMaxSide, "; write zone-size=1920x1080");
+  }
+  return size;
 }
 
 std::vector<std::string> parse_labels(std::string_view text) {

@@ -1,43 +1,98 @@
-// The `zones` and `labels` properties, which the blur and the seam carver share.
+// Which parts of a frame are meant: the zones, polygons and labels that several elements take.
 #pragma once
 
 #include <set>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
+#include "core/coverage.h"
+#include "elements/region_text.h"
+#include "runtime/property.h"
 #include "transform/filter.h"
 
 namespace cudafx::gst {
 
-class RegionChoice {
+// How long an element waits for a box that suits it, before it says that none has come.
+inline constexpr int kFramesBeforeWarning = 30;
+
+// Zones and polygons, placed in the frame.
+class Zones {
  public:
   // It warns through the filter.
-  explicit RegionChoice(Filter& filter) : filter_(filter) {}
+  explicit Zones(Filter& filter) : filter_(filter) {}
 
-  // Throws if either is malformed.
-  void set(const std::string& zones, const std::string& labels);
+  // Throws if any is malformed.
+  void set(const std::string& zones, const std::string& size, const std::string& polygons = "");
+  bool is_set() const { return !zones_.empty() || !polygons_.empty(); }
 
-  // Whether either property says anything.
-  bool is_set() const { return !zones_.empty() || !labels_.empty(); }
-  const std::vector<Rect>& zones() const { return zones_; }
-  bool wants(const Box& box);
+  // To be called with each frame. Warns of those that miss it. If its size is another than that for
+  // which pixels were given, warns too, or throws if `is_strict`.
+  void place(Size frame, bool is_strict = false);
+  void restart() { frame_ = first_frame_ = {}; }
 
-  // To be called with each frame. Warns of zones that miss it, and of labels that never match.
-  void watch(Size frame, std::span<const Box> boxes);
-  void restart();
+  struct PlacedPolygon {
+    Rect bounds;  // may reach outside the frame
+    Coverage pixels;
+  };
+  const std::vector<Rect>& rects() const { return rects_; }
+  const std::vector<PlacedPolygon>& polygons() const { return placed_polygons_; }
 
  private:
-  void watch_labels(std::span<const Box> boxes);
+  bool has_pixels() const;
 
   Filter& filter_;
-  std::vector<Rect> zones_;
-  Size checked_size_;
+  std::vector<Zone> zones_;
+  std::vector<Polygon> polygons_;
+  Size written_for_;  // empty unless the user has said
 
+  Size first_frame_;  // since they were set
+  Size frame_;
+  std::vector<Rect> rects_;
+  std::vector<PlacedPolygon> placed_polygons_;
+};
+
+// The boxes that count, by label and confidence.
+class BoxChoice {
+ public:
+  explicit BoxChoice(Filter& filter) : filter_(filter) {}
+
+  // Throws if the labels are malformed.
+  void set(const std::string& labels, double min_confidence);
+  bool is_set() const { return !labels_.empty(); }
+
+  bool wants(const Box& box) { return is_confident(box) && verdict(box.label) != Verdict::Other; }
+  // Whether it also has a label that the list spells out.
+  bool names(const Box& box) { return is_confident(box) && verdict(box.label) == Verdict::Named; }
+
+  // To be called with each frame. Warns of labels that never match.
+  void watch(std::span<const Box> boxes);
+  void restart() { frames_without_match_ = 0; }
+
+ private:
+  enum class Verdict : uint8_t { Other, Any, Named };
+
+  bool is_confident(const Box& box) const;
+  Verdict verdict(GQuark label);
+
+  Filter& filter_;
   std::vector<std::string> labels_;
-  std::unordered_map<GQuark, bool> verdicts_;
+  float min_confidence_ = 0;
+  std::unordered_map<GQuark, Verdict> verdicts_;
   int frames_without_match_ = 0;
   std::set<std::string> labels_seen_;
 };
+
+template <class Settings>
+Property zone_size_property() {
+  return text({"zone-size", "Zone size",
+               "\"WxH\": the frame size for which zones are written. They scale to any other"},
+              &Settings::zone_size);
+}
+
+template <class Settings>
+Property min_confidence_property() {
+  return number({"min-confidence", "Minimum confidence",
+                 "Detections below it are ignored. One that states no confidence always counts"},
+                &Settings::min_confidence, 0, 1);
+}
 
 }  // namespace cudafx::gst

@@ -18,7 +18,9 @@ struct Settings {
   Energy energy = Energy::Sobel;
   double stability = 0.5;
   std::string zones;
+  std::string zone_size;
   std::string labels;
+  double min_confidence = 0;
 };
 
 std::vector<Property> properties() {
@@ -44,12 +46,15 @@ std::vector<Property> properties() {
       number({"stability", "Stability",
               "With mode=live: 0 carves each frame afresh, 1 holds the seams longest"},
              &Settings::stability, 0, 1),
-      text({"zones", "Zones", "Fixed regions to keep whole, in pixels: \"x,y,w,h;x,y,w,h\""},
+      text({"zones", "Zones",
+            "Fixed regions to keep whole, in pixels or percentages: \"x,y,w,h;x,y,w,h\""},
            &Settings::zones),
+      zone_size_property<Settings>(),
       text({"labels", "Labels",
             "Labels of the metadata boxes to keep whole, between commas or semicolons; unset, all "
             "are"},
            &Settings::labels),
+      min_confidence_property<Settings>(),
   };
 }
 
@@ -96,11 +101,12 @@ class SeamCarve final : public FilterWith<Settings> {
   bool is_passthrough(const Plan& plan) const override { return plan.in.size() == plan.out.size(); }
 
   void process(const Job& job) override {
-    choice_.watch(job.plan.in.size(), job.boxes);
+    zones_.place(job.plan.in.size());
+    choice_.watch(job.boxes);
     std::vector<CarvedBox> carved;
     carved.reserve(job.boxes.size());
     for (const Box& box : job.boxes) carved.push_back({box.rect, choice_.wants(box)});
-    for (const Rect& zone : choice_.zones()) carved.push_back({zone, true});
+    for (const Rect& zone : zones_.rects()) carved.push_back({zone, true});
 
     const CarveParams params{settings().mode, settings().energy, settings().stability};
     SeamCarver& carver = job.view == 0 ? first_view_ : other_views_[job.view];
@@ -125,16 +131,23 @@ class SeamCarve final : public FilterWith<Settings> {
   void interrupt(Break cause) override {
     first_view_.forget();
     other_views_.clear();
-    if (cause == Break::Stop) choice_.restart();
+    if (cause == Break::Stop) {
+      zones_.restart();
+      choice_.restart();
+    }
     if (cause != Break::NewCaps && cause != Break::Stop) return;
     first_view_.release();
     warned_ = false;
   }
 
  private:
-  void accept(const Settings& settings) override { choice_.set(settings.zones, settings.labels); }
+  void accept(const Settings& settings) override {
+    zones_.set(settings.zones, settings.zone_size);
+    choice_.set(settings.labels, settings.min_confidence);
+  }
 
-  RegionChoice choice_{*this};
+  Zones zones_{*this};
+  BoxChoice choice_{*this};
   SeamCarver first_view_;  // apart, since navigation reads it from other threads
   std::map<int, SeamCarver> other_views_;
   bool warned_ = false;

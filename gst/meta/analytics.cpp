@@ -19,12 +19,10 @@ class Rebuilder {
   }
 
   void add_detection(GstAnalyticsODMtd original, const Box& box) {
-    gfloat confidence = 0;
-    gst_analytics_od_mtd_get_confidence_lvl(&original, &confidence);
     const auto [x, y, width, height] = box.rect;
     GstAnalyticsODMtd added;
-    if (!gst_analytics_relation_meta_add_od_mtd(meta_, box.label, x, y, width, height, confidence,
-                                                &added)) {
+    if (!gst_analytics_relation_meta_add_od_mtd(meta_, box.label, x, y, width, height,
+                                                box.confidence, &added)) {
       throw Error(Cause::Input, "the analytics metadata has no room for another box");
     }
     ids_.emplace_back(original.id, added.id);
@@ -67,6 +65,17 @@ class Rebuilder {
   std::vector<std::pair<guint, guint>> ids_;  // old and new
 };
 
+std::optional<uint64_t> track_of(const GstAnalyticsODMtd& detection) {
+  GstAnalyticsTrackingMtd tracking;
+  guint64 id = 0;
+  if (!gst_analytics_relation_meta_get_direct_related(
+          detection.meta, detection.id, GST_ANALYTICS_REL_TYPE_ANY,
+          gst_analytics_tracking_mtd_get_mtd_type(), nullptr, &tracking) ||
+      !gst_analytics_tracking_mtd_get_info(&tracking, &id, nullptr, nullptr, nullptr))
+    return std::nullopt;
+  return id;
+}
+
 }  // namespace
 
 bool is_analytics_meta(const GstMeta* meta) {
@@ -86,7 +95,7 @@ void read_analytics_boxes(GstBuffer* buffer, int buffer_index, std::vector<Box>&
                                       &confidence);
     boxes.push_back({bounded_rect(rect.x, rect.y, rect.width, rect.height),
                      gst_analytics_od_mtd_get_obj_type(&detection), buffer_index, nullptr,
-                     detection.id});
+                     detection.id, confidence, track_of(detection)});
   }
 }
 

@@ -16,6 +16,12 @@ struct Box {
 
   const GstVideoRegionOfInterestMeta* region = nullptr;  // or else it is an analytics box:
   guint analytics_id = 0;
+
+  float confidence = 0;
+  std::optional<uint64_t> track{};
+
+  // Producers that have none write 0, -1 or NaN.
+  bool states_confidence() const { return confidence > 0; }
 };
 
 // Appends the region-of-interest and analytics boxes.

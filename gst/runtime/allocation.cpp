@@ -102,6 +102,20 @@ GstFlowReturn acquire(Backend& backend, const Video& video, GstBufferPool* pool,
   return flow;
 }
 
+PoolPtr new_endless_pool(Backend& backend, GstCaps* caps) {
+  const Video video = Video::from(caps);
+  PoolTerms terms{.caps = caps, .video_meta = video.in_cuda_memory};
+  return own_pool(backend, PoolRole::Output, video, terms);
+}
+
+bool is_from_endless_pool(const GstBuffer* buffer) {
+  if (buffer->pool == nullptr) return false;
+  guint most = 0;
+  const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
+  gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
+  return most == 0;
+}
+
 Demands Demands::in(GstQuery* answer) {
   Demands demands;
   if (gst_query_get_n_allocation_pools(answer) > 0)

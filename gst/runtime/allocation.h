@@ -27,6 +27,11 @@ void offer_pool(Backend& backend, guint kept, GstQuery* query);
 // For a passthrough, which may start to work at any frame: adds its needs to downstream's answer.
 void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer);
 
+// A pool that never runs out, for buffers that any element can take.
+PoolPtr new_endless_pool(Backend& backend, GstCaps* caps);
+// A buffer of no pool at all may still be one of a decoder's few surfaces.
+bool is_from_endless_pool(const GstBuffer* buffer);
+
 // An output buffer for `video`, from a pool that may be null.
 GstFlowReturn acquire(Backend& backend, const Video& video, GstBufferPool* pool, BufferPtr& buffer);
 

@@ -8,11 +8,6 @@
 
 namespace cudafx::gst {
 
-struct Point {
-  double x = 0;
-  double y = 0;
-};
-
 struct CoordinateMap {
   std::vector<Placement> parts;  // with none, every pixel stays where it is
 

@@ -27,6 +27,7 @@ using MiniObjectPtr = std::unique_ptr<T, Releaser<unref_mini_object>>;
 
 using BufferPtr = MiniObjectPtr<GstBuffer>;
 using CapsPtr = MiniObjectPtr<GstCaps>;
+using EventPtr = MiniObjectPtr<GstEvent>;
 using PoolPtr = ObjectPtr<GstBufferPool>;
 using StructurePtr = std::unique_ptr<GstStructure, Releaser<gst_structure_free>>;
 

@@ -9,6 +9,8 @@
 
 namespace cudafx::gst {
 
+inline constexpr int kMostLookAhead = 120;
+
 // What an element does to the picture's geometry.
 enum class Geometry : uint8_t {
   Kept,
@@ -26,6 +28,8 @@ struct Plan {
   Views views;               // those of the input, unless the filter knows better than the caps
   bool joins_views = false;  // one output picture is made of all of them, rather than of each
 
+  int look_ahead = 0;  // frames of each view that the filter sees before it makes one
+
   bool chooses_colour = false;  // if not, the output has the input's wherever it can
   int loss = 0;                 // by which to choose among the outputs that downstream allows
 
@@ -33,8 +37,15 @@ struct Plan {
 
   int buffers_per_frame() const { return joins_views ? views.buffers : 1; }
   int pictures_per_output() const { return joins_views ? 1 : views.per_buffer; }
+  size_t outputs_waiting() const {
+    return static_cast<size_t>(look_ahead) * views.buffers / buffers_per_frame();
+  }
   GstClockTime latency() const {
-    return views.rate_counts_buffers ? (buffers_per_frame() - 1) * in.rate().period() : 0;
+    const GstClockTime period = in.rate().period();
+    // A variable rate gives nothing to go by but what is usual.
+    const GstClockTime ahead = look_ahead * (period > 0 ? period : GST_SECOND / 30);
+    return views.rate_counts_buffers ? (buffers_per_frame() - 1) * period + views.buffers * ahead
+                                     : ahead;
   }
 };
 

@@ -80,16 +80,18 @@ Property bind(GParamSpec* spec, const About& about, T Settings::* member, Read r
 }  // namespace detail
 
 template <class Settings>
-Property number(const About& about, double Settings::* member, double low, double high) {
+Property number(const About& about, double Settings::* member, double low, double high,
+                const Settings& defaults = {}) {
   return detail::bind(g_param_spec_double(about.name, about.nick, about.blurb, low, high,
-                                          Settings{}.*member, detail::flags_of(about, true)),
+                                          defaults.*member, detail::flags_of(about, true)),
                       about, member, g_value_get_double, g_value_set_double);
 }
 
 template <class Settings>
-Property number(const About& about, int Settings::* member, int low, int high) {
+Property number(const About& about, int Settings::* member, int low, int high,
+                const Settings& defaults = {}) {
   return detail::bind(g_param_spec_int(about.name, about.nick, about.blurb, low, high,
-                                       Settings{}.*member, detail::flags_of(about, true)),
+                                       defaults.*member, detail::flags_of(about, true)),
                       about, member, g_value_get_int, g_value_set_int);
 }
 
@@ -120,18 +122,19 @@ Property text(const About& about, std::string Settings::* member) {
 }
 
 template <class Settings, class Enum>
-Property choice(const About& about, Enum Settings::* member, GType type) {
+Property choice(const About& about, Enum Settings::* member, GType type,
+                const Settings& defaults = {}) {
   return detail::bind(
       g_param_spec_enum(about.name, about.nick, about.blurb, type,
-                        static_cast<gint>(Settings{}.*member), detail::flags_of(about, false)),
+                        static_cast<gint>(defaults.*member), detail::flags_of(about, false)),
       about, member, g_value_get_enum,
       [](GValue* value, Enum held) { g_value_set_enum(value, static_cast<gint>(held)); });
 }
 
 template <class Settings, class Enum>
 Property choice(const About& about, Enum Settings::* member, const char* type_name,
-                std::initializer_list<Choice<Enum>> choices) {
-  return choice(about, member, enum_type(type_name, choices));
+                std::initializer_list<Choice<Enum>> choices, const Settings& defaults = {}) {
+  return choice(about, member, enum_type(type_name, choices), defaults);
 }
 
 }  // namespace cudafx::gst

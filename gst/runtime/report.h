@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include "core/error.h"
+
 GST_DEBUG_CATEGORY_EXTERN(cudafx_debug);
 #define GST_CAT_DEFAULT cudafx_debug
 
@@ -46,6 +48,18 @@ bool guard(void* element, const Work& work) noexcept {
   return guard(element, false, [&] {
     work();
     return true;
+  });
+}
+
+// The same for work on frames, which may also be cancelled.
+template <class Work>
+GstFlowReturn guard_flow(void* element, const Work& work) noexcept {
+  return guard(element, GST_FLOW_ERROR, [&] {
+    try {
+      return work();
+    } catch (const Cancelled&) {
+      return GST_FLOW_FLUSHING;
+    }
   });
 }
 

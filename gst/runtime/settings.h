@@ -15,6 +15,8 @@ class AnySettable {
 template <class Settings>
 class Settable : public AnySettable {
  public:
+  explicit Settable(Settings defaults = {}) : requested_(std::move(defaults)) {}
+
   template <class T>
   void request(T Settings::* member, T value, bool affects_plan) {
     const std::scoped_lock lock(mutex_);

@@ -14,7 +14,7 @@ Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
       overlays_(overlays),
       backend_choice_(GST_ELEMENT_CAST(self)),
       bundler_(*filter_) {
-  filter_->log_as(GST_ELEMENT_CAST(self));
+  filter_->belong_to(GST_ELEMENT_CAST(self), cancelled_);
   gst_base_transform_set_qos_enabled(self, TRUE);
   // It would ask upstream for downstream's size, whatever the settings make of that.
   gst_base_transform_set_prefer_passthrough(self, FALSE);
@@ -36,7 +36,7 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
   std::shared_ptr<Backend> other = std::move(backend);
   {
     const StreamLock stream_lock(self_->sinkpad);  // serialized queries come in any state
-    task_.reset();
+    waiting_ = {};
     renderer_.reset();
     bundler_.interrupt(Filter::Break::Stop);
     if (backend_)
@@ -101,6 +101,7 @@ void Element::set_caps(GstCaps* input, GstCaps* output) {
   GST_INFO_OBJECT(self_, "from %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT, input, output);
   interrupt(Filter::Break::NewCaps);
   backend_->use_device([](Device& device) { device.release_scratch(); });
+  renderer_->forget_caps();
 
   downstream_ = {};
   gst_base_transform_set_passthrough(
@@ -207,64 +208,91 @@ bool Element::prepare_route(Task& task) {
   }
 }
 
-GstFlowReturn Element::submit_input_buffer(bool is_discont, BufferPtr buffer) {
-  if (!has_started()) return GST_FLOW_FLUSHING;
+// Puts the settings for a buffer's time into force. Returns whether there is then a plan.
+bool Element::prepare_for(GstBuffer* buffer) {
   const GstClockTime stream_time =
       self_->segment.format == GST_FORMAT_TIME
-          ? gst_segment_to_stream_time(&self_->segment, GST_FORMAT_TIME,
-                                       GST_BUFFER_PTS(buffer.get()))
+          ? gst_segment_to_stream_time(&self_->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
           : GST_CLOCK_TIME_NONE;
   if (GST_CLOCK_TIME_IS_VALID(stream_time))
     gst_object_sync_values(GST_OBJECT_CAST(self_), stream_time);
   latch_settings();
   if (plan_)
-    plan_is_stale_ |= filter_->take_crop(plan_->in.size(), visible_part(buffer.get(), plan_->in));
+    plan_is_stale_ |= filter_->take_crop(plan_->in.size(), visible_part(buffer, plan_->in));
   if (plan_ && plan_is_stale_) renew_plan();
-  if (!gst_base_transform_reconfigure(self_) || !plan_) return refusal();
+  return gst_base_transform_reconfigure(self_) && plan_;
+}
 
+GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
+  if (!has_started()) return GST_FLOW_FLUSHING;
+  if (!prepare_for(buffer.get())) return refusal();
   if (overlays_ == Overlays::BurntInFirst) buffer = with_overlays_drawn(*plan_, std::move(buffer));
+  if (plan_->look_ahead > 0) {
+    const CapsPtr caps(gst_pad_get_current_caps(self_->sinkpad));
+    buffer = renderer_->fit_to_keep(*plan_, caps.get(), std::move(buffer));
+  }
+
   Task task;
+  task.number = ++arrivals_;
   task.inputs = bundler_.add(*plan_, std::move(buffer), self_->segment);
-  post_warnings();
   const std::vector<BufferPtr>& inputs = task.inputs.buffers;
-  if (inputs.empty()) return GST_FLOW_OK;
   if (inputs.size() > 1 && plan_->views.rate_counts_buffers != bundler_.rate_counts_buffers())
     gst_base_transform_reconfigure_src(self_);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    read_boxes(inputs[i].get(), static_cast<int>(i), task.boxes);
+  if (!inputs.empty()) {
+    filter_->preview(task.as_arrival(*plan_));
+    waiting_.add(std::move(task));
+  }
+  post_warnings();
+  post_latency_if_changed();
+  return GST_FLOW_OK;
+}
+
+GstFlowReturn Element::generate_output(GstBuffer** output) {
+  if (!plan_ || waiting_.size() <= plan_->outputs_waiting()) return GST_FLOW_OK;
+  BufferPtr result;
+  const GstFlowReturn flow = finish_oldest(result);
+  *output = result.release();
+  return flow;
+}
+
+GstFlowReturn Element::finish_oldest(BufferPtr& output) {
+  auto [events, task] = waiting_.take();
+  for (EventPtr& event : events) pass_on(std::move(event));
+  GstBuffer* first = task.inputs.buffers.front().get();
+  if (task.number != arrivals_ && !prepare_for(first)) return refusal();
 
   // The parent judges lateness by the first buffer, so QoS drops a frame's buffers together. It may
   // also negotiate again, so nothing is decided before it.
-  const GstFlowReturn flow =
-      parent_->submit_input_buffer(self_, is_discont, gst_buffer_ref(inputs.front().get()));
+  GstFlowReturn flow =
+      parent_->submit_input_buffer(self_, GST_BUFFER_IS_DISCONT(first), gst_buffer_ref(first));
   gst_clear_buffer(&self_->queued_buf);
   if (flow != GST_FLOW_OK && flow != GST_BASE_TRANSFORM_FLOW_DROPPED) return flow;
   if (!prepare_route(task)) return refusal();
   post_latency_if_changed();
 
-  for (size_t i = 0; i < inputs.size(); ++i)
-    read_boxes(inputs[i].get(), static_cast<int>(i), task.boxes);
-  task.treatment = filter_->examine(*task.plan, task.inputs.first_view, task.boxes);
-  const bool has_nothing_to_draw =
-      overlays_ == Overlays::Drawn && !has_overlays(inputs.front().get());
-  if (has_nothing_to_draw || filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
+  task.treatment = filter_->examine(task.as_arrival(*task.plan));
+  if (filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
+  if (flow == GST_FLOW_OK) {
+    const PoolPtr pool(gst_base_transform_get_buffer_pool(self_));
+    flow = renderer_->render(std::move(task), pool.get(), output);
+  }
   post_warnings();
-  if (flow == GST_FLOW_OK) task_ = std::move(task);
+  if (output && overlays_ == Overlays::Drawn) remove_overlays(output.get());
   return flow;
 }
 
-GstFlowReturn Element::generate_output(GstBuffer** output) {
-  std::optional<Task> task = std::exchange(task_, std::nullopt);
-  if (!task || !renderer_) return GST_FLOW_OK;
-  const PoolPtr pool(gst_base_transform_get_buffer_pool(self_));
-  BufferPtr result;
-  try {
-    const GstFlowReturn flow = renderer_->render(std::move(*task), pool.get(), result);
-    post_warnings();
-    if (result && overlays_ == Overlays::Drawn) remove_overlays(result.get());
-    *output = result.release();
-    return flow;
-  } catch (const Cancelled&) {
-    return GST_FLOW_FLUSHING;
+// After a failure the rest is dropped, with no second message.
+void Element::push_waiting() {
+  GstFlowReturn flow = GST_FLOW_OK;
+  while (waiting_.size() > 0 && (flow >= GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED)) {
+    BufferPtr output;
+    flow = guard_flow(self_, [&] { return finish_oldest(output); });
+    if (output && flow == GST_FLOW_OK) flow = gst_pad_push(self_->srcpad, output.release());
   }
+  if (waiting_.size() > 0) waiting_.flush();
+  for (EventPtr& event : waiting_.take_events()) pass_on(std::move(event));
 }
 
 // Events and queries.
@@ -276,18 +304,52 @@ void Element::interrupt(Filter::Break cause) {
   post_warnings();
 }
 
-bool Element::sink_event(MiniObjectPtr<GstEvent> event) {
+// Whether no frame can be looked ahead to across it. Other events wait in line.
+bool Element::ends_waiting(GstEvent* event) const {
+  switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_CAPS: {
+      GstCaps* caps = nullptr;
+      gst_event_parse_caps(event, &caps);
+      const CapsPtr current(gst_pad_get_current_caps(self_->sinkpad));
+      return !current || !gst_caps_is_equal(caps, current.get());
+    }
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_STREAM_GROUP_DONE:
+    case GST_EVENT_SEGMENT:
+    case GST_EVENT_SEGMENT_DONE:
+    case GST_EVENT_GAP:
+    case GST_EVENT_EOS:
+      return true;
+    default:
+      return false;
+  }
+}
+
+bool Element::sink_event(EventPtr event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type == GST_EVENT_FLUSH_START) cancel();
   if (type == GST_EVENT_FLUSH_STOP) cancelled_ = false;
-  if (GST_EVENT_IS_SERIALIZED(event.get()) && !has_started()) return false;
+  if (!GST_EVENT_IS_SERIALIZED(event.get())) return parent_->sink_event(self_, event.release());
+  if (!has_started()) return false;
+
+  if (type == GST_EVENT_FLUSH_STOP) {
+    waiting_.flush();
+    forget_device_failure(GST_ELEMENT_CAST(self_));
+    interrupt(Filter::Break::Flush);
+  } else if (ends_waiting(event.get())) {
+    push_waiting();
+  } else if (waiting_.size() > 0 && type != GST_EVENT_CAPS) {
+    waiting_.add(std::move(event));
+    return true;
+  }
+  return pass_on(std::move(event));
+}
+
+bool Element::pass_on(EventPtr event) {
+  const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type == GST_EVENT_CAPS) latch_settings();
   if (type == GST_EVENT_TAG || type == GST_EVENT_STREAM_START)
     plan_is_stale_ |= filter_->take_event(event);
-  if (type == GST_EVENT_FLUSH_STOP) {
-    forget_device_failure(GST_ELEMENT_CAST(self_));
-    interrupt(Filter::Break::Flush);
-  }
   if (type == GST_EVENT_EOS) interrupt(Filter::Break::End);
   return parent_->sink_event(self_, event.release());
 }
@@ -319,6 +381,7 @@ bool Element::query(GstPadDirection direction, GstQuery* query) {
   // Both mean that upstream wants its buffers back.
   if (direction == GST_PAD_SINK && (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION)) {
     if (backend_) {
+      if (type == GST_QUERY_DRAIN) push_waiting();
       backend_->drain();
     } else if (type == GST_QUERY_ALLOCATION) {
       return false;  // unlike events and buffers, queries still come once we have stopped

@@ -8,7 +8,7 @@
 
 #include "runtime/allocation.h"
 #include "runtime/backend_choice.h"
-#include "transform/renderer.h"
+#include "transform/waiting_line.h"
 
 namespace cudafx::gst {
 
@@ -35,7 +35,7 @@ class Element {
   void decide_allocation(GstQuery* query);
   bool propose_allocation(GstQuery* decided, GstQuery* query);
 
-  GstFlowReturn submit_input_buffer(bool is_discont, BufferPtr buffer);
+  GstFlowReturn submit_input_buffer(BufferPtr buffer);
   GstFlowReturn generate_output(GstBuffer** output);
 
   bool sink_event(MiniObjectPtr<GstEvent> event);
@@ -55,7 +55,12 @@ class Element {
   void post_latency_if_changed();
   GstFlowReturn refusal() const;
   bool may_forward(GstBuffer* buffer) const;
+  bool prepare_for(GstBuffer* buffer);
   bool prepare_route(Task& task);
+  GstFlowReturn finish_oldest(BufferPtr& output);
+  void push_waiting();
+  bool ends_waiting(GstEvent* event) const;
+  bool pass_on(EventPtr event);
   void navigate(MiniObjectPtr<GstEvent>& event) const;
 
   GstBaseTransform* self_;
@@ -76,7 +81,8 @@ class Element {
   Bundler bundler_;
   Demands downstream_;
   std::string last_refusal_;
-  std::optional<Task> task_;  // between submit_input_buffer() and generate_output()
+  WaitingLine waiting_;
+  uint64_t arrivals_ = 0;
 };
 
 }  // namespace cudafx::gst

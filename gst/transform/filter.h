@@ -15,6 +15,15 @@
 
 namespace cudafx::gst {
 
+// An input, as a filter sees it before there is an output.
+struct Arrival {
+  const Plan& plan;
+  int view;         // counts the buffers of a bundle
+  uint64_t number;  // rises from each to the next
+  GstBuffer* buffer;
+  std::span<const Box> boxes;
+};
+
 // The making of one output picture.
 struct Job {
   const Plan& plan;
@@ -74,11 +83,10 @@ class Filter {
   // Whether the settings leave every frame as it is.
   virtual bool is_passthrough(const Plan& /*plan*/) const { return false; }
 
-  // Sees every buffer before process() does, and also those that are then dropped for being late.
-  // `view` counts the buffers of a bundle.
-  virtual Treatment examine(const Plan& /*plan*/, int /*view*/, std::span<const Box> /*boxes*/) {
-    return Treatment::Separate;
-  }
+  // Sees every buffer as it arrives, which is the plan's look-ahead before its turn.
+  virtual void preview(const Arrival& /*input*/) {}
+  // Sees it again before process() does, also if it is then dropped for being late.
+  virtual Treatment examine(const Arrival& /*input*/) { return Treatment::Separate; }
   virtual void process(const Job& job) = 0;
   // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
   // them in faster memory.
@@ -93,16 +101,25 @@ class Filter {
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
   void log(const std::string& text) const { GST_INFO_OBJECT(element_, "%s", text.c_str()); }
-  void log_as(GstElement* element) { element_ = element; }
+  // For long work outside process().
+  const CancelFlag& cancelled() const { return *cancelled_; }
+
+  void belong_to(GstElement* element, const CancelFlag& cancelled) {
+    element_ = element;
+    cancelled_ = &cancelled;
+  }
 
  private:
   GstElement* element_ = nullptr;
+  const CancelFlag* cancelled_ = &kNeverCancelled;
   std::vector<std::string> warnings_;
 };
 
 template <class Settings>
 class FilterWith : public Filter, public Settable<Settings> {
  public:
+  using Settable<Settings>::Settable;
+
   bool latch_settings() final { return this->latch(); }
 };
 

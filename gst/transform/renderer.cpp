@@ -48,6 +48,21 @@ GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output
   return GST_FLOW_OK;
 }
 
+BufferPtr Renderer::fit_to_keep(const Plan& plan, GstCaps* caps, BufferPtr buffer) {
+  if (is_from_endless_pool(buffer.get())) return buffer;
+  if (!pool_of_copies_) pool_of_copies_ = new_endless_pool(backend_, caps);
+  Plan unchanged;
+  unchanged.in = unchanged.out = plan.in;
+  unchanged.views = plan.views;
+  Task task;
+  task.inputs.buffers.push_back(std::move(buffer));
+  task.plan = std::make_shared<Plan>(std::move(unchanged));
+  task.treatment = Treatment::None;
+  BufferPtr copy;
+  render(std::move(task), pool_of_copies_.get(), copy);
+  return copy;
+}
+
 // `view` counts within the buffer. Without inputs, the work is in place.
 void Renderer::run(const Task& task, int view, std::span<const View> inputs, const View& output,
                    std::vector<Box>& boxes) {

@@ -9,13 +9,20 @@
 
 namespace cudafx::gst {
 
-// A frame that has been examined, and is yet to be made.
+// A frame that has arrived, and is yet to be made.
 struct Task {
-  std::shared_ptr<const Plan> plan;
+  uint64_t number = 0;
   Bundle inputs;
   std::vector<Box> boxes;
+
+  // Settled only when its turn comes.
+  std::shared_ptr<const Plan> plan;
   Treatment treatment = Treatment::Separate;
   bool may_forward = false;  // downstream could take the input buffer itself
+
+  Arrival as_arrival(const Plan& under) const {
+    return {under, inputs.first_view, number, inputs.buffers.front().get(), boxes};
+  }
 };
 
 class Renderer {
@@ -26,6 +33,10 @@ class Renderer {
   // `pool` may be null if the input is forwarded untouched.
   GstFlowReturn render(Task task, GstBufferPool* pool, BufferPtr& output);
 
+  // The buffer, or if keeping it could leave upstream short of any, a copy. `caps` are its own.
+  BufferPtr fit_to_keep(const Plan& plan, GstCaps* caps, BufferPtr buffer);
+  void forget_caps() { pool_of_copies_.reset(); }
+
  private:
   void run(const Task& task, int view, std::span<const View> inputs, const View& output,
            std::vector<Box>& boxes);
@@ -35,6 +46,7 @@ class Renderer {
   Filter& filter_;
   Backend& backend_;
   SharingPool sharing_pool_;
+  PoolPtr pool_of_copies_;
   StepLog step_log_;
 };
 

@@ -72,13 +72,13 @@ void install_callbacks(GstBaseTransformClass* klass) {
                                  GstQuery* query) -> gboolean {
     return guard(self, false, [&] { return element_of(self).propose_allocation(decided, query); });
   };
-  klass->submit_input_buffer = [](GstBaseTransform* self, gboolean is_discont, GstBuffer* buffer) {
-    return guard(self, GST_FLOW_ERROR, [&] {
-      return element_of(self).submit_input_buffer(is_discont, BufferPtr(buffer));
-    });
+  klass->submit_input_buffer = [](GstBaseTransform* self, gboolean /*is_discont*/,
+                                  GstBuffer* buffer) {
+    return guard_flow(self,
+                      [&] { return element_of(self).submit_input_buffer(BufferPtr(buffer)); });
   };
   klass->generate_output = [](GstBaseTransform* self, GstBuffer** output) {
-    return guard(self, GST_FLOW_ERROR, [&] { return element_of(self).generate_output(output); });
+    return guard_flow(self, [&] { return element_of(self).generate_output(output); });
   };
   // Never called, but without it GstBaseTransform takes the element for a passthrough.
   klass->transform = [](GstBaseTransform*, GstBuffer*, GstBuffer*) {

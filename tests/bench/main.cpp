@@ -44,9 +44,9 @@ void run_row(const Row& row, bool with_peers) {
     alone.frames_per_run = ceil_div(alone.frames_per_run, 4);
     std::cout << " | alone " << time_trial(alone).microseconds;
   }
-  if (row.name.starts_with("sizes/"))
+  if (row.name.starts_with("sizes/") || row.name.starts_with("redact/"))
     std::cout << " | " << (free_before - timing.gpu_bytes_free) / (1 << 20) << " MiB with the ring";
-  if (row.name.starts_with("cpu-sizes/"))
+  if (row.name.starts_with("cpu-sizes/") || row.name.starts_with("cpu-redact/"))
     std::cout << " | " << (timing.heap_bytes - heap_before) / (1 << 20) << " MiB with the ring";
   for (const Peer& peer : with_peers ? row.peers : std::vector<Peer>{}) {
     if (const PeerTime time = peer.time()) std::cout << " | " << peer.name << ' ' << *time;
@@ -75,10 +75,12 @@ int run(std::vector<std::string> patterns) {
     if (gpu) add_gpu_rows(rows);
     if (gpu) add_gpu_reformat_rows(rows);
     if (gpu) add_gpu_mixer_rows(rows);
+    if (gpu) add_gpu_redact_rows(rows);
   }
   add_cpu_rows(rows);
   add_cpu_reformat_rows(rows);
   add_cpu_mixer_rows(rows);
+  add_cpu_redact_rows(rows);
 
   int failures = 0;
   for (const Row& row : rows) {

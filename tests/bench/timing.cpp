@@ -203,6 +203,17 @@ Timing time_trial(const Trial& trial, std::barrier<>* together) {
       },
       &watch, nullptr);
 
+  BufferPtr shared;
+  if (trial.is_shared) {
+    gst_pad_add_probe(
+        GST_PAD(named("in0")->srcpads->data), GST_PAD_PROBE_TYPE_BUFFER,
+        [](GstPad*, GstPadProbeInfo* info, gpointer data) {
+          *static_cast<BufferPtr*>(data) = gst::share(GST_PAD_PROBE_INFO_BUFFER(info));
+          return GST_PAD_PROBE_OK;
+        },
+        &shared, nullptr);
+  }
+
   Messages messages(pipeline.get());
   gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
   messages.wait_for_end();

@@ -30,6 +30,7 @@ struct Trial {
   int buffers_per_frame = 1;  // from each source
   int frames_per_run = 240;
   bool is_alone = false;    // each frame is waited for before the next starts
+  bool is_shared = false;   // another holds each input too, so that it can't be written
   bool keep_first = false;  // rather than the last frame: for an element that has a memory
   std::function<void(GstBuffer*)> decorate{};  // adds metadata to each input
 };

@@ -1,10 +1,13 @@
-// A libFuzzer target for the parsers of zones and labels. tests/fuzz.sh builds and runs it.
+// A libFuzzer target for the parsers of zones, polygons, sizes and labels. tests/fuzz.sh builds and
+// runs it.
 
 #include "elements/region_text.h"
 
 #include <glib.h>
 
-#include "core/error.h"
+#include <charconv>
+
+#include "redact/shapes.h"
 
 namespace cudafx::gst {
 namespace {
@@ -13,17 +16,48 @@ void require(bool holds) {
   if (!holds) std::abort();
 }
 
+std::string written(std::span<const Length> numbers, char between_pairs) {
+  std::string text;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    std::array<char, 400> digits{};
+    text += i == 0 ? ' ' : i % 2 == 0 ? between_pairs : ',';
+    text.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), numbers[i].number,
+                                              std::chars_format::fixed)
+                                    .ptr);
+    text += numbers[i].is_percentage ? "%" : "";
+  }
+  return text + ';';
+}
+
 // What was understood reads the same when it is written out again.
 void check_zones(std::string_view text) {
-  const std::vector<Rect> zones = parse_zones(text);
-  std::string written;
-  for (const Rect& zone : zones) {
-    require(zone.width >= 0 && zone.height >= 0 && zone.right() >= zone.x &&
-            zone.bottom() >= zone.y);
-    if (zone.empty()) return;  // too far off any frame to have a size
-    written += concat(zone.x, ',', zone.y, ',', zone.width, ',', zone.height, ';');
+  const std::vector<Zone> zones = parse_zones(text);
+  std::string again;
+  for (const Zone& zone : zones) again += written(zone.numbers, ',');
+  require(parse_zones(again) == zones);
+}
+
+// And whatever a polygon is, its pixels are within its bounds and the frame.
+void check_polygons(std::string_view text) {
+  constexpr Size kFrame{64, 48};
+  const std::vector<Polygon> polygons = parse_polygons(text);
+  std::string again;
+  for (const auto& [numbers, as_typed] : polygons) {
+    again += written(numbers, ' ');
+    std::vector<Point> corners;
+    for (size_t i = 0; i < numbers.size(); i += 2)
+      corners.push_back(
+          {numbers[i].in_pixels(3, kFrame.width), numbers[i + 1].in_pixels(48, kFrame.height)});
+    const Rect covered = polygon_coverage(corners, kFrame, kNeverCancelled).bounds();
+    require(covered.empty() ||
+            covered.intersection(bounds_of(corners)).intersection(Rect::of(kFrame)) == covered);
   }
-  require(parse_zones(written) == zones);
+  require(parse_polygons(again) == polygons);
+}
+
+void check_size(std::string_view text) {
+  const Size size = parse_size(text);
+  require(size == Size{} || parse_size(concat(size)) == size);
 }
 
 // A box that carries a label from the list matches it, also with white space around it.
@@ -41,13 +75,14 @@ void check_labels(std::string_view text) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  for (const auto check : {cudafx::gst::check_zones, cudafx::gst::check_labels}) {
+  using namespace cudafx::gst;
+  for (const auto check : {check_zones, check_polygons, check_size, check_labels}) {
     try {
       check(text);
     } catch (const cudafx::Error& refusal) {
       // It becomes a bus message, which must be UTF-8 and should be short.
       const std::string_view message = refusal.what();
-      cudafx::gst::require(g_utf8_validate(refusal.what(), -1, nullptr) && message.size() < 2000);
+      require(g_utf8_validate(refusal.what(), -1, nullptr) && message.size() < 2000);
     }
   }
   return 0;

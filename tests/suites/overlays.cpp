@@ -129,7 +129,9 @@ CASE(overlays_move_with_the_picture) {
 
 CASE(the_caps_feature_passes_in_either_spelling) {
   for_each_transform([](const ElementCase& tested) {
-    if (tested.element == "cudablur" || tested.element == "cudaoverlaycompositor") return;
+    if (tested.element == "cudablur" || tested.element == "cudaredact" ||
+        tested.element == "cudaoverlaycompositor")
+      return;
     for (const std::string& features :
          {std::string(kFeature), concat("memory:SystemMemory,", kFeature)}) {
       Pipeline pipeline(

@@ -102,7 +102,7 @@ CASE(numbers_that_leave_the_caps_alone_follow_a_controller) {
       gst_timed_value_control_source_set(control(rig.element(), spec->name), 0, 1);
       controlled.push_back(spec->name);
     }
-    rig.process(tested.sample());
+    check_equal(rig.push(rig.buffer_for(tested.sample())), GST_FLOW_OK);
     for (const char* name : controlled) check_equal(property_of(rig.element(), name), "1");
   });
 }

@@ -163,7 +163,7 @@ CASE(a_thousand_boxes) {
   BufferPtr buffer = rig.buffer_for(in);
   std::vector<Hidden> regions;
   for (int i = 0; i < 1000; ++i) {
-    const int side = 8 + 4 * (i % 3 / 2);
+    const int side = 8 + 6 * (i % 3 / 2);  // too far apart for one sigma to serve both
     regions.push_back({{i % 40 * 10, i / 40 * 10, side, side}, side / 4.0});
     add_box(buffer, regions.back().box);
   }

@@ -21,6 +21,11 @@ std::jthread meddle(const std::function<void(int)>& work) {
   });
 }
 
+const char* text_for(std::string_view property) {
+  if (property == "polygons") return "4,4 30,8 9,25";
+  return property == "zone-size" ? "64x48" : "4,4,20,20";
+}
+
 // Takes every property that may change while playing through its choices, or some small values.
 void change_everything(GstElement* element, int round) {
   std::minstd_rand random(round + 1);
@@ -32,7 +37,9 @@ void change_everything(GstElement* element, int round) {
       value = concat(random() % G_PARAM_SPEC_ENUM(spec)->enum_class->n_values);
     if (G_IS_PARAM_SPEC_INT(spec))
       value = concat(random() % (g_str_has_prefix(spec->name, "crop") ? 16 : 40));
-    if (G_IS_PARAM_SPEC_STRING(spec)) value = random() % 2 == 0 ? "" : "4,4,20,20";
+    if (G_IS_PARAM_SPEC_STRING(spec)) value = random() % 2 == 0 ? "" : text_for(spec->name);
+    // Not every GStreamer has segmentation.
+    if (g_str_equal(spec->name, "mask")) value = random() % 2 == 0 ? "none" : "alpha";
     gst_util_set_object_arg(G_OBJECT(element), spec->name, value.c_str());
   }
 }
@@ -71,6 +78,7 @@ CASE(every_property_may_change_while_frames_flow) {
                               g_param_spec_get_default_value(spec));
     }
     rig.set_all(concat(tested.settings, ' ', tested.setting_for(in.size())));
+    rig.flush();  // of the frames that were looking ahead
     tested.check_output(in, rig.process(in));
   });
 }

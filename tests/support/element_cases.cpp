@@ -26,6 +26,8 @@ std::vector<ElementCase> element_cases() {
       {"cudablur", "", anything,
        [](const Picture& in, const Picture& out) { check_matches(out, blurred(in, 2), 9); },
        no_setting, "10,5", "sigma=0"},
+      {"cudaredact", "zones=0,0,100%,100% strength=0", anything,
+       [](const Picture& in, const Picture& out) { check_matches(out, blurred(in, 4), 9); }},
       {"cudargba2nv12", "", anything,
        [](const Picture& in, const Picture& out) {
          const bool hd = in.size().height > 576;

@@ -161,7 +161,8 @@ class Reformat final : public FilterWith<Settings> {
            !(plan.in.format->has_alpha && settings().alpha_mode == AlphaMode::Mask);
   }
 
-  Treatment examine(const Plan& plan, int /*view*/, std::span<const Box> /*boxes*/) override {
+  Treatment examine(const Arrival& input) override {
+    const Plan& plan = input.plan;
     playing_ = {plan.in.size(), plan.in.pixel_aspect(), plan.out.size(), plan.out.pixel_aspect(),
                 std::any_cast<Terms>(plan.detail).transposes};
     return Treatment::Separate;

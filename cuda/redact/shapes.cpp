@@ -1,0 +1,78 @@
+#include "redact/shapes.h"
+
+#include <algorithm>
+
+namespace cudafx {
+namespace {
+
+// Keeps what rounding has moved off a pixel's edge from touching the next pixel.
+constexpr double kSlack = 1e-6;
+
+struct Crossing {
+  double x;
+  int turn;
+};
+
+}  // namespace
+
+void add_ellipse(std::vector<Rect>& parts, const Rect& box, const Rect& limits) {
+  const Rect inside = box.intersection(limits);
+  const double height = box.height;
+  for (int y = inside.y; y < inside.bottom(); ++y) {
+    // In half pixels from the centre.
+    const double down = 2.0 * (y - box.y) + 1 - height;
+    const int reach =
+        static_cast<int>(box.width * std::sqrt((height - down) * (height + down)) / height);
+    const int inset = (box.width - reach) / 2;
+    parts.push_back(
+        Rect::between(box.x + inset, y, box.right() - inset, y + 1).intersection(inside));
+  }
+}
+
+Rect bounds_of(std::span<const Point> corners) {
+  const auto [left, right] = std::ranges::minmax(corners, {}, &Point::x);
+  const auto [top, bottom] = std::ranges::minmax(corners, {}, &Point::y);
+  return bounded_rect(left.x, top.y, right.x - left.x, bottom.y - top.y);
+}
+
+Coverage polygon_coverage(std::span<const Point> corners, Size frame, const CancelFlag& cancelled) {
+  const auto bounded = [&](double x) { return static_cast<int>(clamp<double>(x, 0, frame.width)); };
+  const Rect inside = bounds_of(corners).intersection(Rect::of(frame));
+  std::vector<Rect> rects;
+  std::vector<Crossing> crossings;
+  for (int y = inside.y; y < inside.bottom(); ++y) {
+    throw_if(cancelled);
+    std::vector<Rect> row;
+    const auto cover = [&](double a, double b) {
+      row.push_back(Rect::between(bounded(lesser(a, b) + kSlack), y,
+                                  bounded(std::ceil(greater(a, b) - kSlack)), y + 1));
+    };
+
+    crossings.clear();
+    Point from = corners.back();
+    for (const Point& to : corners) {
+      const double top = lesser(from.y, to.y);
+      const double bottom = greater(from.y, to.y);
+      const auto x_at = [&](double at) {
+        return std::lerp(from.x, to.x, (clamp(at, top, bottom) - from.y) / (to.y - from.y));
+      };
+      if (bottom > y + kSlack && top < y + 1 - kSlack)
+        top == bottom ? cover(from.x, to.x) : cover(x_at(y), x_at(y + 1));
+      if (top <= y + 0.5 && bottom > y + 0.5)
+        crossings.push_back({x_at(y + 0.5), from.y < to.y ? 1 : -1});
+      from = to;
+    }
+
+    // Any other pixel is all inside or all outside, as the middle of its row is.
+    std::ranges::sort(crossings, {}, &Crossing::x);
+    int winding = 0;
+    for (size_t i = 0; i + 1 < crossings.size(); ++i) {
+      winding += crossings[i].turn;
+      if (winding != 0) cover(crossings[i].x, crossings[i + 1].x);
+    }
+    std::ranges::copy(Coverage(std::move(row)).rects(), std::back_inserter(rects));
+  }
+  return Coverage(std::move(rects));
+}
+
+}  // namespace cudafx

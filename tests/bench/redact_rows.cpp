@@ -1,0 +1,106 @@
+#include "bench/table.h"
+
+namespace cudafx::test {
+namespace {
+
+constexpr Size k1080p{1920, 1080};
+
+// Adds the boxes of `box_at(frame, index)` to each input.
+std::function<void(GstBuffer*)> with_boxes(int count, const std::function<Rect(int, int)>& box_at) {
+  return [=](GstBuffer* buffer) {
+    const int frame = static_cast<int>((buffer->pts * 30 + 30) / GST_SECOND);
+    for (int i = 0; i < count; ++i) {
+      const auto [x, y, width, height] = box_at(frame, i);
+      gst_buffer_add_video_region_of_interest_meta(buffer, "face", x, y, width, height);
+    }
+  };
+}
+
+// Back and forth, a pixel a frame.
+int swing(int frame) {
+  return std::abs(frame % 256 - 128);
+}
+
+// In the first frame, the middle row of the first box shows the blur, and what is left of it
+// doesn't.
+Checker first_box_check(const Rect& box, double sigma) {
+  return [=](const std::vector<Picture>& in, const Picture& out) {
+    const int y = box.y + box.height / 2;
+    const Reference blur = blurred(in[0], sigma);
+    const std::vector<double> expected = blur.row(0, y);
+    for (int x = 0; x < box.right(); ++x) {
+      check(x < (box.x & -2) ? out.at(0, x, y) == in[0].at(0, x, y)
+                             : std::abs(out.at(0, x, y) - expected[x]) <= blur.tolerance,
+            "wrong at ", x);
+    }
+  };
+}
+
+void add_rows(std::vector<Row>& rows, const char* section, const Trial& backend) {
+  const auto add = [&](const std::string& name, const std::string& settings, Size size, int count,
+                       const std::function<Rect(int, int)>& box_at) {
+    Trial trial = backend;
+    trial.elements += " area=regions margin=0 " + settings;
+    trial.format = "NV12";
+    trial.size = size;
+    trial.is_shared = size != k1080p;
+    trial.keep_first = true;
+    trial.decorate = with_boxes(count, box_at);
+    if (count > 1000) trial.frames_per_run = 8;
+    const Rect first = box_at(0, 0);
+    rows.push_back(
+        {concat(section, name), trial, first_box_check(first, 0.08 * first.width), {}, false});
+  };
+  for (const int hold : {0, 10}) {
+    add(concat("32 moving boxes, shared, hold=", hold), concat("hold=", hold), {3840, 2160}, 32,
+        [](int frame, int i) {
+          return Rect{i % 8 * 470 + 20 + swing(frame), i / 8 * 500 + 100 + swing(frame), 200, 200};
+        });
+  }
+  for (const int hold : {0, 100}) {
+    add(concat("1080p, 4 boxes of 150, hold=", hold), concat("hold=", hold), k1080p, 4,
+        [](int frame, int i) {
+          return Rect{i * 450 + 20 + swing(frame), 100 + 200 * i, 150, 150};
+        });
+  }
+  for (const int count : {1, 10000}) {
+    add(concat("1080p, ", count, " overlapping"), "", k1080p, count,
+        [](int, int i) { return Rect{100 + i * 37 % 1200, 100 + i * 11 % 500, 400, 400}; });
+  }
+
+  Trial matte = backend;
+  matte.elements += " mask=alpha area=background sigma=20";
+  matte.size = k1080p;
+  matte.opaque = false;
+  const auto check_matte = [](const std::vector<Picture>& in, const Picture& out) {
+    const Reference blur = blurred(in[0], 20, 0, false);
+    const auto row = [&](int c, int y) {
+      std::vector<double> codes = blur.row(c, y);
+      for (int x = 0; std::cmp_less(x, codes.size()); ++x) {
+        codes[x] = c == kAlpha
+                       ? 255
+                       : std::lerp(codes[x], in[0].at(c, x, y), in[0].at(kAlpha, x, y) / 255.0);
+      }
+      return codes;
+    };
+    check_matches(out, {row, blur.tolerance}, 131);
+  };
+  rows.push_back(
+      {concat(section, "1080p RGBA, background by alpha"), matte, check_matte, {}, false});
+}
+
+}  // namespace
+
+void add_gpu_redact_rows(std::vector<Row>& rows) {
+  add_rows(rows, "redact/", {.elements = "cudablur"});
+}
+
+void add_cpu_redact_rows(std::vector<Row>& rows) {
+  add_rows(rows, "cpu-redact/",
+           {.elements = "cudablur backend=cpu n-threads=1",
+            .input = Where::OfferedPool,
+            .gpu_output = false,
+            .frames_per_run = 64});
+}
+
+}  // namespace cudafx::test

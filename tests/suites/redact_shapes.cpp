@@ -1,0 +1,384 @@
+// Where a redaction applies: polygons, zones that scale, feathers, alpha, and very many boxes.
+
+#include <algorithm>
+#include <numbers>
+#include <random>
+
+#include "support/reference_regions.h"
+#include "support/rig.h"
+
+namespace cudafx::test {
+namespace {
+
+constexpr const char* kFill = "cudaredact style=fill margin=0 hold=0";
+
+Picture grey(Size size) {
+  return Picture::flat("GRAY8", size, {200});
+}
+
+Pixels pixels_of(Size size, const std::vector<Rect>& boxes) {
+  Pixels pixels(size);
+  for (const Rect& box : boxes) pixels.add_box(box);
+  return pixels;
+}
+
+std::string text_of(const std::vector<Point>& corners) {
+  std::string text;
+  for (const auto& [x, y] : corners) text += concat(x, ',', y, ' ');
+  return text;
+}
+
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : random_(seed) {}
+
+  int below(int limit) { return static_cast<int>(random_() % limit); }
+  Rect box(Size frame) {
+    return {below(frame.width + 8) - 8, below(frame.height + 8) - 8, 1 + below(frame.width / 2 + 9),
+            1 + below(frame.height / 2 + 9)};
+  }
+  // In quarters of a pixel. The first three are a triangle, so that they are never on one line.
+  std::vector<Point> polygon(Size frame) {
+    const Rect around = box(frame);
+    std::vector<Point> corners{{1.0 * around.x, 1.0 * around.y},
+                               {around.right() + 2.25, 1.0 * around.y},
+                               {around.x + 0.5, around.bottom() + 2.75}};
+    for (int more = below(7); more > 0; --more)
+      corners.push_back(
+          {below(4 * frame.width + 40) / 4.0 - 5, below(4 * frame.height + 40) / 4.0 - 5});
+    return corners;
+  }
+
+ private:
+  std::mt19937 random_;
+};
+
+// Calls `work(component, x, y)` for every sample.
+void for_each_sample(const Picture& picture, const std::function<void(int, int, int)>& work) {
+  for (int c = 0; c < picture.components(); ++c) {
+    for (int y = 0; y < picture.size_of(c).height; ++y) {
+      for (int x = 0; x < picture.size_of(c).width; ++x) work(c, x, y);
+    }
+  }
+}
+
+// `in`, with this share of each sample taken from `hidden`.
+Reference mixture(const Picture& in, const Picture& hidden,
+                  const std::function<double(int c, int x, int y)>& share) {
+  return {[&in, &hidden, share](int c, int y) {
+    std::vector<double> row(in.size_of(c).width);
+    for (int x = 0; std::cmp_less(x, row.size()); ++x)
+      row[x] = std::lerp(in.at(c, x, y), hidden.at(c, x, y), share(c, x, y));
+    return row;
+  }};
+}
+
+void check_the_promise(unsigned seed, const char* format) {
+  Dice dice(seed);
+  const Size size{1 + dice.below(70), 1 + dice.below(50)};
+  const bool interlaced = dice.below(3) == 0;
+  const bool ellipses = dice.below(2) == 0;
+  const int feather = dice.below(2) * dice.below(7);
+  const std::array inputs{Picture::noise(format, size, seed),
+                          Picture::noise(format, size, seed + 1)};
+  const bool by_alpha = inputs[0].has_alpha() && dice.below(2) == 0;
+  const std::array views{"mono", "side-by-side", "top-bottom", "frame-by-frame"};
+  Rig rig(concat(kFill, " feather=", feather, ellipses ? " shape=ellipse" : "",
+                 by_alpha ? " mask=alpha" : ""),
+          {.in_fields = concat("multiview-mode=", views[dice.below(4)],
+                               interlaced ? ",interlace-mode=interleaved" : ""),
+           .padding = dice.below(2) == 0 ? Padding::Aligned : Padding::Awkward});
+
+  Pixels region(size);
+  std::vector<Rect> boxes(dice.below(5) == 0 ? 80 : dice.below(4));
+  for (Rect& box : boxes) {
+    box = dice.box(boxes.size() > 4 ? Size{2, 2} : size);
+    if (boxes.size() > 4) box = box.moved(dice.below(size.width), dice.below(size.height));
+    region.add_box(box, ellipses);
+  }
+  std::string polygons;
+  for (int count = dice.below(3); count > 0; --count) {
+    const std::vector<Point> corners = dice.polygon(size);
+    polygons += text_of(corners) + ';';
+    region.add_polygon(corners);
+  }
+  rig.set("polygons", polygons);
+  const Rect matte = by_alpha ? dice.box(size) : Rect{};
+  region.add_box(matte);
+
+  std::vector<Picture> outputs;
+  for (Picture in : inputs) {
+    if (by_alpha) {
+      for_each_sample(in, [&](int c, int x, int y) {
+        if (c == kAlpha) in.set(c, x, y, matte.contains(x, y) ? in.peak(c) : 0);
+      });
+    }
+    BufferPtr buffer = rig.buffer_for(in);
+    for (const Rect& box : boxes) add_box(buffer, box);
+    const BufferPtr shared = outputs.empty() ? gst::share(buffer.get()) : nullptr;
+    outputs.push_back(rig.read(rig.process(std::move(buffer))));
+  }
+
+  // Beyond the frame, the last block of chroma may meet a region too.
+  const Pixels wide = region.widened(inputs[0], interlaced);
+  const Rect inner =
+      Rect::between(0, 0, size.width & -2, size.height & -4).grown({-feather, -feather});
+  for_each_sample(inputs[0], [&](int c, int x, int y) {
+    Rect under = pixels_under(inputs[0], c, x, y);
+    const bool is_of_a_field = interlaced && under.height > 1;
+    const int top = 2 * y - y % 2;
+    if (is_of_a_field
+            ? region.has_any({under.x, top, 2, 1}) || region.has_any({under.x, top + 2, 2, 1})
+            : region.has_any(under))
+      check(outputs[0].at(c, x, y) == outputs[1].at(c, x, y), c, " at ", x, ',', y, " shows");
+    if (is_of_a_field) under = under.widened_to({2, 4});
+    const bool is_near = by_alpha ? wide.has_any(under.grown({feather, feather}))
+                                  : wide.distance(under, feather + 1) < feather + 1;
+    if (is_near || under.right() > inner.right() || under.bottom() > inner.bottom()) return;
+    for (size_t i = 0; i < 2; ++i) {
+      const int kept = by_alpha && c == kAlpha ? inputs[i].peak(c) : inputs[i].at(c, x, y);
+      check(outputs[i].at(c, x, y) == kept, c, " at ", x, ',', y, " has changed");
+    }
+  });
+}
+
+}  // namespace
+
+CASE(seeded_fills_leave_nothing_inside_and_change_nothing_outside) {
+  unsigned seed = 0;
+  for (const char* format : all_formats()) {
+    for (int round = 0; round < 8; ++round, seed += 2)
+      in_context(concat(format, ", seed ", seed), [&] { check_the_promise(seed, format); });
+  }
+}
+
+CASE(a_polygon_covers_every_pixel_that_it_touches) {
+  constexpr Size kSize{48, 40};
+  std::vector<std::vector<Point>> polygons{
+      {{10, 10}, {20, 10}, {20, 20}, {10, 20}},
+      {{24, 2}, {37, 38}, {4, 15}, {44, 15}, {11, 38}},  // a star, whose middle it winds twice
+      {{4, 4}, {40, 36}, {40, 4}, {4, 36}},
+      {{2, 3.5}, {46, 3.6}, {2, 3.7}},
+      {{-1e6, 5}, {1e6, 6}, {20, 1e6}}};
+  Dice dice(1);
+  while (polygons.size() < 60) polygons.push_back(dice.polygon(kSize));
+  Rig rig(concat(kFill, " shape=ellipse"));
+  for (const std::vector<Point>& corners : polygons) {
+    std::string text;
+    for (const auto& [x, y] : corners)
+      text += concat(std::to_string(x), ',', std::to_string(y), ' ');
+    rig.set("polygons", text);
+    Pixels touched(kSize);
+    touched.add_polygon(corners);
+    in_context(text, [&] { check_black_in(rig.process(grey(kSize)), touched); });
+  }
+}
+
+CASE(a_polygon_is_blurred_as_its_bounds_would_be) {
+  const Picture in = Picture::noise("NV12", {90, 70}, 1);
+  const Picture bounds = process("cudaredact zones=10,8,60,40", in);
+  Pixels touched(in.size());
+  touched.add_polygon({{10, 8}, {70, 20}, {30, 24}, {40, 48}});
+  const Pixels wide = touched.widened(in);
+  check_element(R"(cudaredact polygons="10,8 70,20 30,24 40,48")", in,
+                mixture(in, bounds, [&](int c, int x, int y) {
+                  return wide.has_any(pixels_under(in, c, x, y)) ? 1 : 0;
+                }));
+}
+
+CASE(polygons_and_sizes_are_read_as_people_type_them) {
+  const Picture in = grey({40, 20});
+  Rig rig(kFill);
+  for (const char* square :
+       {"10,5 30,5 30,15 10,15", " 10, 5  30 ,5\t30 , 15\r\n10,15 ; ", "10,5, 30,5, 30,15, 10,15",
+        "10.0,5 30,5 30,15 10,15 10,5", "25%,25% 75 %,5 30,75.0% 10,15"}) {
+    rig.set("polygons", square);
+    in_context(square,
+               [&] { check_black_in(rig.process(in), pixels_of(in.size(), {{10, 5, 20, 10}})); });
+  }
+  for (const char* size : {"80x40", " 80 X 40 ", "80\u00D740"}) {
+    rig.set("polygons", "20,10 60,10 60,30 20,30");
+    rig.set("zone-size", size);
+    check_black_in(rig.process(in), pixels_of(in.size(), {{10, 5, 20, 10}}));
+  }
+}
+
+CASE(what_is_malformed_is_quoted_and_stops_every_frame) {
+  std::string too_many;
+  for (int i = 0; i < 4097; ++i) too_many += concat(i, ',', i * i % 7, ' ');
+  const std::vector<std::array<std::string, 3>> mistakes{
+      {"polygons", "1,1 9,9", "\"1,1 9,9\" has fewer than three points"},
+      {"polygons", "1,1 9,1 9", "\"9\" where a point belongs"},
+      {"polygons", "1 1 9 1 9 9", "\"1\" where a point belongs"},
+      {"polygons", "1,1 9,x 9,9", "\"x\""},
+      {"polygons", "1,1 9,nan 9,9", "\"nan\""},
+      {"polygons", "1,1 9,1 9,9;;", "fewer than three"},
+      {"polygons", "1,1 1,1 5,5 9,9", "on one line"},
+      {"polygons", "0.1,0.1 0.9,0.1 0.5,0.8", "percentages"},
+      {"polygons", too_many, "4096 points in all"},
+      {"zones", "10%%,0,5,5", "\"10%%\""},
+      {"zones", "%,0,5,5", "\"%\""},
+      {"zones", "0,0,12,5%,5", "\"0,0,12,5%,5\""},
+      {"zones", "0,0,0%,5", "above 0"},
+      {"zones", "0,0,inf%,5", "\"inf%\""},
+      {"zone-size", "1920", "\"1920\""},
+      {"zone-size", "1920x0", "\"1920x0\""},
+      {"zone-size", "1920x1080p", "\"1920x1080p\""},
+      {"zone-size", "99999x2", "1 to 16384"}};
+  for (const auto& [property, value, message] : mistakes) {
+    Rig rig("cudaredact zones=1,1,8,8");
+    rig.process(grey({16, 16}));
+    rig.set(property.c_str(), value);
+    for (int frame = 0; frame < 2; ++frame) check_contains(rig.refusal(grey({16, 16})), message);
+  }
+}
+
+CASE(zones_follow_the_frame_size_and_round_outward) {
+  Rig scaled(concat(kFill, " zones=30,15,31,30 zone-size=300x150"));
+  Rig relative(concat(kFill, " zones=10%,5%,30%,12.5%"));
+  for (const auto& [size, from_pixels, from_percentages] :
+       {std::tuple{Size{300, 150}, Rect{30, 15, 31, 30}, Rect{30, 7, 90, 20}},
+        {{100, 40}, {10, 4, 11, 8}, {10, 2, 30, 5}},
+        {{64, 48}, {6, 4, 8, 11}, {6, 2, 20, 7}}}) {
+    check_black_in(scaled.process(grey(size)), pixels_of(size, {from_pixels}));
+    check_black_in(relative.process(grey(size)), pixels_of(size, {from_percentages}));
+  }
+  for (Rig* rig : {&scaled, &relative}) check_equal(rig->messages().take(GST_MESSAGE_WARNING), {});
+}
+
+CASE(a_new_size_under_zones_in_pixels_warns_or_stops) {
+  for (const char* zone : {" zones=4,4,8,8", R"( polygons="4,4 12,4 8,12")"}) {
+    Rig blur(concat("cudablur", zone));
+    for (const int width : {32, 64, 64}) blur.process(grey({width, 16}));
+    const std::vector<std::string> warnings = blur.messages().take(GST_MESSAGE_WARNING);
+    check_equal(warnings.size(), 1);
+    check_contains(warnings[0], "zone-size=32x16");
+
+    Rig redact(concat("cudaredact", zone));
+    redact.process(grey({32, 16}));
+    for (int frame = 0; frame < 2; ++frame)
+      check_contains(redact.refusal(grey({64, 16})), "zone-size=32x16");
+    redact.set("zone-size", "32x16");
+    redact.process(grey({64, 16}));
+  }
+}
+
+CASE(a_feather_fades_with_distance_on_the_side_that_shows) {
+  constexpr int kFeather = 6;
+  for (const char* format : {"GRAY8", "NV12", "BGRx", "YUY2", "P010_10LE"}) {
+    const Picture in = Picture::noise(format, {80, 60}, 2);
+    Pixels region(in.size());
+    region.add_box({20, 14, 31, 29}, true);
+    region.add_box({50, 30, 40, 21}, true);
+    region = region.widened(in);
+    for (const char* style : {"fill", "gaussian"}) {
+      const std::string element = concat("cudablur sigma=5 strength=0 style=", style);
+      const Picture everywhere = process(element + " area=frame", in);
+      for (const bool background : {false, true}) {
+        const Pixels hidden = background ? region.inverted() : region;
+        Reference reference = mixture(in, everywhere, [&](int c, int x, int y) {
+          return 1 - hidden.distance(pixels_under(in, c, x, y), kFeather + 1) / (kFeather + 1);
+        });
+        reference.tolerance = 1.5;  // a region and a whole frame may round a blur apart
+        check_element(concat(element, " shape=ellipse zones=\"20,14,31,29;50,30,40,21\" feather=",
+                             kFeather, background ? " area=background" : ""),
+                      in, reference);
+      }
+    }
+  }
+}
+
+CASE(alpha_is_how_much_of_a_pixel_is_region) {
+  for (const char* format : all_formats()) {
+    const Picture in = Picture::noise(format, {50, 34}, 3);
+    if (!in.has_alpha()) continue;
+    const Picture opaque = Picture::painted(format, in.size(), [&](int c, int x, int y) {
+      return c == kAlpha ? in.peak(c) : in.at(c, x, y);
+    });
+    for (const char* style : {"gaussian", "pixelate", "fill"}) {
+      const std::string element = concat("cudablur alpha-mode=independent sigma=6 style=", style);
+      const Picture everywhere = process(element + " area=frame", opaque);
+      for (const bool background : {false, true}) {
+        const auto share = [&](int c, int x, int y) {
+          const Rect under = pixels_under(in, c, x, y);
+          double most = 0;
+          for (int i = 0; i < under.width * under.height; ++i) {
+            const double alpha =
+                1.0 * in.at(kAlpha, under.x + i % 2, under.y + i / 2) / in.peak(kAlpha);
+            most = greater(most, background ? 1 - alpha : alpha);
+          }
+          return most;
+        };
+        check_element(concat("cudablur mask=alpha sigma=6 style=", style,
+                             background ? " area=background" : ""),
+                      in, mixture(opaque, everywhere, share));
+      }
+    }
+  }
+  check_contains(Rig("cudaredact mask=alpha").refusal(Picture("NV12", {16, 16})), "NV12 has none");
+}
+
+CASE(alpha_joins_other_regions_and_is_feathered) {
+  const Picture in = Picture::painted("RGBA", {16, 1}, [](int c, int x, int) {
+    return c != kAlpha ? 200 : x >= 3 && x < 8 ? 255 : 0;
+  });
+  const auto row = [&](const char* settings) {
+    return process(concat("cudablur mask=alpha style=fill zones=13,0,2,1 ", settings), in)
+        .row(0, 0);
+  };
+  check_near(row("feather=1"), {200, 200, 100, 0, 0, 0, 0, 0, 100, 200, 200, 200, 100, 0, 0, 100});
+  check_near(row("area=background"),
+             {0, 0, 0, 200, 200, 200, 200, 200, 0, 0, 0, 0, 0, 200, 200, 0});
+  check_near(row("area=background feather=1"),
+             {0, 0, 0, 100, 200, 200, 200, 100, 0, 0, 0, 0, 0, 100, 100, 0});
+}
+
+CASE(beyond_64_regions_a_sigma_rises_by_half_at_most) {
+  // What a blur leaves of a wave tells its sigma.
+  constexpr double kPerPixel = 2 * std::numbers::pi / 40;
+  const Picture in = Picture::painted("GRAY16_LE", {640, 200}, [](int, int x, int) {
+    return static_cast<int>(32768 + 30000 * std::cos(kPerPixel * x));
+  });
+  for (const int count : {64, 300}) {
+    Rig rig("cudablur area=regions margin=0 strength=0.25");
+    BufferPtr buffer = rig.buffer_for(in);
+    Dice dice(count);
+    std::vector<Rect> boxes;
+    while (std::cmp_less(boxes.size(), count)) {
+      const int side = 16 + dice.below(40);
+      add_box(buffer, boxes.emplace_back(Rect{dice.below(600), dice.below(160), side, side}));
+    }
+    const Picture out = rig.read(rig.process(std::move(buffer)));
+    for (int y = 0; y < 200; ++y) {
+      for (int x = 80; x <= 560; x += 40) {
+        double wanted = 0;
+        for (const Rect& box : boxes)
+          wanted = greater(wanted, box.contains(x, y) ? box.width / 4.0 : 0);
+        const double left = greater(out.at(0, x, y) - 32768, 1) / 30000.0;
+        const double sigma = std::sqrt(-2 * std::log(left)) / kPerPixel;
+        check(wanted == 0 ? out.at(0, x, y) == in.at(0, x, y)
+                          : sigma > wanted * 0.99 && sigma < wanted * (count > 64 ? 1.51 : 1.01),
+              "at ", x, ',', y, " sigma is ", sigma, " for ", wanted, ", of ", count);
+      }
+    }
+  }
+}
+
+CASE(ten_thousand_overlapping_boxes_are_all_hidden) {
+  const Picture in = grey({960, 540});
+  for (const bool ellipses : {false, true}) {
+    Rig rig(concat(kFill, ellipses ? " shape=ellipse" : ""));
+    BufferPtr buffer = rig.buffer_for(in);
+    for (int i = 0; i < 10000; ++i) add_box(buffer, {100 + i % 100, 50 + i / 100, 400, 300});
+    // Together they are the first, swept over a square.
+    Pixels all(in.size());
+    all.add([&](int x, int y) {
+      const double across = (x - clamp(x - 300, 0, 99) + 0.5 - 300) / 200;
+      const double down = (y - clamp(y - 200, 0, 99) + 0.5 - 200) / 150;
+      return (ellipses ? std::hypot(across, down) : greater(std::abs(across), std::abs(down))) <= 1;
+    });
+    check_black_in(rig.read(rig.process(std::move(buffer))), all);
+  }
+}
+
+}  // namespace cudafx::test

@@ -1,0 +1,250 @@
+#include <gst/analytics/analytics.h>
+
+#include <random>
+
+#include "support/reference_regions.h"
+#include "support/rig.h"
+
+namespace cudafx::test {
+namespace {
+
+constexpr const char* kFill = "cudaredact mask=segmentation style=fill hold=0 margin=0";
+constexpr Size kSize{120, 80};
+
+Picture grey(Size size = kSize) {
+  return Picture::flat("GRAY8", size, {200});
+}
+
+Picture disc(const char* format, int side, int id) {
+  return Picture::painted(format, {side, side}, [&](int, int x, int y) {
+    return std::hypot(x + 0.5 - side / 2.0, y + 0.5 - side / 2.0) < side / 2.0 ? id : 0;
+  });
+}
+
+// Every pixel that a cell with this id touches.
+Pixels marked(const Picture& ids, int id, const Rect& place, Size frame = kSize) {
+  Pixels pixels(frame);
+  const auto [columns, rows] = ids.size();
+  pixels.add([&](int x, int y) {
+    if (!place.contains(x, y)) return false;
+    x -= place.x;
+    y -= place.y;
+    for (int row = y * rows / place.height; row * place.height < (y + 1) * rows; ++row) {
+      for (int column = x * columns / place.width; column * place.width < (x + 1) * columns;
+           ++column) {
+        if (ids.at(0, column, row) == id) return true;
+      }
+    }
+    return false;
+  });
+  return pixels;
+}
+
+// A frame's analytics, built by hand.
+class Analytics {
+ public:
+  explicit Analytics(const BufferPtr& buffer)
+      : meta_(gst_buffer_add_analytics_relation_meta(buffer.get())) {}
+
+  guint add_mask(const Picture& ids, std::vector<guint> listed, const Rect& place,
+                 size_t bytes_missing = 0) {
+    const GstVideoInfo& info = ids.info();
+    GstBuffer* buffer = gst_buffer_new_memdup(ids.bytes(), info.size - bytes_missing);
+    gst_buffer_add_video_meta(buffer, GST_VIDEO_FRAME_FLAG_NONE, info.finfo->format, info.width,
+                              info.height);
+    GstAnalyticsSegmentationMtd mask;
+    gst_analytics_relation_meta_add_segmentation_mtd(meta_, buffer, GST_SEGMENTATION_TYPE_INSTANCE,
+                                                     listed.size(), listed.data(), place.x, place.y,
+                                                     place.width, place.height, &mask);
+    return mask.id;
+  }
+
+  guint add_detection(const Rect& box, const char* label = "person", float confidence = 0.9F) {
+    GstAnalyticsODMtd detection;
+    gst_analytics_relation_meta_add_od_mtd(meta_, g_quark_from_string(label), box.x, box.y,
+                                           box.width, box.height, confidence, &detection);
+    return detection.id;
+  }
+
+  guint add_classes(const std::vector<const char*>& names, std::vector<float> confidences) {
+    std::vector<GQuark> quarks(names.size());
+    std::ranges::transform(names, quarks.begin(), g_quark_from_string);
+    GstAnalyticsClsMtd classes;
+    gst_analytics_relation_meta_add_cls_mtd(meta_, quarks.size(), confidences.data(), quarks.data(),
+                                            &classes);
+    return classes.id;
+  }
+
+  void add_object(const Picture& ids, const Rect& box, size_t bytes_missing = 0) {
+    relate(add_detection(box), add_mask(ids, {0, 1}, box, bytes_missing));
+  }
+
+  void relate(guint first, guint second) {
+    gst_analytics_relation_meta_set_relation(meta_, GST_ANALYTICS_REL_TYPE_RELATE_TO, first,
+                                             second);
+  }
+
+ private:
+  GstAnalyticsRelationMeta* meta_;
+};
+
+Picture redacted(Rig& rig, const std::function<void(Analytics)>& fill, Size size = kSize) {
+  BufferPtr buffer = rig.buffer_for(grey(size));
+  fill(Analytics(buffer));
+  return rig.read(rig.process(std::move(buffer)));
+}
+
+GstTensor* tensor_of(const char* name, std::vector<gsize> sides, const std::vector<float>& values) {
+  return gst_tensor_new_simple(g_quark_from_string(name), GST_TENSOR_DATA_TYPE_FLOAT32,
+                               gst_buffer_new_memdup(values.data(), std::span(values).size_bytes()),
+                               GST_TENSOR_DIM_ORDER_COL_MAJOR, sides.size(), sides.data());
+}
+
+}  // namespace
+
+CASE(a_mask_lies_over_its_box_and_takes_its_place) {
+  constexpr Size kHd{1920, 1080};
+  constexpr Rect kBox{700, 300, 300, 500};
+  for (const auto& [format, id] : {std::pair{"GRAY8", 1}, {"GRAY16_LE", 256}}) {
+    const Picture ids = disc(format, 160, id);
+    Rig rig(concat(kFill, " labels=person min-confidence=0.5"));
+    const Picture out = redacted(
+        rig,
+        [&](Analytics analytics) {
+          analytics.add_object(ids, kBox);
+          analytics.relate(analytics.add_mask(ids, {0, 1}, {0, 0, 99, 99}),
+                           analytics.add_detection({0, 0, 99, 99}, "dog"));
+          analytics.add_detection({0, 200, 9, 9}, "person", 0.4F);
+          analytics.add_detection({0, 300, 9, 9});
+        },
+        kHd);
+    Pixels expected = marked(ids, id, kBox, kHd);
+    expected.add_box({0, 300, 9, 9});
+    check_black_in(out, expected);
+  }
+}
+
+CASE(seeded_masks_cover_every_pixel_that_their_cells_touch) {
+  Rig rig(kFill);
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+    const Picture ids = Picture::painted("GRAY8", {1 + below(50), 1 + below(50)},
+                                         [&](int, int, int) { return below(5) == 0 ? 3 : 0; });
+    const Rect place{below(120) - 20, below(80) - 20, 1 + below(100), 1 + below(100)};
+    in_context(concat("seed ", seed), [&] {
+      check_black_in(
+          redacted(rig, [&](Analytics analytics) { analytics.add_mask(ids, {0, 3}, place); }),
+          marked(ids, 3, place));
+    });
+  }
+}
+
+CASE(the_classes_of_a_mask_go_by_label_and_confidence) {
+  const Picture ids = Picture::painted("GRAY8", {4, 1}, [](int, int x, int) { return 7 * x; });
+  const auto hidden = [&](const char* settings) {
+    Rig rig(concat(kFill, ' ', settings));
+    return redacted(rig,
+                    [&](Analytics analytics) {
+                      analytics.relate(
+                          analytics.add_mask(ids, {0, 21, 7, 14, 99}, {0, 0, 4, 1}),
+                          analytics.add_classes({"background", "car", "Person", "person", "cat"},
+                                                {-1, -1, 0.9F, 0.3F, -1}));
+                    },
+                    {4, 1})
+        .row(0, 0);
+  };
+  check_equal(hidden(""), {200, 0, 0, 0});
+  check_equal(hidden("labels=person"), {200, 0, 0, 200});
+  check_equal(hidden("labels=all min-confidence=0.5"), {200, 0, 200, 0});
+  check_equal(hidden("labels=background,cat"), {0, 200, 200, 200});
+}
+
+CASE(an_empty_or_unreadable_mask_hides_its_box_and_reveals_nothing) {
+  constexpr Rect kBox{20, 10, 40, 40};
+  Pixels box(kSize);
+  box.add_box(kBox);
+  for (const bool is_cut_short : {false, true}) {
+    for (const bool background : {false, true}) {
+      Rig rig(concat(kFill, background ? " area=background" : ""));
+      for (int frame = 0; frame < 2; ++frame) {
+        check_black_in(redacted(rig,
+                                [&](Analytics analytics) {
+                                  analytics.add_object(disc("GRAY8", 16, is_cut_short ? 1 : 0),
+                                                       kBox, is_cut_short ? 1 : 0);
+                                }),
+                       background ? Pixels(kSize).inverted() : box);
+      }
+      const std::vector<std::string> warnings = rig.messages().take(GST_MESSAGE_WARNING);
+      check_equal(warnings.size(), is_cut_short ? 1 : 0);
+      if (is_cut_short) check_contains(warnings[0], "can't be read");
+    }
+  }
+}
+
+CASE(margin_hold_and_look_ahead_apply_to_masks) {
+  const Picture ids = disc("GRAY8", 20, 1);
+  const auto place = [](int frame) { return Rect{20 * frame, 30, 20, 20}; };
+  Rig rig(concat(kFill, " margin=0.1 hold=1 look-ahead=2"));
+  for (int frame = 0; frame < 6; ++frame) {
+    BufferPtr buffer = rig.buffer_for(grey());
+    if (frame == 1 || frame == 3) Analytics(buffer).add_object(ids, place(frame));
+    rig.push(std::move(buffer));
+  }
+  gst_harness_push_event(rig.harness(), gst_event_new_eos());
+  for (const std::vector<int>& places : {std::vector{1}, {1, 3}, {1, 2, 3}, {3}, {3}, {}}) {
+    Pixels expected(kSize);
+    for (const int at : places) {
+      const Pixels mask = marked(ids, 1, place(at));
+      expected.add([&](int x, int y) { return mask.has_any({x - 2, y - 2, 5, 5}); });
+    }
+    check_black_in(rig.read(rig.pull()), expected);
+  }
+}
+
+#if GST_CHECK_VERSION(1, 28, 0)
+CASE(the_mask_of_gstreamers_yolo_decoder_covers_its_subject) {
+  constexpr Size kHd{1920, 1080};
+  constexpr Rect kBox{707, 299, 299, 500};
+  // The model sees the frame letterboxed in 160x160 cells of 12 pixels. The subject is the lower
+  // left half of its box.
+  const auto is_subject = [&](double x, double y) {
+    return (x - kBox.x) / kBox.width < (y - kBox.y) / kBox.height;
+  };
+  std::vector<float> logits(160L * 160);
+  for (int i = 0; std::cmp_less(i, logits.size()); ++i) {
+    const auto [row, column] = std::div(i, 160);
+    logits[i] = is_subject(12 * (column + 0.5), 12 * (row - 35 + 0.5)) ? 5 : -5;
+  }
+  // Of two candidates: their centres, sizes, confidences and weights for the one prototype. The
+  // decoder wants a little to spare.
+  const std::vector<float> candidates{856.5, 0, 549, 0, 299, 0, 500, 0, 0.9, 0, 1, 0, 0, 0};
+
+  Rig rig(kFill, {.cuda_in = false});
+  BufferPtr buffer(gst_buffer_new_memdup(grey(kHd).bytes(), grey(kHd).info().size));
+  auto** tensors = g_new(GstTensor*, 2);
+  tensors[0] = tensor_of("yolo-v8-segmentation-out-detections", {1, 6, 2}, candidates);
+  tensors[1] = tensor_of("yolo-v8-segmentation-out-protos", {1, 1, 160, 160}, logits);
+  gst_tensor_meta_set(gst_buffer_add_tensor_meta(buffer.get()), 2, tensors);
+  {
+    const std::unique_ptr<GstHarness, gst::Releaser<gst_harness_teardown>> decoder(
+        gst_harness_new("yolosegv8tensordec"));
+    CapsPtr caps(gst_pad_get_pad_template_caps(GST_PAD_PEER(decoder->srcpad)));
+    caps.reset(gst_caps_intersect(caps.get(), parse_caps(grey(kHd).caps(), false).get()));
+    gst_harness_set_src_caps(decoder.get(), gst_caps_fixate(caps.release()));
+    check_equal(gst_harness_push(decoder.get(), buffer.release()), GST_FLOW_OK);
+    buffer.reset(gst_harness_pull(decoder.get()));
+  }
+  rig.buffer_for(grey(kHd));
+  const Picture out = rig.read(rig.process(std::move(buffer)));
+  for (int y = 0; y < kHd.height; ++y) {
+    for (int x = 0; x < kHd.width; ++x) {
+      if (kBox.contains(x, y) && is_subject(x, y)) check(out.at(0, x, y) == 0, x, ',', y, " shows");
+      if (!kBox.grown({30, 30}).contains(x, y) || !is_subject(x - 40, y + 60))
+        check(out.at(0, x, y) == 200, x, ',', y, " is hidden");
+    }
+  }
+}
+#endif
+
+}  // namespace cudafx::test
