@@ -30,6 +30,12 @@ draw() {
 car=$(part 310 540)
 split="$(part 310 560) ! videocrop bottom=72 ! cudargba2nv12 mode=split"
 draw cudablur "0:$car" "272:$car ! cudablur zones=66,52,116,48 strength=0.15"
+plate="$scene ! videocrop left=366 top=578 right=784 bottom=68"
+hide="cudaredact zones=4,11,122,52"
+draw cudaredact "0:$plate" "136:$plate ! ${hide/redact/blur}" "272:$plate ! $hide" "408:$plate ! $hide style=pixelate" \
+  "0,80:$plate ! $hide style=fill" "136,80:$plate ! $hide style=fill shape=ellipse" \
+  "272,80:$plate ! cudaredact style=fill feather=10 polygons=\"14,16 116,12 100,58 30,58\"" \
+  "408,80:$plate ! $hide area=background sigma=8 feather=6"
 draw cudargba2nv12 "0:$(part 310 560) ! videocrop bottom=72" "272:$split"
 draw cudanv12merge "0:$split" "272:$split ! cudanv12merge"
 draw cudadownsample "0:$small" "272:$small ! cudadownsample factor=2"

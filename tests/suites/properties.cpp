@@ -71,6 +71,9 @@ CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
   for_each_element([](const ElementCase& tested) {
     std::map<std::string, Documented> rows;
     if (tested.touches_pixels()) read_properties("common", rows);
+    // These two have the same properties, and each page leaves some to the other.
+    if (tested.element == "cudablur") read_properties("cudaredact", rows);
+    if (tested.element == "cudaredact") read_properties("cudablur", rows);
     read_properties(tested.element, rows);
     const ObjectPtr<GstElement> element = parse_launch(tested.element);
     const ObjectPtr<GstPad> pad(
