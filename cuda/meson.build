@@ -36,6 +36,11 @@ pixel_sources = files(
   'redact/redact.cpp',
   'redact/shapes.cpp',
   'reformat/reformat.cpp',
+  'reframe/cast.cpp',
+  'reframe/director.cpp',
+  'reframe/motion.cpp',
+  'reframe/path.cpp',
+  'reframe/thumbnail.cpp',
   'resample/area/downsample.cpp',
   'resample/area/downsample_cpu.cpp',
   'resample/area/halve_cpu.cpp',
@@ -57,6 +62,7 @@ kernel_sources = files(
   'picture/fill.cu',
   'picture/repack.cu',
   'redact/matte.cu',
+  'reframe/thumbnail.cu',
   'resample/area/downsample.cu',
   'resample/area/halve.cu',
   'resample/area/small_ratio.cu',
@@ -66,7 +72,12 @@ kernel_sources = files(
   'resample/resample.cu',
 )
 if get_option('seamcarve')
-  pixel_sources += files('seamcarve/passes.cpp', 'seamcarve/seamcarve.cpp', 'seamcarve/search_cpu.cpp')
+  pixel_sources += files(
+    'seamcarve/passes.cpp',
+    'seamcarve/removal.cpp',
+    'seamcarve/seamcarve.cpp',
+    'seamcarve/search_cpu.cpp',
+  )
   kernel_sources += files('seamcarve/search.cu', 'seamcarve/steps.cu')
 endif
 

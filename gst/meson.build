@@ -14,6 +14,7 @@ plugin_sources = files(
   'elements/overlay.cpp',
   'elements/reformat/framing.cpp',
   'elements/reformat/reformat.cpp',
+  'elements/reframe.cpp',
   'elements/region_text.cpp',
   'elements/regions.cpp',
   'elements/viewmux/input.cpp',

@@ -14,6 +14,7 @@ gboolean init_plugin(GstPlugin* plugin) {
            &kMergeElement,
            &kDownsampleElement,
            &kReformatElement,
+           &kReframeElement,
            &kCompositeElement,
            &kOverlayElement,
 #ifdef CUDAFX_HAVE_SEAMCARVE

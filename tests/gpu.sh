@@ -22,7 +22,7 @@ kernel_cases=(
   'seamcarve.protected*' 'seamcarve_live.both*' 'blur.every_format*' 'downsample.any*'
   'downsample.whole*' 'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*'
   'redact.zones*' 'redact.pixel*' 'redact.back*' 'redact_shapes.seeded*' 'redact_shapes.a_feather*'
-  'redact_shapes.alpha*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
+  'redact_shapes.alpha*' 'reframe.the_picture*' 'seamcarve_removal.an_object*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
   'seamcarve.exact_breaks*' 'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*'
   'downsample.alpha*' 'blur.packed*' 'views.no_filter*' 'views.each*'
 )

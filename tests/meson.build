@@ -47,6 +47,8 @@ test_sources = files(
   'support/rig.cpp',
   'support/element_cases.cpp',
 )
+# The camera's path is also tested by itself, without pixels.
+test_sources += files('../cuda/reframe/cast.cpp', '../cuda/reframe/path.cpp')
 if get_option('b_sanitize') == 'thread'
   test_sources += files('support/glib_locks.cpp')
 endif
@@ -73,6 +75,8 @@ suites = [
   'reformat',
   'reformat_caps',
   'reformat_framing',
+  'reframe',
+  'reframe_path',
   'split',
   'stopping',
   'stress',
@@ -81,7 +85,7 @@ suites = [
   'views',
 ]
 if get_option('seamcarve')
-  suites += ['seamcarve', 'seamcarve_live']
+  suites += ['seamcarve', 'seamcarve_live', 'seamcarve_removal']
   suites += get_option('examples') ? ['pipelines'] : []
 endif
 if get_option('b_sanitize') == 'none'  # other programs can't load a sanitized plugin

@@ -43,6 +43,16 @@ draw cudacomposite "0:$small" "272:$small ! cudacomposite half=true"
 draw cudaviewmux "0:$small ! cudadownsample" "136:$car ! cudadownsample" \
   "272:cudaviewmux name=m $small ! cudadownsample ! m.sink_0 $car ! cudadownsample ! m.sink_1 m. ! cudacomposite layout=top-bottom"
 draw cudaseamcarve "0:$small" "272:$small ! cudaseamcarve mode=exact energy=forward width=192"
+draw cudaseamcarve-removal "0:$small" "272:$small ! cudaseamcarve energy=forward remove-zones=126,16,28,36"
+shapes=()
+for width in 192 80; do
+  left=$((width == 192 ? 0 : 624)) step=$((width + 8))
+  size="video/x-raw,width=$width,height=144,pixel-aspect-ratio=1/1"
+  shapes+=("$left:$small ! cudareformat add-borders=false ! $size"
+    "$((left + step)):$small ! cudaseamcarve energy=forward width=$width"
+    "$((left + 2 * step)):$small ! cudareframe zones=60,108,54,28 ! $size")
+done
+draw cudareframe "${shapes[@]}"
 
 draw cudaoverlaycompositor "0:$small" \
   "272:$small ! textoverlay text=Entrance font-desc=\"Sans 40\" valignment=top ! cudaoverlaycompositor"

@@ -92,6 +92,8 @@ class Device {
   std::vector<std::string_view> trace_;
 };
 
+using PictureWork = std::function<void(Device&, const Picture&)>;
+
 // Names the work of a scope, for the debug log and for profilers. The name must outlive the frame.
 class TraceScope {
  public:

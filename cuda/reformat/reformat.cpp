@@ -29,9 +29,11 @@ void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, c
                         std::span<const Placement> eyes, const ResampleParams& params) {
   std::vector<Placement> covers;
   for (const Placement& eye : eyes) {
-    covers.push_back(fit(eye.from, eye.orientation,
-                         eye_rect(out.size, out.packing, static_cast<int>(covers.size())),
-                         Fit::Cover, 1.0 * eye.to.width / eye.to.height, {}));
+    const Window shown = eye.shown();
+    covers.push_back(
+        fit(bounded_rect(shown.x, shown.y, shown.width, shown.height).intersection(eye.from),
+            eye.orientation, eye_rect(out.size, out.packing, static_cast<int>(covers.size())),
+            Fit::Cover, 1.0 * eye.to.width / eye.to.height, {}));
   }
   Scratch scratch(device);
   const Picture sharp = scratch.picture(out);

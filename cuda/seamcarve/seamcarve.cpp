@@ -9,6 +9,7 @@
 #include "picture/copy.h"
 #include "picture/repack.h"
 #include "seamcarve/passes.h"
+#include "seamcarve/removal.h"
 #include "seamcarve/steps.h"
 
 namespace cudafx {
@@ -79,11 +80,39 @@ Rect with_overhang(const Rect& carved, const Rect& original, Size frame) {
                        carved.bottom() + greater(original.bottom() - frame.height, 0));
 }
 
+// By place and line.
+std::vector<Rect> rects_of(std::span<const CarvedBox> boxes, Wish wish, bool vertical) {
+  std::vector<Rect> rects;
+  for (const CarvedBox& box : boxes) {
+    if (box.wish == wish && !box.rect.empty()) rects.push_back(oriented(box.rect, vertical));
+  }
+  return rects;
+}
+
+// With all the pixels that take any of their chroma: an odd one takes half from the sample after
+// it.
+Coverage objects_in(const Picture& in, std::span<const CarvedBox> boxes, bool vertical) {
+  const Size block = Orientation{.transposes = vertical}.turned(in.format->chroma_block());
+  std::vector<Rect> objects = rects_of(boxes, Wish::Removed, vertical);
+  for (Rect& object : objects) {
+    const Rect wide = object.widened_to(block);
+    object = Rect::between(wide.x - block.width + 1, wide.y, wide.right(), wide.bottom())
+                 .intersection(oriented(Rect::of(in.size), vertical));
+  }
+  return Coverage(std::move(objects)).without(rects_of(boxes, Wish::Protected, vertical));
+}
+
+KeptPixels remember_kept(Device& device, const Sheet& sheet, int16_t* memory, const Past& past) {
+  const KeptPixels kept{memory, sheet.length};
+  for_each(device, {sheet.length, sheet.lines}, RememberKept{sheet, kept, past});
+  return kept;
+}
+
 }  // namespace
 
-bool SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
-                       const CarveParams& params, std::span<CarvedBox> boxes) {
-  bool protected_kept = true;
+Outcome SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
+                          const CarveParams& params, std::span<CarvedBox> boxes) {
+  Outcome outcome;
   std::vector<Rect> results(boxes.size());
   in_working_format(device, in, out, false, [&](const Picture& whole_in, const Picture& whole_out) {
     for (int index = 0; index < eye_count(in.packing); ++index) {
@@ -97,37 +126,50 @@ bool SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
       std::vector<CarvedBox> parts(boxes.begin(), boxes.end());
       for (CarvedBox& part : parts)
         part.rect = part.rect.intersection(from).moved(-from.x, -from.y);
-      protected_kept &=
-          carve_eye(device, whole_in.crop(from), whole_out.crop(to), eye, params, parts);
+      outcome &= carve_eye(device, whole_in.crop(from), whole_out.crop(to), eye, params, parts);
       for (size_t i = 0; i < boxes.size(); ++i)
         results[i] = results[i].joined(parts[i].rect.moved(to.x, to.y));
     }
   });
   for (size_t i = 0; i < boxes.size(); ++i)
     boxes[i].rect = with_overhang(results[i], boxes[i].rect, in.size);
-  return protected_kept;
+  return outcome;
 }
 
-bool SeamCarver::carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
-                           const CarveParams& params, std::span<CarvedBox> boxes) {
-  auto& [across, down] = eye.histories;
-  if (in.size == out.size) {
-    copy_picture(device, in, out);
-    return true;
+Outcome SeamCarver::carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
+                              const CarveParams& params, std::span<CarvedBox> boxes) {
+  std::array carves{in.size.width != out.size.width, in.size.height != out.size.height};
+  // Objects go with the width, unless only the height changes or they reach right across.
+  const Coverage objects = objects_in(in, boxes, false);
+  const bool reach_across = std::ranges::any_of(
+      objects.rects(), [&](const Rect& rect) { return rect.width > in.size.width - 2; });
+  const bool removes_down = reach_across || (carves[1] && !carves[0]);
+  if (!objects.empty()) carves[removes_down ? 1 : 0] = true;
+  for (const bool vertical : {false, true}) {
+    const std::scoped_lock lock(maps_mutex_);
+    if (History& unused = eye.histories[vertical]; !carves[vertical])
+      unused.has_map = unused.valid = false;
   }
-  if (in.size.width == out.size.width)
-    return carve_direction(device, in, out, true, down, params, boxes);
-  if (in.size.height == out.size.height)
-    return carve_direction(device, in, out, false, across, params, boxes);
+
+  const auto carve = [&](const Picture& from, const Picture& to, bool vertical) {
+    return carve_direction(device, from, to, vertical, vertical == removes_down,
+                           eye.histories[vertical], params, boxes);
+  };
+  if (carves[0] != carves[1]) return carve(in, out, carves[1]);
+  if (!carves[0]) {
+    copy_picture(device, in, out);
+    return {};
+  }
   Scratch scratch(device);
   const Picture between = scratch.picture(in, *in.format, {out.size.width, in.size.height});
-  const bool kept_across = carve_direction(device, in, between, false, across, params, boxes);
-  return carve_direction(device, between, out, true, down, params, boxes) && kept_across;
+  Outcome outcome = carve(in, between, false);
+  outcome &= carve(between, out, true);
+  return outcome;
 }
 
-bool SeamCarver::carve_direction(Device& device, const Picture& in, const Picture& out,
-                                 bool vertical, History& history, const CarveParams& params,
-                                 std::span<CarvedBox> boxes) {
+Outcome SeamCarver::carve_direction(Device& device, const Picture& in, const Picture& out,
+                                    bool vertical, bool removes, History& history,
+                                    const CarveParams& params, std::span<CarvedBox> boxes) {
   const Size size = oriented(Rect::of(in.size), vertical).size();
   const int target = vertical ? out.size.height : out.size.width;
   const int seams = std::abs(target - size.width);
@@ -139,13 +181,12 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
                device.allocate(lines * size.width * sizeof(PastPixel)),
                device.allocate(lines * (size.width - seams) * sizeof(int16_t))};
   }
-  std::vector<Rect> protected_boxes;
-  for (const CarvedBox& box : boxes) {
-    if (box.is_protected && !box.rect.empty())
-      protected_boxes.push_back(oriented(box.rect, vertical));
-  }
 
   Scratch scratch(device);
+  const Marked protection(scratch, Coverage(rects_of(boxes, Wish::Protected, vertical)));
+  const Marked objects(scratch, removes ? objects_in(in, boxes, vertical) : Coverage());
+  const bool protects = !protection.pixels.empty();
+  removes = !objects.pixels.empty();
   const GrayView gray(in, vertical);
   Past past;
   past.change.sums = scratch.array<int>(Survey::kCount);
@@ -155,8 +196,9 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
     past.size = size;
     past.valid = history.valid;
     past.penalty = static_cast<int>(std::lround(kMostPenalty * params.stability));
-    // Old seams could cross a protected box, and a blend of two maps would resample it.
-    if (protected_boxes.empty()) {
+    // Old seams could cross a protected box or miss an object, and a blend of two maps would
+    // resample them.
+    if (!protects && !removes && !history.had_removal) {
       past.inertia = static_cast<int>(std::lround(kMostInertia * std::sqrt(params.stability)));
       past.patience = static_cast<int>(std::lround(kMostPatience * params.stability));
     }
@@ -166,28 +208,38 @@ bool SeamCarver::carve_direction(Device& device, const Picture& in, const Pictur
 
   Sheet sheet{nullptr, round_up(size.width, 8), size.width, size.height};
   sheet.spots = scratch.array<Spot>(lines * sheet.pitch);
-  const Coverage protection(protected_boxes);
-  const CoverageView view{scratch.copy_of(protection.rects()),
-                          static_cast<int>(protection.rects().size())};
-  for_each(device, size, FillSheet{gray, sheet, past, view});
+  for_each(device, size, FillSheet{gray, sheet, past, protection.view});
 
-  const bool protected_kept =
-      shorten(device, sheet, size.width - seams, params, !protected_boxes.empty());
+  Outcome outcome;
+  history.had_removal = removes;
+  if (removes) outcome = remove_objects(device, sheet, objects, protection, params.energy);
+  // Widening doubles the seams that narrowing would take, and where objects went maybe more often.
+  const int length = sheet.length;
+  const bool widens_rest = length < lesser(size.width, target);
+  const auto spare_memory = [&] { return scratch.array<int16_t>(lines * size.width); };
+  const KeptPixels left = removes ? remember_kept(device, sheet, spare_memory(), {}) : KeptPixels{};
+  outcome.protected_kept &= shorten(
+      device, sheet, length >= target ? target : length - lesser(target - length, length / 2),
+      params, protects);
 
-  const KeptPixels kept{reinterpret_cast<int16_t*>(history.kept.get()), sheet.length};
+  auto* const memory = removes ? spare_memory() : reinterpret_cast<int16_t*>(history.kept.get());
   if (past.valid && past.patience > 0)
-    take_survey(device, past.merit, ProbeMerit{sheet, kept, past});
-  for_each(device, {sheet.length, sheet.lines}, RememberKept{sheet, kept, past});
+    take_survey(device, past.merit, ProbeMerit{sheet, {memory, sheet.length}, past});
+  const KeptPixels kept = remember_kept(device, sheet, memory, past);
   const SourceMap map{reinterpret_cast<int32_t*>(history.map.get()), target};
   {
     const std::scoped_lock lock(maps_mutex_);
-    for_each(device, {target, sheet.lines}, BuildMap{kept, map, past});
+    if (widens_rest) {
+      for_each(device, {length, sheet.lines}, WidenRest{left, kept, map});
+    } else {
+      for_each(device, {target, sheet.lines}, BuildMap{kept, map, past});
+    }
     history.has_map = true;
   }
   history.valid = past.pixels != nullptr;
   resample(device, in, out, map, vertical);
   follow(device, map, vertical, boxes);
-  return protected_kept;
+  return outcome;
 }
 
 void SeamCarver::forget() {

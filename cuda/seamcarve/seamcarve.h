@@ -30,12 +30,28 @@ struct CarveParams {
   double stability = 0.5;  // 0 to 1, for CarveMode::Live
 };
 
+enum class Wish : uint8_t {
+  None,
+  Protected,
+  Removed,  // but for what is protected of it
+};
+
 // A rectangle to follow through the carving.
 struct CarvedBox {
   // Ends up as the bounds of what is left of it, which may be empty. It still reaches as far beyond
   // the frame as it did.
   Rect rect;
-  bool is_protected = false;
+  Wish wish = Wish::None;
+};
+
+struct Outcome {
+  bool protected_kept = true;
+  bool objects_gone = true;
+
+  void operator&=(const Outcome& other) {
+    protected_kept &= other.protected_kept;
+    objects_gone &= other.objects_gone;
+  }
 };
 
 // Carves one stream. It keeps memory of the device, and so must go before the device does.
@@ -43,9 +59,9 @@ class SeamCarver {
  public:
   // The frames have one format. Each side of `out` is from 1 to most_widened() of the input's,
   // and no eye is empty.
-  // Returns whether the protected boxes stayed whole. Waits for a GPU only if there are boxes.
-  bool carve(Device& device, const Picture& in, const Picture& out, const CarveParams& params,
-             std::span<CarvedBox> boxes);
+  // Waits for a GPU only if there are boxes.
+  Outcome carve(Device& device, const Picture& in, const Picture& out, const CarveParams& params,
+                std::span<CarvedBox> boxes);
 
   // Makes the next frame independent of those before it.
   void forget();
@@ -65,6 +81,7 @@ class SeamCarver {
     Memory kept;
     bool has_map = false;
     bool valid = false;
+    bool had_removal = false;  // then `kept` is stale, and the map no guide to the next
   };
 
   struct Eye {
@@ -73,10 +90,11 @@ class SeamCarver {
     std::array<History, 2> histories;  // width, height
   };
 
-  bool carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
-                 const CarveParams& params, std::span<CarvedBox> boxes);
-  bool carve_direction(Device& device, const Picture& in, const Picture& out, bool vertical,
-                       History& history, const CarveParams& params, std::span<CarvedBox> boxes);
+  Outcome carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
+                    const CarveParams& params, std::span<CarvedBox> boxes);
+  Outcome carve_direction(Device& device, const Picture& in, const Picture& out, bool vertical,
+                          bool removes, History& history, const CarveParams& params,
+                          std::span<CarvedBox> boxes);
 
   // Held while anything that source_of() reads is changed, and never during the search for seams.
   mutable std::mutex maps_mutex_;

@@ -1,4 +1,5 @@
 #include "core/launch.cuh"
+#include "seamcarve/removal.h"
 #include "seamcarve/steps.h"
 
 namespace cudafx {
@@ -9,6 +10,9 @@ template void Gpu::for_each(Size, const AddUp&);
 template void Gpu::for_each(Size, const FillSheet&);
 template void Gpu::for_each(Size, const RememberKept&);
 template void Gpu::for_each(Size, const BuildMap&);
+template void Gpu::for_each(Size, const CountMarked&);
+template void Gpu::for_each(Size, const ProtectAllButObjects&);
+template void Gpu::for_each(Size, const WidenRest&);
 template void Gpu::for_each(Size, const Resample<1>&);
 template void Gpu::for_each(Size, const Resample<2>&);
 template void Gpu::for_each(Size, const Resample<3>&);

@@ -59,6 +59,31 @@ struct BuildMap {
   }
 };
 
+// Widens what was left once objects had gone. Those pixels of `left` that the search then removed
+// share the new ones between them.
+struct WidenRest {
+  KeptPixels left;
+  KeptPixels kept;
+  SourceMap map;
+
+  constexpr void operator()(int x, int line) const {
+    const int16_t* sources = left.line(line);
+    const auto place_of = [&](int i) {
+      if (i == left.length) return map.length;
+      const int removed_before =
+          i - first_reaching(kept.length, [&](int k) { return kept.line(line)[k] >= sources[i]; });
+      return i + removed_before * (map.length - left.length) / (left.length - kept.length);
+    };
+    const int first = place_of(x);
+    const int count = place_of(x + 1) - first;
+    // Across a gap there is nothing to blend with: the next pixel of the input is the object's.
+    const bool blends = x + 1 < left.length && sources[x + 1] == sources[x] + 1;
+    for (int i = 0; i < count; ++i)
+      map.at(first + i, line) =
+          sources[x] * SourceMap::kOne + (blends ? i * SourceMap::kOne / count : 0);
+  }
+};
+
 // One plane of the output, a texel at a time. Chroma follows the first luma sample that it covers.
 template <int kBytes>
 struct Resample {

@@ -10,6 +10,7 @@ extern const ElementDescription kConvertElement;
 extern const ElementDescription kMergeElement;
 extern const ElementDescription kDownsampleElement;
 extern const ElementDescription kReformatElement;
+extern const ElementDescription kReframeElement;
 extern const ElementDescription kCompositeElement;
 extern const ElementDescription kOverlayElement;
 extern const ElementDescription kSeamCarveElement;

@@ -118,9 +118,8 @@ void BoxChoice::watch(std::span<const Box> boxes) {
   if (frames_without_match_ < kFramesBeforeWarning) return;
   std::string seen;
   for (const std::string& label : labels_seen_) seen += concat(seen.empty() ? "" : ", ", label);
-  filter_.warn(concat(
-      "in ", kFramesBeforeWarning,
-      " frames with boxes, none has matched the labels property; they were labelled ", seen));
+  filter_.warn(concat("in ", kFramesBeforeWarning, " frames with boxes, none has matched the ",
+                      property_, " property; they were labelled ", seen));
 }
 
 }  // namespace cudafx::gst

@@ -53,7 +53,8 @@ class Zones {
 // The boxes that count, by label and confidence.
 class BoxChoice {
  public:
-  explicit BoxChoice(Filter& filter) : filter_(filter) {}
+  explicit BoxChoice(Filter& filter, const char* property = "labels")
+      : filter_(filter), property_(property) {}
 
   // Throws if the labels are malformed.
   void set(const std::string& labels, double min_confidence);
@@ -74,6 +75,7 @@ class BoxChoice {
   Verdict verdict(GQuark label);
 
   Filter& filter_;
+  const char* property_;
   std::vector<std::string> labels_;
   float min_confidence_ = 0;
   std::unordered_map<GQuark, Verdict> verdicts_;

@@ -20,6 +20,8 @@ struct Settings {
   std::string zones;
   std::string zone_size;
   std::string labels;
+  std::string remove_zones;
+  std::string remove_labels;
   double min_confidence = 0;
 };
 
@@ -54,6 +56,11 @@ std::vector<Property> properties() {
             "Labels of the metadata boxes to keep whole, between commas or semicolons; unset, all "
             "are"},
            &Settings::labels),
+      text({"remove-zones", "Remove zones", "Fixed regions to carve away, written as zones are"},
+           &Settings::remove_zones),
+      text({"remove-labels", "Remove labels",
+            "Labels of the metadata boxes to carve away; unset, none are"},
+           &Settings::remove_labels),
       min_confidence_property<Settings>(),
   };
 }
@@ -98,20 +105,31 @@ class SeamCarve final : public FilterWith<Settings> {
     }
   }
 
-  bool is_passthrough(const Plan& plan) const override { return plan.in.size() == plan.out.size(); }
+  bool is_passthrough(const Plan& plan) const override {
+    return plan.in.size() == plan.out.size() && !removed_zones_.is_set() &&
+           !removed_choice_.is_set();
+  }
 
   void process(const Job& job) override {
-    zones_.place(job.plan.in.size());
-    choice_.watch(job.boxes);
     std::vector<CarvedBox> carved;
     carved.reserve(job.boxes.size());
-    for (const Box& box : job.boxes) carved.push_back({box.rect, choice_.wants(box)});
-    for (const Rect& zone : zones_.rects()) carved.push_back({zone, true});
+    for (const Box& box : job.boxes) carved.push_back({box.rect, wish_for(box)});
+    for (const auto& [zones, wish] :
+         {std::pair{&zones_, Wish::Protected}, {&removed_zones_, Wish::Removed}}) {
+      zones->place(job.plan.in.size());
+      for (const Rect& zone : zones->rects()) carved.push_back({zone, wish});
+    }
+    choice_.watch(job.boxes);
+    removed_choice_.watch(job.boxes);
 
     const CarveParams params{settings().mode, settings().energy, settings().stability};
     SeamCarver& carver = job.view == 0 ? first_view_ : other_views_[job.view];
-    if (!carver.carve(job.device, job.inputs.front(), job.output, params, carved) &&
-        !std::exchange(warned_, true)) {
+    const Outcome outcome =
+        carver.carve(job.device, job.inputs.front(), job.output, params, carved);
+    if (!outcome.objects_gone && !std::exchange(warned_of_object_, true))
+      warn(
+          "an object can't be wholly removed: it fills the frame, or protected regions shut it in");
+    if (!outcome.protected_kept && !std::exchange(warned_, true)) {
       warn(concat(job.output.size,
                   " leaves no room to keep the protected regions whole; they are carved as little "
                   "as possible"));
@@ -134,23 +152,36 @@ class SeamCarve final : public FilterWith<Settings> {
     if (cause == Break::Stop) {
       zones_.restart();
       choice_.restart();
+      removed_zones_.restart();
+      removed_choice_.restart();
     }
     if (cause != Break::NewCaps && cause != Break::Stop) return;
     first_view_.release();
-    warned_ = false;
+    warned_ = warned_of_object_ = false;
   }
 
  private:
   void accept(const Settings& settings) override {
     zones_.set(settings.zones, settings.zone_size);
     choice_.set(settings.labels, settings.min_confidence);
+    removed_zones_.set(settings.remove_zones, settings.zone_size);
+    removed_choice_.set(settings.remove_labels, settings.min_confidence);
+  }
+
+  Wish wish_for(const Box& box) {
+    if (removed_choice_.is_set() && removed_choice_.wants(box) && !choice_.names(box))
+      return Wish::Removed;
+    return choice_.wants(box) ? Wish::Protected : Wish::None;
   }
 
   Zones zones_{*this};
   BoxChoice choice_{*this};
+  Zones removed_zones_{*this};
+  BoxChoice removed_choice_{*this, "remove-labels"};
   SeamCarver first_view_;  // apart, since navigation reads it from other threads
   std::map<int, SeamCarver> other_views_;
   bool warned_ = false;
+  bool warned_of_object_ = false;
 };
 
 }  // namespace

@@ -36,6 +36,9 @@ class Backend {
   // the output. On return, the output may be pushed and the inputs released.
   virtual void run(std::span<const View> inputs, const View& output, const FrameWork& work) = 0;
 
+  // Runs `work` that only reads a little of a view. Memory of the host stays there.
+  virtual void look(const View& input, const PictureWork& work) = 0;
+
   // What the last run() did, by name.
   virtual std::span<const std::string_view> trace() = 0;
 

@@ -25,6 +25,10 @@ class CpuBackend final : public Backend {
     result.commit();
   }
 
+  void look(const View& input, const PictureWork& work) override {
+    work(cpu_, Mapping(Layout(input), GST_MAP_READ).frame());
+  }
+
   std::span<const std::string_view> trace() override { return cpu_.trace(); }
 
   void use_device(const std::function<void(Device&)>& work) override { work(cpu_); }

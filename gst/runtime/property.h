@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "runtime/fields.h"
 #include "runtime/handles.h"
 #include "runtime/settings.h"
 
@@ -107,6 +108,33 @@ Property toggle(const About& about, bool Settings::* member) {
   return detail::bind(g_param_spec_boolean(about.name, about.nick, about.blurb, Settings{}.*member,
                                            detail::flags_of(about, false)),
                       about, member, g_value_get_boolean, g_value_set_boolean);
+}
+
+// From 1/`most` to `most`/1.
+template <class Settings>
+Property fraction(const About& about, Fraction Settings::* member, int most) {
+  const auto [numerator, denominator] = Settings{}.*member;
+  return detail::bind(
+      gst_param_spec_fraction(about.name, about.nick, about.blurb, 1, most, most, 1, numerator,
+                              denominator, detail::flags_of(about, false)),
+      about, member,
+      [](const GValue* value) {
+        return Fraction{gst_value_get_fraction_numerator(value),
+                        gst_value_get_fraction_denominator(value)};
+      },
+      [](GValue* value, Fraction held) {
+        gst_value_set_fraction(value, held.numerator, held.denominator);
+      });
+}
+
+template <class Owner>
+Property read_only_text(const About& about, std::string (Owner::*read)() const) {
+  return {g_param_spec_string(about.name, about.nick, about.blurb, nullptr,
+                              combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)),
+          nullptr, [read](const AnySettable& owner, GValue* value) {
+            const std::string text = (static_cast<const Owner&>(owner).*read)();
+            g_value_set_string(value, text.empty() ? nullptr : text.c_str());
+          }};
 }
 
 // Null and the empty string are the same, and the default.

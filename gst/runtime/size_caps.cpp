@@ -5,15 +5,6 @@
 namespace cudafx::gst {
 namespace {
 
-Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
-  const StructurePtr copy(gst_structure_copy(caps));
-  if (try_set(copy.get(), kAspect, wanted)) return wanted;
-  gst_structure_fixate_field_nearest_fraction(copy.get(), kAspect, wanted.numerator,
-                                              wanted.denominator);
-  gst_structure_get_fraction(copy.get(), kAspect, &wanted.numerator, &wanted.denominator);
-  return wanted;
-}
-
 Size nearest_size(const GstStructure* caps, Size wanted) {
   return {nearest_allowed(caps, "width", wanted.width),
           nearest_allowed(caps, "height", wanted.height)};
@@ -41,6 +32,15 @@ Size shape_keeping_size(Size from, Size preferred, const GstStructure* out, doub
 }
 
 }  // namespace
+
+Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
+  const StructurePtr copy(gst_structure_copy(caps));
+  if (try_set(copy.get(), kAspect, wanted)) return wanted;
+  gst_structure_fixate_field_nearest_fraction(copy.get(), kAspect, wanted.numerator,
+                                              wanted.denominator);
+  gst_structure_get_fraction(copy.get(), kAspect, &wanted.numerator, &wanted.denominator);
+  return wanted;
+}
 
 int following_side(int side, double scale) {
   const double exact = lesser(side * scale, 1e9);

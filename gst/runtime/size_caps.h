@@ -17,6 +17,9 @@ struct Sizing {
       false;  // downstream left no side to follow the other, so the shape may be lost
 };
 
+// The pixel aspect ratio that the caps allow.
+Fraction nearest_aspect(const GstStructure* caps, Fraction wanted);
+
 // The other side for one that downstream fixed: scaled, and even. Rounding alone never enlarges it.
 int following_side(int side, double scale);
 

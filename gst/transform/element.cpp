@@ -241,7 +241,9 @@ GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
   for (size_t i = 0; i < inputs.size(); ++i)
     read_boxes(inputs[i].get(), static_cast<int>(i), task.boxes);
   if (!inputs.empty()) {
-    filter_->preview(task.as_arrival(*plan_));
+    const View first{inputs.front().get(), &plan_->in, 0, plan_->views.per_buffer};
+    filter_->preview(task.as_arrival(*plan_),
+                     [&](const PictureWork& work) { backend_->look(first, work); });
     waiting_.add(std::move(task));
   }
   post_warnings();
@@ -273,6 +275,12 @@ GstFlowReturn Element::finish_oldest(BufferPtr& output) {
   post_latency_if_changed();
 
   task.treatment = filter_->examine(task.as_arrival(*task.plan));
+  if (std::optional<CoordinateMap> map = filter_->map_at(task.as_arrival(*task.plan))) {
+    Plan moved = *task.plan;
+    moved.map = std::move(*map);
+    set_plan(std::move(moved));
+    task.plan = plan_;
+  }
   if (filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
   if (flow == GST_FLOW_OK) {
     const PoolPtr pool(gst_base_transform_get_buffer_pool(self_));

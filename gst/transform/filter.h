@@ -24,6 +24,9 @@ struct Arrival {
   std::span<const Box> boxes;
 };
 
+// Runs some work on an input's first view, on the device that has it.
+using Look = std::function<void(const PictureWork&)>;
+
 // The making of one output picture.
 struct Job {
   const Plan& plan;
@@ -84,9 +87,11 @@ class Filter {
   virtual bool is_passthrough(const Plan& /*plan*/) const { return false; }
 
   // Sees every buffer as it arrives, which is the plan's look-ahead before its turn.
-  virtual void preview(const Arrival& /*input*/) {}
+  virtual void preview(const Arrival& /*input*/, const Look& /*look*/) {}
   // Sees it again before process() does, also if it is then dropped for being late.
   virtual Treatment examine(const Arrival& /*input*/) { return Treatment::Separate; }
+  // And then gives its map, if that is not the same for every frame.
+  virtual std::optional<CoordinateMap> map_at(const Arrival& /*input*/) { return std::nullopt; }
   virtual void process(const Job& job) = 0;
   // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
   // them in faster memory.

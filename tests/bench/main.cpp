@@ -76,11 +76,13 @@ int run(std::vector<std::string> patterns) {
     if (gpu) add_gpu_reformat_rows(rows);
     if (gpu) add_gpu_mixer_rows(rows);
     if (gpu) add_gpu_redact_rows(rows);
+    if (gpu) add_reframe_rows(rows, true);
   }
   add_cpu_rows(rows);
   add_cpu_reformat_rows(rows);
   add_cpu_mixer_rows(rows);
   add_cpu_redact_rows(rows);
+  add_reframe_rows(rows, false);
 
   int failures = 0;
   for (const Row& row : rows) {

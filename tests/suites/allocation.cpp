@@ -45,7 +45,7 @@ struct Offer {
 Offer offer_of(const std::string& element, const char* options = "") {
   const std::string memory = on_gpu() ? "(memory:CUDAMemory)" : "";
   Pipeline pipeline(
-      concat("videotestsrc ! video/x-raw,format=NV12,width=64,height=48 ! cudablur name=first ! ",
+      concat("videotestsrc ! video/x-raw,format=NV12,width=72,height=48 ! cudablur name=first ! ",
              "video/x-raw", memory, " ! ", element, " ! video/x-raw", memory,
              " ! appsink name=out sync=false max-buffers=1 drop=true"));
   ask_for_many_buffers(GST_PAD(pipeline.element("out")->sinkpads->data), options);

@@ -216,15 +216,15 @@ CASE(the_mask_of_gstreamers_yolo_decoder_covers_its_subject) {
     const auto [row, column] = std::div(i, 160);
     logits[i] = is_subject(12 * (column + 0.5), 12 * (row - 35 + 0.5)) ? 5 : -5;
   }
-  // Of two candidates: their centres, sizes, confidences and weights for the one prototype. The
-  // decoder wants a little to spare.
+  // Of two candidates: their centres, sizes, confidences, and weights for the two prototypes.
   const std::vector<float> candidates{856.5, 0, 549, 0, 299, 0, 500, 0, 0.9, 0, 1, 0, 0, 0};
+  logits.resize(2 * logits.size());
 
   Rig rig(kFill, {.cuda_in = false});
   BufferPtr buffer(gst_buffer_new_memdup(grey(kHd).bytes(), grey(kHd).info().size));
   auto** tensors = g_new(GstTensor*, 2);
-  tensors[0] = tensor_of("yolo-v8-segmentation-out-detections", {1, 6, 2}, candidates);
-  tensors[1] = tensor_of("yolo-v8-segmentation-out-protos", {1, 1, 160, 160}, logits);
+  tensors[0] = tensor_of("yolo-v8-segmentation-out-detections", {1, 7, 2}, candidates);
+  tensors[1] = tensor_of("yolo-v8-segmentation-out-protos", {1, 2, 160, 160}, logits);
   gst_tensor_meta_set(gst_buffer_add_tensor_meta(buffer.get()), 2, tensors);
   {
     const std::unique_ptr<GstHarness, gst::Releaser<gst_harness_teardown>> decoder(

@@ -38,6 +38,7 @@ void change_everything(GstElement* element, int round) {
     if (G_IS_PARAM_SPEC_INT(spec))
       value = concat(random() % (g_str_has_prefix(spec->name, "crop") ? 16 : 40));
     if (G_IS_PARAM_SPEC_STRING(spec)) value = random() % 2 == 0 ? "" : text_for(spec->name);
+    if (GST_IS_PARAM_SPEC_FRACTION(spec)) value = concat(1 + random() % 4, "/2");
     // Not every GStreamer has segmentation.
     if (g_str_equal(spec->name, "mask")) value = random() % 2 == 0 ? "none" : "alpha";
     gst_util_set_object_arg(G_OBJECT(element), spec->name, value.c_str());
@@ -61,6 +62,7 @@ CASE(every_property_may_change_while_frames_flow) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description(), {.downstream_has_pool = false});
     const Picture in = tested.sample();
+    const bool reshapes_late = tested.element == "cudareframe";
     {
       const std::jthread setter =
           meddle([&](int round) { change_everything(rig.element(), round); });
@@ -69,7 +71,9 @@ CASE(every_property_may_change_while_frames_flow) {
         const GstFlowReturn flow = rig.push(rig.buffer_for(in));
         check(flow == GST_FLOW_OK, gst_flow_get_name(flow), ": ",
               shown(rig.messages().take(GST_MESSAGE_ERROR)));
-        while (rig.outputs_waiting() > 0) rig.pull();
+        // With frames that wait, the caps may have changed again since one went out.
+        while (rig.outputs_waiting() > 0)
+          reshapes_late ? BufferPtr(gst_harness_pull(rig.harness())) : rig.pull();
       }
     }
     for (GParamSpec* spec : own_properties(rig.element())) {

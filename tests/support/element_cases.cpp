@@ -64,6 +64,17 @@ std::vector<ElementCase> element_cases() {
                        9);
        },
        no_setting, "38,5", "video-direction=identity"},
+      {"cudareframe", "", anything,
+       [](const Picture& in, const Picture& out) {
+         const auto [width, height] = in.size();
+         if (width < 16) return check_unchanged(in, out);
+         check_equal(out.size(), {(width - 4) & -2, height});
+         check_matches(out, exactly(in.crop({2, 0, out.size().width, height})), 9);
+       },
+       [](Size in) {
+         return concat("aspect-ratio=", in.width - (in.width < 16 ? 0 : 4), '/', in.height);
+       },
+       "12,5", "aspect-ratio=3/2"},
       {"cudacomposite", "",
        [](const Picture& in) {
          return in.size().width % 2 == 0 || in.components() == 1 || in.x_shift(1) == 0;

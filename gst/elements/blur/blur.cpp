@@ -31,7 +31,7 @@ class Blur final : public FilterWith<BlurSettings> {
            settings().sigma == 0 && !uses_alpha();
   }
 
-  void preview(const Arrival& input) override {
+  void preview(const Arrival& input, const Look& /*look*/) override {
     const Size frame = input.plan.in.size();
     if (std::exchange(frame_, frame) != frame) timelines_.clear();
     std::vector<Segment> segments;

@@ -100,6 +100,29 @@ class CudaBackend final : public Backend {
     target.mapping.commit();
   }
 
+  void look(const View& input, const PictureWork& work) override {
+    const CurrentContext current(context_.get());
+    const Access source(input, GST_MAP_READ);
+    if (source.memory == nullptr) return work(state_->host, source.mapping.frame());
+    Gpu& gpu = state_->gpu;
+    try {
+      if (!is_ours(source)) {
+        Scratch scratch(gpu);
+        work(gpu, stage(scratch, source, true));
+        return gpu.finish();
+      }
+      const bool is_protected = order_after_producer(source);
+      work(gpu, source.mapping.frame());
+      if (is_protected) return;
+      std::vector<BufferPtr> unprotected;
+      unprotected.push_back(share(source.buffer));
+      state_->held.hold(std::move(unprotected), gpu.stream());
+    } catch (...) {
+      abandon_frame();
+      throw;
+    }
+  }
+
   std::span<const std::string_view> trace() override { return state_->gpu.trace(); }
 
   void use_device(const std::function<void(Device&)>& work) override {
@@ -160,9 +183,10 @@ class CudaBackend final : public Backend {
   // All that must be destroyed with the context current.
   struct State {
     State(Stream stream, int threads, const CancelFlag& cancelled)
-        : gpu(stream, cancelled), uploader(threads, cancelled) {}
+        : gpu(stream, cancelled), host(1, cancelled), uploader(threads, cancelled) {}
 
     Gpu gpu;
+    Cpu host;
     Event written;
     Event uploaded;
     HeldInputs held;

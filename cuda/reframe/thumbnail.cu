@@ -1,0 +1,8 @@
+#include "core/launch.cuh"
+#include "reframe/thumbnail.h"
+
+namespace cudafx {
+
+template void Gpu::for_each(Size, const AverageCell&);
+
+}  // namespace cudafx

@@ -1,0 +1,275 @@
+#include "elements/elements.h"
+#include "elements/reformat/framing.h"
+#include "elements/regions.h"
+#include "reframe/director.h"
+#include "runtime/size_caps.h"
+
+namespace cudafx::gst {
+namespace {
+
+enum class Overflow : uint8_t { Choose, ZoomOut };
+
+struct Settings {
+  Fraction aspect_ratio{9, 16};
+  std::string zones;
+  std::string zone_size;
+  std::string labels;
+  double min_confidence = 0;
+  int look_ahead = 0;
+  double smoothness = 0.5;
+  Overflow overflow = Overflow::Choose;
+  Method method = Method::Bicubic;
+};
+
+// How the window lies in an eye of the input.
+struct Track {
+  Fraction aspect_ratio;  // for which the caps were chosen
+  bool is_vertical = false;
+  double side = 0;    // along which it moves
+  double window = 0;  // its least length
+};
+
+// The shape of an eye's pixels.
+double pixel_shape(const Video& video, Packing packing) {
+  const bool is_squeezed =
+      packing != Packing::Mono &&
+      (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&video.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0;
+  return video.pixel_aspect().value() * (!is_squeezed                     ? 1
+                                         : packing == Packing::SideBySide ? 2
+                                                                          : 0.5);
+}
+
+// One side is kept, and the other cut down to an even length.
+Size cut_to(Size in, double shape) {
+  const auto cut = [](int side, double exact) {
+    if (std::abs(exact - side) < 0.5) return side;
+    return greater(2 * static_cast<int>(lesser(exact, 1e9) / 2 + 1e-9), lesser(side, 2));
+  };
+  const double width = in.height * shape;
+  const double height = in.width / shape;
+  const Size cuts{cut(in.width, width), cut(in.height, height)};
+  // What this rounding has made is a little off the other way, and isn't cut again.
+  if (width < in.width)
+    return cuts.height == in.height && in.width - width < 4
+               ? in
+               : Size{lesser(cuts.width, in.width), in.height};
+  return cuts.width == in.width && in.height - height < 4
+             ? in
+             : Size{in.width, lesser(cuts.height, in.height)};
+}
+
+// An output of which downstream has fixed no side, one, or both. Its pixels are `widening` times as
+// wide as the input's.
+Size size_for(const Plan& plan, const GstStructure* output, double aspect_ratio, double widening) {
+  const Packing packing = plan.views.packing;
+  const Size eye = eye_rect(plan.in.size(), packing, 0).size();
+  const Size eyes{packing == Packing::SideBySide ? 2 : 1, packing == Packing::TopBottom ? 2 : 1};
+  const double shape = aspect_ratio / pixel_shape(plan.in, packing) / widening;
+  const auto even = [](double side) {
+    return 2 * static_cast<int>(clamp(std::round(side / 2), 1.0, 1e8));
+  };
+  const std::optional<int> width = fixed_int(output, "width");
+  const std::optional<int> height = fixed_int(output, "height");
+  if (height) return {width.value_or(eyes.width * even(*height * shape / eyes.height)), *height};
+  if (width) return {*width, eyes.height * even(*width / shape / eyes.width)};
+
+  const Size cut = cut_to({following_side(eye.width, 1 / widening), eye.height}, shape);
+  const Size whole =
+      cut == eye ? plan.in.size() : Size{eyes.width * cut.width, eyes.height * cut.height};
+  const Fraction aspect = nearest_aspect(output, plan.in.pixel_aspect());
+  return choose_size(whole, aspect, output, [&](double) { return whole; }).ideal;
+}
+
+CoordinateMap map_for(const Plan& plan, Size size, Extent window) {
+  const auto track = std::any_cast<Track>(plan.detail);
+  const Packing packing = plan.views.packing;
+  const Size block = plan.in.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
+  const double zoom = greater(window.length() / track.window, 1.0);
+  CoordinateMap map;
+  for (int eye = 0; eye < eye_count(packing); ++eye) {
+    const Rect from = eye_rect(plan.in.size(), packing, eye);
+    const Rect frame = eye_rect(size, packing, eye);
+    const double shape = (track.is_vertical ? 1 / zoom : zoom) * frame.width / frame.height;
+    Placement& part = map.parts.emplace_back(fit(from, {}, frame, Fit::Inside, shape, block));
+    if (window.length() >= track.side) continue;
+    Window& shown = part.window.emplace(Window::of(from));
+    (track.is_vertical ? shown.y : shown.x) += window.begin;
+    (track.is_vertical ? shown.height : shown.width) = window.length();
+  }
+  return map;
+}
+
+class Reframe final : public FilterWith<Settings> {
+ public:
+  std::string last_window() const {
+    const std::scoped_lock lock(window_mutex_);
+    return !last_window_ ? ""
+                         : concat(last_window_->x, ',', last_window_->y, ',', last_window_->width,
+                                  ',', last_window_->height);
+  }
+
+  void remove_changing_fields(GstStructure* caps) const override {
+    gst_structure_remove_fields(caps, "width", "height", kAspect, nullptr);
+  }
+
+  void negotiate(Plan& plan, GstStructure* output) const override {
+    const bool is_dictated = fixed_int(output, "width") && fixed_int(output, "height");
+    const Fraction aspect =
+        nearest_aspect(output, is_dictated ? Fraction{} : plan.in.pixel_aspect());
+    const double widening = aspect.value() / plan.in.pixel_aspect().value();
+    Size size = size_for(plan, output, settings().aspect_ratio.value(), widening);
+    if (greater(size.width, size.height) <= kMaxSide)
+      size = {nearest_allowed(output, "width", size.width),
+              nearest_allowed(output, "height", size.height)};
+    require_size(output, size, "keeping the shape");
+    require(output, kAspect, aspect, "keeping the shape");
+
+    Packing& packing = plan.views.packing;
+    if (eye_rect(plan.in.size(), packing, 1).empty() || eye_rect(size, packing, 1).empty())
+      packing = Packing::Mono;
+    // The window has the shape that the output really has, so that rounding distorts nothing.
+    const Size from = eye_rect(plan.in.size(), packing, 0).size();
+    const Size to = eye_rect(size, packing, 0).size();
+    const double shape = widening * to.width / to.height;
+    Track track{settings().aspect_ratio, false, 1.0 * from.width, from.height * shape};
+    if (track.window > track.side)
+      track = {track.aspect_ratio, true, 1.0 * from.height, from.width / shape};
+    if (track.window > track.side - 0.5) track.window = track.side;
+
+    plan.detail = track;
+    plan.geometry = track.window < track.side ? Geometry::Rearranged
+                    : size == plan.in.size()  ? Geometry::Kept
+                                              : Geometry::Scaled;
+    plan.map = map_for(plan, size, {0, track.window});
+    adapt(plan);
+  }
+
+  bool adapt(Plan& plan) const override {
+    plan.look_ahead = settings().look_ahead;
+    return settings().aspect_ratio == std::any_cast<Track>(plan.detail).aspect_ratio;
+  }
+
+  bool is_passthrough(const Plan& plan) const override { return plan.geometry == Geometry::Kept; }
+
+  // All views of a moment get the window of the first.
+  void preview(const Arrival& input, const Look& look) override {
+    const Plan& plan = input.plan;
+    if (plan.geometry != Geometry::Rearranged || input.view != 0) return;
+    const bool is_vertical = std::any_cast<Track>(plan.detail).is_vertical;
+    const Rect eye = eye_rect(plan.in.size(), plan.views.packing, 0);
+    zones_.place(plan.in.size());
+    choice_.watch(input.boxes);
+    std::vector<Candidate> boxes;
+    const auto add = [&](const Rect& box) {
+      if (!box.meets(eye)) return;
+      const auto [x, y, width, height] = Window::of(box.intersection(eye));
+      boxes.push_back({is_vertical ? Extent{y, y + height} : Extent{x, x + width}, width * height});
+    };
+    for (const Rect& zone : zones_.rects()) add(zone);
+    for (const Box& box : input.boxes) {
+      if (choice_.wants(box)) add(box.rect);
+    }
+    look([&](Device& device, const Picture& picture) {
+      director_.see(device, picture.crop(eye), is_vertical, input.number, std::move(boxes),
+                    terms_for(plan));
+    });
+  }
+
+  std::optional<CoordinateMap> map_at(const Arrival& input) override {
+    const Plan& plan = input.plan;
+    const PathTerms terms = terms_for(plan);
+    // The plan may have changed since the frame was seen.
+    const Extent wanted =
+        director_.window_at(input.number, terms).value_or(Extent{terms.side / 2, terms.side / 2});
+    const bool zooms = terms.zooms && wanted.length() > terms.window + 0.01;
+    const double length = zooms ? lesser(wanted.length(), terms.side) : terms.window;
+    const double begin =
+        clamp(std::round(1024 * (wanted.centre() - length / 2)) / 1024, 0.0, terms.side - length);
+    CoordinateMap map = map_for(plan, plan.out.size(), {begin, begin + length});
+    const std::scoped_lock lock(window_mutex_);
+    last_window_ = map.parts[0].shown();
+    return map;
+  }
+
+  void process(const Job& job) override {
+    reformat(job.device, tables_, job.inputs.front(), job.output, job.plan.map.parts,
+             {{settings().method}, BorderStyle::Blur});
+  }
+
+  void interrupt(Break cause) override {
+    if (cause != Break::NewCaps) director_ = {};
+    if (cause != Break::Stop) return;
+    tables_ = {};
+    zones_.restart();
+    choice_.restart();
+  }
+
+ private:
+  void accept(const Settings& settings) override {
+    zones_.set(settings.zones, settings.zone_size);
+    choice_.set(settings.labels, settings.min_confidence);
+  }
+
+  PathTerms terms_for(const Plan& plan) const {
+    const auto track = std::any_cast<Track>(plan.detail);
+    const Fraction rate = plan.in.rate();
+    const int buffers = plan.views.rate_counts_buffers ? plan.views.buffers : 1;
+    return {track.side,
+            track.window,
+            1.0 * eye_rect(plan.in.size(), plan.views.packing, 0).width,
+            rate.numerator > 0 ? clamp(rate.value() / buffers, 1.0, 120.0) : 30,
+            settings().smoothness,
+            plan.look_ahead > 0,
+            settings().overflow == Overflow::ZoomOut};
+  }
+
+  Zones zones_{*this};
+  BoxChoice choice_{*this};
+  Director director_;
+  TableCache tables_;
+  mutable std::mutex window_mutex_;
+  std::optional<Window> last_window_;
+};
+
+std::vector<Property> properties() {
+  return {
+      fraction({"aspect-ratio", "Aspect ratio",
+                "The output's shape, unless downstream fixes both sides", Affects::Caps},
+               &Settings::aspect_ratio, kMaxSide),
+      text({"zones", "Zones", "Fixed subjects, in pixels or percentages: \"x,y,w,h;x,y,w,h\""},
+           &Settings::zones),
+      zone_size_property<Settings>(),
+      text({"labels", "Labels",
+            "Labels of the metadata boxes to follow, between commas or semicolons; unset, all are"},
+           &Settings::labels),
+      min_confidence_property<Settings>(),
+      number({"look-ahead", "Look-ahead",
+              "Frames that it sees before it decides; adds that much latency", Affects::Plan},
+             &Settings::look_ahead, 0, kMostLookAhead),
+      number({"smoothness", "Smoothness", "0 follows at once, and 1 is the calmest"},
+             &Settings::smoothness, 0, 1),
+      choice({"overflow", "Overflow", "What to do when the subjects don't fit"},
+             &Settings::overflow, "GstCudaFxOverflow",
+             {{Overflow::Choose, "choose", "Stay with one of them"},
+              {Overflow::ZoomOut, "zoom-out", "Show them all, over a blurred border"}}),
+      method_property(&Settings::method),
+      read_only_text({"window", "Window", "\"x,y,w,h\" of the last frame, in input pixels"},
+                     &Reframe::last_window),
+  };
+}
+
+}  // namespace
+
+const ElementDescription kReframeElement{
+    .name = "cudareframe",
+    .type_name = "GstCudaFxReframe",
+    .long_name = "Reframer",
+    .classification = "Filter/Effect/Video/Scaler",
+    .summary = "Gives video another shape, by a window that follows its subject",
+    .sink_formats = kAllFormats,
+    .source_formats = kAllFormats,
+    .properties = properties,
+    .create = create_filter<Reframe>,
+};
+
+}  // namespace cudafx::gst

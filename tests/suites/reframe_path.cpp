@@ -1,0 +1,221 @@
+// The camera's path by itself: subjects in, windows out.
+
+#include <functional>
+#include <random>
+
+#include "reframe/path.h"
+#include "support/camera.h"
+
+namespace cudafx::test {
+namespace {
+
+constexpr double kWidth = 640;
+constexpr double kWindow = 202;
+
+using Scene = std::function<std::vector<Candidate>(int frame)>;
+
+struct Take {
+  int frames = 0;
+  int look_ahead = 0;
+  double smoothness = 0.5;
+  double rate = 30;
+  bool zooms = false;
+  int cut_at = -1;
+};
+
+std::vector<Extent> windows_of(const Take& take, const Scene& scene) {
+  const PathTerms terms{kWidth,    kWindow, kWidth, take.rate, take.smoothness, take.look_ahead > 0,
+                        take.zooms};
+  Cast cast;
+  CameraPath path;
+  std::vector<Extent> windows;
+  for (int frame = 0; frame < take.frames + take.look_ahead; ++frame) {
+    if (frame == take.cut_at) cast.clear();
+    if (frame < take.frames) {
+      path.see({cast.choose(scene(frame), kWindow, take.zooms ? HUGE_VAL : kWindow, 1 / take.rate),
+                frame == take.cut_at});
+    }
+    if (frame < take.look_ahead) continue;
+    const Extent& window = windows.emplace_back(path.advance(terms));
+    check(window.begin > -1e-9 && window.end < kWidth + 1e-9, "it leaves the picture");
+  }
+  return windows;
+}
+
+Course course_of(const std::vector<Extent>& windows) {
+  Course course;
+  for (const Extent& window : windows) course.places.push_back(window.begin);
+  return course;
+}
+
+bool shows(const Extent& window, const Extent& subject) {
+  return window.begin <= subject.begin + 1e-9 && window.end >= subject.end - 1e-9;
+}
+
+// Each edge is off by up to 4 pixels, and every tenth box is missing.
+class Detector {
+ public:
+  explicit Detector(unsigned seed) : random_(seed) {}
+
+  std::vector<Candidate> operator()(const std::vector<Candidate>& subjects) {
+    std::vector<Candidate> boxes;
+    for (const auto& [extent, area] : subjects) {
+      if (random_() % 10 != 0)
+        boxes.push_back({{extent.begin + noise(), extent.end + noise()}, area});
+    }
+    return boxes;
+  }
+
+ private:
+  double noise() { return static_cast<double>(random_() % 9) - 4; }
+
+  std::mt19937 random_;
+};
+
+}  // namespace
+
+CASE_NEEDING(Cpu, a_walker_stays_in_view_and_the_window_eases) {
+  for (const int look_ahead : {0, 30}) {
+    double least_share = 1;
+    double most_change = 0;
+    for (unsigned seed = 0; seed < 120; ++seed) {
+      const double rate = std::array{30, 25, 60}[seed % 3];
+      const double width = 40 + 20 * (seed / 3 % 4);
+      const int walk = static_cast<int>(3 * rate);
+      const int waits = seed / 12 % 2 == 0 ? 0 : 40;
+      const auto walker = [&](int frame) {
+        const double done = std::clamp(1.0 * (frame - waits) / walk, 0.0, 1.0);
+        const double begin = (kWidth - width) * (seed / 24 % 2 == 0 ? done : 1 - done);
+        return Extent{begin, begin + width};
+      };
+      Detector detect(seed);
+      const std::vector<Extent> windows =
+          windows_of({walk + 2 * waits, look_ahead, 0.5, rate}, [&](int frame) {
+            return frame == 0 ? std::vector{Candidate{walker(0), 1}} : detect({{walker(frame), 1}});
+          });
+      int in_view = 0;
+      for (int frame = waits; frame < waits + walk; ++frame)
+        in_view += shows(windows[frame], walker(frame)) ? 1 : 0;
+      least_share = std::min(least_share, 1.0 * in_view / walk);
+      most_change = std::max(most_change, course_of(windows).most_change_of_speed() / kWidth);
+      check_equal(course_of(windows).turns(), {});
+    }
+    show_figure("look-ahead=", look_ahead, ": in view ", least_share, ", change of speed ",
+                most_change);
+    check(least_share >= (look_ahead > 0 ? 1 : 0.97), "in view in only ", least_share);
+    check(most_change <= (look_ahead > 0 ? 0.0015 : 0.005), "its speed changes by ", most_change);
+  }
+}
+
+CASE_NEEDING(Cpu, it_stands_quite_still_for_a_subject_that_only_fidgets) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    Detector detect(seed);
+    const double width = 30 + 30 * (seed % 6);
+    const Take take{600, seed % 2 == 0 ? 0 : 30};
+    const auto from_the_start = [&](const Scene& scene) {
+      return course_of(windows_of(
+          take, [&](int frame) { return frame == 0 ? scene(0) : detect(scene(frame)); }));
+    };
+    check_equal(
+        from_the_start([&](int) { return std::vector{Candidate{{300, 300 + width}, 1}}; }).travel(),
+        0);
+    // They are too far apart for one window, and take turns at being a tenth larger.
+    check_equal(from_the_start([&](int frame) {
+                  const double swell = frame / 45 % 2 == 0 ? 1.21 : 1 / 1.21;
+                  return std::vector{Candidate{{100, 100 + width}, swell},
+                                     Candidate{{430, 430 + width}, 1}};
+                }).travel(),
+                0);
+  }
+}
+
+CASE_NEEDING(Cpu, it_leaves_a_subject_that_is_gone_or_far_outgrown) {
+  constexpr Extent kFirst{60, 120};
+  constexpr Extent kSecond{500, 560};
+  for (const double area : {0.0, 0.3}) {
+    const std::vector<Extent> windows = windows_of({240}, [&](int frame) {
+      std::vector<Candidate> subjects{{kSecond, 0.8}};
+      if (frame < 60 || area > 0) subjects.push_back({kFirst, frame < 60 ? 1 : area});
+      return subjects;
+    });
+    check(shows(windows[0], kFirst) && shows(windows[70], kFirst), "it left too soon");
+    check(shows(windows.back(), kSecond), "it stayed");
+  }
+}
+
+CASE_NEEDING(Cpu, among_many_walkers_it_turns_at_most_once_in_two_seconds) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    struct Walker {
+      int start;
+      double speed;
+      double area;
+    };
+    std::vector<Walker> walkers(40);
+    for (Walker& walker : walkers) {
+      walker = {static_cast<int>(random() % 1800),
+                (random() % 2 == 0 ? 1 : -1) * (2 + static_cast<double>(random() % 60) / 10),
+                1 + static_cast<double>(random() % 40) / 10};
+    }
+    Detector detect(seed);
+    const int look_ahead = seed % 2 == 0 ? 0 : 30;
+    const Course course = course_of(windows_of({1800, look_ahead}, [&](int frame) {
+      std::vector<Candidate> subjects;
+      for (const auto& [start, speed, area] : walkers) {
+        const double begin = (speed > 0 ? 0 : kWidth - 50) + speed * (frame - start);
+        if (begin >= 0 && begin <= kWidth - 50) subjects.push_back({{begin, begin + 50}, area});
+      }
+      return detect(subjects);
+    }));
+    check(course.turns().size() > 3, "it follows nobody");
+    course.check_turns_apart(60);
+    check(look_ahead == 0 || course.most_change_of_speed() <= 0.0015 * kWidth, "it jerks");
+  }
+}
+
+CASE_NEEDING(Cpu, it_jumps_at_a_cut_and_gives_no_sign_of_it_before) {
+  const std::vector<Extent> windows =
+      windows_of({.frames = 80, .look_ahead = 30, .cut_at = 40}, [](int frame) {
+        return std::vector{Candidate{frame < 40 ? Extent{171, 231} : Extent{471, 531}, 1}};
+      });
+  for (int frame = 0; frame < 80; ++frame)
+    check_equal(windows[frame].begin, frame < 40 ? 100 : 400);
+  check_equal(windows_of({1}, [](int) { return std::vector<Candidate>(); })[0].begin, 220);
+}
+
+CASE_NEEDING(Cpu, smoothness_goes_from_at_once_to_calm) {
+  const auto course_at = [](double smoothness) {
+    return course_of(windows_of({200, 0, smoothness}, [](int frame) {
+      const double centre = frame < 10 ? 251 : 331;
+      return std::vector{Candidate{{centre - 30, centre + 30}, 1}};
+    }));
+  };
+  check_equal(course_at(0).places[10], 230);
+  double before = course_at(0).most_change_of_speed();
+  for (const double smoothness : {0.1, 0.25, 0.5, 1.0}) {
+    const Course course = course_at(smoothness);
+    check(course.most_change_of_speed() < before, smoothness, " is no calmer");
+    before = course.most_change_of_speed();
+    check(std::abs(course.places.back() - 230) < 30, smoothness, " ends at ", course.places.back());
+  }
+}
+
+CASE_NEEDING(Cpu, zooming_out_shows_all_subjects_and_ends_when_they_fit) {
+  constexpr Extent kFirst{100, 160};
+  constexpr Extent kSecond{440, 500};
+  const std::vector<Extent> windows =
+      windows_of({.frames = 400, .look_ahead = 30, .zooms = true}, [&](int frame) {
+        std::vector<Candidate> subjects{{kFirst, 9}};
+        if (frame >= 60 && frame < 200) subjects.push_back({kSecond, 1});
+        return subjects;
+      });
+  for (int frame = 0; frame < 400; ++frame) {
+    check(shows(windows[frame], kFirst) &&
+              (frame < 90 || frame >= 200 || shows(windows[frame], kSecond)),
+          "frame ", frame, " misses one");
+  }
+  for (const Extent& window : {windows.front(), windows.back()})
+    check(std::abs(window.length() - kWindow) < 1e-9, "its length is ", window.length());
+}
+
+}  // namespace cudafx::test
