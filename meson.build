@@ -18,6 +18,7 @@ endforeach
 
 subdir('cuda')
 subdir('gst')
+subdir('apply')
 if get_option('examples')
   subdir('pipelines')
 endif

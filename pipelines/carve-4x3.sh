@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Carves a 16:9 clip to 4:3, after shrinking it to HEIGHT.
+# Carves a 16:9 clip to 4:3, after scaling it to HEIGHT.
 #
 #   carve-4x3.sh IN OUT [HEIGHT]      by default 360
 # shellcheck source=pipelines/common.sh
@@ -7,5 +7,5 @@ source "$(dirname "$0")/common.sh"
 begin 2 "$@"
 
 height=${3:-360}
-launch "$(decode "$1") ! cudadownsample ! video/x-raw(ANY),height=$height
-  ! cudaseamcarve width=$((height * 4 / 3 & ~1)) ! $(encode "$2")"
+numbers "$height"
+apply -- "$1" "$2" "cudareformat ! video/x-raw(ANY),height=$height ! cudaseamcarve width=$((height * 4 / 3 & ~1))"

@@ -6,4 +6,4 @@
 source "$(dirname "$0")/common.sh"
 begin 4 "$@"
 
-launch "$(decode "$1") ! cudaseamcarve mode=exact energy=forward width=$3 height=$4 ! $(encode "$2")"
+apply --set carve.width="$3" --set carve.height="$4" -- "$1" "$2" 'cudaseamcarve name=carve mode=exact energy=forward'

@@ -1,9 +1,33 @@
 #!/usr/bin/env bash
-# Runs a video or a picture through all five elements. Without FILE, it draws a scene of its own.
+# Shows a video or a picture through six filters at once. Without FILE, it draws a scene of its own.
 #
 #   demo.sh [FILE [OUTPUT]]
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
 begin 0 "$@"
 
-exec "$build/pipelines/cudafx-demo" "$@"
+input=${1:-}
+if [[ -z $input ]]; then
+  work=$(mktemp -d)
+  trap 'rm -r "$work"' EXIT
+  input=$work/scene.mkv
+  "$build/pipelines/cudafx-draw-scene" "$input"
+fi
+about=$(apply --describe -- "$input")
+output=cudafx-demo.mp4
+[[ $about != *picture ]] || output=cudafx-demo.png
+
+fragment='cudareformat border-style=blur ! video/x-raw(ANY),format=NV12,width=480,height=270,pixel-aspect-ratio=1/1 ! tee name=t'
+cell=0
+# show NAME FRAGMENT
+show() {
+  fragment+=" t. ! queue ! $2 ! textoverlay text=$1 font-desc=\"Sans 14\" auto-resize=false valignment=top halignment=left"
+  fragment+=" ! cudaoverlaycompositor ! wall.sink_$((cell++))"
+}
+show cudareformat identity
+show cudablur 'cudablur sigma=6'
+show cudaredact 'cudaredact zones=28%,80%,50%,11% style=pixelate feather=4'
+show cudaseamcarve 'cudaseamcarve width=360'
+show cudareframe 'cudareframe aspect-ratio=3/4'
+show cudacomposite 'cudacomposite half=true'
+apply --verbose -- "$input" "${2:-$output}" "$fragment cudavideomixer name=wall layout=grid ! video/x-raw(ANY),width=1440,height=540"

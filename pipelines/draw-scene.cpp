@@ -1,14 +1,18 @@
 // cudafx-draw-scene OUTPUT [FRAMES]: writes the scene as it is, for the other examples to work on.
 
-#include "app.h"
-#include "core/error.h"
+#include "job.h"
+#include "scene.h"
 
 int main(int argc, char** argv) {
   using namespace cudafx;
-  return examples::run_main(argc, argv, [](std::span<const std::string> arguments) {
-    if (arguments.empty()) throw Error(Cause::Settings, "usage: cudafx-draw-scene OUTPUT [FRAMES]");
-    examples::App("", "identity", arguments[0],
-                  arguments.size() > 1 ? std::stoi(arguments[1]) : 120)
-        .run();
+  return apply::run_main([&] {
+    if (argc < 2) throw Error(Cause::Settings, "usage: cudafx-draw-scene OUTPUT [FRAMES]");
+    apply::Job job({.input = "appsrc name=scene",
+                    .outputs = {{argv[1], ""}},
+                    .input_is_source = true,
+                    .fallback_format = "mp4"});
+    examples::play_scene(job.element("scene"), argc > 2 ? std::stoi(argv[2]) : 120);
+    job.run();
+    return 0;
   });
 }

@@ -6,4 +6,4 @@
 source "$(dirname "$0")/common.sh"
 begin 2 "$@"
 
-launch "$(decode "$1") ! cudacomposite input-layout=top-bottom half=true ! $(encode "$2")"
+apply -- "$1" "$2" 'cudacomposite input-layout=top-bottom half=true'

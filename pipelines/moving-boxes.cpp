@@ -1,4 +1,4 @@
-// cudafx-moving-boxes OUTPUT [FILE]: embeds cudablur, attaches a box to every frame as a detector
+// cudafx-moving-boxes OUTPUT [FILE]: embeds cudaredact, attaches a box to every frame as a detector
 // would, and changes the style while playing. In the scene the box follows the car's number plate.
 
 #include <gst/video/video.h>
@@ -6,8 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "app.h"
-#include "core/error.h"
+#include "job.h"
 #include "scene.h"
 
 namespace cudafx::examples {
@@ -42,19 +41,23 @@ GstPadProbeReturn attach_box(GstPad* pad, GstPadProbeInfo* info, gpointer data) 
   return GST_PAD_PROBE_OK;
 }
 
-void redact(std::span<const std::string> arguments) {
+int redact(std::span<char*> arguments) {
   if (arguments.empty()) throw Error(Cause::Settings, "usage: cudafx-moving-boxes OUTPUT [FILE]");
   Detector detector{arguments.size() < 2};
-  App app(detector.knows_the_scene ? "" : arguments[1],
-          "cudablur name=blur labels=plate hold=2 strength=0.2", arguments[0]);
-  gst_pad_add_probe(GST_PAD(app.element("blur")->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER,
+  apply::Job job({.input = detector.knows_the_scene ? "appsrc name=scene" : arguments[1],
+                  .outputs = {{arguments[0], "cudaredact name=hide labels=plate"}},
+                  .input_is_source = detector.knows_the_scene,
+                  .fallback_format = "mp4"});
+  if (detector.knows_the_scene) play_scene(job.element("scene"), 120);
+  gst_pad_add_probe(GST_PAD(job.element("hide")->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER,
                     attach_box, &detector, nullptr);
-  app.run();
+  job.run();
+  return 0;
 }
 
 }  // namespace
 }  // namespace cudafx::examples
 
 int main(int argc, char** argv) {
-  return cudafx::examples::run_main(argc, argv, cudafx::examples::redact);
+  return cudafx::apply::run_main([&] { return cudafx::examples::redact({argv + 1, argv + argc}); });
 }

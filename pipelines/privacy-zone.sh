@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Hides fixed zones of a clip.
+# Hides fixed zones of a clip, given in pixels or percentages.
 #
 #   privacy-zone.sh IN OUT "x,y,w,h;x,y,w,h"
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
 begin 3 "$@"
 
-launch "$(decode "$1") ! cudablur area=regions zones=$(quoted "$3") ! $(encode "$2")"
+apply --set hide.zones="$3" -- "$1" "$2" 'cudaredact name=hide'

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Embeds cudablur through PyGObject: hides a zone that moves across a clip or a picture.
+"""Embeds cudaredact through PyGObject: hides a zone that moves across a clip or a picture.
 
 Usage: GST_PLUGIN_PATH=build/gst pipelines/redact.py IN OUT.mkv
 """
@@ -7,16 +7,10 @@ Usage: GST_PLUGIN_PATH=build/gst pipelines/redact.py IN OUT.mkv
 import sys
 from pathlib import Path
 
-import gi
+from gi.repository import Gst
 
-gi.require_version("Gst", "1.0")
-from gi.repository import GLib, Gst  # noqa: E402 - the version has to be chosen first
+import files
 
-PIPELINE = """
-    filesrc name=source ! decodebin ! videoconvert ! videoflip video-direction=auto ! videoconvert
-    ! cudablur name=blur area=regions style=pixelate
-    ! videoconvert ! video/x-raw,format=RGB ! jpegenc ! matroskamux ! filesink name=sink
-"""
 PIXELS_A_SECOND = 120
 
 
@@ -30,41 +24,19 @@ def move_zone(pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
     return Gst.PadProbeReturn.OK
 
 
-def redact(source: Path, output: Path) -> str:
-    """Returns the back end that did the work."""
-    if output.exists() and source.exists() and output.samefile(source):
-        raise RuntimeError(f"{output} is both the input and the output")
-    pipeline = Gst.parse_launch(PIPELINE)
-    pipeline.get_by_name("source").set_property("location", str(source))
-    pipeline.get_by_name("sink").set_property("location", str(output))
-    blur = pipeline.get_by_name("blur")
-    blur.get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, move_zone)
-
-    pipeline.set_state(Gst.State.PLAYING)
-    try:
-        ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
-        # Short waits, so that Python gets to see a Ctrl-C.
-        while not (message := pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 5, ends)):
-            pass
-        if message.type == Gst.MessageType.ERROR:
-            raise RuntimeError(f"{message.src.get_name()}: {message.parse_error()[0].message}")
-        return str(blur.get_property("active-backend").value_nick)
-    finally:
-        pipeline.set_state(Gst.State.NULL)
-
-
 def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    Gst.init(None)
-    # pngdec garbles 16-bit pictures, so let gdkpixbufdec go first where that is installed.
-    if pixbuf := Gst.ElementFactory.find("gdkpixbufdec"):
-        pixbuf.set_rank(Gst.Rank.PRIMARY + 1)
-    try:
-        print("Back end:", redact(Path(sys.argv[1]), Path(sys.argv[2])))
-    except (GLib.Error, RuntimeError) as error:
-        sys.exit(f"error: {error}")
+    source, output = Path(sys.argv[1]), Path(sys.argv[2])
+    with files.reading(source, "appsink name=frames sync=false max-buffers=2") as reader:
+        files.check(reader)
+        with files.writing(output, source, "cudaredact name=hide style=pixelate") as writer:
+            hide = writer.get_by_name("hide")
+            hide.get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, move_zone)
+            for sample in files.samples(reader, "frames"):
+                files.push(writer, sample)
+            print("Back end:", hide.get_property("active-backend").value_nick)
 
 
 if __name__ == "__main__":
-    main()
+    files.run(main)

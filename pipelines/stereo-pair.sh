@@ -1,11 +1,9 @@
 #!/usr/bin/env bash
-# Packs two clips of one size side by side.
+# Packs two clips of one size side by side, with the sound of the left.
 #
 #   stereo-pair.sh LEFT RIGHT OUT
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
 begin 3 "$@"
 
-launch "cudaviewmux name=m ! cudacomposite ! $(encode "$3")
-  $(decode "$1") ! queue ! m.sink_0
-  $(decode "$2") ! queue ! m.sink_1"
+apply --input="$2" -- "$1" "$3" 'cudaviewmux ! cudacomposite'

@@ -86,7 +86,7 @@ suites = [
 ]
 if get_option('seamcarve')
   suites += ['seamcarve', 'seamcarve_live', 'seamcarve_removal']
-  suites += get_option('examples') ? ['pipelines'] : []
+  suites += get_option('examples') ? ['apply', 'manual', 'pipelines'] : []
 endif
 if get_option('b_sanitize') == 'none'  # other programs can't load a sanitized plugin
   suites += 'hosts'

@@ -2,15 +2,15 @@
 # Makes the before-and-after pictures in docs/pictures/ from the demo's scene.
 #
 #   draw-pictures.sh
-# shellcheck source=pipelines/common.sh
-source "$(dirname "$0")/../pipelines/common.sh"
+# shellcheck source=tools/launch.sh
+source "$(dirname "$0")/launch.sh"
 begin 0 "$@"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"$build/pipelines/cudafx-draw-scene" "$work/scene.png" 1
-mkdir -p "$root/docs/pictures"
+cd "$work"
+"$build/pipelines/cudafx-draw-scene" scene.png 1
 
-scene="filesrc location=$work/scene.png ! pngdec ! videoconvert ! video/x-raw,format=RGBA"
+scene="filesrc location=scene.png ! pngdec ! videoconvert ! video/x-raw,format=RGBA"
 small="$scene ! cudadownsample factor=5"
 # part LEFT TOP: as many of the scene's pixels as the small picture has.
 part() { echo "$scene ! videocrop left=$1 top=$2 right=$((1024 - $1)) bottom=$((576 - $2))"; }
@@ -24,7 +24,8 @@ draw() {
     panels+=" ${panel#*:} ! videoconvert ! video/x-raw,format=RGBA ! row.sink_$((count++))"
   done
   launch "compositor name=row background=transparent $places ! video/x-raw,format=RGBA
-    ! pngenc snapshot=true compression-level=9 ! filesink location=$(quoted "$root/docs/pictures/$1.png") $panels"
+    ! pngenc snapshot=true compression-level=9 ! filesink location=$1.png $panels"
+  mv "$1.png" "$root/docs/pictures/"
 }
 
 car=$(part 310 540)

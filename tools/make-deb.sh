@@ -13,6 +13,6 @@ install_missing "${build_packages[@]}" build-essential debhelper
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/cudafx"
-cp -r "$root"/{LICENSE,README.md,meson.build,meson_options.txt,cuda,debian,docs,gst,tests} "$work/cudafx"
+cp -r "$root"/{LICENSE,README.md,meson.build,meson_options.txt,apply,cuda,debian,docs,gst,tests} "$work/cudafx"
 (cd "$work/cudafx" && CUDAFX_OPTIONS=$* dpkg-buildpackage --build=binary --no-sign >&2)
 cp -v "$work"/gstreamer1.0-cudafx_*.deb .

@@ -2,8 +2,8 @@
 # Compares mode=split with plain NV12 at the same bit rates, on scrolling coloured text through x264.
 #
 #   measure-444.sh [KBIT_PER_SECOND...]      by default 1000 3000 8000; needs ffmpeg
-# shellcheck source=pipelines/common.sh
-source "$(dirname "$0")/../pipelines/common.sh"
+# shellcheck source=tools/launch.sh
+source "$(dirname "$0")/launch.sh"
 begin 0 "$@"
 (($#)) || set -- 1000 3000 8000
 work=$(mktemp -d)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing, then configures and builds in build/, or in $CUDAFX_BUILD.
+# Installs what is missing, then configures and builds in build/, or in $CUDAFX_BUILD: all, or
+# what $CUDAFX_TARGETS names.
 #
 #   tools/setup.sh [MESON_OPTION...]
 set -euo pipefail
@@ -28,4 +29,5 @@ if [[ ! -f $build/build.ninja ]]; then
 elif (($#)); then
   meson configure "$build" "$@" >&2
 fi
-meson compile -C "$build" >&2
+read -ra targets <<<"${CUDAFX_TARGETS:-}"
+meson compile -C "$build" "${targets[@]}" >&2

@@ -3,44 +3,10 @@
 #include <cmath>
 
 #include "support/pipeline.h"
-#include "support/programs.h"
-#include "support/reference.h"
+#include "support/workshop.h"
 
 namespace cudafx::test {
 namespace {
-
-// A folder with six frames of the scene in "a clip.mp4", and the first in scene.png.
-class Workshop {
- public:
-  Workshop() { run("cudafx-draw-scene 'a clip.mp4' 6 && cudafx-draw-scene scene.png 1"); }
-
-  std::string run(const std::string& command, bool succeeds = true) const {
-    return folder_.run(
-        concat(
-            "PATH=$CUDAFX_SOURCE/pipelines:$CUDAFX_BUILD/pipelines:$PATH; ",
-            on_gpu()
-                ? ""
-                : "export CUDA_VISIBLE_DEVICES= GST_PLUGIN_FEATURE_RANK=nvh264dec:0,nvjpegdec:0; ",
-            command),
-        succeeds);
-  }
-
-  std::vector<Picture> frames(const std::string& name) const {
-    return Pipeline(concat("filesrc location=\"", folder_.path(), '/', name,
-                           "\" ! decodebin ! videoconvert ! video/x-raw,format=RGB ! appsink "
-                           "name=out sync=false"))
-        .frames();
-  }
-
-  // As "frames of size".
-  std::string summary(const std::string& name) const {
-    const std::vector<Picture> pictures = frames(name);
-    return concat(pictures.size(), " of ", pictures.at(0).size());
-  }
-
- private:
-  Folder folder_;
-};
 
 // Neither pngenc nor any other element writes sixteen-bit colour.
 constexpr const char* kWriteDeepPng = R"(python3 - <<END
@@ -82,7 +48,7 @@ void check_red(const Workshop& shop, const std::string& name, Size size) {
   in_context(name, [&] {
     const Picture first = shop.frames(name).at(0);
     check_equal(first.size(), size);
-    check_near({first.at(0, 9, 9), first.at(1, 9, 9), first.at(2, 9, 9)}, {255, 0, 0}, 8);
+    check_near({first.at(0, 29, 9), first.at(1, 29, 9), first.at(2, 29, 9)}, {255, 0, 0}, 8);
   });
 }
 
@@ -104,12 +70,14 @@ CASE(the_demo_takes_the_scene_a_clip_and_a_picture) {
   check_contains(report, concat("Back end: ", backend_name()));
   check_contains(report, "120 frames at");
   const Picture first = shop.frames("cudafx-demo.mp4").at(0);
-  check_equal(first.size(), {960, 360});
-  check(detail(first, {490, 0, 460, 360}) < detail(first, {10, 0, 460, 360}) / 2,
-        "the right eye isn't blurred");
+  check_equal(first.size(), {1440, 540});
+  const Rect plate{146, 225, 32, 12};
+  for (const int cell : {1, 2})
+    check(detail(first, plate.moved(480 * cell, 0)) < detail(first, plate) / 3, "cell ", cell,
+          " is legible");
   shop.run("demo.sh 'a clip.mp4' && demo.sh scene.png");
-  check_equal(shop.summary("cudafx-demo.mp4"), "6 of 960x360");
-  check_equal(shop.summary("cudafx-demo.png"), "1 of 960x360");
+  check_equal(shop.summary("cudafx-demo.mp4"), "6 of 1440x540");
+  check_equal(shop.summary("cudafx-demo.png"), "1 of 1440x540");
   check_contains(shop.run("demo.sh nothing.mp4", false), "no file named nothing.mp4");
   check_contains(shop.run("echo words >notes.txt; demo.sh notes.txt", false),
                  "no video or picture");
@@ -175,10 +143,11 @@ CASE(whatever_decodebin_delivers_is_taken) {
       {"carve-4x3.sh $in out.mp4 48", {64, 48}},
       {"carve-still.sh $in out.png 310 190", {310, 190}},
       {"cudafx-moving-boxes out.mp4 $in", {320, 192}},
-      {"demo.sh $in out.mp4", {240, 96}},
       {"half-side-by-side.sh $in out.mp4", {320, 96}},
+      {"hdr-to-sdr.sh $in out.mp4", {320, 192}},
       {"ladder.sh $in rung 40 32 16 && mv rung-32.mp4 out.mp4", {54, 32}},
       {"mosaic.sh out.mp4 $in $in", {640, 180}},
+      {"pillarbox.sh $in out.mp4", {1920, 1080}},
       {"privacy-zone.sh $in out.mp4 0,0,30,30", {320, 192}},
       {"round-trip-444.sh $in out.png", {320, 192}},
       {"stereo-pair.sh $in $in out.mp4", {640, 192}},
@@ -192,6 +161,37 @@ CASE(whatever_decodebin_delivers_is_taken) {
       });
     }
   }
+}
+
+CASE(reframing_and_mixing) {
+  const Workshop shop;
+  shop.run(
+      "clip='a clip.mp4'; cudafx-apply --source 'videotestsrc pattern=green num-buffers=6' "
+      "green.mp4 && "
+      "cudafx-apply --source 'videotestsrc pattern=blue' logo.png && vertical.sh \"$clip\" "
+      "tall.mp4 && "
+      "picture-in-picture.sh \"$clip\" green.mp4 logo.png inset.mp4 && wall.sh wall.mp4 \"$clip\" "
+      "green.mp4");
+  check_equal(shop.summary("tall.mp4"), "6 of 1080x1920");
+  const auto check_colour = [](const Picture& picture, int x, int y,
+                               const std::vector<int>& colour) {
+    check_near({picture.at(0, x, y), picture.at(1, x, y), picture.at(2, x, y)}, colour, 12);
+  };
+  const Picture inset = shop.frames("inset.mp4").at(5);
+  check_colour(inset, 1080, 600, {0, 255, 0});
+  check_colour(inset, 1200, 80, {0, 0, 255});
+  check(detail(inset, {30, 30, 200, 30}) > 10, "there is no clock");
+  check_colour(shop.frames("wall.mp4").at(5), 1440, 540, {0, 255, 0});
+}
+
+CASE_NEEDING(Faces, a_face_that_is_found_is_hidden) {
+  const Workshop shop;
+  shop.run("cp \"$CUDAFX_MEDIA/astronaut.png\" . && hide-faces.sh astronaut.png hidden.png");
+  const Picture before = shop.frames("astronaut.png").at(0);
+  const Picture after = shop.frames("hidden.png").at(0);
+  constexpr Rect kFace{185, 85, 80, 80};
+  check(detail(after, kFace) < detail(before, kFace) / 5, "the face shows");
+  check(after.crop({0, 300, 512, 212}) == before.crop({0, 300, 512, 212}), "the suit has changed");
 }
 
 CASE(carving) {

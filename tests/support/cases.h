@@ -15,11 +15,13 @@ enum class Needs : uint8_t {
   Time,   // so much that it runs only with --soak
   Gpu,    // these two have no meaning on the other back end, and so aren't counted there
   Cpu,
-  Zimg,    // and the media; counted on the GPU only where the build has it
-  Hevc,    // x265enc and a decoder; counted on the GPU only where GStreamer has the first
-  Text,    // textoverlay; on the CPU only
-  App,     // appsrc and appsink, which tests/arm.sh lacks; on the CPU only
-  Python,  // PyGObject, with the GStreamer under test; on the CPU only
+  Zimg,      // and the media; counted on the GPU only where the build has it
+  Hevc,      // x265enc and a decoder; counted on the GPU only where GStreamer has the first
+  Text,      // textoverlay; on the CPU only
+  App,       // appsrc and appsink, which tests/arm.sh lacks; on the CPU only
+  Encoders,  // x264enc and avdec_h264; on the CPU only
+  Faces,     // facedetect, and the media; on the CPU only
+  Python,    // PyGObject, with the GStreamer under test; on the CPU only
 };
 
 struct Registration {

@@ -64,13 +64,16 @@ bool has_element(const char* name) {
 // What this machine lacks for a case, or null.
 const char* lack_for(const Case& test) {
   if (test.needs == Needs::Zimg && !Zimg::is_present()) return "zimg";
-  if (test.needs == Needs::Media || test.needs == Needs::Zimg) {
+  if (test.needs == Needs::Faces && !has_element("facedetect")) return "facedetect";
+  if (test.needs == Needs::Media || test.needs == Needs::Zimg || test.needs == Needs::Faces) {
     if (!std::filesystem::exists(media_path("car-detection.mp4"))) return "media in $CUDAFX_MEDIA";
     if (!has_element(running_on_gpu ? "nvh264dec" : "avdec_h264")) return "H.264 decoder";
   }
   if (test.needs == Needs::Hevc &&
       !(has_element("x265enc") && has_element(running_on_gpu ? "nvh265dec" : "avdec_h265")))
     return "HEVC encoder and decoder";
+  if (test.needs == Needs::Encoders && !(has_element("x264enc") && has_element("avdec_h264")))
+    return "x264enc and avdec_h264";
   if (test.needs == Needs::Text && !has_element("textoverlay")) return "textoverlay";
   if (test.needs == Needs::App && !has_element("appsink")) return "appsink";
   if (test.needs == Needs::Python) {
@@ -80,6 +83,11 @@ const char* lack_for(const Case& test) {
     if (minor != concat(GST_VERSION_MINOR, '\n')) return "PyGObject for this GStreamer";
   }
   return nullptr;
+}
+
+bool is_for_the_cpu_only(Needs needs) {
+  return needs == Needs::Python || needs == Needs::Text || needs == Needs::App ||
+         needs == Needs::Faces || needs == Needs::Encoders;
 }
 
 struct Tally {
@@ -97,9 +105,7 @@ void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tal
       return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
     };
     if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
-        test.needs == (gpu ? Needs::Cpu : Needs::Gpu) ||
-        (gpu &&
-         (test.needs == Needs::Python || test.needs == Needs::Text || test.needs == Needs::App)) ||
+        test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && is_for_the_cpu_only(test.needs)) ||
         (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
         (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
         (test.needs == Needs::Time) != soak)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <gst/pbutils/pbutils.h>
+
+#include "core/error.h"
+#include "runtime/handles.h"
+
+namespace cudafx::apply {
+
+using gst::CapsPtr;
+using gst::ObjectPtr;
+
+template <class T>
+using GObjectPtr = std::unique_ptr<T, gst::Releaser<g_object_unref>>;
+
+// Takes over the error.
+inline std::string take_message(GError* error) {
+  const std::unique_ptr<GError, gst::Releaser<g_error_free>> owned(error);
+  return error != nullptr ? error->message : "";
+}
+
+inline CapsPtr caps_of(const std::string& text) {
+  return CapsPtr(gst_caps_from_string(text.c_str()));
+}
+
+}  // namespace cudafx::apply

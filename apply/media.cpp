@@ -1,0 +1,74 @@
+#include "media.h"
+
+#include <filesystem>
+
+namespace cudafx::apply {
+namespace {
+
+using StreamList = std::unique_ptr<GList, gst::Releaser<gst_discoverer_stream_info_list_free>>;
+
+std::string id_of(gpointer stream) {
+  const gchar* id = gst_discoverer_stream_info_get_stream_id(GST_DISCOVERER_STREAM_INFO(stream));
+  return id != nullptr ? id : "";
+}
+
+Sound sound_of(GstDiscovererStreamInfo* stream) {
+  const CapsPtr caps(gst_discoverer_stream_info_get_caps(stream));
+  const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+  Sound sound{id_of(stream), gst_structure_get_name(fields)};
+  for (const char* name : {"mpegversion", "layer"}) {
+    if (int number = 0; gst_structure_get_int(fields, name, &number))
+      sound.type += concat(',', name, '=', number);
+  }
+  return sound;
+}
+
+void read_video(GstDiscovererVideoInfo* video, Media& media) {
+  media.video_id = id_of(video);
+  media.is_picture = gst_discoverer_video_info_is_image(video) != FALSE;
+  if (const GstTagList* tags =
+          gst_discoverer_stream_info_get_tags(GST_DISCOVERER_STREAM_INFO(video)))
+    gst_video_orientation_from_tag(const_cast<GstTagList*>(tags), &media.turn);
+  media.size = {static_cast<int>(gst_discoverer_video_info_get_width(video)),
+                static_cast<int>(gst_discoverer_video_info_get_height(video))};
+  for (const auto quarter : {GST_VIDEO_ORIENTATION_90R, GST_VIDEO_ORIENTATION_90L,
+                             GST_VIDEO_ORIENTATION_UL_LR, GST_VIDEO_ORIENTATION_UR_LL}) {
+    if (media.turn == quarter) std::swap(media.size.width, media.size.height);
+  }
+}
+
+}  // namespace
+
+Media Media::of(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path))
+    throw Error(Cause::Input, "there is no file named ", path);
+  Media media;
+  media.uri =
+      gst::take_string(gst_filename_to_uri(std::filesystem::canonical(path).c_str(), nullptr));
+  const GObjectPtr<GstDiscoverer> discoverer(gst_discoverer_new(60 * GST_SECOND, nullptr));
+  GError* error = nullptr;
+  const GObjectPtr<GstDiscovererInfo> info(
+      gst_discoverer_discover_uri(discoverer.get(), media.uri.c_str(), &error));
+  const std::string why = take_message(error);
+
+  const StreamList videos(gst_discoverer_info_get_video_streams(info.get()));
+  const StreamList sounds(gst_discoverer_info_get_audio_streams(info.get()));
+  if (!videos && !sounds) {
+    throw Error(Cause::Input, path, " holds no video or picture that GStreamer can read",
+                why.empty() ? "" : ": ", why);
+  }
+  if (videos) read_video(GST_DISCOVERER_VIDEO_INFO(videos->data), media);
+  for (const GList* item = sounds.get(); item != nullptr; item = item->next)
+    media.sounds.push_back(sound_of(GST_DISCOVERER_STREAM_INFO(item->data)));
+  const GstClockTime duration = gst_discoverer_info_get_duration(info.get());
+  media.duration = GST_CLOCK_TIME_IS_VALID(duration) ? duration : 0;
+  return media;
+}
+
+Media Media::of_video(const std::string& path) {
+  Media media = of(path);
+  if (!media.video_id) throw Error(Cause::Input, path, " has only sound, and no video or picture");
+  return media;
+}
+
+}  // namespace cudafx::apply

@@ -1,0 +1,34 @@
+// What a file holds.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <optional>
+#include <vector>
+
+#include "core/geometry.h"
+#include "handles.h"
+
+namespace cudafx::apply {
+
+struct Sound {
+  std::string stream_id;
+  std::string type;  // as caps that name no more than the codec
+};
+
+struct Media {
+  std::string uri;
+  GstClockTime duration = 0;  // 0 if it is unknown
+  std::vector<Sound> sounds;
+
+  std::optional<std::string> video_id;
+  Size size;  // once it is upright
+  GstVideoOrientationMethod turn = GST_VIDEO_ORIENTATION_IDENTITY;
+  bool is_picture = false;
+
+  // Both throw if GStreamer can't read the file, and the second also if it has no video.
+  static Media of(const std::string& path);
+  static Media of_video(const std::string& path);
+};
+
+}  // namespace cudafx::apply

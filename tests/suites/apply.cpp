@@ -1,0 +1,248 @@
+// cudafx-apply and the scripts on real files: what they keep, and what they say.
+
+#include <gst/app/app.h>
+
+#include "support/workshop.h"
+
+namespace cudafx::test {
+namespace {
+
+// All of a stream's buffers, as they are stored or once decoded.
+struct Stream {
+  std::vector<std::string> packets;
+  GstClockTime start = GST_CLOCK_TIME_NONE;
+  CapsPtr caps;
+};
+
+Stream stream_of(const Workshop& shop, const std::string& name, const std::string& caps) {
+  Pipeline pipeline(concat("filesrc location=", shop.path(), '/', name, " ! decodebin caps=\"",
+                           caps, "\" ! ", caps, " ! appsink name=out sync=false"));
+  pipeline.set_state(GST_STATE_PLAYING);
+  Stream stream;
+  while (const SamplePtr sample = pipeline.pull()) {
+    GstBuffer* buffer = gst_sample_get_buffer(sample.get());
+    std::string& bytes = stream.packets.emplace_back(gst_buffer_get_size(buffer), '\0');
+    gst_buffer_extract(buffer, 0, bytes.data(), bytes.size());
+    stream.start =
+        lesser(stream.start, gst_segment_to_running_time(gst_sample_get_segment(sample.get()),
+                                                         GST_FORMAT_TIME, buffer->pts));
+    stream.caps.reset(gst_caps_ref(gst_sample_get_caps(sample.get())));
+  }
+  check(stream.caps != nullptr, name, " has no ", caps);
+  return stream;
+}
+
+std::string listing_of(const Workshop& shop) {
+  return shop.run("find . -type f | sort | xargs -d '\\n' cksum");
+}
+
+// The lumas of the corners: top left, top right, bottom left and bottom right.
+std::vector<int> corners_of(const Picture& picture) {
+  const auto [right, bottom] = Size{picture.size().width - 9, picture.size().height - 9};
+  return {picture.at(1, 8, 8), picture.at(1, right, 8), picture.at(1, 8, bottom),
+          picture.at(1, right, bottom)};
+}
+
+constexpr const char* kJpeg = "video/x-raw,format=I420,colorimetry=1:4:0:0 ! jpegenc";
+
+}  // namespace
+
+CASE_NEEDING(Cpu, no_failure_loses_a_file_or_leaves_one) {
+  const Workshop shop;
+  shop.run(
+      "cp 'a clip.mp4' in.mp4; echo precious >old.mp4; ln -s in.mp4 link.mp4; echo words "
+      ">notes.txt; "
+      "gst-launch-1.0 audiotestsrc num-buffers=9 ! wavenc ! filesink location=sound.wav");
+  const std::string before = listing_of(shop);
+  const std::vector<std::tuple<std::string, int, std::string>> failures{
+      {"privacy-zone.sh in.mp4 link.mp4 0,0,9,9", 2, "both an input and the output"},
+      {"stereo-pair.sh 'a clip.mp4' in.mp4 in.mp4", 2, "both an input and the output"},
+      {"privacy-zone.sh missing.mp4 old.mp4 0,0,9,9", 1, "no file named missing.mp4"},
+      {"privacy-zone.sh in.mp4 old.mp4 0,0,9", 1, "doesn't have four numbers"},
+      {"privacy-zone.sh in.mp4 old.mp4 '0,0,9,9\" ! fakesink'", 1, "the zone"},
+      {"carve-4x3.sh in.mp4 old.mp4 '9 ! fakesink'", 2, "not a whole number"},
+      {"carve-still.sh in.mp4 old.mp4 wide 0", 2, "width can't be \"wide\""},
+      {"ladder.sh in.mp4 old 900 800 721", 1, "too small for any rung"},
+      {"cudafx-apply sound.wav old.mp4", 1, "only sound"},
+      {"cudafx-apply notes.txt old.mp4", 1, "no video or picture"},
+      {"cudafx-apply in.mp4 old.gif", 2, "must end in"},
+      {"cudafx-apply in.mp4 nowhere/new.mp4", 1, "can't write nowhere/new.mp4"},
+      {"cudafx-apply in.mp4 old.mp4 cudablurr", 2, "cudablurr"},
+      {"cudafx-apply in.mp4 old.mp4 cudablur sigma=3", 2, "with the quotes"},
+      {"cudafx-apply in.mp4 old.mp4 'cudaredact strength=25'", 2, "out of range"},
+      {"cudafx-apply in.mp4 old.mp4 'cudaredact ! video/x-raw,width=64'", 2, "can't agree"},
+      {"cudafx-apply in.mp4 old.mp4 'identity drop-probability=1'", 1, "not one frame"},
+      {"cudafx-apply -i scene.png in.mp4 old.mp4 cudablur", 2, "need a mixer"},
+      {"cudafx-apply -q 0 in.mp4 old.mp4", 2, "1 to 100"},
+      {"(ulimit -f 2; cudafx-apply in.mp4 old.mp4)", 1, "writing old.mp4"},
+      {"timeout --preserve-status -s INT 2 cudafx-apply in.mp4 old.mp4 'identity "
+       "sleep-time=999999'",
+       130, "Interrupted"},
+      {"cudafx-moving-boxes old.mp4 notes.txt", 1, "no video or picture"}};
+  for (const auto& [command, status, message] : failures) {
+    in_context(command, [&] {
+      const std::string printed = shop.run(command + "; echo status $?");
+      check_contains(printed, message);
+      check_contains(printed, concat("status ", status, '\n'));
+      check_equal(listing_of(shop), before);
+    });
+  }
+}
+
+CASE_NEEDING(Cpu, a_forgotten_output_is_kept_as_a_backup) {
+  const Workshop shop;
+  const std::string printed = shop.run(
+      "for name in a b c; do cp 'a clip.mp4' $name.mp4; done; mosaic.sh a.mp4 b.mp4 c.mp4 && "
+      "mosaic.sh a.mp4 b.mp4 && cmp b.mp4 a.mp4.~1~");
+  check_contains(printed, "a.mp4.~2~");
+  check_equal(shop.summary("a.mp4.~2~"), "6 of 640x180");
+}
+
+CASE_NEEDING(Cpu, names_are_data) {
+  const Workshop shop;
+  for (const char* name :
+       {"two  spaces", "a -v b", "-v", "a ! b", "it's \"so\"", "50% #1?", "$(x)\\", "\xE4\n"}) {
+    const std::string quoted = gst::take_string(g_shell_quote(name));
+    shop.run(
+        concat("n=", quoted,
+               R"(; cp -- 'a clip.mp4' "$n.mp4" && stereo-pair.sh "$n.mp4" "$n.mp4" "$n.mkv" && )",
+               R"(mv -- "$n.mkv" out.mkv && rm -- "$n.mp4")"));
+    check_equal(shop.summary("out.mkv"), "6 of 2560x720");
+    check_equal(shop.run("ls -A"), "a clip.mp4\nout.mkv\nscene.png\n");
+  }
+}
+
+CASE_NEEDING(Cpu, sound_is_kept_in_sync_and_copied_where_it_can_be) {
+  const Workshop shop;
+  for (const auto& [encoder, type] :
+       {std::pair{"lamemp3enc ! mpegaudioparse", "audio/mpeg"}, {"vorbisenc", "audio/x-vorbis"}}) {
+    // It begins half a second after the video.
+    shop.run(concat(
+        "gst-launch-1.0 matroskamux name=mux ! filesink location=in.mkv videotestsrc "
+        "num-buffers=90 ! ",
+        kJpeg,
+        " ! queue ! mux. audiotestsrc num-buffers=90 timestamp-offset=500000000 ! audioconvert ! ",
+        encoder, " ! queue ! mux."));
+    for (const std::string out : {"out.mp4", "out.mov", "out.mkv"}) {
+      in_context(concat(type, " to ", out), [&] {
+        shop.run(concat("cudafx-apply in.mkv ", out, " 'cudareframe look-ahead=80'"));
+        const Stream video = stream_of(shop, out, "video/x-raw");
+        check_equal(video.packets.size(), 90);
+        const GstClockTimeDiff delay =
+            GST_CLOCK_DIFF(video.start, stream_of(shop, out, "audio/x-raw").start);
+        check(std::abs(delay - 500 * GST_MSECOND) < 40 * GST_MSECOND, "the sound starts at ",
+              delay);
+        if (out == "out.mkv" || std::string_view(type) == "audio/mpeg")
+          check(stream_of(shop, out, type).packets == stream_of(shop, "in.mkv", type).packets,
+                "it was encoded anew");
+      });
+    }
+  }
+}
+
+CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
+  const Workshop shop;
+  // PQ grey at 203 cd/m2.
+  shop.run(
+      "python3 -c 'open(\"grey.yuv\", \"wb\").write(6 * (b\"\\x3d\\2\" * 320 * 192 + b\"\\0\\2\" * "
+      "160 * 192))'; "
+      "gst-launch-1.0 filesrc location=grey.yuv ! rawvideoparse format=i420-10le width=320 "
+      "height=192 ! "
+      "capssetter caps=video/x-raw,colorimetry=bt2100-pq ! x265enc ! h265parse ! mp4mux ! filesink "
+      "location=pq.mp4");
+  const auto first_of = [&](const char* name, const char* colorimetry) {
+    const Stream video = stream_of(shop, name, "video/x-raw");
+    check_equal(field_of(video.caps.get(), "colorimetry"), colorimetry);
+    return video.packets[0];
+  };
+  for (const char* command :
+       {"cudafx-apply pq.mp4 out.mp4 cudablur", "hdr-to-sdr.sh pq.mp4 out.mp4"}) {
+    check_contains(shop.run(command), "tone-mapped");
+    check_near({static_cast<uint8_t>(first_of("out.mp4", "bt709")[0])}, {214}, 2);
+  }
+  check_contains(
+      shop.run("cudafx-draw-scene short.mp4 2; cudafx-apply --hdr short.mp4 out.mkv", false),
+      "three frames");
+  check_equal(shop.run("cudafx-apply --hdr pq.mp4 out.mkv cudablur"), "");
+  const std::string kept = first_of("out.mkv", "bt2100-pq");
+  check_near({static_cast<uint8_t>(kept[0]) + 256 * kept[1]}, {573}, 2);
+}
+
+CASE_NEEDING(Cpu, it_says_what_it_leaves_out) {
+  const Workshop shop;
+  check_contains(shop.run("privacy-zone.sh 'a clip.mp4' out.mp4 5000,0,9,9"), "wholly outside");
+  check_contains(
+      shop.run("gst-launch-1.0 videotestsrc num-buffers=2 ! video/x-raw,format=v210 ! qtmux ! "
+               "filesink location=deep.mov; cudafx-apply deep.mov out.mp4"),
+      "has 10 bits, and is dithered to 8");
+  const std::string printed =
+      shop.run("carve-4x3.sh 'a clip.mp4' low.mp4 && ladder.sh low.mp4 rung && ls rung*");
+  check_contains(printed, "no rung of 720");
+  check_contains(printed, "no rung of 480");
+  check_equal(shop.summary("rung-360.mp4"), "6 of 480x360");
+  check_contains(
+      shop.run(concat("gst-launch-1.0 videotestsrc num-buffers=300 ! ", kJpeg,
+                      " ! matroskamux ! filesink location=long.mkv; truncate -s 400000 long.mkv; "
+                      "cudafx-apply long.mkv out.mp4")),
+      "of the file's 10 seconds");
+}
+
+CASE_NEEDING(Cpu, what_is_tagged_as_turned_or_mirrored_comes_out_upright_and_untagged) {
+  const Workshop shop;
+  shop.run(
+      "python3 -c 'open(\"corners.gray\", \"wb\").write(bytes(60 * (x // 32 + y // 24 * 2) for y "
+      "in range(48) for x in range(64)))'");
+  const std::vector<std::pair<const char*, std::vector<int>>> uprights{
+      {"rotate-90", {120, 0, 180, 60}},
+      {"flip-rotate-90", {180, 60, 120, 0}},
+      {"flip-rotate-270", {0, 120, 60, 180}}};
+  for (const auto& [tag, corners] : uprights) {
+    in_context(tag, [&] {
+      shop.run(
+          concat("gst-launch-1.0 filesrc location=corners.gray ! rawvideoparse format=gray8 "
+                 "width=64 height=48 ! "
+                 "cudareformat ! ",
+                 kJpeg, " ! taginject tags=image-orientation=", tag,
+                 " ! jifmux ! filesink location=in.jpg && cudafx-apply in.jpg out.mov && "
+                 "cudafx-apply out.mov out.png"));
+      const Picture out = shop.frames("out.png").at(0);
+      check_equal(out.size(), {48, 64});
+      check_near(corners_of(out), corners, 4);
+    });
+  }
+}
+
+CASE_NEEDING(Encoders, small_rgb_is_encoded_with_chroma_where_players_expect_it) {
+  const Workshop shop;
+  // Blue up to an even column, and then black. Sited on that column, a sample is a quarter blue.
+  shop.run(
+      "python3 -c 'open(\"edge.rgb\", \"wb\").write((b\"\\0\\0\\xff\" * 32 + b\"\\0\\0\\0\" * 32) "
+      "* 48)'; "
+      "cudafx-apply -q 100 --source 'filesrc location=edge.rgb ! rawvideoparse format=rgb width=64 "
+      "height=48' out.mp4");
+  const Stream video = stream_of(shop, "out.mp4", "video/x-raw");
+  check_near({static_cast<uint8_t>(video.packets[0][64 * 48 + 16])}, {156}, 6);
+}
+
+CASE_NEEDING(Encoders, untagged_video_is_not_recoded_on_the_way_in) {
+  const Workshop shop;
+  const std::string log = shop.run(
+      "gst-launch-1.0 videotestsrc num-buffers=2 ! video/x-raw,format=I420 ! avimux ! filesink "
+      "location=in.avi && GST_DEBUG=cudafx:4 cudafx-apply in.avi out.mkv 2>&1 | grep 'upright.* "
+      "from'");
+  const std::string input = log.substr(0, log.find(" to video"));
+  check(input.find("bt709") == std::string::npos && input.find("I420") != std::string::npos, input);
+}
+
+CASE_NEEDING(Cpu, quality_trades_size_and_a_recording_ends_at_ctrl_c) {
+  const Workshop shop;
+  shop.run(
+      "cudafx-apply -q 20 'a clip.mp4' low.mp4 && cudafx-apply -q 95 'a clip.mp4' high.mp4 && "
+      "((2 * $(stat -c %s low.mp4) < $(stat -c %s high.mp4)))");
+  shop.run(
+      "CUDAFX_SCREEN='videotestsrc is-live=true' timeout --foreground --preserve-status -s INT 4 "
+      "screen-capture.sh screen.mp4 9000");
+  check(!shop.frames("screen.mp4").empty(), "nothing was recorded");
+}
+
+}  // namespace cudafx::test
