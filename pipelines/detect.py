@@ -43,12 +43,11 @@ class Box(NamedTuple):
 
 class Detector:
     def __init__(self, model: str, labels: list[str], least_confidence: float) -> None:
-        self.model = AutoModelForObjectDetection.from_pretrained(model).eval()
+        self.model = AutoModelForObjectDetection.from_pretrained(model).requires_grad_(False)
         self.labels, self.least_confidence = labels, least_confidence
         if unknown := set(labels) - set(self.model.config.id2label.values()):
             raise RuntimeError(f"the model knows no {', '.join(sorted(unknown))}")
 
-    @torch.inference_mode()
     def find(self, planes: Gst.Buffer, frame: Gst.Caps) -> Iterator[Box]:
         pixels = np.frombuffer(planes.extract_dup(0, 3 * SIDE * SIDE), np.uint8)
         image = (torch.tensor(pixels).view(3, SIDE, SIDE) / 255 - MEAN) / DEVIATION

@@ -66,7 +66,8 @@ def writing(path: Path, sound: Path, elements: str) -> Iterator[Gst.Pipeline]:
     encoder = subprocess.Popen([*command, path], stdin=subprocess.PIPE, start_new_session=True)
     assert encoder.stdin is not None
     pipeline = Gst.parse_launch(
-        f"appsrc name=in format=time handle-segment-change=true ! {elements} ! gdppay ! fdsink name=out sync=false"
+        f"appsrc name=in format=time handle-segment-change=true ! {elements}"
+        " ! gdppay ! fdsink name=out sync=false"
     )
     pipeline.get_by_name("out").set_property("fd", encoder.stdin.fileno())
     pipeline.set_state(Gst.State.PLAYING)

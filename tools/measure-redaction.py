@@ -101,7 +101,7 @@ def share_recognised(known: Subjects, unknown: Subjects, settings: dict[str, str
     published = redacted(unknown, settings, as_published=True)
     guesses = [known[((templates - row) ** 2).sum(axis=1).argmin()][0] for row in published]
     hits = sum(guess == name for guess, (name, _) in zip(guesses, unknown, strict=True))
-    return hits / len(unknown)
+    return int(hits) / len(unknown)
 
 
 def main() -> None:
