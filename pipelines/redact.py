@@ -7,9 +7,12 @@ Usage: GST_PLUGIN_PATH=build/gst pipelines/redact.py IN OUT.mkv
 import sys
 from pathlib import Path
 
-from gi.repository import Gst
+import gi
 
 import files
+
+gi.require_version("Gst", "1.0")
+from gi.repository import Gst  # noqa: E402 - the version has to be chosen first
 
 PIXELS_A_SECOND = 120
 
