@@ -11,6 +11,9 @@ namespace cudafx {
 // The longest side of any frame. Index arithmetic relies on it to fit 32 bits.
 inline constexpr int kMaxSide = 16384;
 
+// Of any edge of a box from the origin. Several times that still fits.
+inline constexpr int kFarthest = 1 << 28;
+
 struct Size {
   int width = 0;
   int height = 0;
@@ -69,8 +72,9 @@ struct Rect {
 // Rounds outward, and brings coordinates that may be anything into a range that is safe to add in.
 inline Rect bounded_rect(double x, double y, double width, double height) {
   if (!(width > 0 && height > 0)) return {};
-  constexpr double kFar = 1 << 28;
-  const auto bounded = [](double edge) { return static_cast<int>(clamp(edge, -kFar, kFar)); };
+  const auto bounded = [](double edge) {
+    return static_cast<int>(clamp<double>(edge, -kFarthest, kFarthest));
+  };
   constexpr double kSlack = 1e-6;  // so that 0.1 * 30 doesn't round out to 4
   return Rect::between(bounded(std::floor(x + kSlack)), bounded(std::floor(y + kSlack)),
                        bounded(std::ceil(x + width - kSlack)),

@@ -65,25 +65,31 @@ class Clustering {
   }
 
   // Past the end if there is none. Held boxes come in much the same order frame after frame, so the
-  // search starts where the last one ended.
-  size_t partner(std::span<const Cluster> clusters, const Rect& bounds, size_t hint) const {
-    size_t best = 0;
-    int least_waste = INT32_MAX;
-    for (size_t tried = 0; tried < clusters.size(); ++tried, ++hint) {
-      if (hint >= clusters.size()) hint = 0;
-      const Rect& other = clusters[hint].bounds;
-      if (only_overlaps_ && !other.meets(bounds)) continue;
+  // search starts after the last partner.
+  size_t partner(std::span<const Cluster> clusters, const Rect& bounds, size_t last) const {
+    const bool must_join = clusters.size() >= kMostClusters;
+    const int reach = only_overlaps_ ? 0 : must_join ? kMaxSide : surround_;
+    const Rect near = bounds.grown({reach, reach});
+    size_t best = clusters.size();
+    int least_waste = must_join ? INT32_MAX : 1;
+    for (size_t tried = 0, i = last + 1; tried < clusters.size() && least_waste > 0; ++tried, ++i) {
+      if (i >= clusters.size()) i = 0;
+      const Rect& other = clusters[i].bounds;
+      if (!other.meets(near)) continue;
       const int waste = cost(other.joined(bounds)) - cost(other) - cost(bounds);
-      if (waste <= 0) return hint;
-      if (waste < least_waste) std::tie(best, least_waste) = std::pair(hint, waste);
+      if (waste < least_waste) std::tie(best, least_waste) = std::pair(i, waste);
     }
-    return clusters.size() < kMostClusters ? clusters.size() : best;
+    return best;
   }
 
   Size frame_;
   int surround_;
   bool only_overlaps_;
 };
+
+bool make_a_rectangle(const Rect& a, const Rect& b) {
+  return a.meets(b) && ((a.y == b.y && a.height == b.height) || (a.x == b.x && a.width == b.width));
+}
 
 Coverage pixels_of(const Device& device, const BlockGrid& grid, const Cluster& cluster,
                    Shape shape) {
@@ -103,6 +109,8 @@ Coverage pixels_of(const Device& device, const BlockGrid& grid, const Cluster& c
       for (const Rect& rect : outline->rects()) parts.push_back(rect.intersection(grid.frame));
     } else if (shape == Shape::Ellipse) {
       add_ellipse(parts, member->region->box, grid.frame);
+    } else if (!parts.empty() && make_a_rectangle(parts.back(), member->bounds)) {
+      parts.back() = parts.back().joined(member->bounds);
     } else {
       parts.push_back(member->bounds);
     }
@@ -144,6 +152,7 @@ std::vector<Group> group_regions(const Device& device, const BlockGrid& grid,
     const std::span<Member> weaker =
         std::ranges::partition(rest, [&](const Member& member) { return member.sigma >= least; });
     clusters.clear();
+    clusters.reserve(rest.size());
     for (Member& member : rest.first(rest.size() - weaker.size()))
       clusters.push_back({member.bounds, member.sigma, &member, &member});
     if (!is_exact || style != Style::Pixelate)

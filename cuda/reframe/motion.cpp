@@ -91,8 +91,8 @@ Thumbnail shifted(const Thumbnail& before, const Thumbnail& now, Shift shift) {
 
 // Counts the cells that differ by more than `least` and `doubt` sixteenths of the contrast around
 // them.
-Profile changes(const Thumbnail& now, const Thumbnail& before, int least, int doubt = 0,
-                int brightening = 0) {
+Profile changes(const Thumbnail& now, const Thumbnail& before, int least, int doubt,
+                int brightening) {
   std::array<uint8_t, kLength> counts{};
   for (int line = 1; line + 1 < kLines; ++line) {
     const auto& cells = before.cells;
@@ -111,8 +111,17 @@ Profile changes(const Thumbnail& now, const Thumbnail& before, int least, int do
   return profile;
 }
 
-double share_of(const Profile& counts) {
-  return std::reduce(counts.begin(), counts.end()) / (1.0 * kLength * kLines);
+// Apart from changes(), since every frame needs it and it is ten times as quick.
+double share_changed_between(const Thumbnail& now, const Thumbnail& before) {
+  std::array<uint8_t, kLength> counts{};
+  for (int line = 0; line < kLines; ++line) {
+    for (int x = 0; x < kLength; ++x) {
+      const uint8_t a = now.cells[line][x];
+      const uint8_t b = before.cells[line][x];
+      counts[x] += static_cast<uint8_t>(greater(a, b) - lesser(a, b)) > kChangeOfACut ? 1 : 0;
+    }
+  }
+  return std::accumulate(counts.begin(), counts.end(), 0) / (1.0 * kLength * kLines);
 }
 
 // By how much the exposure has changed: the median, which a subject doesn't sway.
@@ -157,14 +166,14 @@ std::vector<Candidate> movers_in(const Profile& counts, double window) {
 }  // namespace
 
 Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers) {
-  const std::optional<Thumbnail> last = std::exchange(before_, now);
-  if (!last) return {};
-  double share_changed = share_of(changes(now, *last, kChangeOfACut));
+  if (!before_) before_ = now;
+  const Thumbnail& last = *before_;
+  double share_changed = share_changed_between(now, last);
   Motion motion;
   if (wants_movers || share_changed >= kShareOfACut) {
-    const Shift shift = shift_of_background(now, *last);
-    const Thumbnail moved = shifted(*last, now, shift);
-    share_changed = lesser(share_changed, share_of(changes(now, moved, kChangeOfACut)));
+    const Shift shift = shift_of_background(now, last);
+    const Thumbnail moved = shifted(last, now, shift);
+    share_changed = lesser(share_changed, share_changed_between(now, moved));
     const int brightening = brightening_from(moved, now);
     const int noise = kNoise + std::abs(brightening);  // bright cells change more than dark ones
     // Cells that are interpolated are less sure, the more so at an edge.
@@ -174,6 +183,7 @@ Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers
   // In a whip pan every frame changes as much.
   motion.is_cut = share_changed >= greater(kShareOfACut, 1.5 * last_share_changed_);
   last_share_changed_ = share_changed;
+  before_ = now;
   if (motion.is_cut) motion.movers.clear();
   return motion;
 }

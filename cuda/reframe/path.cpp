@@ -27,7 +27,9 @@ double frames_for_one(const PathTerms& terms) {
 
 // How far the operator thinks ahead, on average.
 int lead_for(const PathTerms& terms) {
-  return static_cast<int>(std::ceil(kFramesOfLead * frames_for_one(terms)));
+  // In a slow stream subjects are quick for the window, which does better to cut their corners.
+  const double lead = kFramesOfLead * (terms.looks_ahead ? clamp(20 / terms.rate, 1.0, 1.6) : 1);
+  return static_cast<int>(std::ceil(lead * frames_for_one(terms)));
 }
 
 // Of speed, in a frame. One who can't see what is coming has to be quicker.

@@ -163,10 +163,10 @@ class Blur final : public FilterWith<BlurSettings> {
         continue;
       Detection& detection = detections.emplace_back(Detection{box.rect, box.label, box.track});
       if (segment.pixels.empty()) continue;
-      const Rect wide = with_margin(box.rect);
+      const Size margin = margin_of(box.rect);
       const Size doubt = reveals ? Size{} : segment.doubt;
       detection.outline = std::make_shared<Coverage>(segment.pixels.grown(
-          {greater(box.rect.x - wide.x, doubt.width), greater(box.rect.y - wide.y, doubt.height)}));
+          {greater(margin.width, doubt.width), greater(margin.height, doubt.height)}));
     }
     for (size_t i = 0; i < boxes.size(); ++i) {
       if (!has_mask[i] && !boxes[i].rect.empty() && choice_.wants(boxes[i]))
@@ -175,15 +175,16 @@ class Blur final : public FilterWith<BlurSettings> {
     return detections;
   }
 
-  Rect with_margin(const Rect& box) const {
-    const double across = settings().margin * box.width;
-    const double down = settings().margin * box.height;
-    return bounded_rect(box.x - across, box.y - down, box.width + 2 * across,
-                        box.height + 2 * down);
+  // Rounded up, but 0.1 * 30 is 3.
+  Size margin_of(const Rect& box) const {
+    const auto beside = [this](int side) {
+      return static_cast<int>(lesser(settings().margin * side + (1 - 1e-6), 1.0 * kFarthest));
+    };
+    return {beside(box.width), beside(box.height)};
   }
 
   void add_detection(const Detection& detection) {
-    const Rect box = with_margin(detection.box);
+    const Rect box = detection.box.grown(margin_of(detection.box));
     const Coverage* outline = detection.outline.get();
     add_region(outline != nullptr ? box.joined(outline->bounds()) : box, outline);
   }
