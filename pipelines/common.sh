@@ -3,7 +3,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# Builds just what the examples need, unless $CUDAFX_BUILD names a build to use as it is.
+# Builds just the plugin, cudafx-apply and $also_needs, unless $CUDAFX_BUILD names a build to use as it is.
 use_build() {
   build=${CUDAFX_BUILD:-$root/build}
   if [[ -z ${CUDAFX_BUILD:-} ]]; then
@@ -12,7 +12,7 @@ use_build() {
       echo "There is no GPU, so this builds for the CPU only. tools/setup.sh -Dcuda=enabled changes that." >&2
       options=(-Dcuda=disabled)
     fi
-    CUDAFX_TARGETS="gstcudafx cudafx-apply cudafx-draw-scene" "$root/tools/setup.sh" "${options[@]}"
+    CUDAFX_TARGETS="gstcudafx cudafx-apply ${also_needs:-}" "$root/tools/setup.sh" "${options[@]}"
   fi
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} PATH=$build/apply:$PATH
 }
