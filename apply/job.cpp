@@ -104,12 +104,14 @@ void refuse_to_overwrite_inputs(const Request& request) {
 
 Job::Job(Request request) : request_(std::move(request)) {
   refuse_to_overwrite_inputs(request_);
+  if (!request_.more_inputs.empty() && request_.outputs.size() > 1)
+    throw Error(Cause::Settings, "further inputs go with one output only");
   for (const auto& [name, fragment] : request_.outputs)
     encodings_.emplace_back(name, request_.fallback_format, request_.quality);
   std::vector<std::optional<Media>> inputs(1);
   if (!request_.input_is_source) inputs[0] = Media::of_video(request_.input);
   for (const std::string& path : request_.more_inputs) inputs.emplace_back(Media::of_video(path));
-  duration_ = inputs[0] ? inputs[0]->duration : 0;
+  if (const std::optional<Media>& main = inputs[0]) duration_ = main->duration;
 
   build_video(inputs);
   const std::optional<Media> sound = request_.sound.empty() ? inputs[0] : Media::of(request_.sound);
@@ -157,10 +159,12 @@ std::string Job::description() const {
 
 // It is turned from the start, and not when its tag comes, so that no element sees the other size.
 void Job::add_input(size_t index, const Media& media) {
-  g_object_set(element(own("upright", index)), "video-direction", media.turn, nullptr);
+  g_object_set(element(own("upright", index)), "video-direction", media.turn, "add-borders", FALSE,
+               nullptr);
   // Or caps later in a fragment could have it scaled first, and zones would miss their places.
   const CapsPtr size =
-      caps_of(concat("video/x-raw(ANY),width=", media.size.width, ",height=", media.size.height));
+      caps_of(concat("video/x-raw(ANY),width=", media.size.width, ",height=", media.size.height,
+                     ",pixel-aspect-ratio=", media.pixel.width, '/', media.pixel.height));
   g_object_set(element(own("size", index)), "caps", size.get(), nullptr);
   gst_pad_add_probe(first_pad(element(own("upright", index))->sinkpads),
                     gst::combine(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, GST_PAD_PROBE_TYPE_PULL),
@@ -189,7 +193,9 @@ void Job::add_output(size_t index, const std::optional<Media>& sound) {
   if (!gst_element_link_many(result, encoder, sink, nullptr))
     throw Error(Cause::Input, "GStreamer lacks an element that it takes to write ", name);
   gst_pad_add_probe(first_pad(result->srcpads), GST_PAD_PROBE_TYPE_BUFFER,
-                    encoding.is_picture() ? pass_one_frame : note_frame,
+                    !encoding.is_picture() ? note_frame
+                    : writes_video()       ? pass_one_frame
+                                           : end_after_one_frame,
                     &has_result_.emplace_back(), nullptr);
 
   std::map<std::string, ObjectPtr<GstPad>> pads;
@@ -215,7 +221,10 @@ void Job::watch_input() {
         gst_event_parse_segment(event.get(), &segment);
         const GstClockTime time =
             gst_segment_to_running_time(segment, segment->format, GST_BUFFER_PTS(info->data));
-        if (GST_CLOCK_TIME_IS_VALID(time)) job.position_ = time;
+        if (GST_CLOCK_TIME_IS_VALID(time))
+          job.position_ =
+              time +
+              (GST_BUFFER_DURATION_IS_VALID(info->data) ? GST_BUFFER_DURATION(info->data) : 0);
         if (job.frames_++ == 0) job.say_what_will_be_lost();
         return GST_PAD_PROBE_OK;
       },
@@ -283,10 +292,12 @@ void Job::run(const std::function<void()>& tick) {
   backend_ = backend();
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
 
-  const bool writes_video = !encodings_[0].is_picture();
-  if (writes_video && position_ + 2 * GST_SECOND < duration_ * 9 / 10) {
-    say("warning") << "the video ends after " << GST_TIME_AS_SECONDS(position_) << " of the file's "
-                   << GST_TIME_AS_SECONDS(duration_) << " seconds\n";
+  if (writes_video() && position_ + GST_SECOND / 2 < duration_) {
+    const auto seconds = [](GstClockTime time) {
+      return std::round(static_cast<double>(time) / 1e8) / 10;
+    };
+    say("warning") << "the video ends after " << seconds(position_) << " of the file's "
+                   << seconds(duration_) << " seconds\n";
   }
   if (!std::ranges::all_of(has_result_, [](const auto& has_come) { return has_come.load(); }))
     throw Error(Cause::Input, "not one frame came through");
@@ -300,6 +311,10 @@ void Job::run(const std::function<void()>& tick) {
   }
 }
 
+bool Job::writes_video() const {
+  return !std::ranges::all_of(encodings_, &Encoding::is_picture);
+}
+
 void Job::end_input() const {
   gst_element_send_event(pipeline_.get(), gst_event_new_eos());
 }
@@ -310,9 +325,10 @@ std::optional<double> Job::progress() const {
 }
 
 std::string Job::backend() const {
+  if (!backend_.empty()) return backend_;
   GValue value = G_VALUE_INIT;
   g_object_get_property(G_OBJECT(element(own("upright", 0))), "active-backend", &value);
-  return backend_.empty() ? gst::take_string(gst_value_serialize(&value)) : backend_;
+  return gst::take_string(gst_value_serialize(&value));
 }
 
 int run_main(const std::function<int()>& body) noexcept {

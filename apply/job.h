@@ -59,6 +59,7 @@ class Job {
   void build_video(std::span<const std::optional<Media>> inputs);
   void add_input(size_t index, const Media& media);
   void add_output(size_t index, const std::optional<Media>& sound);
+  bool writes_video() const;
   void watch_input();
   void say_what_will_be_lost() const;
 

@@ -31,9 +31,13 @@ void read_video(GstDiscovererVideoInfo* video, Media& media) {
     gst_video_orientation_from_tag(const_cast<GstTagList*>(tags), &media.turn);
   media.size = {static_cast<int>(gst_discoverer_video_info_get_width(video)),
                 static_cast<int>(gst_discoverer_video_info_get_height(video))};
+  media.pixel = {static_cast<int>(gst_discoverer_video_info_get_par_num(video)),
+                 static_cast<int>(gst_discoverer_video_info_get_par_denom(video))};
+  if (media.pixel.empty()) media.pixel = {1, 1};
   for (const auto quarter : {GST_VIDEO_ORIENTATION_90R, GST_VIDEO_ORIENTATION_90L,
                              GST_VIDEO_ORIENTATION_UL_LR, GST_VIDEO_ORIENTATION_UR_LL}) {
-    if (media.turn == quarter) std::swap(media.size.width, media.size.height);
+    if (media.turn != quarter) continue;
+    for (Size* size : {&media.size, &media.pixel}) std::swap(size->width, size->height);
   }
 }
 

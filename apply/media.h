@@ -22,7 +22,8 @@ struct Media {
   std::vector<Sound> sounds;
 
   std::optional<std::string> video_id;
-  Size size;  // once it is upright
+  Size size;   // once it is upright
+  Size pixel;  // its shape, likewise
   GstVideoOrientationMethod turn = GST_VIDEO_ORIENTATION_IDENTITY;
   bool is_picture = false;
 

@@ -12,8 +12,16 @@ inline GstPadProbeReturn note_frame(GstPad* /*pad*/, GstPadProbeInfo* /*info*/, 
   return GST_PAD_PROBE_REMOVE;
 }
 
-inline GstPadProbeReturn pass_one_frame(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer has_come) {
-  if (!static_cast<std::atomic<bool>*>(has_come)->exchange(true)) return GST_PAD_PROBE_OK;
+inline GstPadProbeReturn pass_one_frame(GstPad* /*pad*/, GstPadProbeInfo* /*info*/,
+                                        gpointer has_come) {
+  return static_cast<std::atomic<bool>*>(has_come)->exchange(true) ? GST_PAD_PROBE_DROP
+                                                                   : GST_PAD_PROBE_OK;
+}
+
+// This ends the stream for every output.
+inline GstPadProbeReturn end_after_one_frame(GstPad* pad, GstPadProbeInfo* info,
+                                             gpointer has_come) {
+  if (pass_one_frame(pad, info, has_come) == GST_PAD_PROBE_OK) return GST_PAD_PROBE_OK;
   gst_buffer_unref(GST_PAD_PROBE_INFO_BUFFER(info));
   GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
   return GST_PAD_PROBE_HANDLED;

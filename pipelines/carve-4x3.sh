@@ -4,7 +4,7 @@
 #   carve-4x3.sh IN OUT [HEIGHT]      by default 360
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 3 "$@"
 
 height=${3:-360}
 numbers "$height"

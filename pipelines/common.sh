@@ -17,9 +17,9 @@ use_build() {
   export GST_PLUGIN_PATH=$build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH} PATH=$build/apply:$PATH
 }
 
-# begin LEAST "$@": prints the script's opening comment unless there are LEAST arguments.
+# begin LEAST MOST "$@": prints the script's opening comment unless there are that many arguments.
 begin() {
-  if (($# <= $1)); then
+  if (($# - 2 < $1 || $# - 2 > $2)); then
     sed -n '2,/^[^#]/s/^# \?//p' "$0" | grep -v '^shellcheck' >&2
     exit 2
   fi

@@ -4,7 +4,7 @@
 #   demo.sh [FILE [OUTPUT]]
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-also_needs=cudafx-draw-scene begin 0 "$@"
+also_needs=cudafx-draw-scene begin 0 2 "$@"
 
 input=${1:-}
 if [[ -z $input ]]; then

@@ -62,6 +62,8 @@ def writing(path: Path, sound: Path, elements: str) -> Iterator[Gst.Pipeline]:
     """Takes what its appsrc "in" is given through `elements`, and on to cudafx-apply."""
     program = shutil.which("cudafx-apply", path=BUILD / "apply") or "cudafx-apply"
     command = [program, "--source", "--format=mkv", f"--sound={sound}", "--", "fdsrc ! gdpdepay"]
+    # It must go if this process dies, or it would take the closed pipe for the end.
+    command = ["setpriv", "--pdeathsig", "TERM", *command]
     # In a session of its own, since it would take a Ctrl-C for the end of a recording.
     encoder = subprocess.Popen([*command, path], stdin=subprocess.PIPE, start_new_session=True)
     assert encoder.stdin is not None
@@ -100,9 +102,9 @@ def push(pipeline: Gst.Pipeline, sample: Gst.Sample, buffer: Gst.Buffer | None =
 def run(main: Callable[[], None]) -> None:
     """Turns failures into messages."""
     Gst.init(None)
-    # pngdec garbles 16-bit pictures, so let gdkpixbufdec go first where that is installed.
-    if pixbuf := Gst.ElementFactory.find("gdkpixbufdec"):
-        pixbuf.set_rank(Gst.Rank.PRIMARY + 1)
+    # pngdec garbles 16-bit pictures, and only jpegparse reads which way up a photograph is.
+    for better in filter(None, map(Gst.ElementFactory.find, ("gdkpixbufdec", "jpegparse"))):
+        better.set_rank(Gst.Rank.PRIMARY + 1)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))
     try:

@@ -4,6 +4,6 @@
 #   hdr-to-sdr.sh IN OUT [PEAK]
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 3 "$@"
 
 apply --set map.source-peak="${3:-0}" -- "$1" "$2" 'cudareformat name=map dither=true ! video/x-raw(ANY),format=NV12,colorimetry=bt709'

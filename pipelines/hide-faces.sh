@@ -4,7 +4,7 @@
 #   hide-faces.sh IN OUT
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 2 "$@"
 
 # shellcheck source=tools/packages.sh
 has facedetect || { source "$root/tools/packages.sh" && install_missing gstreamer1.0-opencv opencv-data; }

@@ -4,7 +4,7 @@
 #   ladder.sh IN PREFIX [HEIGHT HEIGHT HEIGHT]      by default 720 480 360
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 5 "$@"
 
 about=$(apply --describe -- "$1")
 read -r _ lines _ <<<"$about"

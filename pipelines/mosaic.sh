@@ -4,7 +4,7 @@
 #   mosaic.sh OUT IN...
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 65 "$@"
 
 more=("${@:3}")
 cell='cudareformat ! video/x-raw(ANY),format=NV12,colorimetry=bt709,chroma-site=mpeg2,width=320,height=180,pixel-aspect-ratio=1/1'

@@ -4,7 +4,7 @@
 #   picture-in-picture.sh IN INSET LOGO.png OUT
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 4 "$@"
+begin 4 4 "$@"
 
 apply --input="$2" --input="$3" -- "$1" "$4" '
   cudavideomixer sink_0::width=1280 sink_0::height=720 sink_0::sizing-policy=keep-aspect-ratio

@@ -4,6 +4,6 @@
 #   privacy-zone.sh IN OUT "x,y,w,h;x,y,w,h"
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 3 "$@"
+begin 3 3 "$@"
 
 apply --set hide.zones="$3" -- "$1" "$2" 'cudaredact name=hide'

@@ -4,7 +4,7 @@
 #   round-trip-444.sh IN OUT.png [KBIT_PER_SECOND]
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 3 "$@"
 
 numbers "${3:-8000}"
 codec="video/x-raw,colorimetry=1:4:0:0 ! jpegenc quality=95" # JPEG is full-range BT.601

@@ -4,7 +4,7 @@
 #   screen-capture.sh OUT [FRAMES]
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 1 "$@"
+begin 1 2 "$@"
 
 exec cudafx-apply --format=mp4 --set screen.num-buffers="${2:-300}" --source -- \
   "${CUDAFX_SCREEN:-ximagesrc use-damage=false} name=screen ! video/x-raw,framerate=30/1" "$1" cudargba2nv12

@@ -4,6 +4,6 @@
 #   stereo-pair.sh LEFT RIGHT OUT
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 3 "$@"
+begin 3 3 "$@"
 
 apply --input="$2" -- "$1" "$3" 'cudaviewmux ! cudacomposite'

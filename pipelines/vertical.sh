@@ -4,6 +4,6 @@
 #   vertical.sh IN OUT
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
-begin 2 "$@"
+begin 2 2 "$@"
 
 apply -- "$1" "$2" 'cudareframe look-ahead=30 ! video/x-raw(ANY),width=1080,height=1920'

@@ -4,7 +4,7 @@
 #   draw-pictures.sh
 # shellcheck source=tools/launch.sh
 source "$(dirname "$0")/launch.sh"
-also_needs=cudafx-draw-scene begin 0 "$@"
+also_needs=cudafx-draw-scene begin 0 0 "$@"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"

@@ -4,7 +4,7 @@
 #   measure-444.sh [KBIT_PER_SECOND...]      by default 1000 3000 8000; needs ffmpeg
 # shellcheck source=tools/launch.sh
 source "$(dirname "$0")/launch.sh"
-begin 0 "$@"
+begin 0 99 "$@"
 (($#)) || set -- 1000 3000 8000
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

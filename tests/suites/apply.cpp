@@ -62,6 +62,8 @@ CASE_NEEDING(Cpu, no_failure_loses_a_file_or_leaves_one) {
       {"privacy-zone.sh in.mp4 old.mp4 '0,0,9,9\" ! fakesink'", 1, "the zone"},
       {"carve-4x3.sh in.mp4 old.mp4 '9 ! fakesink'", 2, "not a whole number"},
       {"carve-still.sh in.mp4 old.mp4 wide 0", 2, "width can't be \"wide\""},
+      {"half-side-by-side.sh in.mp4 old.mp4 link.mp4", 2, "half-side-by-side.sh IN OUT"},
+      {"privacy-zone.sh in.mp4 old.mp4 0,0,9,9 9,9,9,9", 2, "privacy-zone.sh IN OUT"},
       {"ladder.sh in.mp4 old 900 800 721", 1, "too small for any rung"},
       {"cudafx-apply sound.wav old.mp4", 1, "only sound"},
       {"cudafx-apply notes.txt old.mp4", 1, "no video or picture"},
@@ -96,6 +98,35 @@ CASE_NEEDING(Cpu, a_forgotten_output_is_kept_as_a_backup) {
       "mosaic.sh a.mp4 b.mp4 && cmp b.mp4 a.mp4.~1~");
   check_contains(printed, "a.mp4.~2~");
   check_equal(shop.summary("a.mp4.~2~"), "6 of 640x180");
+}
+
+CASE_NEEDING(Cpu, a_picture_among_the_outputs_leaves_the_video_whole) {
+  const Workshop shop;
+  shop.run(
+      "cudafx-apply --source 'videotestsrc num-buffers=300' one.png '' all.mp4 cudadownsample");
+  check_equal(shop.summary("one.png"), "1 of 320x240");
+  check_equal(shop.summary("all.mp4"), "300 of 160x120");
+}
+
+CASE_NEEDING(Encoders, a_clip_whose_size_changes_keeps_one) {
+  const Workshop shop;
+  shop.run(
+      "gst-launch-1.0 concat name=c ! x264enc ! mpegtsmux ! filesink location=in.ts "
+      "videotestsrc num-buffers=9 ! video/x-raw,format=I420,width=160,height=96 ! c. "
+      "videotestsrc num-buffers=9 ! video/x-raw,format=I420,width=96,height=96 ! c. && "
+      "cudafx-apply in.ts out.mkv");
+  const std::vector<Picture> frames = shop.frames("out.mkv");
+  check_equal(frames.size(), size_t{18});
+  check_equal(frames.front().size(), frames.back().size());
+}
+
+CASE_NEEDING(Python, killing_the_python_example_loses_no_file) {
+  const Workshop shop;
+  shop.run(
+      "cudafx-apply --source 'videotestsrc num-buffers=3000' long.mp4; echo precious >old.mkv; "
+      "redact.py long.mp4 old.mkv & until [[ -s $(echo .cudafx-*) ]]; do sleep 0.05; done; kill -9 "
+      "$!; "
+      "while [[ -e $(echo .cudafx-*) ]]; do sleep 0.05; done; grep precious old.mkv");
 }
 
 CASE_NEEDING(Cpu, names_are_data) {
