@@ -11,7 +11,7 @@ constexpr double kSecondsUntilMotion = 2;
 
 void Director::see(Device& device, const Picture& picture, bool vertical, uint64_t number,
                    std::vector<Candidate> boxes, const PathTerms& terms) {
-  if (picture.size != size_ || vertical != is_vertical_) *this = {};
+  if (picture.size != size_ || vertical != is_vertical_) restart();
   size_ = picture.size;
   is_vertical_ = vertical;
   thumbnails_[frames_ % 2].start(device, picture, vertical);
@@ -20,12 +20,20 @@ void Director::see(Device& device, const Picture& picture, bool vertical, uint64
         finder_.find(thumbnails_[frames_ % 2].get(), terms.window / terms.side * Thumbnail::kLength,
                      seconds_without_box_ + 1 / terms.rate >= kSecondsUntilMotion);
   }
-  if (arrived_) settle(terms);
+  settle(terms);
   arrived_ = {number, std::move(boxes)};
 }
 
+void Director::restart() {
+  std::array thumbnails = std::move(thumbnails_);
+  *this = {};
+  thumbnails_ = std::move(thumbnails);
+}
+
 void Director::settle(const PathTerms& terms) {
-  auto [number, candidates] = *std::exchange(arrived_, std::nullopt);
+  if (!arrived_) return;
+  auto [number, candidates] = std::move(*arrived_);
+  arrived_.reset();
   const Motion motion = std::exchange(motion_, {});
   const bool went_by_motion = seconds_without_box_ >= kSecondsUntilMotion;
   seconds_without_box_ = candidates.empty() ? seconds_without_box_ + 1 / terms.rate : 0;

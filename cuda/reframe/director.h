@@ -18,6 +18,9 @@ class Director {
   // Of the last frame that has at most this number, if any has arrived.
   std::optional<Extent> window_at(uint64_t number, const PathTerms& terms);
 
+  // Forgets all frames. It keeps its memory, since freeing that would stall the GPU.
+  void restart();
+
  private:
   struct Arrived {
     uint64_t number;

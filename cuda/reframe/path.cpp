@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "core/portable.h"
@@ -101,7 +102,8 @@ std::optional<Extent> CameraPath::expected(int frame, int known, const PathTerms
   const Subject* nearest = nullptr;
   for (int away = 0; nearest == nullptr && (away <= reach || at + away < known); ++away) {
     for (const int i : {at + away, at - lesser(away, reach)}) {
-      if (i >= 0 && i < known && sightings_[i].subject) nearest = &*sightings_[i].subject;
+      if (i < 0 || i >= known) continue;
+      if (const auto& subject = sightings_[i].subject) nearest = &*subject;
     }
   }
   if (nearest == nullptr) return std::nullopt;

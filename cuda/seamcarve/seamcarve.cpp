@@ -112,7 +112,10 @@ KeptPixels remember_kept(Device& device, const Sheet& sheet, int16_t* memory, co
 
 Outcome SeamCarver::carve(Device& device, const Picture& in, const Picture& out,
                           const CarveParams& params, std::span<CarvedBox> boxes) {
-  Outcome outcome;
+  const Coverage objects(rects_of(boxes, Wish::Removed, false));
+  Outcome outcome{
+      .objects_gone = std::ranges::equal(
+          objects.rects(), objects.without(rects_of(boxes, Wish::Protected, false)).rects())};
   std::vector<Rect> results(boxes.size());
   in_working_format(device, in, out, false, [&](const Picture& whole_in, const Picture& whole_out) {
     for (int index = 0; index < eye_count(in.packing); ++index) {

@@ -145,7 +145,7 @@ class Reframe final : public FilterWith<Settings> {
   }
 
   bool adapt(Plan& plan) const override {
-    plan.look_ahead = settings().look_ahead;
+    plan.look_ahead = plan.geometry == Geometry::Rearranged ? settings().look_ahead : 0;
     return settings().aspect_ratio == std::any_cast<Track>(plan.detail).aspect_ratio;
   }
 
@@ -157,7 +157,6 @@ class Reframe final : public FilterWith<Settings> {
     if (plan.geometry != Geometry::Rearranged || input.view != 0) return;
     const bool is_vertical = std::any_cast<Track>(plan.detail).is_vertical;
     const Rect eye = eye_rect(plan.in.size(), plan.views.packing, 0);
-    zones_.place(plan.in.size());
     choice_.watch(input.boxes);
     std::vector<Candidate> boxes;
     const auto add = [&](const Rect& box) {
@@ -165,7 +164,7 @@ class Reframe final : public FilterWith<Settings> {
       const auto [x, y, width, height] = Window::of(box.intersection(eye));
       boxes.push_back({is_vertical ? Extent{y, y + height} : Extent{x, x + width}, width * height});
     };
-    for (const Rect& zone : zones_.rects()) add(zone);
+    for (const Rect& zone : zones_.place(plan.in.size())->rects) add(zone);
     for (const Box& box : input.boxes) {
       if (choice_.wants(box)) add(box.rect);
     }
@@ -197,8 +196,10 @@ class Reframe final : public FilterWith<Settings> {
   }
 
   void interrupt(Break cause) override {
-    if (cause != Break::NewCaps) director_ = {};
+    if (cause != Break::NewCaps) director_.restart();
+    if (cause == Break::End) choice_.conclude();
     if (cause != Break::Stop) return;
+    director_ = {};
     tables_ = {};
     zones_.restart();
     choice_.restart();

@@ -36,8 +36,8 @@ bool Zones::has_pixels() const {
   return std::ranges::any_of(zones_, any_length) || std::ranges::any_of(polygons_, any_length);
 }
 
-void Zones::place(Size frame, bool is_strict) {
-  if (frame == frame_) return;
+const std::shared_ptr<const Zones::Placed>& Zones::place(Size frame, bool is_strict) {
+  if (frame == frame_) return placed_;
   if (first_frame_.empty()) first_frame_ = frame;
   if (frame != first_frame_ && written_for_.empty() && has_pixels()) {
     const std::string text =
@@ -58,24 +58,23 @@ void Zones::place(Size frame, bool is_strict) {
     filter_.warn(
         concat("the ", kind, ' ', in_quotes(text), " lies wholly outside the ", frame, " frame"));
   };
-  frame_ = {};  // in case this is cancelled
-  rects_.clear();
+  Placed placed;
   for (const Zone& zone : zones_) {
     const auto [x, y] = point_at(zone.numbers.data());
     const auto [width, height] = point_at(&zone.numbers[2]);
-    rects_.push_back(bounded_rect(x, y, width, height));
-    if (!rects_.back().meets(Rect::of(frame))) warn_of("zone", zone.text);
+    placed.rects.push_back(bounded_rect(x, y, width, height));
+    if (!placed.rects.back().meets(Rect::of(frame))) warn_of("zone", zone.text);
   }
-  placed_polygons_.clear();
   for (const Polygon& polygon : polygons_) {
     std::vector<Point> corners;
     for (size_t i = 0; i < polygon.numbers.size(); i += 2)
       corners.push_back(point_at(&polygon.numbers[i]));
-    placed_polygons_.push_back(
+    placed.polygons.push_back(
         {bounds_of(corners), polygon_coverage(corners, frame, filter_.cancelled())});
-    if (placed_polygons_.back().pixels.empty()) warn_of("polygon", polygon.text);
+    if (placed.polygons.back().pixels.empty()) warn_of("polygon", polygon.text);
   }
   frame_ = frame;
+  return placed_ = std::make_shared<Placed>(std::move(placed));
 }
 
 void BoxChoice::set(const std::string& labels, double min_confidence) {
@@ -115,11 +114,19 @@ void BoxChoice::watch(std::span<const Box> boxes) {
   for (const Box& box : boxes) {
     if (labels_seen_.size() < kMostLabelsNamed) labels_seen_.insert(in_quotes(text_of(box.label)));
   }
-  if (frames_without_match_ < kFramesBeforeWarning) return;
+  if (frames_without_match_ == kFramesBeforeWarning) warn();
+}
+
+void BoxChoice::conclude() {
+  if (frames_without_match_ > 0 && frames_without_match_ < kFramesBeforeWarning) warn();
+}
+
+void BoxChoice::warn() {
   std::string seen;
   for (const std::string& label : labels_seen_) seen += concat(seen.empty() ? "" : ", ", label);
-  filter_.warn(concat("in ", kFramesBeforeWarning, " frames with boxes, none has matched the ",
-                      property_, " property; they were labelled ", seen));
+  filter_.warn(concat("in ", std::exchange(frames_without_match_, kFramesBeforeWarning),
+                      " frames with boxes, none has matched the ", property_,
+                      " property; they were labelled ", seen));
 }
 
 }  // namespace cudafx::gst

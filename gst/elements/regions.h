@@ -24,17 +24,19 @@ class Zones {
   void set(const std::string& zones, const std::string& size, const std::string& polygons = "");
   bool is_set() const { return !zones_.empty() || !polygons_.empty(); }
 
+  struct Placed {
+    struct Polygon {
+      Rect bounds;  // may reach outside the frame
+      Coverage pixels;
+    };
+    std::vector<Rect> rects;
+    std::vector<Polygon> polygons;
+  };
+
   // To be called with each frame. Warns of those that miss it. If its size is another than that for
   // which pixels were given, warns too, or throws if `is_strict`.
-  void place(Size frame, bool is_strict = false);
+  const std::shared_ptr<const Placed>& place(Size frame, bool is_strict = false);
   void restart() { frame_ = first_frame_ = {}; }
-
-  struct PlacedPolygon {
-    Rect bounds;  // may reach outside the frame
-    Coverage pixels;
-  };
-  const std::vector<Rect>& rects() const { return rects_; }
-  const std::vector<PlacedPolygon>& polygons() const { return placed_polygons_; }
 
  private:
   bool has_pixels() const;
@@ -46,8 +48,7 @@ class Zones {
 
   Size first_frame_;  // since they were set
   Size frame_;
-  std::vector<Rect> rects_;
-  std::vector<PlacedPolygon> placed_polygons_;
+  std::shared_ptr<const Placed> placed_;
 };
 
 // The boxes that count, by label and confidence.
@@ -66,6 +67,8 @@ class BoxChoice {
 
   // To be called with each frame. Warns of labels that never match.
   void watch(std::span<const Box> boxes);
+  // The same at the end of a stream that was too short for that.
+  void conclude();
   void restart() { frames_without_match_ = 0; }
 
  private:
@@ -73,6 +76,7 @@ class BoxChoice {
 
   bool is_confident(const Box& box) const;
   Verdict verdict(GQuark label);
+  void warn();
 
   Filter& filter_;
   const char* property_;

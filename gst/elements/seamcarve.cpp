@@ -116,8 +116,8 @@ class SeamCarve final : public FilterWith<Settings> {
     for (const Box& box : job.boxes) carved.push_back({box.rect, wish_for(box)});
     for (const auto& [zones, wish] :
          {std::pair{&zones_, Wish::Protected}, {&removed_zones_, Wish::Removed}}) {
-      zones->place(job.plan.in.size());
-      for (const Rect& zone : zones->rects()) carved.push_back({zone, wish});
+      for (const Rect& zone : zones->place(job.plan.in.size())->rects)
+        carved.push_back({zone, wish});
     }
     choice_.watch(job.boxes);
     removed_choice_.watch(job.boxes);
@@ -128,7 +128,8 @@ class SeamCarve final : public FilterWith<Settings> {
         carver.carve(job.device, job.inputs.front(), job.output, params, carved);
     if (!outcome.objects_gone && !std::exchange(warned_of_object_, true))
       warn(
-          "an object can't be wholly removed: it fills the frame, or protected regions shut it in");
+          "an object can't be wholly removed: it is protected or shut in by what is, or fills the "
+          "frame");
     if (!outcome.protected_kept && !std::exchange(warned_, true)) {
       warn(concat(job.output.size,
                   " leaves no room to keep the protected regions whole; they are carved as little "

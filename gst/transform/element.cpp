@@ -41,7 +41,7 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
     bundler_.interrupt(Filter::Break::Stop);
     if (backend_)
       backend_->use_device([this](Device&) { filter_->interrupt(Filter::Break::Stop); });
-    if (other) renderer_.emplace(GST_ELEMENT_CAST(self_), *filter_, *other);
+    if (other) renderer_ = std::make_unique<Renderer>(GST_ELEMENT_CAST(self_), *filter_, *other);
     last_refusal_.clear();
     cancelled_ = false;
 
@@ -263,7 +263,6 @@ GstFlowReturn Element::finish_oldest(BufferPtr& output) {
   auto [events, task] = waiting_.take();
   for (EventPtr& event : events) pass_on(std::move(event));
   GstBuffer* first = task.inputs.buffers.front().get();
-  if (task.number != arrivals_ && !prepare_for(first)) return refusal();
 
   // The parent judges lateness by the first buffer, so QoS drops a frame's buffers together. It may
   // also negotiate again, so nothing is decided before it.
@@ -291,7 +290,7 @@ GstFlowReturn Element::finish_oldest(BufferPtr& output) {
   return flow;
 }
 
-// After a failure the rest is dropped, with no second message.
+// After a failure the rest is dropped.
 void Element::push_waiting() {
   GstFlowReturn flow = GST_FLOW_OK;
   while (waiting_.size() > 0 && (flow >= GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED)) {
@@ -299,6 +298,8 @@ void Element::push_waiting() {
     flow = guard_flow(self_, [&] { return finish_oldest(output); });
     if (output && flow == GST_FLOW_OK) flow = gst_pad_push(self_->srcpad, output.release());
   }
+  // Upstream, which would say so, never hears of it.
+  if (flow == GST_FLOW_NOT_NEGOTIATED) GST_ELEMENT_FLOW_ERROR(self_, flow);
   if (waiting_.size() > 0) waiting_.flush();
   for (EventPtr& event : waiting_.take_events()) pass_on(std::move(event));
 }

@@ -77,7 +77,7 @@ class Element {
   CancelFlag cancelled_ = false;
 
   bool plan_is_stale_ = false;
-  std::optional<Renderer> renderer_;
+  std::unique_ptr<Renderer> renderer_;
   Bundler bundler_;
   Demands downstream_;
   std::string last_refusal_;

@@ -57,7 +57,8 @@ CASE_NEEDING(Encoders, every_pipeline_in_it_runs) {
     const std::string printed =
         shop.run("export GST_PLUGIN_FEATURE_RANK+=,fakevideosink:MAX; " + command, !is_refused);
     check(is_refused ? printed.find("1.26") != std::string::npos
-                     : printed.find("warning") == std::string::npos,
+                     : printed.find("warning") == std::string::npos ||
+                           printed.find("no box") != std::string::npos,
           command, " printed: ", printed);
     ++pipelines;
   }

@@ -109,6 +109,19 @@ CASE(an_object_is_known_by_its_track_or_else_by_label_and_nearness) {
     check(is_hidden(out[frame], {20 * frame, 0, 24, 24}), "frame ", frame, " shows it");
 }
 
+CASE(a_waiting_frame_keeps_the_properties_that_it_arrived_under) {
+  Rig rig("cudablur style=fill look-ahead=3");
+  const std::vector<Picture> out = play(rig, 8, [&](int frame, const BufferPtr&) {
+    rig.set_all(frame < 6 ? concat("zones=", 8 * frame, ",0,8,16")
+                          : "area=frame style=gaussian sigma=0");
+  });
+  for (int frame = 0; frame < 8; ++frame) {
+    Pixels expected(kSize);
+    if (frame < 6) expected.add_box({8 * frame, 0, 8, 16});
+    in_context(concat("frame ", frame), [&] { check_black_in(out[frame], expected); });
+  }
+}
+
 CASE(looking_ahead_reveals_nothing_of_a_background) {
   Rig rig(concat(kFill, " area=background look-ahead=3"));
   const std::vector<Picture> out = play(rig, 3, [](int frame, const BufferPtr& buffer) {
@@ -269,6 +282,9 @@ CASE(one_warning_says_that_boxes_are_not_hidden_or_do_not_come) {
   const std::vector<std::string> unheard = warnings("cudaredact", 70, 30);
   check_equal(unheard.size(), 1);
   check_contains(unheard[0], "brought no box");
+  // A stream may end before 30 frames have shown it.
+  check_contains(warnings("cudaredact", 1, 1).at(0), "brought no box");
+  check_contains(warnings("cudaredact labels=faces", 2, 0).at(0), "they were labelled \"face\"");
   check_equal(warnings("cudablur area=frame", 3, 1), {});
   check_equal(warnings("cudablur area=regions", 40, 40), {});
   check_equal(warnings("cudaredact", 40, 29), {});

@@ -281,7 +281,7 @@ CASE_NEEDING(Media, fixed_views_get_a_calm_path_that_both_back_ends_share) {
     show_figure(clip, ": ", course.turns().size(), " turns in ",
                 static_cast<double>(course.places.size()) / rate, " s, change of speed ",
                 course.most_change_of_speed() / width);
-    check(course.travel() > width / 8, clip, " has nothing to follow");
+    check(course.travel() > width / 8.0, clip, " has nothing to follow");
     check(course.most_change_of_speed() <= 0.0015 * width, clip, " jerks");
     // The first car has far more contrast than the road, and isn't to be taken for the background.
     check(!g_str_has_prefix(clip, "car") || shows(course.places[75], {290, 0, 150, 1}),

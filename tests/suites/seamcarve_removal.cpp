@@ -128,11 +128,14 @@ CASE(a_frame_without_the_object_is_as_it_was) {
 }
 
 CASE(an_object_that_cannot_go_draws_one_warning) {
-  Rig rig("cudaseamcarve remove-zones=0,0,100%,100%");
-  for (int frame = 0; frame < 2; ++frame) rig.process(Picture::noise("NV12", kSize, 4));
-  const std::vector<std::string> warnings = rig.messages().take(GST_MESSAGE_WARNING);
-  check_equal(warnings.size(), 1);
-  check_contains(warnings[0], "can't be wholly removed");
+  for (const char* settings :
+       {"remove-zones=0,0,100%,100%", "remove-zones=9,9,9,9 zones=0,0,30,30"}) {
+    Rig rig(concat("cudaseamcarve ", settings));
+    for (int frame = 0; frame < 2; ++frame) rig.process(Picture::noise("NV12", kSize, 4));
+    const std::vector<std::string> warnings = rig.messages().take(GST_MESSAGE_WARNING);
+    check_equal(warnings.size(), 1);
+    check_contains(warnings[0], "can't be wholly removed");
+  }
 }
 
 }  // namespace cudafx::test

@@ -1,6 +1,8 @@
 #include <gst/analytics/analytics.h>
 
+#include <algorithm>
 #include <random>
+#include <span>
 
 #include "support/reference_regions.h"
 #include "support/rig.h"

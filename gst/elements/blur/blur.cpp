@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "elements/blur/settings.h"
@@ -16,6 +17,29 @@ BlurSettings defaults_for(Purpose purpose) {
   return {.sigma = 4, .area = Area::Regions, .hold = 5, .strength = 0.25};
 }
 
+// All that was set when a frame arrived. It goes by that however long it waits, so that a zone
+// stays on the frames that it was meant for.
+struct Terms {
+  BlurSettings settings;  // with an area that isn't Auto
+  std::shared_ptr<const Zones::Placed> zones;
+
+  bool uses_alpha() const {
+    return settings.mask == MaskSource::Alpha && settings.area != Area::Frame;
+  }
+  bool is_idle() const {
+    return settings.area != Area::Regions && settings.style == Style::Gaussian &&
+           settings.sigma == 0 && !uses_alpha();
+  }
+
+  // Rounded up, but 0.1 * 30 is 3.
+  Size margin_of(const Rect& box) const {
+    const auto beside = [this](int side) {
+      return static_cast<int>(lesser(settings.margin * side + (1 - 1e-6), 1.0 * kFarthest));
+    };
+    return {beside(box.width), beside(box.height)};
+  }
+};
+
 class Blur final : public FilterWith<BlurSettings> {
  public:
   explicit Blur(Purpose purpose) : FilterWith(defaults_for(purpose)), purpose_(purpose) {}
@@ -27,13 +51,24 @@ class Blur final : public FilterWith<BlurSettings> {
   void negotiate(Plan& plan, GstStructure* /*out*/) const override { adapt(plan); }
 
   bool is_passthrough(const Plan& /*plan*/) const override {
-    return area() != Area::Regions && settings().style == Style::Gaussian &&
-           settings().sigma == 0 && !uses_alpha();
+    return latest_->is_idle() &&
+           std::ranges::all_of(arrived_, [](const auto& frame) { return frame.second->is_idle(); });
   }
 
   void preview(const Arrival& input, const Look& /*look*/) override {
     const Size frame = input.plan.in.size();
     if (std::exchange(frame_, frame) != frame) timelines_.clear();
+    if (const Format& format = *input.plan.in.format; latest_->uses_alpha() && !format.has_alpha)
+      throw Error(Cause::Input, "mask=alpha needs a format with alpha, and ", format.name,
+                  " has none");
+    if (area() != Area::Frame) {
+      const auto& zones = zones_.place(frame, purpose_ == Purpose::Redacting);
+      if (zones != latest_->zones)
+        latest_ = std::make_shared<Terms>(Terms{latest_->settings, zones});
+    }
+    arrived_.erase(arrived_.begin(), arrived_.upper_bound(number_in_turn_));
+    arrived_[input.number] = latest_;
+
     std::vector<Segment> segments;
     if (settings().mask == MaskSource::Segmentation)
       segments = read_segments(input.buffer, input.boxes);
@@ -43,22 +78,21 @@ class Blur final : public FilterWith<BlurSettings> {
   }
 
   Treatment examine(const Arrival& input) override {
+    in_turn_ = arrived_.at(number_in_turn_ = input.number);
+    const auto& [s, zones] = *in_turn_;
     Timeline& timeline = timelines_[input.view];
-    timeline.advance_to(input.number, settings().hold);
+    timeline.advance_to(input.number, s.hold);
     regions_.clear();
-    if (area() == Area::Frame) return Treatment::Separate;
-    if (const Format& format = *input.plan.in.format; uses_alpha() && !format.has_alpha)
-      throw Error(Cause::Input, "mask=alpha needs a format with alpha, and ", format.name,
-                  " has none");
+    if (in_turn_->is_idle()) return Treatment::None;
+    if (s.area == Area::Frame) return Treatment::Separate;
 
-    zones_.place(frame_, purpose_ == Purpose::Redacting);
-    for (const Rect& zone : zones_.rects()) add_region(zone);
-    for (const auto& [bounds, pixels] : zones_.polygons()) add_region(bounds, &pixels);
+    for (const Rect& zone : zones->rects) add_region(zone);
+    for (const auto& [bounds, pixels] : zones->polygons) add_region(bounds, &pixels);
     const auto add = [this](const Detection& detection) { add_detection(detection); };
     timeline.for_each_held(add);
-    if (area() == Area::Background) return Treatment::Separate;
+    if (s.area == Area::Background) return Treatment::Separate;
     timeline.for_each_foreseen(add);
-    if (uses_alpha()) return Treatment::Separate;
+    if (in_turn_->uses_alpha()) return Treatment::Separate;
     return regions_.empty() ? Treatment::None : Treatment::InPlace;
   }
 
@@ -67,25 +101,32 @@ class Blur final : public FilterWith<BlurSettings> {
     double pixels = 0;
     for (const auto& [box, sigma, outline] : regions_)
       pixels += (box.width + 8 * sigma) * (box.height + 8 * sigma);
-    return area() == Area::Regions && settings().feather == 0 && !uses_alpha() &&
+    const BlurSettings& s = in_turn_->settings;
+    return s.area == Area::Regions && s.feather == 0 && !in_turn_->uses_alpha() &&
            6 * pixels < plan.in.info.width * plan.in.info.height;
   }
 
   void process(const Job& job) override {
-    const BlurSettings& s = settings();
+    const BlurSettings& s = in_turn_->settings;
     const RedactParams params{{s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted},
                               s.style,
                               s.shape,
                               s.fill_color,
                               s.feather,
-                              uses_alpha()};
-    const auto redact = area() == Area::Regions ? redact_regions : redact_background;
+                              in_turn_->uses_alpha()};
+    const auto redact = s.area == Area::Regions ? redact_regions : redact_background;
     redact(job.device, job.inputs.front(), job.output, regions_, params);
   }
 
   void interrupt(Break cause) override {
     // Held boxes outlast new caps of the same size, such as a new frame rate.
-    if (cause != Break::NewCaps) timelines_.clear();
+    if (cause == Break::NewCaps) return;
+    timelines_.clear();
+    arrived_.clear();
+    if (cause == Break::End) {
+      choice_.conclude();
+      if (frames_without_box_ > 0 && frames_without_box_ < kFramesBeforeWarning) warn_of_no_box();
+    }
     if (cause != Break::Stop) return;
     zones_.restart();
     choice_.restart();
@@ -103,16 +144,16 @@ class Blur final : public FilterWith<BlurSettings> {
     }
     zones_.set(settings.zones, settings.zone_size, settings.polygons);
     choice_.set(settings.labels, settings.min_confidence);
+    Terms terms{settings, nullptr};
+    if (settings.area == Area::Auto) {
+      const bool has_regions =
+          zones_.is_set() || choice_.is_set() || settings.mask != MaskSource::None;
+      terms.settings.area = has_regions ? Area::Regions : Area::Frame;
+    }
+    latest_ = std::make_shared<Terms>(std::move(terms));
   }
 
-  Area area() const {
-    if (settings().area != Area::Auto) return settings().area;
-    const bool has_regions =
-        zones_.is_set() || choice_.is_set() || settings().mask != MaskSource::None;
-    return has_regions ? Area::Regions : Area::Frame;
-  }
-
-  bool uses_alpha() const { return settings().mask == MaskSource::Alpha && area() != Area::Frame; }
+  Area area() const { return latest_->settings.area; }
 
   // Warns of the mistakes that would leave a subject showing without a word.
   void watch(std::span<const Box> boxes, std::span<const Segment> segments) {
@@ -140,13 +181,16 @@ class Blur final : public FilterWith<BlurSettings> {
     choice_.watch(boxes);
 
     if (!boxes.empty()) frames_without_box_ = kFramesBeforeWarning;
-    if (frames_without_box_ < kFramesBeforeWarning &&
-        ++frames_without_box_ == kFramesBeforeWarning && purpose_ == Purpose::Redacting &&
-        !zones_.is_set() && !uses_alpha()) {
-      warn(concat("the first ", kFramesBeforeWarning,
-                  " frames brought no box, and there is no zone, polygon or alpha mask either; "
-                  "GStreamer's CUDA converters drop boxes, so redact before them"));
-    }
+    if (frames_without_box_ == kFramesBeforeWarning) return;
+    if (++frames_without_box_ == kFramesBeforeWarning) warn_of_no_box();
+  }
+
+  void warn_of_no_box() {
+    const int frames = std::exchange(frames_without_box_, kFramesBeforeWarning);
+    if (purpose_ != Purpose::Redacting || zones_.is_set() || latest_->uses_alpha()) return;
+    warn(concat("the first ", frames == 1 ? "frame" : concat(frames, " frames"),
+                " brought no box, and there is no zone, polygon or alpha mask either; "
+                "GStreamer's CUDA converters drop boxes, so redact before them"));
   }
 
   std::vector<Detection> detections_of(std::span<const Box> boxes,
@@ -163,7 +207,7 @@ class Blur final : public FilterWith<BlurSettings> {
         continue;
       Detection& detection = detections.emplace_back(Detection{box.rect, box.label, box.track});
       if (segment.pixels.empty()) continue;
-      const Size margin = margin_of(box.rect);
+      const Size margin = latest_->margin_of(box.rect);
       const Size doubt = reveals ? Size{} : segment.doubt;
       detection.outline = std::make_shared<Coverage>(segment.pixels.grown(
           {greater(margin.width, doubt.width), greater(margin.height, doubt.height)}));
@@ -175,29 +219,25 @@ class Blur final : public FilterWith<BlurSettings> {
     return detections;
   }
 
-  // Rounded up, but 0.1 * 30 is 3.
-  Size margin_of(const Rect& box) const {
-    const auto beside = [this](int side) {
-      return static_cast<int>(lesser(settings().margin * side + (1 - 1e-6), 1.0 * kFarthest));
-    };
-    return {beside(box.width), beside(box.height)};
-  }
-
   void add_detection(const Detection& detection) {
-    const Rect box = detection.box.grown(margin_of(detection.box));
+    const Rect box = detection.box.grown(in_turn_->margin_of(detection.box));
     const Coverage* outline = detection.outline.get();
     add_region(outline != nullptr ? box.joined(outline->bounds()) : box, outline);
   }
 
   void add_region(const Rect& box, const Coverage* outline = nullptr) {
     if (!box.meets(Rect::of(frame_))) return;
-    const double for_its_size = settings().strength * lesser(box.width, box.height);
-    regions_.push_back({box, clamp(for_its_size, settings().sigma, kMaxSigma), outline});
+    const double for_its_size = in_turn_->settings.strength * lesser(box.width, box.height);
+    regions_.push_back({box, clamp(for_its_size, in_turn_->settings.sigma, kMaxSigma), outline});
   }
 
   Purpose purpose_;
   Zones zones_{*this};
   BoxChoice choice_{*this};
+  std::shared_ptr<const Terms> latest_ = std::make_shared<Terms>();
+  std::map<uint64_t, std::shared_ptr<const Terms>> arrived_;  // by number
+  std::shared_ptr<const Terms> in_turn_ = latest_;
+  uint64_t number_in_turn_ = 0;
   Size frame_;
   std::map<int, Timeline> timelines_;  // by view
   std::vector<Region> regions_;        // of the frame whose turn it is
@@ -208,7 +248,7 @@ class Blur final : public FilterWith<BlurSettings> {
 
 template <Purpose kPurpose>
 constexpr ElementDescription describe(const char* name, const char* type_name,
-                                      const char* long_name, const char* summary) {
+                                      const char* long_name, const char* summary) noexcept {
   return {
       .name = name,
       .type_name = type_name,
