@@ -44,6 +44,14 @@ void LeakWatch::init_gstreamer() {
   for (const char* name : {"typefindfunctions", "libav"}) {
     const gst::ObjectPtr<GstPlugin> loaded(gst_plugin_load_by_name(name));
   }
+  // This class never frees the tensors' caps inside its pad templates, and doesn't mark them so.
+  const Objects before = live_objects();
+  if (GstElement* decoder = gst_element_factory_make("yolosegv8tensordec", nullptr))
+    gst_object_unref(decoder);
+  for (const auto& [address, type] : live_objects()) {
+    if (type == "GstCaps" && !before.contains(address))
+      GST_MINI_OBJECT_FLAG_SET(address, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  }
 }
 
 LeakWatch::Objects LeakWatch::live_objects() {
