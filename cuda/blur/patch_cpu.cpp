@@ -182,19 +182,49 @@ void for_each_blur(const Cpu& cpu, const Batch& batch, const Work& work) {
   }
 }
 
+template <class Step>
+void run_step(Cpu& cpu, const Patch& patch, const Step& step) {
+  cpu.for_each(step.extent(patch), [&](int x, int y) { step(patch, x, y); });
+}
+
+void run_step(Cpu& cpu, const Patch& patch, const WriteTexels<PlainTexels>& step) {
+  cpu.for_each_row(patch.area.size(),
+                   [=](int y) { step.write_row(patch, y, 0, patch.area.width); });
+}
+
+// A texel is measured against every rectangle in the rows around it, which in a crowd are hundreds.
+// So each tile first picks those that can be the nearest to any of its texels.
+template <SampleKind kKind>
+void run_step(Cpu& cpu, const Patch& patch, const WriteTexels<FadedTexels<kKind>>& step) {
+  constexpr int kTileSide = 32;
+  const auto fade = [&](const Rect& tile) {
+    const Rect texels = tile.moved(patch.area.x, patch.area.y);
+    const Rect pixels = patch.mask.pixels_of(texels.x, texels.y)
+                            .joined(patch.mask.pixels_of(texels.right() - 1, texels.bottom() - 1));
+    const auto& [hidden, reach] = step.texel;
+    const double farthest =
+        std::sqrt(hidden.squared_distance(pixels, reach)) + std::hypot(pixels.width, pixels.height);
+    const int around = lesser(reach, static_cast<int>(farthest));
+    const Coverage near(hidden, pixels.grown({around, around}));
+    const WriteTexels<FadedTexels<kKind>> local{step.rects, {near.view(), reach}};
+    for (int y = tile.y; y < tile.bottom(); ++y) local.write_row(patch, y, tile.x, tile.right());
+  };
+  cpu.split_rows(patch.area.size(), [&](int begin, int end) {
+    const Rect band = Rect::between(0, begin, patch.area.width, end);
+    for (int y = begin; y < end; y += kTileSide) {
+      cpu.throw_if_cancelled();
+      for (int x = 0; x < band.width; x += kTileSide)
+        fade(band.intersection({x, y, kTileSide, kTileSide}));
+    }
+  });
+}
+
 }  // namespace
 
 void run_batch(Cpu& cpu, const Batch& batch) {
   if (batch.effect != Effect::Blur) {
     return run_plain_effect(batch, [&](const auto& step) {
-      for (const Patch& patch : batch.patches) {
-        const Size extent = step.extent(patch);
-        if constexpr (requires { step.texel; }) {
-          cpu.for_each_row(extent, [=](int y) { step.write_row(patch, y, 0, extent.width); });
-        } else {
-          cpu.for_each(extent, [&](int x, int y) { step(patch, x, y); });
-        }
-      }
+      for (const Patch& patch : batch.patches) run_step(cpu, patch, step);
     });
   }
   for_each_blur(cpu, batch, [&](const Patch& patch, const auto& blur) {

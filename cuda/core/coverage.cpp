@@ -21,14 +21,24 @@ void add_band(std::vector<Rect>& rects, std::span<const Rect> parts, int top, in
   rects.push_back(Rect::between(left, top, right, bottom));
 }
 
+bool continues(const Rect& upper, const Rect& lower) {
+  return upper.x == lower.x && upper.width == lower.width && upper.bottom() == lower.y;
+}
+
 // Returns whether the lower band goes on where the upper ends, which is then made to hold both.
 bool absorb(std::span<Rect> upper, std::span<const Rect> lower) {
-  const auto continues = [](const Rect& a, const Rect& b) {
-    return a.x == b.x && a.width == b.width && a.bottom() == b.y;
-  };
   if (!std::ranges::equal(upper, lower, continues)) return false;
   for (Rect& rect : upper) rect.height += lower.front().height;
   return true;
+}
+
+std::vector<Rect> parts_within(CoverageView whole, const Rect& limits) {
+  std::vector<Rect> parts;
+  for (int i = whole.first_from(limits.x, limits.y);
+       i < whole.count && whole.rects[i].y < limits.bottom(); ++i) {
+    if (whole.rects[i].meets(limits)) parts.push_back(whole.rects[i].intersection(limits));
+  }
+  return parts;
 }
 
 }  // namespace
@@ -37,7 +47,11 @@ bool absorb(std::span<Rect> upper, std::span<const Rect> lower) {
 Coverage::Coverage(std::vector<Rect> parts) {
   std::erase_if(parts, std::mem_fn(&Rect::empty));
   for (const Rect& part : parts) bounds_ = bounds_.joined(part);
-  if (parts.size() <= 1) {
+  // Most shapes come as one rectangle below another, which are bands already.
+  const auto is_no_new_band = [](const Rect& a, const Rect& b) {
+    return b.y < a.bottom() || continues(a, b);
+  };
+  if (std::ranges::adjacent_find(parts, is_no_new_band) == parts.end()) {
     rects_ = std::move(parts);
     return;
   }
@@ -74,19 +88,17 @@ Coverage::Coverage(std::vector<Rect> parts) {
   }
 }
 
+Coverage::Coverage(CoverageView whole, const Rect& limits)
+    : Coverage(parts_within(whole, limits)) {}
+
 bool Coverage::contains(const Rect& rect) const {
-  const CoverageView view{rects_.data(), static_cast<int>(rects_.size())};
   for (int y = rect.y; y < rect.bottom();) {
-    const int i = view.first_from(rect.x, y);
-    if (i == view.count || !rects_[i].contains(rect.x, y) || rects_[i].right() < rect.right())
+    const int i = view().first_from(rect.x, y);
+    if (i == view().count || !rects_[i].contains(rect.x, y) || rects_[i].right() < rect.right())
       return false;
     y = rects_[i].bottom();
   }
   return true;
-}
-
-Coverage Coverage::within(const Rect& limits) const {
-  return mapped([&](const Rect& rect) { return rect.intersection(limits); });
 }
 
 // Across first, which leaves fewer rectangles to overlap on the way down.

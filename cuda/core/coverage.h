@@ -61,7 +61,10 @@ class Coverage {
   Coverage() = default;
   // All the pixels of any of them.
   explicit Coverage(std::vector<Rect> parts);
+  // What lies within those limits. It reads only the bands that meet them.
+  Coverage(CoverageView whole, const Rect& limits);
 
+  CoverageView view() const { return {rects_.data(), static_cast<int>(rects_.size())}; }
   std::span<const Rect> rects() const { return rects_; }
   bool empty() const { return rects_.empty(); }
   const Rect& bounds() const { return bounds_; }
@@ -75,7 +78,7 @@ class Coverage {
     return Coverage(std::move(parts));
   }
 
-  Coverage within(const Rect& limits) const;
+  Coverage within(const Rect& limits) const { return {view(), limits}; }
   // By so many columns to the left and right, and rows above and below.
   Coverage grown(Size by) const;
   // With `from` moved and scaled to `to`. It rounds outward.
