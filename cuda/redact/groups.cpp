@@ -1,7 +1,7 @@
 #include "redact/groups.h"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
 #include "redact/shapes.h"
 
@@ -87,10 +87,6 @@ class Clustering {
   bool only_overlaps_;
 };
 
-bool make_a_rectangle(const Rect& a, const Rect& b) {
-  return a.meets(b) && ((a.y == b.y && a.height == b.height) || (a.x == b.x && a.width == b.width));
-}
-
 Coverage pixels_of(const Device& device, const BlockGrid& grid, const Cluster& cluster,
                    Shape shape) {
   // Curves take a rectangle a row, so they are summed up as they come.
@@ -99,18 +95,19 @@ Coverage pixels_of(const Device& device, const BlockGrid& grid, const Cluster& c
   std::vector<Rect> parts;
   const auto sum_up = [&] {
     device.throw_if_cancelled();
-    for (Rect& part : parts) part = part.empty() ? part : grid.cover(part);
     std::ranges::copy(sum.rects(), std::back_inserter(parts));
-    sum = Coverage(std::exchange(parts, {}));
+    sum = Coverage(with_piles_flattened(parts));
+    parts.clear();
   };
   for (const Member* member = cluster.first; member != nullptr; member = member->next) {
     if (!sum.empty() && sum.contains(member->bounds)) continue;
+    const auto add = [&](const Rect& part) {
+      if (part.meets(grid.frame)) parts.push_back(grid.cover(part));
+    };
     if (const Coverage* outline = member->region->outline) {
-      for (const Rect& rect : outline->rects()) parts.push_back(rect.intersection(grid.frame));
+      std::ranges::for_each(outline->rects(), add);
     } else if (shape == Shape::Ellipse) {
-      add_ellipse(parts, member->region->box, grid.frame);
-    } else if (!parts.empty() && make_a_rectangle(parts.back(), member->bounds)) {
-      parts.back() = parts.back().joined(member->bounds);
+      std::ranges::for_each(ellipse_rows(member->region->box, grid.frame), add);
     } else {
       parts.push_back(member->bounds);
     }

@@ -1,6 +1,7 @@
 #include "redact/shapes.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace cudafx {
 namespace {
@@ -13,9 +14,46 @@ struct Crossing {
   int turn;
 };
 
+struct Run {
+  int left;
+  int right;
+
+  bool operator==(const Run&) const = default;
+};
+
+constexpr auto kJoined = [](const Run& a, const Run& b) {
+  return Run{lesser(a.left, b.left), greater(a.right, b.right)};
+};
+
+// Parts that all hold `core` make one run in each row, which only widens on the way to the core.
+// So their sum takes one look at each part and each row.
+void add_pile(std::vector<Rect>& sum, std::span<const Rect> pile, const Rect& core) {
+  int top = core.y;
+  int bottom = core.bottom();
+  for (const Rect& part : pile) {
+    top = lesser(top, part.y);
+    bottom = greater(bottom, part.bottom());
+  }
+  std::vector<Run> rows(bottom - top, {core.x, core.right()});
+  for (const Rect& part : pile) {
+    for (const int y : {part.y, part.bottom() - 1})
+      rows[y - top] = kJoined(rows[y - top], {part.x, part.right()});
+  }
+  const auto middle = rows.begin() + (core.y - top);
+  std::partial_sum(rows.begin(), middle + 1, rows.begin(), kJoined);
+  std::partial_sum(rows.rbegin(), std::reverse_iterator(middle), rows.rbegin(), kJoined);
+  for (int y = top; y < bottom;) {
+    const int first = y;
+    const Run run = rows[y - top];
+    while (y < bottom && rows[y - top] == run) ++y;
+    sum.push_back(Rect::between(run.left, first, run.right, y));
+  }
+}
+
 }  // namespace
 
-void add_ellipse(std::vector<Rect>& parts, const Rect& box, const Rect& limits) {
+std::vector<Rect> ellipse_rows(const Rect& box, const Rect& limits) {
+  std::vector<Rect> rows;
   const Rect inside = box.intersection(limits);
   const double height = box.height;
   for (int y = inside.y; y < inside.bottom(); ++y) {
@@ -24,9 +62,27 @@ void add_ellipse(std::vector<Rect>& parts, const Rect& box, const Rect& limits) 
     const int reach =
         static_cast<int>(box.width * std::sqrt((height - down) * (height + down)) / height);
     const int inset = (box.width - reach) / 2;
-    parts.push_back(
+    rows.push_back(
         Rect::between(box.x + inset, y, box.right() - inset, y + 1).intersection(inside));
   }
+  return rows;
+}
+
+std::vector<Rect> with_piles_flattened(std::span<const Rect> parts) {
+  constexpr size_t kLeastPile = 8;
+  std::vector<Rect> flat;
+  flat.reserve(2 * parts.size());
+  for (size_t count = 0; !parts.empty(); parts = parts.subspan(count)) {
+    Rect core = parts[0];
+    for (count = 1; count < parts.size() && core.meets(parts[count]); ++count)
+      core = core.intersection(parts[count]);
+    if (count >= kLeastPile) {
+      add_pile(flat, parts.first(count), core);
+    } else {
+      std::ranges::copy(parts.first(count), std::back_inserter(flat));
+    }
+  }
+  return flat;
 }
 
 Rect bounds_of(std::span<const Point> corners) {

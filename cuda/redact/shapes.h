@@ -6,8 +6,12 @@
 
 namespace cudafx {
 
-// Appends, row by row, the pixels within `limits` whose centres are in the ellipse that fits `box`.
-void add_ellipse(std::vector<Rect>& parts, const Rect& box, const Rect& limits);
+// The pixels within `limits` whose centres are in the ellipse that fits `box`.
+std::vector<Rect> ellipse_rows(const Rect& box, const Rect& limits);
+
+// The same pixels with less overlap, where many parts in turn share one, as a box does that is held
+// while it moves. The parts lie within a frame.
+std::vector<Rect> with_piles_flattened(std::span<const Rect> parts);
 
 Rect bounds_of(std::span<const Point> corners);
 

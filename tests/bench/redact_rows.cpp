@@ -48,8 +48,8 @@ void add_rows(std::vector<Row>& rows, const char* section, const Trial& backend)
     trial.decorate = with_boxes(count, box_at);
     if (count > 1000) trial.frames_per_run = 8;
     const Rect first = box_at(0, 0);
-    rows.push_back(
-        {concat(section, name), trial, first_box_check(first, 0.08 * first.width), {}, false});
+    const double sigma = greater(0.08 * first.width, 2.0);
+    rows.push_back({concat(section, name), trial, first_box_check(first, sigma), {}, false});
   };
   for (const int hold : {0, 10}) {
     add(concat("32 moving boxes, shared, hold=", hold), concat("hold=", hold), {3840, 2160}, 32,
@@ -57,15 +57,22 @@ void add_rows(std::vector<Row>& rows, const char* section, const Trial& backend)
           return Rect{i % 8 * 470 + 20 + swing(frame), i / 8 * 500 + 100 + swing(frame), 200, 200};
         });
   }
-  for (const int hold : {0, 100}) {
-    add(concat("1080p, 4 boxes of 150, hold=", hold), concat("hold=", hold), k1080p, 4,
-        [](int frame, int i) {
-          return Rect{i * 450 + 20 + swing(frame), 100 + 200 * i, 150, 150};
+  for (const auto& [hold, slope] : {std::pair{0, 0}, {100, 0}, {100, 1}}) {
+    add(concat("1080p, 4 boxes of 150, hold=", hold, slope > 0 ? ", diagonal" : ""),
+        concat("hold=", hold), k1080p, 4, [down = slope](int frame, int i) {
+          return Rect{i * 450 + 20 + swing(frame), 100 + 200 * i + down * swing(frame), 150, 150};
         });
   }
   for (const int count : {1, 10000}) {
     add(concat("1080p, ", count, " overlapping"), "", k1080p, count,
         [](int, int i) { return Rect{100 + i * 37 % 1200, 100 + i * 11 % 500, 400, 400}; });
+  }
+  for (const int count : {15, 1500}) {
+    // As much area in few boxes as in many.
+    const int side = count == 15 ? 200 : 20;
+    add(concat("1080p, ", count, " feathered"), "feather=8", k1080p, count, [=](int, int i) {
+      return Rect{i * 733 % (1920 - side), i * 271 % (1080 - side), side, side};
+    });
   }
 
   Trial matte = backend;

@@ -288,6 +288,31 @@ CASE(a_feather_fades_with_distance_on_the_side_that_shows) {
   }
 }
 
+CASE(a_wide_feather_follows_the_nearest_box_of_a_crowd) {
+  constexpr int kFeather = 90;
+  const Picture in = Picture::noise("NV12", {420, 230}, 4);
+  const Picture everywhere = process("cudablur style=fill area=frame", in);
+  Dice dice(5);
+  for (const size_t count : {3, 12, 150}) {
+    std::vector<Rect> boxes(count);
+    std::string zones;
+    for (Rect& box : boxes) {
+      box = {2 * dice.below(205), 2 * dice.below(110), 2 + 2 * dice.below(5), 4};
+      zones += concat(box.x, ',', box.y, ',', box.width, ',', box.height, ';');
+    }
+    check_element(concat(kFill, " feather=", kFeather, " zones=\"", zones, '"'), in,
+                  mixture(in, everywhere, [&](int c, int x, int y) {
+                    double least = kFeather + 1;
+                    for (const Rect& box : boxes) {
+                      const Rect shared = box.intersection(pixels_under(in, c, x, y));
+                      least = lesser(least, std::hypot(greater(1 - shared.width, 0),
+                                                       greater(1 - shared.height, 0)));
+                    }
+                    return 1 - least / (kFeather + 1);
+                  }));
+  }
+}
+
 CASE(alpha_is_how_much_of_a_pixel_is_region) {
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {50, 34}, 3);
@@ -361,6 +386,27 @@ CASE(beyond_64_regions_a_sigma_rises_by_half_at_most) {
               "at ", x, ',', y, " sigma is ", sigma, " for ", wanted, ", of ", count);
       }
     }
+  }
+}
+
+CASE(a_held_box_leaves_exactly_its_trail) {
+  constexpr int kHold = 40;
+  const Picture in = grey({160, 120});
+  Dice dice(6);
+  Rig rig(concat("cudaredact style=fill margin=0 hold=", kHold));
+  std::vector<Rect> held;
+  for (int frame = 0; frame < 150; ++frame) {
+    // It goes round, and out of the frame, and shakes.
+    const Rect box{60 + static_cast<int>(70 * std::cos(frame / 20.0)) + dice.below(4),
+                   45 + static_cast<int>(55 * std::sin(frame / 20.0)) + dice.below(4),
+                   30 + dice.below(12), 24 + dice.below(12)};
+    held.push_back(box);
+    if (held.size() > kHold + 1) held.erase(held.begin());
+    BufferPtr buffer = rig.buffer_for(in);
+    add_box(buffer, box);
+    in_context(concat("frame ", frame), [&] {
+      check_black_in(rig.read(rig.process(std::move(buffer))), pixels_of(in.size(), held));
+    });
   }
 }
 
