@@ -9,7 +9,7 @@ namespace cudafx::apply {
 struct Encoding::Container {
   const char* type;
   const char* muxer;
-  std::array<const char*, 3> sounds;  // to encode in, the best first
+  std::array<const char*, 2> sounds;  // to encode in, the best first
 };
 
 namespace {
@@ -22,16 +22,27 @@ constexpr const char* kH265 = "video/x-h265";
 constexpr const char* kJpeg = "image/jpeg";
 constexpr const char* kPng = "image/png";
 
-constexpr Encoding::Container kMp4{"video/quicktime,variant=iso", "mp4mux", {kAac, kMp3, kOpus}};
-constexpr Encoding::Container kMov{"video/quicktime,variant=apple", "qtmux", {kAac, kMp3, kOpus}};
-constexpr Encoding::Container kMkv{"video/x-matroska", "matroskamux", {kOpus, kAac, kMp3}};
+constexpr Encoding::Container kMp4{"video/quicktime,variant=iso", "mp4mux", {kAac, kMp3}};
+constexpr Encoding::Container kMov{"video/quicktime,variant=apple", "qtmux", {kAac, kMp3}};
+constexpr Encoding::Container kMkv{"video/x-matroska", "matroskamux", {kOpus, kAac}};
 
 bool has_encoder(const char* type) {
-  using List = std::unique_ptr<GList, gst::Releaser<gst_plugin_feature_list_free>>;
-  const List all(
+  const FeatureList all(
       gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_ENCODER, GST_RANK_MARGINAL));
-  return List(gst_element_factory_list_filter(all.get(), caps_of(type).get(), GST_PAD_SRC,
-                                              FALSE)) != nullptr;
+  return FeatureList(gst_element_factory_list_filter(all.get(), caps_of(type).get(), GST_PAD_SRC,
+                                                     FALSE)) != nullptr;
+}
+
+// An encoder's delay is so many samples, which at a camera's 8 kHz is a fifth of a second. One that
+// can't keep all channels would choose mono.
+CapsPtr samples_to_encode(const Sound& sound) {
+  if (sound.channels > 2 && !sound.has_positions) {
+    throw Error(Cause::Input, "the sound's ", sound.channels,
+                " channels don't say where they belong, and so can't be encoded; .mkv keeps them "
+                "as they are");
+  }
+  return caps_of(
+      concat("audio/x-raw,rate={48000,44100},channels=[", clamp(sound.channels, 1, 2), ",8]"));
 }
 
 // Every encoder has its own words for the same thing.
@@ -99,7 +110,11 @@ std::string Encoding::pictures() const {
 
 std::string Encoding::type_for(const Sound& sound) const {
   const ObjectPtr<GstElementFactory> muxer(gst_element_factory_find(container_->muxer));
-  if (muxer && gst_element_factory_can_sink_any_caps(muxer.get(), caps_of(sound.type).get()))
+  // Those muxers swap the bytes of Opus's header, and other players then skip its first 0.3 s.
+  const bool is_garbled =
+      !GST_CHECK_VERSION(1, 24, 0) && sound.type == kOpus && container_ != &kMkv;
+  if (muxer && !is_garbled &&
+      gst_element_factory_can_sink_any_caps(muxer.get(), caps_of(sound.type).get()))
     return sound.type;
   const auto* type = std::ranges::find_if(container_->sounds, has_encoder);
   if (type == container_->sounds.end())
@@ -120,8 +135,10 @@ void Encoding::set_up(GstElement* encodebin, std::span<const Sound> sounds) cons
     profile.reset(GST_ENCODING_PROFILE(all));
     gst_encoding_profile_set_preset_name(profile.get(), container_->muxer);
     for (size_t i = 0; i < sounds.size(); ++i) {
+      const std::string type = type_for(sounds[i]);
+      const CapsPtr limits = type != sounds[i].type ? samples_to_encode(sounds[i]) : nullptr;
       GstEncodingProfile* sound = GST_ENCODING_PROFILE(
-          gst_encoding_audio_profile_new(caps_of(type_for(sounds[i])).get(), nullptr, nullptr, 0));
+          gst_encoding_audio_profile_new(caps_of(type).get(), nullptr, limits.get(), 0));
       gst_encoding_profile_set_name(sound, concat(i).c_str());
       gst_encoding_container_profile_add_profile(all, sound);
     }

@@ -13,6 +13,8 @@ using gst::ObjectPtr;
 template <class T>
 using GObjectPtr = std::unique_ptr<T, gst::Releaser<g_object_unref>>;
 
+using FeatureList = std::unique_ptr<GList, gst::Releaser<gst_plugin_feature_list_free>>;
+
 // Takes over the error.
 inline std::string take_message(GError* error) {
   const std::unique_ptr<GError, gst::Releaser<g_error_free>> owned(error);

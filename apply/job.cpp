@@ -197,6 +197,12 @@ void Job::add_output(size_t index, const std::optional<Media>& sound) {
                     : writes_video()       ? pass_one_frame
                                            : end_after_one_frame,
                     &has_result_.emplace_back(), nullptr);
+  if (const ObjectPtr<GstElement> muxer{gst_bin_get_by_name(GST_BIN(encoder), "muxer")}) {
+    for (const GstElement* each : {result, muxer.get()}) {
+      gst_pad_add_probe(first_pad(each->sinkpads), GST_PAD_PROBE_TYPE_BUFFER, fill_in_times,
+                        g_new0(GstClockTime, 1), g_free);
+    }
+  }
 
   std::map<std::string, ObjectPtr<GstPad>> pads;
   for (size_t i = 0; i < sounds.size(); ++i) {
@@ -207,7 +213,9 @@ void Job::add_output(size_t index, const std::optional<Media>& sound) {
     pads[sounds[i].stream_id].reset(pad);
   }
   std::string types = "audio/x-raw";
-  for (const Sound& each : sounds) types += ';' + encoding.type_for(each);
+  for (const Sound& each : sounds) {
+    if (encoding.type_for(each) == each.type) types += ';' + each.type;
+  }
   if (sound && !pads.empty()) add_decoder(pipeline_.get(), *sound, types, std::move(pads));
 }
 
@@ -336,11 +344,7 @@ int run_main(const std::function<int()>& body) noexcept {
     gst_init(nullptr, nullptr);
     std::ignore =
         std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files is an error like any other
-    // pngdec garbles 16-bit pictures, and only jpegparse reads which way up a photograph is.
-    for (const char* name : {"gdkpixbufdec", "jpegparse"}) {
-      if (const ObjectPtr<GstElementFactory> better{gst_element_factory_find(name)})
-        gst_plugin_feature_set_rank(GST_PLUGIN_FEATURE(better.get()), GST_RANK_PRIMARY + 1);
-    }
+    correct_ranks();
     if (!ObjectPtr<GstElementFactory>(gst_element_factory_find("cudareformat")))
       throw Error(Cause::Input,
                   "GStreamer hasn't found libgstcudafx.so; name its folder in GST_PLUGIN_PATH");

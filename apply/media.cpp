@@ -1,5 +1,7 @@
 #include "media.h"
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 
 namespace cudafx::apply {
@@ -12,14 +14,20 @@ std::string id_of(gpointer stream) {
   return id != nullptr ? id : "";
 }
 
-Sound sound_of(GstDiscovererStreamInfo* stream) {
-  const CapsPtr caps(gst_discoverer_stream_info_get_caps(stream));
+Sound sound_of(GstDiscovererAudioInfo* stream) {
+  const CapsPtr caps(gst_discoverer_stream_info_get_caps(GST_DISCOVERER_STREAM_INFO(stream)));
   const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
-  Sound sound{id_of(stream), gst_structure_get_name(fields)};
+  Sound sound{id_of(stream), gst_structure_get_name(fields),
+              static_cast<int>(gst_discoverer_audio_info_get_channels(stream)),
+              gst_discoverer_audio_info_get_channel_mask(stream) != 0};
   for (const char* name : {"mpegversion", "layer"}) {
     if (int number = 0; gst_structure_get_int(fields, name, &number))
       sound.type += concat(',', name, '=', number);
   }
+  // Muxers name these codecs too, but take only other layouts of them.
+  if (sound.type == "audio/x-adpcm" ||
+      g_strcmp0(gst_structure_get_string(fields, "stream-format"), "loas") == 0)
+    sound.type = "audio/x-raw";
   return sound;
 }
 
@@ -63,7 +71,7 @@ Media Media::of(const std::string& path) {
   }
   if (videos) read_video(GST_DISCOVERER_VIDEO_INFO(videos->data), media);
   for (const GList* item = sounds.get(); item != nullptr; item = item->next)
-    media.sounds.push_back(sound_of(GST_DISCOVERER_STREAM_INFO(item->data)));
+    media.sounds.push_back(sound_of(GST_DISCOVERER_AUDIO_INFO(item->data)));
   const GstClockTime duration = gst_discoverer_info_get_duration(info.get());
   media.duration = GST_CLOCK_TIME_IS_VALID(duration) ? duration : 0;
   return media;
@@ -73,6 +81,22 @@ Media Media::of_video(const std::string& path) {
   Media media = of(path);
   if (!media.video_id) throw Error(Cause::Input, path, " has only sound, and no video or picture");
   return media;
+}
+
+void correct_ranks() {
+  // pngdec garbles 16-bit pictures, only jpegparse reads which way up a photograph is, and
+  // voaacenc has no surround sound.
+  constexpr std::array<std::string_view, 3> kBetter{"gdkpixbufdec", "jpegparse", "avenc_aac"};
+  const FeatureList all(
+      gst_registry_get_feature_list(gst_registry_get(), GST_TYPE_ELEMENT_FACTORY));
+  for (const GList* item = all.get(); item != nullptr; item = item->next) {
+    GstPluginFeature* feature = GST_PLUGIN_FEATURE(item->data);
+    const std::string_view name = GST_OBJECT_NAME(feature);
+    if (std::ranges::count(kBetter, name) > 0)
+      gst_plugin_feature_set_rank(feature, GST_RANK_PRIMARY + 1);
+    // These hang at the end of a file.
+    if (name.starts_with("avdemux_")) gst_plugin_feature_set_rank(feature, GST_RANK_NONE);
+  }
 }
 
 }  // namespace cudafx::apply

@@ -14,6 +14,8 @@ namespace cudafx::apply {
 struct Sound {
   std::string stream_id;
   std::string type;  // as caps that name no more than the codec
+  int channels = 0;
+  bool has_positions = false;
 };
 
 struct Media {
@@ -31,5 +33,8 @@ struct Media {
   static Media of(const std::string& path);
   static Media of_video(const std::string& path);
 };
+
+// Changes which elements GStreamer picks for a file, where its own choice goes wrong.
+void correct_ranks();
 
 }  // namespace cudafx::apply

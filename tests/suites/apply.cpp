@@ -171,6 +171,55 @@ CASE_NEEDING(Cpu, sound_is_kept_in_sync_and_copied_where_it_can_be) {
   }
 }
 
+CASE_NEEDING(Encoders, sound_of_any_kind_stays_whole_or_is_refused) {
+  const Workshop shop;
+  const auto record = [&](const char* name, const char* muxer, const char* sound) {
+    shop.run(concat("gst-launch-1.0 ", muxer, " name=mux ! filesink location=", name,
+                    " videotestsrc num-buffers=9 ! ", kJpeg,
+                    " ! queue ! mux. audiotestsrc num-buffers=9 ! audio/x-raw,", sound,
+                    " ! queue ! mux."));
+  };
+  const auto number_in = [&](const char* out, const char* field) {
+    shop.run(concat("cudafx-apply in.mkv ", out));
+    return std::stoi(field_of(stream_of(shop, out, "audio/x-raw").caps.get(), field));
+  };
+  record("in.mkv", "matroskamux", "rate=8000 ! alawenc");
+  check(number_in("out.mp4", "rate") >= 44100, "the encoder's delay lasts long at that rate");
+  record("in.mkv", "matroskamux", "channels=6,channel-mask=\\(bitmask\\)0x3f ! vorbisenc");
+  check(number_in("out.mp4", "channels") >= 2, "surround sound became mono");
+  record("in.mkv", "matroskamux", "channels=1 ! adpcmenc");
+  check_equal(number_in("out.mov", "channels"), 1);
+  // Opus starts by skipping 312 samples, which MP4 stores with the high byte first.
+  record("in.mkv", "matroskamux", "channels=2 ! opusenc");
+  check_equal(number_in("out.mp4", "channels"), 2);
+  shop.run(R"(LC_ALL=C grep -qaP 'dOps..\x38\x01' out.mp4)", false);
+
+  record("in.mov", "qtmux", "channels=4,channel-mask=\\(bitmask\\)0");
+  check_contains(shop.run("cudafx-apply in.mov out.mp4", false), "4 channels don't say where");
+  shop.run("cudafx-apply in.mov out.mkv");
+}
+
+CASE_NEEDING(Encoders, a_gif_is_kept_from_the_reader_that_hangs) {
+  check_contains(
+      Workshop().run(
+          R"(printf 'GIF89a\2\0\2\0\200\0\0\0\0\0\377\377\377,\0\0\0\0\2\0\2\0\0\2\2\204Q\0;' >in.gif; )"
+          "cudafx-apply in.gif out.mkv",
+          false),
+      "in.gif holds no video or picture that GStreamer can read");
+}
+
+CASE_NEEDING(Cpu, frames_without_times_are_all_written) {
+  const Workshop shop;
+  shop.run(concat("gst-launch-1.0 videotestsrc num-buffers=5 ! ", kJpeg,
+                  " ! filesink location=in.mjpg"));
+  for (const char* out : {"out.mp4", "out.mkv"}) {
+    shop.run(concat("cudafx-apply in.mjpg ", out));
+    check_equal(shop.summary(out), "5 of 320x240");
+    shop.run(concat("cudafx-apply scene.png ", out));
+    check_equal(shop.frames(out).size(), 1);
+  }
+}
+
 CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
   const Workshop shop;
   // PQ grey at 203 cd/m2.
