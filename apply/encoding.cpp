@@ -94,6 +94,10 @@ Encoding::Encoding(const std::string& name, const std::string& fallback, const Q
     throw Error(Cause::Input, "GStreamer has no encoder for ", video_type_, " here");
 }
 
+bool Encoding::is_mp4_or_mov() const {
+  return container_ == &kMp4 || container_ == &kMov;
+}
+
 std::string Encoding::pictures() const {
   const std::string square = is_picture() ? ",pixel-aspect-ratio=1/1" : "";
   if (video_type_ == kPng) return "video/x-raw,format={RGB,RGBA,GRAY8},colorimetry=sRGB" + square;
@@ -111,8 +115,7 @@ std::string Encoding::pictures() const {
 std::string Encoding::type_for(const Sound& sound) const {
   const ObjectPtr<GstElementFactory> muxer(gst_element_factory_find(container_->muxer));
   // Those muxers swap the bytes of Opus's header, and other players then skip its first 0.3 s.
-  const bool is_garbled =
-      !GST_CHECK_VERSION(1, 24, 0) && sound.type == kOpus && container_ != &kMkv;
+  const bool is_garbled = !GST_CHECK_VERSION(1, 24, 0) && sound.type == kOpus && is_mp4_or_mov();
   if (muxer && !is_garbled &&
       gst_element_factory_can_sink_any_caps(muxer.get(), caps_of(sound.type).get()))
     return sound.type;

@@ -18,6 +18,7 @@ class Encoding {
   Encoding(const std::string& name, const std::string& fallback, const Quality& quality);
 
   bool is_picture() const { return container_ == nullptr; }
+  bool is_mp4_or_mov() const;
   // Why it isn't what one would expect, or nothing.
   const char* caveat() const { return caveat_; }
 

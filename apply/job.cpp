@@ -9,6 +9,7 @@
 #include <set>
 
 #include "decoding.h"
+#include "frame_times.h"
 #include "probes.h"
 
 namespace cudafx::apply {
@@ -197,12 +198,7 @@ void Job::add_output(size_t index, const std::optional<Media>& sound) {
                     : writes_video()       ? pass_one_frame
                                            : end_after_one_frame,
                     &has_result_.emplace_back(), nullptr);
-  if (const ObjectPtr<GstElement> muxer{gst_bin_get_by_name(GST_BIN(encoder), "muxer")}) {
-    for (const GstElement* each : {result, muxer.get()}) {
-      gst_pad_add_probe(first_pad(each->sinkpads), GST_PAD_PROBE_TYPE_BUFFER, fill_in_times,
-                        g_new0(GstClockTime, 1), g_free);
-    }
-  }
+  keep_every_frame(encoder, encoding);
 
   std::map<std::string, ObjectPtr<GstPad>> pads;
   for (size_t i = 0; i < sounds.size(); ++i) {

@@ -27,19 +27,6 @@ inline GstPadProbeReturn end_after_one_frame(GstPad* pad, GstPadProbeInfo* info,
   return GST_PAD_PROBE_HANDLED;
 }
 
-// Pictures and bare Motion JPEG come without times, and where the rate varies h264parse makes every
-// frame last a nanosecond. A muxer would leave out all frames, or the last.
-inline GstPadProbeReturn fill_in_times(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer last_end) {
-  GstClockTime& end = *static_cast<GstClockTime*>(last_end);
-  GstBuffer* buffer = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
-  info->data = buffer;
-  if (!GST_BUFFER_PTS_IS_VALID(buffer)) buffer->pts = end;
-  if (!GST_BUFFER_DURATION_IS_VALID(buffer) || buffer->duration < GST_USECOND)
-    buffer->duration = GST_SECOND / 25;
-  end = buffer->pts + buffer->duration;
-  return GST_PAD_PROBE_OK;
-}
-
 // Asked for a colour, videoconvert would recode untagged video rather than pass it on.
 inline GstPadProbeReturn wish_for_no_colour(GstPad* /*pad*/, GstPadProbeInfo* info,
                                             gpointer /*unused*/) {

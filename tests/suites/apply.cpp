@@ -220,6 +220,17 @@ CASE_NEEDING(Cpu, frames_without_times_are_all_written) {
   }
 }
 
+CASE_NEEDING(Encoders, a_last_frame_after_a_pause_is_kept) {
+  const Workshop shop;
+  shop.run(concat("gst-launch-1.0 concat name=both adjust-base=false ! ", kJpeg,
+                  " ! matroskamux ! filesink location=in.mkv videotestsrc num-buffers=8 ! both. "
+                  "videotestsrc num-buffers=1 timestamp-offset=2000000000 ! both."));
+  for (const char* out : {"out.mp4", "out.mov", "out.mkv"}) {
+    shop.run(concat("cudafx-apply in.mkv ", out));
+    check_equal(shop.summary(out), "9 of 320x240");
+  }
+}
+
 CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
   const Workshop shop;
   // PQ grey at 203 cd/m2.
