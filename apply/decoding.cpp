@@ -23,6 +23,32 @@ GstPadProbeReturn keep_only_language(GstPad* /*pad*/, GstPadProbeInfo* info, gpo
   return GST_PAD_PROBE_OK;
 }
 
+// qtdemux 1.22 reads every range as limited, and a decoder believes that before its own stream.
+GstPadProbeReturn doubt_limited_range(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+  if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
+  GstCaps* given = nullptr;
+  gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(info), &given);
+  const char* text = gst_structure_get_string(gst_caps_get_structure(given, 0), "colorimetry");
+  GstVideoColorimetry colour{};
+  if (text == nullptr || !gst_video_colorimetry_from_string(&colour, text) ||
+      colour.range != GST_VIDEO_COLOR_RANGE_16_235)
+    return GST_PAD_PROBE_OK;
+  const gst::EventPtr event(GST_PAD_PROBE_INFO_EVENT(info));
+  const CapsPtr caps(gst_caps_copy(given));
+  const std::string doubted =
+      concat("0:", colour.matrix, ':', colour.transfer, ':', colour.primaries);
+  gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING, doubted.c_str(), nullptr);
+  info->data = gst_event_new_caps(caps.get());
+  return GST_PAD_PROBE_OK;
+}
+
+void watch_decoder(GstBin* /*top*/, GstBin* /*parent*/, GstElement* element, gpointer /*unused*/) {
+  if (GST_IS_VIDEO_DECODER(element)) {
+    gst_pad_add_probe(GST_VIDEO_DECODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                      doubt_limited_range, nullptr, nullptr);
+  }
+}
+
 void link_stream(GstElement* /*decoder*/, GstPad* pad, Waiting* waiting) {
   const std::scoped_lock lock(waiting->mutex);
   const auto wanted = waiting->pads.find(gst::take_string(gst_pad_get_stream_id(pad)));
@@ -51,6 +77,7 @@ void add_decoder(GstElement* pipeline, const Media& media, const std::string& ty
   auto* waiting = new Waiting{{}, std::move(pads)};
   g_object_set_data_full(G_OBJECT(decoder), "waiting", waiting,
                          [](gpointer data) { delete static_cast<Waiting*>(data); });
+  g_signal_connect(decoder, "deep-element-added", G_CALLBACK(watch_decoder), nullptr);
   g_signal_connect(decoder, "pad-added", G_CALLBACK(link_stream), waiting);
   g_signal_connect(decoder, "no-more-pads", G_CALLBACK(report_missing_stream), waiting);
   gst_bin_add(GST_BIN(pipeline), decoder);

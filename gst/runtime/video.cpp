@@ -4,6 +4,22 @@
 #include "runtime/handles.h"
 
 namespace cudafx::gst {
+namespace {
+
+// Of YUV that names no matrix, GStreamer forgets all else too. Cameras often say only "full range".
+void keep_what_is_said(const char* text, GstVideoColorimetry& defaults) {
+  GstVideoColorimetry said{};
+  if (text == nullptr || !gst_video_colorimetry_from_string(&said, text) ||
+      said.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN)
+    return;
+  if (said.range != GST_VIDEO_COLOR_RANGE_UNKNOWN) defaults.range = said.range;
+  if (said.transfer != GST_VIDEO_TRANSFER_UNKNOWN) defaults.transfer = said.transfer;
+  if (said.primaries != GST_VIDEO_COLOR_PRIMARIES_UNKNOWN) defaults.primaries = said.primaries;
+  if (said.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020)
+    defaults.matrix = GST_VIDEO_COLOR_MATRIX_BT2020;
+}
+
+}  // namespace
 
 Video Video::from(const GstCaps* caps) {
   Video video;
@@ -20,8 +36,11 @@ Video Video::from(const GstCaps* caps) {
   video.format = &format_named(info.finfo->name);
   video.in_cuda_memory =
       gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
-  video.is_tagged = gst_structure_has_field(gst_caps_get_structure(caps, 0), "colorimetry");
-  video.hdr_fields = HdrFields::in(gst_caps_get_structure(caps, 0));
+  const GstStructure* fields = gst_caps_get_structure(caps, 0);
+  const char* colorimetry = gst_structure_get_string(fields, "colorimetry");
+  video.is_tagged = colorimetry != nullptr;
+  video.hdr_fields = HdrFields::in(fields);
+  if (GST_VIDEO_INFO_IS_YUV(&info)) keep_what_is_said(colorimetry, info.colorimetry);
   if (GST_VIDEO_INFO_IS_YUV(&info) && info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
     info.chroma_site = yuv_defaults(info.height).chroma_site;
   }

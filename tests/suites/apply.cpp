@@ -315,6 +315,19 @@ CASE_NEEDING(Encoders, small_rgb_is_encoded_with_chroma_where_players_expect_it)
   check_near({static_cast<uint8_t>(video.packets[0][64 * 48 + 16])}, {156}, 6);
 }
 
+CASE_NEEDING(Encoders, the_range_of_an_mp4_is_that_of_its_stream) {
+  const Workshop shop;
+  for (const auto& [range, grey] : {std::pair{1, 40}, {2, 28}}) {
+    shop.run(concat(
+        R"(python3 -c 'open("grey.yuv", "wb").write(b"(" * 4096 + b"\x80" * 2048)'; )"
+        "gst-launch-1.0 filesrc location=grey.yuv ! rawvideoparse width=64 height=64 ! "
+        "capssetter caps=video/x-raw,colorimetry=",
+        range,
+        ":3:5:1 ! x264enc ! mp4mux ! filesink location=in.mp4; cudafx-apply in.mp4 out.png"));
+    check_near({shop.frames("out.png").at(0).at(1, 9, 9)}, {grey}, 1);
+  }
+}
+
 CASE_NEEDING(Encoders, untagged_video_is_not_recoded_on_the_way_in) {
   const Workshop shop;
   const std::string log = shop.run(

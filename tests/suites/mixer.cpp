@@ -319,6 +319,11 @@ CASE(hdr_beside_sdr_is_converted_to_the_first_pads_light) {
   check_near(beside(sdr, bright), {235, 197, 235});
 }
 
+CASE(a_full_range_counts_without_a_matrix) {
+  const MixInput camera{Picture::flat("NV12", {8, 8}, {40, 128, 128}), "", "colorimetry=1:0:0:0"};
+  check_near({mix("", {camera}, "format=RGB").at(0, 3, 3)}, {40});
+}
+
 CASE(fields_and_eyes_stay_apart) {
   const auto striped = [](Size size) {
     return Picture::painted("NV12", size, [](int, int, int y) { return y % 2 == 0 ? 50 : 200; });

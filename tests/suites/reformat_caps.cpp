@@ -48,6 +48,22 @@ std::string refusal(const std::string& element, const std::string& input,
 
 }  // namespace
 
+CASE(colorimetry_without_a_matrix_keeps_its_range_and_light) {
+  const auto first_sample = [](const char* element, const Picture& in, const char* said,
+                               const char* out) {
+    return process(element, in, {concat("colorimetry=", said), out}).at(0, 1, 1);
+  };
+  const Picture grey = Picture::flat("I420", {8, 8}, {40, 128, 128});
+  check_equal(first_sample("cudareformat", grey, "1:0:0:0", "format=RGB"), 40);
+  check_equal(first_sample("cudareformat", grey, "2:0:0:0", "format=RGB"), 28);
+  check_equal(first_sample("cudareformat", grey, "1:0:0:0", "colorimetry=bt601"), 50);
+  check_equal(first_sample("cudareformat", grey, "1:0:0:0", ""), 40);
+  check_equal(first_sample("cudadownsample factor=2", grey, "1:0:0:0", ""), 40);
+  check_equal(first_sample("cudaredact style=fill zones=0,0,4,4", grey, "1:0:0:0", ""), 0);
+  const Picture white = Picture::flat("P010_10LE", {8, 8}, {573, 512, 512});  // 203 cd/m2 in PQ
+  check_near({first_sample("cudareformat", white, "2:0:14:7", "format=NV12")}, {214}, 1);
+}
+
 CASE(ordinary_requests_give_the_caps_of_videoconvertscale) {
   for (const auto& [input, request] : std::vector<std::pair<const char*, const char*>>{
            {kHd, "framerate=30/1"},

@@ -85,6 +85,16 @@ std::vector<Feed> MixerInput::feeds_of(GstElement* mixer) {
   return feeds;
 }
 
+CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
+  announced_ = Video::from(caps);
+  CapsPtr whole(gst_caps_copy(caps));
+  const std::string colorimetry =
+      take_string(gst_video_colorimetry_to_string(&announced_.info.colorimetry));
+  if (announced_.is_tagged && !colorimetry.empty())
+    gst_caps_set_simple(whole.get(), "colorimetry", G_TYPE_STRING, colorimetry.c_str(), nullptr);
+  return whole;
+}
+
 Feed MixerInput::feed(GstVideoAggregatorPad* pad) {
   Feed feed{share_object(GST_PAD_CAST(pad)), number_of(GST_PAD_CAST(pad)), requested(), {}, {}};
   const GstVideoInfo& info = pad->info;

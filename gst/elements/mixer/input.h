@@ -47,8 +47,9 @@ class MixerInput : public Settable<LayerSettings> {
   // From the lowest layer up.
   static std::vector<Feed> feeds_of(GstElement* mixer);
 
-  // Throws if they are no video that can be mixed.
-  void announce_caps(const GstCaps* caps) { announced_ = Video::from(caps); }
+  // Throws if they are no video that can be mixed. Returns them as the base class is to have them:
+  // with all of their colorimetry, of which it would not keep a part.
+  CapsPtr announce_caps(const GstCaps* caps);
 
  private:
   Feed feed(GstVideoAggregatorPad* pad);

@@ -108,8 +108,8 @@ bool sink_event(GstAggregator* self, GstAggregatorPad* pad, MiniObjectPtr<GstEve
     return parent_class()->sink_event(self, pad, event.release());
   GstCaps* caps = nullptr;
   gst_event_parse_caps(event.get(), &caps);
-  MixerInput::of(pad).announce_caps(caps);
-  if (parent_class()->sink_event(self, pad, event.release())) return true;
+  const CapsPtr whole = MixerInput::of(pad).announce_caps(caps);
+  if (parent_class()->sink_event(self, pad, gst_event_new_caps(whole.get()))) return true;
   throw Error(Cause::Input, GST_OBJECT_NAME(pad),
               " differs from the mix in its interlace-mode; deinterlace the inputs first");
 }
