@@ -3,16 +3,24 @@
 namespace cudafx::apply {
 namespace {
 
-// Pictures and bare Motion JPEG come without times, and where the rate varies h264parse makes every
-// frame last a nanosecond.
-GstPadProbeReturn fill_in_times(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer last_end) {
-  GstClockTime& end = *static_cast<GstClockTime*>(last_end);
-  GstBuffer* buffer = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
-  info->data = buffer;
-  if (!GST_BUFFER_PTS_IS_VALID(buffer)) buffer->pts = end;
-  if (!GST_BUFFER_DURATION_IS_VALID(buffer) || buffer->duration < GST_USECOND)
-    buffer->duration = GST_SECOND / 25;
-  end = buffer->pts + buffer->duration;
+constexpr GstClockTime kUsualDuration = GST_SECOND / 25;
+
+GstBuffer* writable_buffer(GstPadProbeInfo* info) {
+  info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+  return GST_PAD_PROBE_INFO_BUFFER(info);
+}
+
+GstPadProbeReturn fill_in_time(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
+  GstClockTime& next = *static_cast<GstClockTime*>(data);
+  if (!GST_BUFFER_PTS_IS_VALID(info->data)) writable_buffer(info)->pts = next;
+  next = GST_BUFFER_PTS(info->data) + kUsualDuration;
+  return GST_PAD_PROBE_OK;
+}
+
+// A picture has no duration, and where the rate varies h264parse makes every one a nanosecond.
+GstPadProbeReturn fill_in_duration(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+  if (!GST_BUFFER_DURATION_IS_VALID(info->data) || GST_BUFFER_DURATION(info->data) < GST_USECOND)
+    writable_buffer(info)->duration = kUsualDuration;
   return GST_PAD_PROBE_OK;
 }
 
@@ -25,7 +33,7 @@ struct Reordering {
 // before the last ones show. Its muxer reads the duration of no other frame.
 GstPadProbeReturn last_until_all_is_shown(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
   auto& [delay, latest_end] = *static_cast<Reordering*>(data);
-  GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
+  GstBuffer* buffer = writable_buffer(info);
   if (!GST_BUFFER_DTS_IS_VALID(buffer)) return GST_PAD_PROBE_OK;
   if (latest_end == 0) delay = GST_CLOCK_DIFF(buffer->dts, buffer->pts);
   latest_end = greater(latest_end, buffer->pts + buffer->duration);
@@ -33,20 +41,23 @@ GstPadProbeReturn last_until_all_is_shown(GstPad* /*pad*/, GstPadProbeInfo* info
   return GST_PAD_PROBE_OK;
 }
 
-template <class State>
-void watch_video(GstElement* element, GstPadProbeCallback probe) {
-  gst_pad_add_probe(GST_PAD(element->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER, probe,
-                    g_new0(State, 1), g_free);
+void watch_video(GstElement* element, GstPadProbeCallback probe, gpointer state) {
+  gst_pad_add_probe(GST_PAD(element->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER, probe, state,
+                    g_free);
 }
 
 }  // namespace
 
-void keep_every_frame(GstElement* encodebin, const Encoding& encoding) {
+void time_every_frame(GstElement* element) {
+  watch_video(element, fill_in_time, g_new0(GstClockTime, 1));
+}
+
+void keep_last_frames(GstElement* encodebin, const Encoding& encoding) {
   if (encoding.is_picture()) return;
   const ObjectPtr<GstElement> muxer(gst_bin_get_by_name(GST_BIN(encodebin), "muxer"));
-  watch_video<GstClockTime>(encodebin, fill_in_times);
-  watch_video<GstClockTime>(muxer.get(), fill_in_times);
-  if (encoding.is_mp4_or_mov()) watch_video<Reordering>(muxer.get(), last_until_all_is_shown);
+  watch_video(muxer.get(), fill_in_duration, nullptr);
+  if (encoding.is_mp4_or_mov())
+    watch_video(muxer.get(), last_until_all_is_shown, g_new0(Reordering, 1));
 }
 
 }  // namespace cudafx::apply

@@ -5,7 +5,10 @@
 
 namespace cudafx::apply {
 
+// Gives a time to each frame that reaches the element without one, as bare Motion JPEG does.
+void time_every_frame(GstElement* element);
+
 // The encodebin has its video, and no sound yet.
-void keep_every_frame(GstElement* encodebin, const Encoding& encoding);
+void keep_last_frames(GstElement* encodebin, const Encoding& encoding);
 
 }  // namespace cudafx::apply

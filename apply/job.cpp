@@ -133,6 +133,7 @@ void Job::build_video(std::span<const std::optional<Media>> inputs) {
   pipeline_.reset(GST_ELEMENT_CAST(gst_object_ref_sink(pipeline)));
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (const std::optional<Media>& media = inputs[i]) add_input(i, *media);
+    time_every_frame(element(own("decoded", i)));
     if (i > 0 &&
         !gst_element_link(element(own("input", i)), mixer_after(element(own("branch", 0)))))
       throw Error(Cause::Settings, "the mixer won't take ", request_.more_inputs[i - 1]);
@@ -198,7 +199,7 @@ void Job::add_output(size_t index, const std::optional<Media>& sound) {
                     : writes_video()       ? pass_one_frame
                                            : end_after_one_frame,
                     &has_result_.emplace_back(), nullptr);
-  keep_every_frame(encoder, encoding);
+  keep_last_frames(encoder, encoding);
 
   std::map<std::string, ObjectPtr<GstPad>> pads;
   for (size_t i = 0; i < sounds.size(); ++i) {

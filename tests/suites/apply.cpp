@@ -218,6 +218,8 @@ CASE_NEEDING(Cpu, frames_without_times_are_all_written) {
     shop.run(concat("cudafx-apply scene.png ", out));
     check_equal(shop.frames(out).size(), 1);
   }
+  shop.run("cudafx-apply -i in.mjpg in.mjpg out.mkv cudavideomixer");
+  check_equal(shop.summary("out.mkv"), "5 of 320x240");
 }
 
 CASE_NEEDING(Encoders, a_last_frame_after_a_pause_is_kept) {
