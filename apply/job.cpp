@@ -50,13 +50,13 @@ GstPad* first_pad(GList* pads) {
   return pads != nullptr ? GST_PAD(pads->data) : nullptr;
 }
 
-// The first element from here on that takes further inputs.
-GstElement* mixer_after(GstElement* element) {
+// Where the stream from here first enters an element that takes further inputs.
+GstPad* mixer_pad_after(GstElement* element) {
   for (GstPad* pad = nullptr;
        (pad = first_pad(element->srcpads)) != nullptr && GST_PAD_IS_LINKED(pad);) {
     const GstPadTemplate* kind = GST_PAD_PAD_TEMPLATE(GST_PAD_PEER(pad));
     element = GST_PAD_PARENT(GST_PAD_PEER(pad));
-    if (kind != nullptr && kind->presence == GST_PAD_REQUEST) return element;
+    if (kind != nullptr && kind->presence == GST_PAD_REQUEST) return GST_PAD_PEER(pad);
   }
   throw Error(Cause::Settings,
               "further inputs need a mixer in the fragment, such as cudavideomixer");
@@ -134,11 +134,26 @@ void Job::build_video(std::span<const std::optional<Media>> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (const std::optional<Media>& media = inputs[i]) add_input(i, *media);
     time_every_frame(element(own("decoded", i)));
-    if (i > 0 &&
-        !gst_element_link(element(own("input", i)), mixer_after(element(own("branch", 0)))))
-      throw Error(Cause::Settings, "the mixer won't take ", request_.more_inputs[i - 1]);
   }
+  if (inputs.size() > 1) link_to_mixer(inputs);
   ranges.check();
+}
+
+// A picture stays for as long as any clip plays. With no clip, that would be for ever.
+void Job::link_to_mixer(std::span<const std::optional<Media>> inputs) const {
+  const auto is_picture = [](const std::optional<Media>& media) {
+    return media && media->is_picture;
+  };
+  const bool has_clip = !std::ranges::all_of(inputs, is_picture);
+  GstPad* first = mixer_pad_after(element(own("branch", 0)));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    GstElement* input = element(own("input", i));
+    if (i > 0 && !gst_element_link(input, GST_PAD_PARENT(first)))
+      throw Error(Cause::Settings, "the mixer won't take ", request_.more_inputs[i - 1]);
+    GstPad* pad = i > 0 ? GST_PAD_PEER(first_pad(input->srcpads)) : first;
+    if (has_clip && is_picture(inputs[i]) && GST_IS_VIDEO_AGGREGATOR_PAD(pad))
+      g_object_set(pad, "repeat-after-eos", TRUE, nullptr);
+  }
 }
 
 // No file's name is in it. videoconvert works only on the few formats that cudafx lacks.

@@ -57,6 +57,7 @@ class Job {
  private:
   std::string description() const;
   void build_video(std::span<const std::optional<Media>> inputs);
+  void link_to_mixer(std::span<const std::optional<Media>> inputs) const;
   void add_input(size_t index, const Media& media);
   void add_output(size_t index, const std::optional<Media>& sound);
   bool writes_video() const;

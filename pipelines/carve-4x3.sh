@@ -8,4 +8,4 @@ begin 2 3 "$@"
 
 height=${3:-360}
 numbers "$height"
-apply -- "$1" "$2" "cudareformat ! video/x-raw(ANY),height=$height ! cudaseamcarve width=$((height * 4 / 3 & ~1))"
+apply -- "$1" "$2" "cudareformat ! video/x-raw(ANY),height=$height,pixel-aspect-ratio=1/1 ! cudaseamcarve width=$((height * 4 / 3 & ~1))"

@@ -10,5 +10,4 @@ apply --input="$2" --input="$3" -- "$1" "$4" '
   cudavideomixer sink_0::width=1280 sink_0::height=720 sink_0::sizing-policy=keep-aspect-ratio
     sink_1::xpos=928 sink_1::ypos=508 sink_1::width=320 sink_1::height=180 sink_1::sizing-policy=cover
     sink_2::xpos=1152 sink_2::ypos=32 sink_2::width=96 sink_2::height=96 sink_2::sizing-policy=keep-aspect-ratio
-    sink_2::repeat-after-eos=true
   ! timeoverlay ! cudaoverlaycompositor'

@@ -182,6 +182,9 @@ CASE(reframing_and_mixing) {
   check_colour(inset, 1200, 80, {0, 0, 255});
   check(detail(inset, {30, 30, 200, 30}) > 10, "there is no clock");
   check_colour(shop.frames("wall.mp4").at(5), 1440, 540, {0, 255, 0});
+  shop.run("wall.sh wall.mp4 logo.png green.mp4 && wall.sh still.mp4 logo.png logo.png");
+  check_colour(shop.frames("wall.mp4").at(5), 480, 540, {0, 0, 255});
+  check_equal(shop.summary("still.mp4"), "1 of 1920x1080");
 }
 
 CASE_NEEDING(Faces, a_face_that_is_found_is_hidden) {
@@ -199,6 +202,11 @@ CASE(carving) {
   shop.run("carve-4x3.sh 'a clip.mp4' narrow.mp4 && carve-still.sh scene.png still.png 1260 730");
   check_equal(shop.summary("narrow.mp4"), "6 of 480x360");
   check_equal(shop.summary("still.png"), "1 of 1260x730");
+  shop.run(
+      "cudafx-apply --source 'videotestsrc num-buffers=2 ! "
+      "video/x-raw,width=720,height=576,pixel-aspect-ratio=64/45' pal.mp4 && "
+      "carve-4x3.sh pal.mp4 narrow.mp4 && cudafx-apply narrow.mp4 square.png");
+  check_equal(shop.summary("square.png"), "1 of 480x360");
 }
 
 }  // namespace cudafx::test
