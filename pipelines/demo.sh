@@ -29,5 +29,5 @@ show cudablur 'cudablur sigma=6'
 show cudaredact 'cudaredact zones=28%,80%,50%,11% style=pixelate feather=4'
 show cudaseamcarve 'cudaseamcarve width=360'
 show cudareframe 'cudareframe aspect-ratio=3/4'
-show cudacomposite 'cudacomposite half=true'
+show cudacomposite 'cudacomposite ! cudadownsample factor=2'
 apply --verbose -- "$input" "${2:-$output}" "$fragment cudavideomixer name=wall layout=grid ! video/x-raw(ANY),width=1440,height=540"
