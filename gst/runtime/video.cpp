@@ -33,6 +33,7 @@ Video Video::from(const GstCaps* caps) {
                 "interlace-mode=", gst_video_interlace_mode_to_string(info.interlace_mode),
                 " is not supported; the fields must be interleaved");
   }
+  if (info.par_n <= 0) info.par_n = info.par_d = 1;  // 0 is how libav says that it is unknown
   video.format = &format_named(info.finfo->name);
   video.in_cuda_memory =
       gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);

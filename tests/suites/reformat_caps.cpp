@@ -64,6 +64,19 @@ CASE(colorimetry_without_a_matrix_keeps_its_range_and_light) {
   check_near({first_sample("cudareformat", white, "2:0:14:7", "format=NV12")}, {214}, 1);
 }
 
+CASE(pixels_of_unknown_shape_are_square) {
+  const Picture in = Picture::noise("I420", {64, 36}, 1);
+  for (const auto& [element, out] :
+       {std::pair{"cudareformat", "width=32,height=32,pixel-aspect-ratio=1/1"},
+        {"cudareframe", ""},
+        {"cudadownsample factor=2", ""},
+        {"cudacomposite half=true", ""}}) {
+    check(process(element, in, {"pixel-aspect-ratio=0/1", out}) ==
+              process(element, in, {"pixel-aspect-ratio=1/1", out}),
+          element);
+  }
+}
+
 CASE(ordinary_requests_give_the_caps_of_videoconvertscale) {
   for (const auto& [input, request] : std::vector<std::pair<const char*, const char*>>{
            {kHd, "framerate=30/1"},

@@ -88,6 +88,8 @@ std::vector<Feed> MixerInput::feeds_of(GstElement* mixer) {
 CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
   announced_ = Video::from(caps);
   CapsPtr whole(gst_caps_copy(caps));
+  const auto [across, down] = announced_.pixel_aspect();
+  gst_caps_set_simple(whole.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION, across, down, nullptr);
   const std::string colorimetry =
       take_string(gst_video_colorimetry_to_string(&announced_.info.colorimetry));
   if (announced_.is_tagged && !colorimetry.empty())

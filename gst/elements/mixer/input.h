@@ -48,7 +48,7 @@ class MixerInput : public Settable<LayerSettings> {
   static std::vector<Feed> feeds_of(GstElement* mixer);
 
   // Throws if they are no video that can be mixed. Returns them as the base class is to have them:
-  // with all of their colorimetry, of which it would not keep a part.
+  // with their colorimetry and the shape of their pixels spelled out in full.
   CapsPtr announce_caps(const GstCaps* caps);
 
  private:
