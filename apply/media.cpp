@@ -94,7 +94,7 @@ void correct_ranks() {
     const std::string_view name = GST_OBJECT_NAME(feature);
     if (std::ranges::count(kBetter, name) > 0)
       gst_plugin_feature_set_rank(feature, GST_RANK_PRIMARY + 1);
-    // These hang at the end of a file.
+    // These can hang at the end of a file.
     if (name.starts_with("avdemux_")) gst_plugin_feature_set_rank(feature, GST_RANK_NONE);
   }
 }
