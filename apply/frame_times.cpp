@@ -3,24 +3,27 @@
 namespace cudafx::apply {
 namespace {
 
-constexpr GstClockTime kUsualDuration = GST_SECOND / 25;
-
 GstBuffer* writable_buffer(GstPadProbeInfo* info) {
   info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
   return GST_PAD_PROBE_INFO_BUFFER(info);
 }
 
+// A picture has none, and where the rate varies h264parse makes every one a nanosecond.
+GstClockTime duration_of(const GstBuffer* buffer) {
+  const bool is_known = GST_BUFFER_DURATION_IS_VALID(buffer) && buffer->duration >= GST_USECOND;
+  return is_known ? buffer->duration : GST_SECOND / 25;
+}
+
 GstPadProbeReturn fill_in_time(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
   GstClockTime& next = *static_cast<GstClockTime*>(data);
   if (!GST_BUFFER_PTS_IS_VALID(info->data)) writable_buffer(info)->pts = next;
-  next = GST_BUFFER_PTS(info->data) + kUsualDuration;
+  next = GST_BUFFER_PTS(info->data) + duration_of(GST_PAD_PROBE_INFO_BUFFER(info));
   return GST_PAD_PROBE_OK;
 }
 
-// A picture has no duration, and where the rate varies h264parse makes every one a nanosecond.
 GstPadProbeReturn fill_in_duration(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
-  if (!GST_BUFFER_DURATION_IS_VALID(info->data) || GST_BUFFER_DURATION(info->data) < GST_USECOND)
-    writable_buffer(info)->duration = kUsualDuration;
+  GstBuffer* buffer = writable_buffer(info);
+  buffer->duration = duration_of(buffer);
   return GST_PAD_PROBE_OK;
 }
 
