@@ -150,7 +150,7 @@ void Job::link_to_mixer(std::span<const std::optional<Media>> inputs) const {
     GstElement* input = element(own("input", i));
     if (i > 0 && !gst_element_link(input, GST_PAD_PARENT(first)))
       throw Error(Cause::Settings, "the mixer won't take ", request_.more_inputs[i - 1]);
-    GstPad* pad = i > 0 ? GST_PAD_PEER(first_pad(input->srcpads)) : first;
+    GstPad* pad = i > 0 ? mixer_pad_after(input) : first;
     if (has_clip && is_picture(inputs[i]) && GST_IS_VIDEO_AGGREGATOR_PAD(pad))
       g_object_set(pad, "repeat-after-eos", TRUE, nullptr);
   }
