@@ -112,13 +112,16 @@ std::string Encoding::pictures() const {
           : "format={NV12,I420},colorimetry={bt709,bt601}");
 }
 
-std::string Encoding::type_for(const Sound& sound) const {
+bool Encoding::copies(const Sound& sound) const {
   const ObjectPtr<GstElementFactory> muxer(gst_element_factory_find(container_->muxer));
   // Those muxers swap the bytes of Opus's header, and other players then skip its first 0.3 s.
   const bool is_garbled = !GST_CHECK_VERSION(1, 24, 0) && sound.type == kOpus && is_mp4_or_mov();
-  if (muxer && !is_garbled &&
-      gst_element_factory_can_sink_any_caps(muxer.get(), caps_of(sound.type).get()))
-    return sound.type;
+  return muxer && !is_garbled &&
+         gst_element_factory_can_sink_any_caps(muxer.get(), caps_of(sound.type).get());
+}
+
+std::string Encoding::type_for(const Sound& sound) const {
+  if (copies(sound)) return sound.type;
   const auto* type = std::ranges::find_if(container_->sounds, has_encoder);
   if (type == container_->sounds.end())
     throw Error(Cause::Input, "GStreamer has no encoder here for sound that is ", sound.type);
@@ -139,7 +142,7 @@ void Encoding::set_up(GstElement* encodebin, std::span<const Sound> sounds) cons
     gst_encoding_profile_set_preset_name(profile.get(), container_->muxer);
     for (size_t i = 0; i < sounds.size(); ++i) {
       const std::string type = type_for(sounds[i]);
-      const CapsPtr limits = type != sounds[i].type ? samples_to_encode(sounds[i]) : nullptr;
+      const CapsPtr limits = copies(sounds[i]) ? nullptr : samples_to_encode(sounds[i]);
       GstEncodingProfile* sound = GST_ENCODING_PROFILE(
           gst_encoding_audio_profile_new(caps_of(type).get(), nullptr, limits.get(), 0));
       gst_encoding_profile_set_name(sound, concat(i).c_str());

@@ -24,7 +24,9 @@ class Encoding {
 
   // What the encoder is to be given, as caps.
   std::string pictures() const;
-  // That of the sound itself if the container takes it, and else one to encode it in.
+  // Whether the container takes the sound as it is.
+  bool copies(const Sound& sound) const;
+  // That of the sound itself if it is copied, and else one to encode it in.
   std::string type_for(const Sound& sound) const;
 
   // Makes an encodebin encode so. Its sounds' profiles have their indices for names.

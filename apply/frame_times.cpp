@@ -45,8 +45,7 @@ GstPadProbeReturn last_until_all_is_shown(GstPad* /*pad*/, GstPadProbeInfo* info
 }
 
 void watch_video(GstElement* element, GstPadProbeCallback probe, gpointer state) {
-  gst_pad_add_probe(GST_PAD(element->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER, probe, state,
-                    g_free);
+  gst_pad_add_probe(first_pad(element->sinkpads), GST_PAD_PROBE_TYPE_BUFFER, probe, state, g_free);
 }
 
 }  // namespace

@@ -21,6 +21,10 @@ inline std::string take_message(GError* error) {
   return error != nullptr ? error->message : "";
 }
 
+inline GstPad* first_pad(GList* pads) {
+  return pads != nullptr ? GST_PAD(pads->data) : nullptr;
+}
+
 inline CapsPtr caps_of(const std::string& text) {
   return CapsPtr(gst_caps_from_string(text.c_str()));
 }

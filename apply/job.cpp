@@ -46,10 +46,6 @@ std::string text_of(GstMessage* message) {
   return concat(GST_MESSAGE_SRC_NAME(message), ": ", error->message, cause != nullptr ? cause : "");
 }
 
-GstPad* first_pad(GList* pads) {
-  return pads != nullptr ? GST_PAD(pads->data) : nullptr;
-}
-
 // Where the stream from here first enters an element that takes further inputs.
 GstPad* mixer_pad_after(GstElement* element) {
   for (GstPad* pad = nullptr;
@@ -226,7 +222,7 @@ void Job::add_output(size_t index, const std::optional<Media>& sound) {
   }
   std::string types = "audio/x-raw";
   for (const Sound& each : sounds) {
-    if (encoding.type_for(each) == each.type) types += ';' + each.type;
+    if (encoding.copies(each)) types += ';' + each.type;
   }
   if (sound && !pads.empty()) add_decoder(pipeline_.get(), *sound, types, std::move(pads));
 }
