@@ -99,9 +99,7 @@ GstVideoColorimetry colorimetry_as(Model model, const Video& in) {
   if (model == Model::Rgb) {
     result.matrix = GST_VIDEO_COLOR_MATRIX_RGB;
   } else if (in.format->model != Model::Yuv) {
-    result.matrix = result.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020
-                        ? GST_VIDEO_COLOR_MATRIX_BT2020
-                        : yuv_defaults(in.info.height).colorimetry.matrix;
+    result.matrix = usual_matrix(result.primaries, in.info.height);
   }
   return result;
 }

@@ -7,7 +7,8 @@ namespace cudafx::gst {
 namespace {
 
 // Of YUV that names no matrix, GStreamer forgets all else too. Cameras often say only "full range".
-void keep_what_is_said(const char* text, GstVideoColorimetry& defaults) {
+void keep_what_is_said(const char* text, GstVideoInfo& info) {
+  GstVideoColorimetry& defaults = info.colorimetry;
   GstVideoColorimetry said{};
   if (text == nullptr || !gst_video_colorimetry_from_string(&said, text) ||
       said.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN)
@@ -15,8 +16,7 @@ void keep_what_is_said(const char* text, GstVideoColorimetry& defaults) {
   if (said.range != GST_VIDEO_COLOR_RANGE_UNKNOWN) defaults.range = said.range;
   if (said.transfer != GST_VIDEO_TRANSFER_UNKNOWN) defaults.transfer = said.transfer;
   if (said.primaries != GST_VIDEO_COLOR_PRIMARIES_UNKNOWN) defaults.primaries = said.primaries;
-  if (said.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020)
-    defaults.matrix = GST_VIDEO_COLOR_MATRIX_BT2020;
+  defaults.matrix = usual_matrix(said.primaries, info.height);
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ Video Video::from(const GstCaps* caps) {
   const char* colorimetry = gst_structure_get_string(fields, "colorimetry");
   video.is_tagged = colorimetry != nullptr;
   video.hdr_fields = HdrFields::in(fields);
-  if (GST_VIDEO_INFO_IS_YUV(&info)) keep_what_is_said(colorimetry, info.colorimetry);
+  if (GST_VIDEO_INFO_IS_YUV(&info)) keep_what_is_said(colorimetry, info);
   if (GST_VIDEO_INFO_IS_YUV(&info) && info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
     info.chroma_site = yuv_defaults(info.height).chroma_site;
   }
@@ -108,6 +108,11 @@ GstVideoInfo yuv_defaults(int height) {
   // Not every version fills this in.
   info.chroma_site = height > 576 ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
   return info;
+}
+
+GstVideoColorMatrix usual_matrix(GstVideoColorPrimaries primaries, int height) {
+  return primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020 ? GST_VIDEO_COLOR_MATRIX_BT2020
+                                                       : yuv_defaults(height).colorimetry.matrix;
 }
 
 }  // namespace cudafx::gst

@@ -44,5 +44,7 @@ struct Video {
 
 // What GStreamer assumes of untagged YUV of this height.
 GstVideoInfo yuv_defaults(int height);
+// For YUV whose source names none.
+GstVideoColorMatrix usual_matrix(GstVideoColorPrimaries primaries, int height);
 
 }  // namespace cudafx::gst
