@@ -8,22 +8,28 @@ GstBuffer* writable_buffer(GstPadProbeInfo* info) {
   return GST_PAD_PROBE_INFO_BUFFER(info);
 }
 
-// A picture has none, and where the rate varies h264parse makes every one a nanosecond.
-GstClockTime duration_of(const GstBuffer* buffer) {
-  const bool is_known = GST_BUFFER_DURATION_IS_VALID(buffer) && buffer->duration >= GST_USECOND;
-  return is_known ? buffer->duration : GST_SECOND / 25;
+// A picture has none, jpegparse drops them, and where the rate varies h264parse makes every one a
+// nanosecond.
+GstClockTime duration_of(const GstBuffer* buffer, GstPad* pad) {
+  if (GST_BUFFER_DURATION_IS_VALID(buffer) && buffer->duration >= GST_USECOND)
+    return buffer->duration;
+  const CapsPtr caps(gst_pad_get_current_caps(pad));
+  int frames = 0;
+  int seconds = 1;
+  gst_structure_get_fraction(gst_caps_get_structure(caps.get(), 0), "framerate", &frames, &seconds);
+  return frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : GST_SECOND / 25;
 }
 
-GstPadProbeReturn fill_in_time(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
+GstPadProbeReturn fill_in_time(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
   GstClockTime& next = *static_cast<GstClockTime*>(data);
   if (!GST_BUFFER_PTS_IS_VALID(info->data)) writable_buffer(info)->pts = next;
-  next = GST_BUFFER_PTS(info->data) + duration_of(GST_PAD_PROBE_INFO_BUFFER(info));
+  next = GST_BUFFER_PTS(info->data) + duration_of(GST_PAD_PROBE_INFO_BUFFER(info), pad);
   return GST_PAD_PROBE_OK;
 }
 
-GstPadProbeReturn fill_in_duration(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+GstPadProbeReturn fill_in_duration(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
   GstBuffer* buffer = writable_buffer(info);
-  buffer->duration = duration_of(buffer);
+  buffer->duration = duration_of(buffer, pad);
   return GST_PAD_PROBE_OK;
 }
 

@@ -130,6 +130,9 @@ void Job::build_video(std::span<const std::optional<Media>> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (const std::optional<Media>& media = inputs[i]) add_input(i, *media);
     time_every_frame(element(own("decoded", i)));
+    gst_pad_add_probe(first_pad(element(own("upright", i))->sinkpads),
+                      gst::combine(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, GST_PAD_PROBE_TYPE_PULL),
+                      wish_for_no_colour, nullptr, nullptr);
   }
   if (inputs.size() > 1) link_to_mixer(inputs);
   ranges.check();
@@ -179,9 +182,6 @@ void Job::add_input(size_t index, const Media& media) {
       caps_of(concat("video/x-raw(ANY),width=", media.size.width, ",height=", media.size.height,
                      ",pixel-aspect-ratio=", media.pixel.width, '/', media.pixel.height));
   g_object_set(element(own("size", index)), "caps", size.get(), nullptr);
-  gst_pad_add_probe(first_pad(element(own("upright", index))->sinkpads),
-                    gst::combine(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, GST_PAD_PROBE_TYPE_PULL),
-                    wish_for_no_colour, nullptr, nullptr);
   std::map<std::string, ObjectPtr<GstPad>> pads;
   pads[media.video_id.value_or("")] =
       gst::share_object(first_pad(element(own("decoded", index))->sinkpads));

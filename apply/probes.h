@@ -27,7 +27,8 @@ inline GstPadProbeReturn end_after_one_frame(GstPad* pad, GstPadProbeInfo* info,
   return GST_PAD_PROBE_HANDLED;
 }
 
-// Asked for a colour, videoconvert would recode untagged video rather than pass it on.
+// Asked for a colour, videoconvert would recode untagged video rather than pass it on, and
+// videotestsrc would call its limited range full.
 inline GstPadProbeReturn wish_for_no_colour(GstPad* /*pad*/, GstPadProbeInfo* info,
                                             gpointer /*unused*/) {
   GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
