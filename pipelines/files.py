@@ -105,6 +105,10 @@ def run(main: Callable[[], None]) -> None:
     # pngdec garbles 16-bit pictures, and only jpegparse reads which way up a photograph is.
     for better in filter(None, map(Gst.ElementFactory.find, ("gdkpixbufdec", "jpegparse"))):
         better.set_rank(Gst.Rank.PRIMARY + 1)
+    # libav's readers can hang at the end of a file.
+    for feature in Gst.Registry.get().get_feature_list_by_plugin("libav"):
+        if feature.get_name().startswith("avdemux_"):
+            feature.set_rank(Gst.Rank.NONE)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))
     try:

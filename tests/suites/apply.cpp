@@ -199,13 +199,17 @@ CASE_NEEDING(Encoders, sound_of_any_kind_stays_whole_or_is_refused) {
   shop.run("cudafx-apply in.mov out.mkv");
 }
 
+constexpr const char* kWriteGif =
+    R"(printf 'GIF89a\2\0\2\0\200\0\0\0\0\0\377\377\377,\0\0\0\0\2\0\2\0\0\2\2\204Q\0;' >in.gif; )";
+
 CASE_NEEDING(Encoders, a_gif_is_kept_from_the_reader_that_hangs) {
-  check_contains(
-      Workshop().run(
-          R"(printf 'GIF89a\2\0\2\0\200\0\0\0\0\0\377\377\377,\0\0\0\0\2\0\2\0\0\2\2\204Q\0;' >in.gif; )"
-          "cudafx-apply in.gif out.mkv",
-          false),
-      "in.gif holds no video or picture that GStreamer can read");
+  check_contains(Workshop().run(concat(kWriteGif, "cudafx-apply in.gif out.mkv"), false),
+                 "in.gif holds no video or picture that GStreamer can read");
+}
+
+CASE_NEEDING(Python, the_python_examples_refuse_a_gif_too) {
+  check_contains(Workshop().run(concat(kWriteGif, "redact.py in.gif out.mkv"), false),
+                 "decodebin0: Your GStreamer installation is missing a plug-in");
 }
 
 CASE_NEEDING(Cpu, frames_without_times_are_all_written) {
