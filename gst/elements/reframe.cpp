@@ -39,23 +39,22 @@ double pixel_shape(const Video& video, Packing packing) {
                                                                           : 0.5);
 }
 
-// One side is kept, and the other cut down to an even length.
-Size cut_to(Size in, double shape) {
+// For a picture that is wider than `shape`. A cut width is even.
+Size narrowed_to(Size in, double shape) {
   const auto cut = [](int side, double exact) {
     if (std::abs(exact - side) < 0.5) return side;
     return greater(2 * static_cast<int>(lesser(exact, 1e9) / 2 + 1e-9), lesser(side, 2));
   };
   const double width = in.height * shape;
-  const double height = in.width / shape;
-  const Size cuts{cut(in.width, width), cut(in.height, height)};
-  // What this rounding has made is a little off the other way, and isn't cut again.
-  if (width < in.width)
-    return cuts.height == in.height && in.width - width < 4
-               ? in
-               : Size{lesser(cuts.width, in.width), in.height};
-  return cuts.width == in.width && in.height - height < 4
-             ? in
-             : Size{in.width, lesser(cuts.height, in.height)};
+  // Cutting a height leaves a picture a little too wide, and that isn't cut again.
+  if (cut(in.height, in.width / shape) == in.height && in.width - width < 4) return in;
+  return {lesser(cut(in.width, width), in.width), in.height};
+}
+
+Size cut_to(Size in, double shape) {
+  constexpr Orientation kOnItsSide{.transposes = true};
+  if (in.height * shape < in.width) return narrowed_to(in, shape);
+  return kOnItsSide.turned(narrowed_to(kOnItsSide.turned(in), 1 / shape));
 }
 
 // An output of which downstream has fixed no side, one, or both. Its pixels are `widening` times as
