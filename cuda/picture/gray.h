@@ -17,16 +17,31 @@ class GrayView {
     }
   }
 
+  // Returns `work(at)`. That `at` has no branch, so a GPU can have many of its loads in flight.
+  template <class Work>
+  constexpr int with_reader(const Work& work) const {
+    if (is_rgb_) return shift_ == 0 ? reading<true, false>(work) : reading<true, true>(work);
+    return shift_ == 0 ? reading<false, false>(work) : reading<false, true>(work);
+  }
+
   constexpr int at(int x, int line) const {
-    const auto top_bits = [&](int c) {
-      const uint8_t* bytes = tops_[c].first + x * tops_[c].along + line * tops_[c].between_lines;
-      return shift_ == 0 ? bytes[0] : read_bytes(bytes, 2) >> shift_ & 0xFF;
-    };
-    return static_cast<int>(
-        is_rgb_ ? (299 * top_bits(0) + 587 * top_bits(1) + 114 * top_bits(2)) / 1000 : top_bits(0));
+    return with_reader([&](const auto& read) { return read(x, line); });
   }
 
  private:
+  template <bool kIsRgb, bool kShifts, class Work>
+  constexpr int reading(const Work& work) const {
+    return work([this](int x, int line) {
+      const auto top_bits = [&](int c) -> uint32_t {
+        const uint8_t* bytes = tops_[c].first + x * tops_[c].along + line * tops_[c].between_lines;
+        return kShifts ? read_bytes(bytes, 2) >> shift_ & 0xFF : bytes[0];
+      };
+      return static_cast<int>(kIsRgb ? (299 * top_bits(0) + 587 * top_bits(1) + 114 * top_bits(2)) /
+                                           1000
+                                     : top_bits(0));
+    });
+  }
+
   // Where a channel's top 8 bits start.
   struct Top {
     const uint8_t* first;

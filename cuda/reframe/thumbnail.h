@@ -41,12 +41,17 @@ struct AverageCell {
     const auto sample = [](int cell, int index, int cells, int length) {
       return (2 * (cell * kSamples + index) + 1) * length / (2 * cells * kSamples);
     };
-    int sum = 0;
-    for (int down = 0; down < kSamples; ++down) {
-      const int y = sample(line, down, Thumbnail::kLines, size.height);
-      for (int i = 0; i < kSamples; ++i)
-        sum += gray.at(sample(x, i, Thumbnail::kLength, size.width), y);
-    }
+    const int sum = gray.with_reader([&](const auto& at) {
+      int total = 0;
+      CUDAFX_UNROLL
+      for (int down = 0; down < kSamples; ++down) {
+        const int y = sample(line, down, Thumbnail::kLines, size.height);
+        CUDAFX_UNROLL
+        for (int i = 0; i < kSamples; ++i)
+          total += at(sample(x, i, Thumbnail::kLength, size.width), y);
+      }
+      return total;
+    });
     thumbnail->cells[line][x] = static_cast<uint8_t>(sum / (kSamples * kSamples));
   }
 };
