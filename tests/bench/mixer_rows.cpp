@@ -54,6 +54,19 @@ std::string wall_of(int columns, Size cell) {
   return settings;
 }
 
+// What it costs to take buffers over from many threads: with nothing to draw, and with queues.
+void add_hand_over_peers(Row& row) {
+  std::string hidden = "cudavideomixer name=m background=black";
+  for (int i = 0; i < row.trial.sources; ++i) hidden += concat(" sink_", i, "::alpha=0");
+  const std::string ours = row.trial.elements;
+  const std::string latency = concat(" latency=", 200 * GST_MSECOND);
+  for (const auto& [name, elements] :
+       {std::pair{"all hidden", hidden},
+        {"with latency", ours + latency},
+        {"cudacompositor with latency", "cudacompositor" + ours.substr(ours.find(' ')) + latency}})
+    row.peers.push_back({name, element_peer(elements, row.trial).time});
+}
+
 // Opaque white strokes, so that drawing them again changes no luma.
 Row text_row() {
   constexpr Size kLine{1600, 100};
@@ -106,6 +119,7 @@ void add_gpu_mixer_rows(std::vector<Row>& rows) {
                         reformatted(in[i], {"NV12", {960, 540}}), 271);
       },
       peer));
+  add_hand_over_peers(rows.back());
   rows.push_back(text_row());
 }
 #endif
