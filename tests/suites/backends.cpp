@@ -214,9 +214,16 @@ CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
     rig.buffer_for(in);
     BufferPtr foreign = new_guarded_buffer(in, Padding::Aligned, other.get());
     in.write(foreign.get());
-    const BufferPtr out = rig.process(std::move(foreign));
+    const BufferPtr out = rig.process(gst::share(foreign.get()));
     check(is_in_context(out.get(), shared_gpu_context()), "the output is in another context");
     tested.check_output(in, rig.read(out));
+
+    // A buffer that is changed in place stays where it is.
+    const BufferPtr again = rig.process(std::move(foreign));
+    check(is_in_context(again.get(),
+                        tested.element == "cudaredact" ? other.get() : shared_gpu_context()),
+          "the output of a writable buffer is in the wrong context");
+    tested.check_output(in, rig.read(again));
   });
 }
 
