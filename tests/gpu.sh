@@ -15,16 +15,17 @@ export CUDAFX_SOURCE=$root
 
 # Between them, these launch every kernel. The slowest come first.
 kernel_cases=(
-  'reformat.seeded*' 'reformat.far*' 'reformat.every_method*' 'reformat.what_only*' 'reformat.dither*'
-  'reformat_framing.borders_take*' 'reformat.common_layouts*' 'reformat.rarer*'
-  'reformat.rows_that*' 'reformat.large_frames*' 'light.seeded*' 'light.large*' 'light.every*'
-  'mixer.seeded*' 'mixer.a_scaled*' 'mixer.a_wall*' 'mixer.a_logo*' 'overlays.drawn*'
-  'seamcarve.protected*' 'seamcarve_live.both*' 'blur.every_format*' 'downsample.any*'
-  'downsample.whole*' 'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*'
-  'redact.zones*' 'redact.pixel*' 'redact.back*' 'redact_shapes.seeded*' 'redact_shapes.a_feather*'
-  'redact_shapes.alpha*' 'reframe.the_picture*' 'seamcarve_removal.an_object*' 'seamcarve.exact_is*' 'seamcarve.exact_at*'
-  'seamcarve.exact_breaks*' 'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*'
-  'downsample.alpha*' 'blur.packed*' 'views.no_filter*' 'views.each*'
+  'views.no_filter*' 'seamcarve_live.both*' 'seamcarve.protected*' 'redact.zones*'
+  'redact_shapes.seeded*' 'reframe.the_picture*' 'reformat.seeded*' 'reformat.far*'
+  'reformat.every_method*' 'reformat.what_only*' 'reformat.dither*' 'reformat_framing.borders_take*'
+  'reformat.common_layouts*' 'reformat.rarer*' 'reformat.rows_that*' 'reformat.large_frames*'
+  'light.seeded*' 'light.large*' 'light.every*' 'mixer.seeded*' 'mixer.a_scaled*' 'mixer.a_wall*'
+  'mixer.a_logo*' 'overlays.drawn*' 'blur.every_format*' 'downsample.any*' 'downsample.whole*'
+  'convert.every_input*' 'blur.wide*' 'blur.radius*' 'backends.sparing*' 'redact.pixel*'
+  'redact.back*' 'redact_shapes.a_feather*' 'redact_shapes.alpha*' 'seamcarve_removal.both*'
+  'seamcarve_removal.boxes*' 'seamcarve.exact_is*' 'seamcarve.exact_at*' 'seamcarve.exact_breaks*'
+  'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*' 'downsample.alpha*'
+  'blur.packed*' 'views.each*'
 )
 
 # sanitize TOOL PATTERN: the output in one piece, since several run at once.
