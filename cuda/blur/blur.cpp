@@ -47,10 +47,11 @@ void blur_planes(Backend& backend, const Picture& in, const Picture& out,
       direct.push_back(job);
       continue;
     }
-    Patch patch = Patch::of(job.in, job.out, job.samples, Rect::of(job.in.size()));
+    Patch patch = Patch::of(job.in, job.out, job.samples);
     // Luma goes first, when there is no chroma yet to leave alone.
     if (!patch.is_upper_layer()) patch.samples.foreign_bits = 0;
-    patches.add_blurred(patch, job.x, job.y);
+    patch.blur_by(backend, job.x, job.y);
+    patches.add(patch);
   }
   if (!direct.empty()) blur_directly(backend, direct);
   patches.apply();

@@ -20,6 +20,8 @@ struct Gaussian {
   double centre() const;
   // The normalised weights at distances 0 to `radius`.
   std::vector<float> taps() const;
+
+  bool operator==(const Gaussian&) const = default;
 };
 
 // Across and down, on one plane of a frame or field.

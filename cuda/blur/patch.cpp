@@ -28,10 +28,9 @@ int CoarseAxis::step_for(const Gaussian& gaussian, const Samples& samples) {
   return clamp(static_cast<int>(step), 1, kMaxStep);
 }
 
-CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, const Samples& samples, int most_step,
-                            const Cells& texels, int length, const CoarseAxis* across) {
+CoarseAxis CoarseAxis::of(const Gaussian& gaussian, const Samples& samples, int step) {
   CoarseAxis axis;
-  axis.step = lesser(step_for(gaussian, samples), most_step);
+  axis.step = step;
   Gaussian rest = gaussian;
   if (axis.step > 1) {
     // Each of the two splines has a variance of a third of a cell.
@@ -41,21 +40,27 @@ CoarseAxis CoarseAxis::plan(const Gaussian& gaussian, const Samples& samples, in
   }
   axis.radius = rest.radius;
   axis.falloff = rest.radius > 0 ? static_cast<float>(0.5 / (rest.sigma * rest.sigma)) : 0;
-  // The sum is most of the time that a region takes to plan.
-  const bool is_known =
-      across != nullptr && across->radius == axis.radius && across->falloff == axis.falloff;
-  axis.centre = is_known ? across->centre : static_cast<float>(rest.centre());
+  axis.centre = static_cast<float>(rest.centre());
+  return axis;
+}
 
-  const int low = texels.first / axis.step - 1;
-  const int high = (texels.end() - 1) / axis.step + 2;
-  axis.smoothed = {low, high - low + 1};
+void CoarseAxis::cover(const Cells& texels, int length) {
+  const int low = texels.first / step - 1;
+  const int high = (texels.end() - 1) / step + 2;
+  smoothed = {low, high - low + 1};
   // Two cells beyond a border, the spline sees nothing but the repeated edge. The GPU repeats cells
   // in fours.
   constexpr int kBeyond = 2 + 3;
-  const int lowest = greater(low - axis.radius, -kBeyond);
-  const int highest = lesser(high + axis.radius, ceil_div(length - 1, axis.step) + kBeyond);
-  axis.reduced = {lowest, highest - lowest + 1};
-  return axis;
+  const int lowest = greater(low - radius, -kBeyond);
+  const int highest = lesser(high + radius, ceil_div(length - 1, step) + kBeyond);
+  reduced = {lowest, highest - lowest + 1};
+}
+
+void Patch::blur_by(const Device& device, const Gaussian& across, const Gaussian& down) {
+  x = CoarseAxis::of(across, samples, CoarseAxis::step_for(across, samples));
+  const int step = lesser(CoarseAxis::step_for(down, samples),
+                          device.is_gpu() ? gpus_step_down(down, samples) : kMaxStep);
+  y = down == across && step == x.step ? x : CoarseAxis::of(down, samples, step);
 }
 
 PatchQueue::PatchQueue(Device& device, const Picture& frame, Effect effect)
@@ -81,37 +86,26 @@ std::array<size_t, 2> PatchQueue::lay_out(Patch& patch) const {
   return {0, 0};
 }
 
-void PatchQueue::add_blurred(Patch patch, const Gaussian& x, const Gaussian& y) {
+void PatchQueue::add(Patch patch) {
   const Rect area = patch.area;
   if (area.empty()) return;
-  const Samples& samples = patch.samples;
-  patch.x = CoarseAxis::plan(x, samples, kMaxStep, {area.x, area.width}, patch.in.width, nullptr);
-  patch.y = CoarseAxis::plan(y, samples, device_.is_gpu() ? gpus_step_down(y, samples) : kMaxStep,
-                             {area.y, area.height}, patch.in.height, &patch.x);
+  if (effect_ == Effect::Blur) {
+    patch.x.cover({area.x, area.width}, patch.in.width);
+    patch.y.cover({area.y, area.height}, patch.in.height);
+  }
   if (const auto [first, second] = lay_out(patch); first + second <= floats_at_hand_) {
-    return add(patch);
+    floats_needed_ += first + second;
+    return patches_.push_back(patch);
   }
-  const bool wide = area.width > area.height;
-  const Size half = wide ? Size{area.width / 2, area.height} : Size{area.width, area.height / 2};
-  patch.area = {area.x, area.y, half.width, half.height};
-  add_blurred(patch, x, y);
-  patch.area = Rect::between(area.x + (wide ? half.width : 0), area.y + (wide ? 0 : half.height),
-                             area.right(), area.bottom());
-  add_blurred(patch, x, y);
-}
 
-void PatchQueue::add(Patch patch) {
-  if (patch.area.empty()) return;
-  const auto [first, second] = lay_out(patch);
-  if (effect_ == Effect::Pixelate && first > floats_at_hand_ && patch.cell_counts().height > 1) {
-    const Rect area = patch.area;
-    patch.area.height = patch.cell_counts().height / 2 * patch.cell.height;
-    add(patch);
-    patch.area = Rect::between(area.x, patch.area.bottom(), area.right(), area.bottom());
-    return add(patch);
-  }
-  floats_needed_ += first + second;
-  patches_.push_back(patch);
+  // In halves, which part no pixelation cell.
+  const bool wide = effect_ == Effect::Blur && area.width > area.height;
+  const int rows = patch.cell_counts().height / 2 * patch.cell.height;
+  patch.area = {area.x, area.y, wide ? area.width / 2 : area.width, wide ? area.height : rows};
+  add(patch);
+  patch.area = Rect::between(wide ? patch.area.right() : area.x, wide ? area.y : area.y + rows,
+                             area.right(), area.bottom());
+  add(patch);
 }
 
 void PatchQueue::apply(std::span<const Rect> rects, const Feather& feather) {

@@ -16,8 +16,8 @@ constexpr int kMaxPasses = 4;
 
 // How one pass cuts a patch up among blocks.
 struct Cut {
-  int first_block;
-  int columns;
+  int first_block = 0;
+  int columns = 0;
   Rect extent;
   Size tile;
 };
@@ -25,6 +25,9 @@ struct Cut {
 struct ListedPatch {
   Patch patch;
   Cut cuts[kMaxPasses];
+
+  ListedPatch() = default;
+  explicit ListedPatch(const Patch& listed) : patch(listed) {}
 };
 
 // The planes of a frame fit a kernel's parameters, which saves a transfer and the stall it brings.
@@ -143,9 +146,7 @@ void for_each_pass(const Batch& batch, const Visit& visit) {
 }  // namespace
 
 void run_batch(Gpu& gpu, const Batch& batch) {
-  std::vector<ListedPatch> list;
-  list.reserve(batch.patches.size());
-  for (const Patch& patch : batch.patches) list.push_back({patch, {}});
+  std::vector<ListedPatch> list(batch.patches.begin(), batch.patches.end());
 
   Scratch scratch(gpu);
   if (const Patch& first = batch.patches[0]; batch.effect == Effect::Blur &&

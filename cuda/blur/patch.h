@@ -40,11 +40,10 @@ struct CoarseAxis {
   Cells smoothed;  // needed to enlarge
 
   static int step_for(const Gaussian& gaussian, const Samples& samples);
+  static CoarseAxis of(const Gaussian& gaussian, const Samples& samples, int step);
 
-  // For some texels of a plane `length` long. The way down is planned second, and is given the way
-  // across.
-  static CoarseAxis plan(const Gaussian& gaussian, const Samples& samples, int most_step,
-                         const Cells& texels, int length, const CoarseAxis* across);
+  // Picks the cells for some texels of a plane `length` long.
+  void cover(const Cells& texels, int length);
 };
 
 // The cubic B-spline, this far from its centre.
@@ -71,22 +70,25 @@ struct Patch {
 
   CoarseAxis x;  // for Effect::Blur
   CoarseAxis y;
-  Size cell;            // for Effect::Pixelate: in texels, from the corner of `area`
+  Size cell{1, 1};      // for Effect::Pixelate: in texels, from the corner of `area`
   uint32_t colour = 0;  // for Effect::Fill: a whole texel
 
   // Two buffers of floats, set when the patch joins a batch. Their rows are `pitch` apart.
   std::array<float*, 2> buffers{};
   int pitch = 0;
 
-  static Patch of(const Plane& in, const Plane& out, const Samples& samples, const Rect& area) {
+  // Of the whole plane.
+  static Patch of(const Plane& in, const Plane& out, const Samples& samples) {
     Patch patch;
     patch.in = in;
     patch.out = out;
     patch.samples = samples;
-    patch.area = area;
+    patch.area = Rect::of(in.size());
     patch.channels = in.texel_bytes / samples.bytes();
     return patch;
   }
+
+  void blur_by(const Device& device, const Gaussian& across, const Gaussian& down);
 
   // The chroma of packed 4:2:2. Whole words of it are written only once all luma has been.
   constexpr bool is_upper_layer() const { return samples.foreign_bits != 0 && channels == 2; }
@@ -130,9 +132,6 @@ class PatchQueue {
   PatchQueue(Device& device, const Picture& frame, Effect effect);
 
   void reserve(size_t patches) { patches_.reserve(patches); }
-
-  // Takes the planes, area and mask from `patch`.
-  void add_blurred(Patch patch, const Gaussian& x, const Gaussian& y);
   void add(Patch patch);
 
   // If not, a later batch would read what an earlier one wrote in place.

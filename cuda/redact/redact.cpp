@@ -1,6 +1,7 @@
 #include "redact/redact.h"
 
 #include <cmath>
+#include <utility>
 
 #include "blur/layers.h"
 #include "blur/patch.h"
@@ -26,15 +27,26 @@ class Patches {
  public:
   Patches(Device& device, const Picture& in, const Picture& out, const RedactParams& params,
           Effect effect, std::span<const Group> groups)
-      : in_(in), out_(out), params_(params), effect_(effect), queue_(device, in, effect) {
+      : device_(device),
+        in_(in),
+        out_(out),
+        params_(params),
+        effect_(effect),
+        queue_(device, in, effect) {
     const std::vector<PlanePart> planes = parts_of(in);
     queue_.reserve(groups.size() * planes.size());
+    std::vector<Patch> models(planes.size());
+    std::optional<double> sigma;
     for (const Group& group : groups) {
       if (group.pixels.empty()) continue;
+      // Groups come by their strength, so those that can share a model follow each other.
+      if (std::exchange(sigma, group.sigma) != group.sigma) {
+        for (size_t i = 0; i < planes.size(); ++i) models[i] = model_for(planes[i], group.sigma);
+      }
       // Cells lie where they would if no stronger group were near.
       const Rect bounds = effect == Effect::Pixelate ? group.bounds : group.pixels.bounds();
       const Mask mask = group.pixels.rects()[0] == bounds ? Mask{} : add_mask(group.pixels);
-      for (const PlanePart& plane : planes) add_patch(bounds, group.sigma, mask, plane);
+      for (size_t i = 0; i < planes.size(); ++i) add_patch(models[i], planes[i], bounds, mask);
     }
   }
 
@@ -52,24 +64,19 @@ class Patches {
     return mask;
   }
 
-  void add_patch(const Rect& bounds, double sigma, const Mask& mask, const PlanePart& where) {
+  // All that doesn't depend on where a patch lies.
+  Patch model_for(const PlanePart& where, double sigma) const {
     const Format& format = *in_.format;
     const auto [plane, texels, row_step] = where;
     const int x_shift = format.planes[plane].x_shift;
     const int y_shift = format.planes[plane].y_shift;
-    const Rect covered = format.planes[plane].texels(bounds).intersection(texels);
-    if (covered.empty()) return;
-    const Rect area =
-        Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
-                      covered.right() - texels.x, ceil_div(covered.bottom() - texels.y, row_step));
-
     Patch patch = Patch::of(where.of(in_), where.of(out_),
-                            Samples::of(format, plane, params_.blur.weigh_by_alpha), area);
-    patch.mask = {mask.first_rect, mask.rect_count, x_shift, y_shift, row_step, texels.y, texels.x};
+                            Samples::of(format, plane, params_.blur.weigh_by_alpha));
+    patch.mask = {0, 0, x_shift, y_shift, row_step, texels.y, texels.x};
 
     if (effect_ == Effect::Blur) {
       const auto [x, y] = gaussians_for(in_, plane, {.sigma = sigma});
-      return queue_.add_blurred(patch, x, y);
+      patch.blur_by(device_, x, y);
     }
     if (effect_ == Effect::Pixelate) {
       const Size block = BlockGrid(in_).block;
@@ -78,9 +85,22 @@ class Patches {
                     (round_up(side, greater(block.height, row_step)) >> y_shift) / row_step};
     }
     if (effect_ == Effect::Fill) patch.colour = texel_of_colour(out_, plane, params_.fill_colour);
-    queue_.add(patch);
+    return patch;
   }
 
+  void add_patch(Patch& model, const PlanePart& where, const Rect& bounds, const Mask& mask) {
+    const auto [plane, texels, row_step] = where;
+    const Rect covered = in_.format->planes[plane].texels(bounds).intersection(texels);
+    if (covered.empty()) return;
+    model.area =
+        Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
+                      covered.right() - texels.x, ceil_div(covered.bottom() - texels.y, row_step));
+    model.mask.first_rect = mask.first_rect;
+    model.mask.rect_count = mask.rect_count;
+    queue_.add(model);
+  }
+
+  const Device& device_;
   const Picture& in_;
   const Picture& out_;
   const RedactParams& params_;

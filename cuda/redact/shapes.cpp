@@ -26,27 +26,32 @@ constexpr auto kJoined = [](const Run& a, const Run& b) {
 };
 
 // Parts that all hold `core` make one run in each row, which only widens on the way to the core.
-// So their sum takes one look at each part and each row.
+// So their sum takes one look at each part and each row. The core's rows are alike, and count as
+// one.
 void add_pile(std::vector<Rect>& sum, std::span<const Rect> pile, const Rect& core) {
-  int top = core.y;
-  int bottom = core.bottom();
+  int above = 0;
+  int below = 0;
   for (const Rect& part : pile) {
-    top = lesser(top, part.y);
-    bottom = greater(bottom, part.bottom());
+    above = greater(above, core.y - part.y);
+    below = greater(below, part.bottom() - core.bottom());
   }
-  std::vector<Run> rows(bottom - top, {core.x, core.right()});
+  const int count = above + 1 + below;
+  std::vector<Run> rows(count, {core.x, core.right()});
+  const auto middle = rows.begin() + above;
   for (const Rect& part : pile) {
-    for (const int y : {part.y, part.bottom() - 1})
-      rows[y - top] = kJoined(rows[y - top], {part.x, part.right()});
+    for (const int away : {part.y - core.y, part.bottom() - core.bottom()})
+      middle[away] = kJoined(middle[away], {part.x, part.right()});
   }
-  const auto middle = rows.begin() + (core.y - top);
   std::partial_sum(rows.begin(), middle + 1, rows.begin(), kJoined);
   std::partial_sum(rows.rbegin(), std::reverse_iterator(middle), rows.rbegin(), kJoined);
-  for (int y = top; y < bottom;) {
-    const int first = y;
-    const Run run = rows[y - top];
-    while (y < bottom && rows[y - top] == run) ++y;
-    sum.push_back(Rect::between(run.left, first, run.right, y));
+  const auto top_of = [&](int row) {
+    return core.y + row - above + (row > above ? core.height - 1 : 0);
+  };
+  for (int row = 0; row < count;) {
+    const int first = row;
+    const Run run = rows[row];
+    while (row < count && rows[row] == run) ++row;
+    sum.push_back(Rect::between(run.left, top_of(first), run.right, top_of(row)));
   }
 }
 
