@@ -165,11 +165,9 @@ struct WeightedSums {
   }
 };
 
-// Narrow windows must leave room for a whole wave.
+// Windows of up to four words just fit 64 registers, which leaves room for a whole wave.
 template <int kWords, class Sums>
-__global__ void __launch_bounds__(kThreads,
-                                  kWords* Sums::Weights::kDigits <= 4 ? kWave / kThreads : 0)
-    shrink_words(const __grid_constant__ Planes all) {
+__global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__ Planes all) {
   // A copy, since a parameter indexed at run time would be fetched again at every use.
   const Part job = all.planes[blockIdx.z];
   const int valid = job.out.row_bytes() - 4 * grid_x();
@@ -225,8 +223,9 @@ __global__ void __launch_bounds__(kThreads,
         store_awkward_words<1>(to, {word}, valid);
       }
       to += job.out.stride;
+      const uint32_t left_over = -missing;
       CUDAFX_UNROLL
-      for (int s = 0; s < Sums::kCount; ++s) sums[s] = Sum{length - taken} * row[s];
+      for (int s = 0; s < Sums::kCount; ++s) sums[s] = Sum{left_over} * row[s];
       missing += output_length;
     }
   }
