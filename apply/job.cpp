@@ -235,6 +235,7 @@ void Job::watch_input() {
         const gst::EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
         const GstSegment* segment = nullptr;
         gst_event_parse_segment(event.get(), &segment);
+        job.start_ = segment->start;
         const GstClockTime time =
             gst_segment_to_running_time(segment, segment->format, GST_BUFFER_PTS(info->data));
         if (GST_CLOCK_TIME_IS_VALID(time))
@@ -308,7 +309,10 @@ void Job::run(const std::function<void()>& tick) {
   backend_ = backend();
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
 
-  if (writes_video() && position_ + GST_SECOND / 2 < duration_) {
+  // Some files give the time of their end for their duration.
+  constexpr GstClockTimeDiff kSlack = GST_SECOND / 2;
+  if (writes_video() && position_ + kSlack < duration_ &&
+      std::abs(GST_CLOCK_DIFF(start_ + position_, duration_)) > kSlack) {
     const auto seconds = [](GstClockTime time) {
       return std::round(static_cast<double>(time) / 1e8) / 10;
     };

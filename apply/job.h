@@ -72,6 +72,7 @@ class Job {
   GstClockTime duration_ = 0;
   std::atomic<int64_t> frames_ = 0;
   std::atomic<GstClockTime> position_ = 0;
+  std::atomic<GstClockTime> start_ = 0;  // of the segment
   ObjectPtr<GstElement> pipeline_;
 };
 

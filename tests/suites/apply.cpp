@@ -284,6 +284,20 @@ CASE_NEEDING(Cpu, it_says_what_it_leaves_out) {
       "of the file's 10 seconds");
 }
 
+CASE_NEEDING(Cpu, a_clip_that_starts_late_is_not_taken_for_a_short_one) {
+  const Workshop shop;
+  // ffmpeg writes the time of the end for the duration.
+  shop.run(concat("gst-launch-1.0 videotestsrc num-buffers=30 timestamp-offset=100000000000 ! ",
+                  kJpeg, " ! matroskamux ! filesink location=late.mkv; python3 -c '", R"(
+import struct
+clip = bytearray(open("late.mkv", "rb").read())
+struct.pack_into(">d", clip, clip.index(b"\x44\x89\x88") + 3, 101000)
+open("late.mkv", "wb").write(clip)')"));
+  const std::string printed = shop.run("cudafx-apply late.mkv out.mp4");
+  check(printed.find("ends after") == std::string::npos, printed);
+  check_equal(shop.summary("out.mp4"), "30 of 320x240");
+}
+
 CASE_NEEDING(Cpu, what_is_tagged_as_turned_or_mirrored_comes_out_upright_and_untagged) {
   const Workshop shop;
   shop.run(
