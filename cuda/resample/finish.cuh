@@ -151,10 +151,9 @@ __device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const 
 
 // A tile whose slots may have to be mixed and subsampled.
 template <class Reader>
-__device__ __forceinline__ void convert_and_store(Fragment (&slots)[kSlots][1], const Work& work,
-                                                  int x, int y) {
+__device__ __forceinline__ void mix_and_store(Fragment (&slots)[kSlots][1], const Work& work, int x,
+                                              int y) {
   const Target& target = work.recipe.target;
-  if constexpr (Reader::kIsLit) convert_light(slots, work.recipe.light);
   if (work.mixes_to_words) {
     mix<true>(slots, work.recipe);
     return Texels<1, 4>(slots, target, target.planes[0], false, true)

@@ -10,10 +10,13 @@ namespace cudafx {
 struct Job {
   Work passes[2];
   unsigned first_blocks = 0;
+  // Only a lone pass converts light.
+  LightStep light;
+  const LightTable* light_table = nullptr;
 };
 
 template <class Reader, class Filter>
-__device__ __forceinline__ void make_strip(const Work& work, unsigned block) {
+__device__ __forceinline__ void make_strip(const Job& job, const Work& work, unsigned block) {
   constexpr int kGang = Filter::kGang;
   constexpr bool kIsShort = std::is_same_v<Filter, typename Reader::Short>;
   // The shuffle tells the compiler that the whole warp has one value.
@@ -23,7 +26,7 @@ __device__ __forceinline__ void make_strip(const Work& work, unsigned block) {
   const int end = lesser(first + work.strip, work.gangs.height);
   if (x >= work.gangs.width) return;
 
-  if constexpr (Reader::kIsLit) fetch_light_table(work.light_table);
+  if constexpr (Reader::kIsLit) fetch_light_table(job.light_table);
   Filter tiles(work);
   if constexpr (kIsShort) {
     Fragment unused[Reader::kCount][kGang] = {};
@@ -38,8 +41,9 @@ __device__ __forceinline__ void make_strip(const Work& work, unsigned block) {
     Reader::fill(tiles, work.recipe, slots);
     if (Reader::kIsLit && !kIsShort && y == first) await_light_table();
     if (tiles.is_sliced() && !work.slicing.adds_up) return;
+    if constexpr (Reader::kIsLit) convert_light(slots, job.light);
     if constexpr (Reader::kCount == kSlots) {
-      convert_and_store<Reader>(slots, work, x, y);
+      mix_and_store<Reader>(slots, work, x, y);
     } else {
       store<Reader::kPrecise>(slots, work.recipe.target, x * kGang * kFragmentSide + lane_column(),
                               y * kFragmentSide + lane_row());
@@ -51,12 +55,13 @@ __device__ __forceinline__ void make_strip(const Work& work, unsigned block) {
 enum class Length : uint8_t { Short, Long, Either };
 
 template <Length kLength, class Reader>
-__device__ __forceinline__ void make_tiles(const Work& work, unsigned block) {
+__device__ __forceinline__ void make_tiles(const Job& job, const Work& work, unsigned block) {
   if constexpr (kLength != Length::Long) {
     if (kLength == Length::Short || work.is_short)
-      return make_strip<Reader, typename Reader::Short>(work, block);
+      return make_strip<Reader, typename Reader::Short>(job, work, block);
   }
-  if constexpr (kLength != Length::Short) make_strip<Reader, typename Reader::Long>(work, block);
+  if constexpr (kLength != Length::Short)
+    make_strip<Reader, typename Reader::Long>(job, work, block);
 }
 
 // Short kernels are lean enough for more warps. If both passes are read alike, they share one copy
@@ -69,11 +74,12 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize,
   await_stream();
   const bool is_second = blockIdx.x >= job.first_blocks;
   if constexpr (std::is_same_v<First, Second>) {
-    make_tiles<kLength, First>(job.passes[is_second], blockIdx.x - is_second * job.first_blocks);
+    make_tiles<kLength, First>(job, job.passes[is_second],
+                               blockIdx.x - is_second * job.first_blocks);
   } else if (std::is_void_v<Second> || !is_second) {
-    make_tiles<kLength, First>(job.passes[0], blockIdx.x);
+    make_tiles<kLength, First>(job, job.passes[0], blockIdx.x);
   } else if constexpr (!std::is_void_v<Second>) {
-    make_tiles<kLength, Second>(job.passes[1], blockIdx.x - job.first_blocks);
+    make_tiles<kLength, Second>(job, job.passes[1], blockIdx.x - job.first_blocks);
   }
 }
 
@@ -96,8 +102,9 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, kResidentWarps / kW
   }
   __syncthreads();
   await_stream();
-  if (is_second) return make_tiles<Length::Either, Second>(work, blockIdx.x - job.first_blocks);
-  make_tiles<Length::Either, First>(work, blockIdx.x);
+  if (is_second)
+    return make_tiles<Length::Either, Second>(job, work, blockIdx.x - job.first_blocks);
+  make_tiles<Length::Either, First>(job, work, blockIdx.x);
 }
 
 }  // namespace cudafx

@@ -54,7 +54,6 @@ struct Recipe {
   bool mixes = false;
   SlotMatrix matrix{};  // of the first three slots, if it mixes
   Target target;
-  LightStep light;
 
   constexpr const Source& alpha() const { return sources[kAlpha]; }
   // Pixels that share a chroma sample then count by their alpha. Their chroma is clipped first,
@@ -78,6 +77,7 @@ inline constexpr size_t kMostTwins = 32;
 
 struct Pass {
   Recipe recipe;
+  LightStep light;  // if the recipe converts it
   int filter_count = 0;
   std::array<Filter2d, kMostFilters> filters{};
   std::span<const Twin> twins;  // if there are any, in place of its own planes

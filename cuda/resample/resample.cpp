@@ -154,7 +154,7 @@ class PassBuilder {
       recipe.alpha_mode = AlphaMode::Weighted;
       recipe.weights = in_.channel(kAlpha);
     }
-    set_colour(recipe, components);
+    set_colour(pass, components);
     return pass;
   }
 
@@ -206,7 +206,8 @@ class PassBuilder {
   }
 
   // Ranges and depths are an affine map on each side of the matrix.
-  void set_colour(Recipe& recipe, const SlotComponents& components) const {
+  void set_colour(Pass& pass, const SlotComponents& components) const {
+    Recipe& recipe = pass.recipe;
     constexpr Matrix3 kIdentity{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     const Matrix3 to_rgb =
         in_.format->model == Model::Rgb ? kIdentity : rgb_matrix(in_.colorimetry);
@@ -216,9 +217,9 @@ class PassBuilder {
     recipe.mixes = mixes_;
     recipe.converts_light = !keeps_light(in_, out_);
     if (recipe.converts_light) {
-      recipe.light.map = {in_.colorimetry.light, out_.colorimetry.light, params_.source_peak};
+      pass.light.map = {in_.colorimetry.light, out_.colorimetry.light, params_.source_peak};
       for (int c = 0; c < 3; ++c) {
-        recipe.light.offsets[c] = static_cast<float>(-weigh_codes(to_rgb[c], recipe.light.rows[c]));
+        pass.light.offsets[c] = static_cast<float>(-weigh_codes(to_rgb[c], pass.light.rows[c]));
         std::ranges::copy(from_rgb[c], recipe.matrix[c].begin());
       }
     }

@@ -23,8 +23,9 @@ void stand_in_for_chroma(Pass& pass, const Channel& luma, int first_slot) {
   pass.filters[pass.filter_count++] = {one_sample(size.width), one_sample(size.height)};
 }
 
-// Makes the recipe take sums, as the products leave them, in place of code values.
-void fold_sums_in(Recipe& recipe) {
+// Makes the pass take sums, as the products leave them, in place of code values.
+void fold_sums_in(Pass& pass) {
+  Recipe& recipe = pass.recipe;
   const auto centre = [&](int i) -> double {
     return recipe.sources[i].exists() ? centre_of(recipe.sources[i].channel.depth) : 0;
   };
@@ -33,8 +34,8 @@ void fold_sums_in(Recipe& recipe) {
   };
   for (int slot = 0; slot < kSlots; ++slot) {
     if (recipe.converts_light && slot != kAlpha) {
-      recipe.light.offsets[slot] += centre_through(recipe.light.rows[slot]);
-      for (float& weight : recipe.light.rows[slot]) weight /= kSumPerCode;
+      pass.light.offsets[slot] += centre_through(pass.light.rows[slot]);
+      for (float& weight : pass.light.rows[slot]) weight /= kSumPerCode;
       continue;
     }
     Target::Coding& coding = recipe.target.codings[slot];
@@ -85,7 +86,6 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
   const bool turns = pass.recipe.transposes;
   Work work{};
   work.recipe = pass.recipe;
-  fold_sums_in(work.recipe);
   if (target.across[0] != 0) work.columns = {4, kWarpsPerBlock};
   if (target.down[0] != 0) work.rows = {2};
   const auto layout = [&](bool reads_down) {
@@ -170,12 +170,13 @@ void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
     const Recipe& recipe = pass.recipe;
     if (i == 1 || recipe.mixes || recipe.target.codings[1].peak > 0)
       stand_in_for_chroma(pass, passes[0].recipe.sources[0].channel, i == 1 ? 0 : 1);
+    fold_sums_in(pass);
+    if (recipe.converts_light) job.light = pass.light;
     works[i] = work_for(pass, bands, kernel.short_gangs[i], kernel.is_precise);
     align_sources(gpu, scratch, works[i].recipe);
   }
   bands.build();
-  if (first.converts_light)
-    works[0].light_table = light_table_on(gpu, tables, first.light.map.from());
+  if (first.converts_light) job.light_table = light_table_on(gpu, tables, job.light.map.from());
 
   const std::span twins = passes[0].twins;
   const int copies = greater<int>(twins.size(), 1);

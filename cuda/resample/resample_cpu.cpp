@@ -23,6 +23,7 @@ class TileMaker {
  public:
   TileMaker(const Cpu& cpu, const TabledPass& pass)
       : recipe_(pass.recipe),
+        light_(pass.light),
         tile_(tile_for(recipe_)),
         mixes_to_words_(recipe_.mixes_to_words() && !recipe_.alpha().exists()),
         filter_(cpu, pass, pitch()),
@@ -118,9 +119,9 @@ class TileMaker {
   }
 
   void convert_light() const {
-    const LightTable& table = LightTable::of(recipe_.light.map.from());
+    const LightTable& table = LightTable::of(light_.map.from());
     for (int row = 0; row < area_.height; ++row) {
-      recipe_.light.apply(table, [&](const auto& step) HWY_ATTR {
+      light_.apply(table, [&](const auto& step) HWY_ATTR {
         change_row(step, area_.width, values(0, row), values(1, row), values(2, row));
       });
     }
@@ -211,6 +212,7 @@ class TileMaker {
   }
 
   const Recipe& recipe_;
+  const LightStep& light_;
   Size tile_;
   bool mixes_to_words_;  // and so as it stores
   Rect area_;            // of the target's grid, that the canvas holds
@@ -246,7 +248,7 @@ HWY_EXPORT(run_pass);
 
 void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes) {
   for (const Pass& pass : passes) {
-    TabledPass tabled{pass.recipe, {}};
+    TabledPass tabled{pass.recipe, pass.light, {}};
     for (const auto& [x, y] : std::span(pass.filters).first(pass.filter_count)) {
       const bool enlarges = x.ratio <= 1 && y.ratio <= 1 && !pass.recipe.transposes;
       tabled.filters.push_back(

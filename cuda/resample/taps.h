@@ -44,6 +44,7 @@ struct TabledPass {
     bool enlarges;  // both ways, and unturned. Otherwise `across` is in pairs, as `down` always is
   };
   const Recipe& recipe;
+  const LightStep& light;
   std::vector<Filter> filters;
 };
 

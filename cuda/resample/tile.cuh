@@ -52,7 +52,6 @@ struct Work {
   unsigned block_columns = 0;
   int strip = 1;  // gangs that a warp makes, one below the other
   Slicing slicing;
-  const LightTable* light_table = nullptr;
 };
 
 // One warp's tiles, for filters of any length. `kOnePlane` if each tile is filtered just once,
