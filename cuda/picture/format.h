@@ -25,7 +25,7 @@ struct PlaneFormat {
   int y_shift = 0;  // and 2^y_shift rows
 
   constexpr Size texels(Size pixels) const {
-    return {ceil_div(pixels.width, 1 << x_shift), ceil_div(pixels.height, 1 << y_shift)};
+    return {-(-pixels.width >> x_shift), -(-pixels.height >> y_shift)};  // rounded up
   }
   // The texels whose first pixel is within `pixels`.
   constexpr Rect texels(const Rect& pixels) const {

@@ -25,6 +25,7 @@ Picture Picture::crop(const Rect& pixels) const {
   Picture part = *this;
   part.size = pixels.size();
   part.packing = Packing::Mono;
+  if (pixels == Rect::of(size)) return part;
   for (int p = 0; p < plane_count(); ++p) {
     const Rect wanted = format->planes[p].texels(pixels);
     part.planes[p] = planes[p].crop(wanted.intersection(Rect::of(planes[p].size())));

@@ -55,6 +55,7 @@ struct Place {
 };
 
 Place find_memory(GstBuffer* buffer, gsize begin, gsize end) {
+  if (gst_buffer_n_memory(buffer) == 1) return {gst_buffer_peek_memory(buffer, 0), begin};
   guint first = 0;
   guint count = 0;
   gsize skip = 0;

@@ -4,7 +4,7 @@
 #include <gst/cuda/gstcudabufferpool.h>
 
 #include <algorithm>
-#include <deque>
+#include <list>
 
 #include "runtime/backend.h"
 #include "runtime/gpu/held_inputs.h"
@@ -88,7 +88,7 @@ class CudaBackend final : public Backend {
     const ProfilerRange range(GST_OBJECT_NAME(element_));
     state_->gpu.trace().clear();
     state_->held.release_finished();
-    std::deque<Access> sources;
+    std::list<Access> sources;
     for (const View& view : inputs) sources.emplace_back(view, GST_MAP_READ);
     const Access target(output, inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
     try {
@@ -197,7 +197,7 @@ class CudaBackend final : public Backend {
     return access.memory != nullptr && access.memory->context == context_.get();
   }
 
-  void queue_frame(const std::deque<Access>& sources, const Access& target, const FrameWork& work) {
+  void queue_frame(const std::list<Access>& sources, const Access& target, const FrameWork& work) {
     Gpu& gpu = state_->gpu;
     const SharedStream downstreams = is_ours(target) ? stream_of(target.memory) : nullptr;
     SharedStream stream = downstreams ? downstreams : preferred_stream_;
