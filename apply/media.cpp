@@ -31,6 +31,13 @@ Sound sound_of(GstDiscovererAudioInfo* stream) {
   return sound;
 }
 
+// Only pngdec gives 64 bits a pixel, and it has them in the wrong places.
+bool is_garbled_png(GstDiscovererVideoInfo* video) {
+  const CapsPtr caps(gst_discoverer_stream_info_get_caps(GST_DISCOVERER_STREAM_INFO(video)));
+  return gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "image/png") &&
+         gst_discoverer_video_info_get_depth(video) == 64;
+}
+
 void read_video(GstDiscovererVideoInfo* video, Media& media) {
   media.video_id = id_of(video);
   media.is_picture = gst_discoverer_video_info_is_image(video) != FALSE;
@@ -68,6 +75,10 @@ Media Media::of(const std::string& path) {
   if (!videos && !sounds) {
     throw Error(Cause::Input, path, " holds no video or picture that GStreamer can read",
                 why.empty() ? "" : ": ", why);
+  }
+  if (videos && is_garbled_png(GST_DISCOVERER_VIDEO_INFO(videos->data))) {
+    throw Error(Cause::Input, path, " has 16-bit colour, which pngdec garbles; install ",
+                "GStreamer's gdkpixbuf plugin, or save it with 8 bits");
   }
   if (videos) read_video(GST_DISCOVERER_VIDEO_INFO(videos->data), media);
   for (const GList* item = sounds.get(); item != nullptr; item = item->next)

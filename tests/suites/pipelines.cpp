@@ -27,21 +27,21 @@ END)";
 
 // Red pictures of 320x192, once the last is turned as its header says.
 std::vector<std::string> write_awkward_inputs(const Workshop& shop) {
-  shop.run(kWriteDeepPng);
   const auto write = [&](const char* name, int frames, const std::string& rest) {
     shop.run(concat("gst-launch-1.0 videotestsrc pattern=red num-buffers=", frames,
                     " ! video/x-raw,format=RGB ! videoconvert ! video/x-raw,", rest,
                     " ! filesink location=", name));
   };
-  const bool has_x264 =
-      ObjectPtr<GstElementFactory>(gst_element_factory_find("x264enc")) != nullptr;
   write("photo.jpg", 1, "width=320,height=192,format=Y444,colorimetry=1:4:0:0 ! jpegenc");
   write("ten-bit.mov", 2,
         concat("width=320,height=192,format=",
-               has_x264 && !on_gpu() ? "I420_10LE ! x264enc" : "v210", " ! qtmux"));
+               has_element("x264enc") && !on_gpu() ? "I420_10LE ! x264enc" : "v210", " ! qtmux"));
   write("phone.mov", 2, "width=192,height=320,format=I420,colorimetry=1:4:0:0 ! jpegenc ! qtmux");
   shop.run(kTurnPhoneClip);
-  return {"photo.jpg", "deep.png", "ten-bit.mov", "phone.mov"};
+  std::vector<std::string> names{"photo.jpg", "ten-bit.mov", "phone.mov"};
+  shop.run(kWriteDeepPng);
+  if (has_element("gdkpixbufdec")) names.emplace_back("deep.png");
+  return names;
 }
 
 void check_red(const Workshop& shop, const std::string& name, Size size) {
@@ -160,6 +160,18 @@ CASE(whatever_decodebin_delivers_is_taken) {
         check_red(shop, command.substr(command.rfind("out."), 7), example.second);
       });
     }
+  }
+}
+
+CASE_NEEDING(Cpu, a_sixteen_bit_png_is_right_or_refused) {
+  const Workshop shop;
+  shop.run(kWriteDeepPng);
+  const bool is_readable = has_element("gdkpixbufdec");
+  const std::string printed = shop.run("cudafx-apply deep.png out.png", is_readable);
+  if (is_readable) {
+    check(shop.frames("out.png").at(0) == Picture::flat("RGB", {320, 192}, {255, 0, 0}), "not red");
+  } else {
+    check_contains(printed, "deep.png has 16-bit colour");
   }
 }
 

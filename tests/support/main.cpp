@@ -1,7 +1,7 @@
-// cudafx-tests [--no-skip] [--cpu | --cuda] [--soak] [PATTERN...]
+// cudafx-tests [--no-skip] [--cpu | --cuda] [--soak] [--list] [PATTERN...]
 //
 // Runs the cases whose "suite.name" matches a glob pattern, and ends with the count. --soak runs
-// the long cases instead of the others.
+// the long cases instead of the others, and --list only prints one back end's names.
 
 #include <unistd.h>
 
@@ -57,10 +57,6 @@ void run_case(int index) {
   fail_unless(failure.empty(), "%s", failure.substr(0, 1500).c_str());
 }
 
-bool has_element(const char* name) {
-  return ObjectPtr<GstElementFactory>(gst_element_factory_find(name)) != nullptr;
-}
-
 // What this machine lacks for a case, or null.
 const char* lack_for(const Case& test) {
   if (test.needs == Needs::Zimg && !Zimg::is_present()) return "zimg";
@@ -96,9 +92,9 @@ struct Tally {
   int skipped = 0;
 };
 
-void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tally& tally) {
-  running_on_gpu = gpu;
-  int without_gpu = 0;
+// The indices of the cases that are asked for, and that count on this back end.
+std::vector<int> chosen_cases(bool gpu, bool soak, std::span<const std::string> patterns) {
+  std::vector<int> chosen;
   for (int i = 0; std::cmp_less(i, all_cases().size()); ++i) {
     const Case& test = all_cases()[i];
     const auto matches = [&](const std::string& pattern) {
@@ -110,6 +106,16 @@ void run_backend(bool gpu, bool soak, std::span<const std::string> patterns, Tal
         (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
         (test.needs == Needs::Time) != soak)
       continue;
+    chosen.push_back(i);
+  }
+  return chosen;
+}
+
+void run_backend(bool gpu, std::span<const int> chosen, Tally& tally) {
+  running_on_gpu = gpu;
+  int without_gpu = 0;
+  for (const int i : chosen) {
+    const Case& test = all_cases()[i];
     if (gpu && shared_gpu_context() == nullptr) {
       ++without_gpu;
       continue;
@@ -160,6 +166,10 @@ const std::string& case_name() {
   return all_cases()[running_case].name;
 }
 
+bool has_element(const char* name) {
+  return ObjectPtr<GstElementFactory>(gst_element_factory_find(name)) != nullptr;
+}
+
 std::vector<const char*> all_formats() {
   std::vector formats{
       "RGBA",      "BGRA",      "ARGB",       "ABGR",       "RGBx",      "BGRx",      "xRGB",
@@ -189,11 +199,17 @@ int main(int argc, char** argv) {
   const bool cpu_only = take_flag("--cpu");
   const bool gpu_only = take_flag("--cuda");
   const bool soak = take_flag("--soak");
+  const bool lists = take_flag("--list");
   LeakWatch::init_gstreamer();
 
+  if (lists) {
+    for (const int i : chosen_cases(gpu_only, soak, arguments))
+      std::cout << all_cases()[i].name << std::endl;
+    std::quick_exit(0);
+  }
   Tally tally;
-  if (!gpu_only) run_backend(false, soak, arguments, tally);
-  if (!cpu_only) run_backend(true, soak, arguments, tally);
+  if (!gpu_only) run_backend(false, chosen_cases(false, soak, arguments), tally);
+  if (!cpu_only) run_backend(true, chosen_cases(true, soak, arguments), tally);
   if (no_skip) tally.failed += std::exchange(tally.skipped, 0);
   std::cout << tally.passed << " passed, " << tally.failed << " failed, " << tally.skipped
             << " skipped" << std::endl;
