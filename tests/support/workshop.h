@@ -11,12 +11,13 @@ class Workshop {
  public:
   Workshop() { run("cudafx-draw-scene 'a clip.mp4' 6 && cudafx-draw-scene scene.png 1"); }
 
+  // Without XDG_RUNTIME_DIR, NVIDIA's decoders complain as they look for a display.
   std::string run(const std::string& command, bool succeeds = true) const {
     return folder_.run(
         concat(
             "PATH=$CUDAFX_SOURCE/pipelines:$CUDAFX_BUILD/pipelines:$CUDAFX_BUILD/apply:$PATH; ",
             on_gpu()
-                ? ""
+                ? "export XDG_RUNTIME_DIR=$PWD; "
                 : "export CUDA_VISIBLE_DEVICES= GST_PLUGIN_FEATURE_RANK=nvh264dec:0,nvjpegdec:0; ",
             command),
         succeeds);
@@ -24,11 +25,15 @@ class Workshop {
 
   const std::string& path() const { return folder_.path(); }
 
+  // A pipeline that brings the file's video to an appsink, from whichever decoder.
+  std::string reader(const std::string& name, const std::string& format) const {
+    return concat("filesrc location=\"", folder_.path(), '/', name,
+                  "\" ! decodebin ! videoconvert ! video/x-raw,format=", format,
+                  " ! appsink name=out sync=false");
+  }
+
   std::vector<Picture> frames(const std::string& name) const {
-    return Pipeline(concat("filesrc location=\"", folder_.path(), '/', name,
-                           "\" ! decodebin ! videoconvert ! video/x-raw,format=RGB ! appsink "
-                           "name=out sync=false"))
-        .frames();
+    return Pipeline(reader(name, "RGB")).frames();
   }
 
   // As "frames of size".
