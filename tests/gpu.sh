@@ -28,29 +28,45 @@ kernel_cases=(
   'blur.packed*' 'views.each*'
 )
 
-# sanitize TOOL PATTERN: the output in one piece, since several run at once.
-sanitize() {
-  local report status=0 options=(--tool "$1" --error-exitcode 1 --show-backtrace device)
+# These time themselves, or take all the GPU's memory, and so can't share it.
+lone_cases=('faults.*' 'stopping.*')
+
+# run_part CHECK PATTERN...: the output in one piece, since several run at once.
+run_part() {
+  local report status=0 under=()
+  [[ $1 == cases ]] || under=(compute-sanitizer --tool "$1" --error-exitcode 1 --show-backtrace device)
   # GStreamer downloads a buffer whole, padding included, even to let the host overwrite it.
-  [[ $1 != initcheck ]] || options+=(--check-api-memory-access no)
-  report=$(compute-sanitizer "${options[@]}" "$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip "$2" 2>&1) || status=1
-  if ((status == 0)); then echo "$1 $2: clean, $SECONDS s"; else printf '%s %s:\n%s\n' "$1" "$2" "$report"; fi
+  [[ $1 != initcheck ]] || under+=(--check-api-memory-access no)
+  report=$("${under[@]}" "$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip "${@:2}" 2>&1) || status=1
+  if ((status == 0)); then echo "$*: passed, $SECONDS s"; else printf '%s: FAILED\n%s\n' "$*" "$report"; fi
   return "$status"
 }
-export -f sanitize
+export -f run_part
+
+# Takes the arguments of run_part, a line for each.
+run_parts() { xargs -r -P "$(nproc)" -L 1 bash -c 'run_part "$@"' -; }
 
 check_one_build() {
   export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst
-  local check tests=("$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip)
+  local check pattern tools=() tests=("$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip)
+  echo "== $*, in $CUDAFX_BUILD"
   for check in "$@"; do
-    echo "== $check, in $CUDAFX_BUILD"
     case $check in
-      cases) "${tests[@]}" ;;
+      cases)
+        "${tests[@]}" "${lone_cases[@]}"
+        # Slow cases tend to begin alike, so sorting by the end spreads them over the parts.
+        "${tests[@]}" --list | grep -vxFf <("${tests[@]}" --list "${lone_cases[@]}") |
+          rev | sort | rev | xargs -n 6 echo cases | run_parts
+        ;;
       soak) "${tests[@]}" --soak ;;
       ptx) CUDA_FORCE_PTX_JIT=1 "${tests[@]}" "${kernel_cases[@]}" ;;
-      *) printf '%s\n' "${kernel_cases[@]}" | xargs -P "$(nproc)" -n 1 bash -c 'sanitize "$@"' - "$check" ;;
+      *) tools+=("$check") ;;
     esac
   done
+  # In one queue, so that no tool waits for another's slowest case.
+  for pattern in "${kernel_cases[@]}"; do
+    for check in "${tools[@]}"; do echo "$check $pattern"; done
+  done | run_parts
 }
 
 setup=$root/tools/setup.sh
@@ -65,6 +81,7 @@ if [[ -n ${CUDAFX_BUILD:-} ]]; then
 fi
 
 on_128=("$root/tools/with-gstreamer.sh" 1.28)
+checks_on_128=()
 for check in "$@"; do
   if [[ $check == ptx ]]; then
     CUDAFX_BUILD=$root/build-ptx "$setup" -Dcuda=enabled -Dgpu_archs=75 -Dbenchmark=false
@@ -75,7 +92,10 @@ for check in "$@"; do
     "$setup" -Dcuda=enabled
     CUDAFX_BUILD=$root/build "$0" cases
   fi
-  "${on_128[@]}" "$setup" -Dcuda=enabled -Dcpu_peers=false
-  "${on_128[@]}" "$0" "$check"
+  checks_on_128+=("$check")
 done
+if ((${#checks_on_128[@]})); then
+  "${on_128[@]}" "$setup" -Dcuda=enabled -Dcpu_peers=false
+  "${on_128[@]}" "$0" "${checks_on_128[@]}"
+fi
 echo "All passed: $*"
