@@ -247,8 +247,10 @@ CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
       "height=192 ! "
       "capssetter caps=video/x-raw,colorimetry=bt2100-pq ! x265enc ! h265parse ! mp4mux ! filesink "
       "location=pq.mp4");
-  const auto luma_of = [&](const char* name, const char* format, const char* colorimetry) {
-    Pipeline pipeline(shop.reader(name, format));
+  // Unconverted, so that the value shows the depth too.
+  const auto luma_of = [&](const char* name, const char* colorimetry) {
+    Pipeline pipeline(concat("filesrc location=", shop.path(), '/', name,
+                             " ! decodebin ! video/x-raw ! appsink name=out sync=false"));
     pipeline.set_state(GST_STATE_PLAYING);
     const SamplePtr first = pipeline.pull();
     const int luma = picture_of(first).at(0, 0, 0);
@@ -258,13 +260,13 @@ CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
   for (const char* command :
        {"cudafx-apply pq.mp4 out.mp4 cudablur", "hdr-to-sdr.sh pq.mp4 out.mp4"}) {
     check_contains(shop.run(command), "tone-mapped");
-    check_near({luma_of("out.mp4", "I420", "bt709")}, {214}, 2);
+    check_near({luma_of("out.mp4", "bt709")}, {214}, 2);
   }
   check_contains(
       shop.run("cudafx-draw-scene short.mp4 2; cudafx-apply --hdr short.mp4 out.mkv", false),
       "three frames");
   check_equal(shop.run("cudafx-apply --hdr pq.mp4 out.mkv cudablur"), "");
-  check_near({luma_of("out.mkv", "I420_10LE", "bt2100-pq")}, {573}, 2);
+  check_near({luma_of("out.mkv", "bt2100-pq")}, {573}, 2);
 }
 
 CASE_NEEDING(Cpu, it_says_what_it_leaves_out) {

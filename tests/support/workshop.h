@@ -25,15 +25,11 @@ class Workshop {
 
   const std::string& path() const { return folder_.path(); }
 
-  // A pipeline that brings the file's video to an appsink, from whichever decoder.
-  std::string reader(const std::string& name, const std::string& format) const {
-    return concat("filesrc location=\"", folder_.path(), '/', name,
-                  "\" ! decodebin ! videoconvert ! video/x-raw,format=", format,
-                  " ! appsink name=out sync=false");
-  }
-
   std::vector<Picture> frames(const std::string& name) const {
-    return Pipeline(reader(name, "RGB")).frames();
+    return Pipeline(concat("filesrc location=\"", folder_.path(), '/', name,
+                           "\" ! decodebin ! videoconvert ! video/x-raw,format=RGB ! appsink "
+                           "name=out sync=false"))
+        .frames();
   }
 
   // As "frames of size".
