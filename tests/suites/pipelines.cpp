@@ -25,7 +25,7 @@ struct.pack_into(">5i", clip, clip.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16
 open("phone.mov", "wb").write(clip)
 END)";
 
-// Red pictures of 320x192, once the last is turned as its header says.
+// Red pictures of 320x192, once the phone's is turned as its header says.
 std::vector<std::string> write_awkward_inputs(const Workshop& shop) {
   const auto write = [&](const char* name, int frames, const std::string& rest) {
     shop.run(concat("gst-launch-1.0 videotestsrc pattern=red num-buffers=", frames,
@@ -39,8 +39,10 @@ std::vector<std::string> write_awkward_inputs(const Workshop& shop) {
   write("phone.mov", 2, "width=192,height=320,format=I420,colorimetry=1:4:0:0 ! jpegenc ! qtmux");
   shop.run(kTurnPhoneClip);
   std::vector<std::string> names{"photo.jpg", "ten-bit.mov", "phone.mov"};
-  shop.run(kWriteDeepPng);
-  if (has_element("gdkpixbufdec")) names.emplace_back("deep.png");
+  if (has_element("gdkpixbufdec")) {
+    shop.run(kWriteDeepPng);
+    names.emplace_back("deep.png");
+  }
   return names;
 }
 
