@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "bench/table.h"
+#include "support/messages.h"
 #include "support/zimg.h"
 
 namespace cudafx::test {
@@ -36,7 +37,7 @@ namespace {
 
 // Of the first component, on a few rows of the benchmark's noise.
 PeerTime psnr_of(Trial trial, const Reformatting& job) {
-  if (!ObjectPtr<GstElementFactory>(gst_element_factory_find("cudaconvertscale"))) return {};
+  if (!has_element("cudaconvertscale")) return {};
   trial.frames_per_run = 1;
   const Timing timing = time_trial(trial);
   const Picture out = timing.output.value_or(Picture(job.format, job.size));

@@ -1,5 +1,7 @@
 #include "bench/table.h"
 
+#include "support/messages.h"
+
 namespace cudafx::test {
 namespace {
 
@@ -14,7 +16,7 @@ Peer element_peer(const std::string& elements, Trial trial) {
   trial.elements = elements;
   const std::string first = elements.substr(0, elements.find(' '));
   return {elements.find('!') == std::string::npos ? first : elements, [=]() -> PeerTime {
-            if (!ObjectPtr<GstElementFactory>(gst_element_factory_find(first.c_str()))) return {};
+            if (!has_element(first.c_str())) return {};
             return time_trial(trial).microseconds;
           }};
 }

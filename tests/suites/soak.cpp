@@ -45,8 +45,7 @@ class Usage {
 
 // Every element, on a picture that comes round again after as many frames as it is wide.
 std::string chain(int frames, Size size) {
-  const bool carves =
-      gst_registry_check_feature_version(gst_registry_get(), "cudaseamcarve", 0, 0, 0);
+  const bool carves = has_element("cudaseamcarve");
   return concat(
       "videotestsrc pattern=smpte75 horizontal-speed=1 num-buffers=", frames, " ! ",
       Picture("RGBA", size).caps(), " ! cudablur ! queue ! ",

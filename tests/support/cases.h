@@ -34,7 +34,6 @@ const char* backend_name();
 const std::string& case_name();
 
 std::string media_path(const std::string& name);
-bool has_element(const char* name);
 
 // "All formats", less those that this GStreamer doesn't know.
 std::vector<const char*> all_formats();

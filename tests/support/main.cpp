@@ -13,6 +13,7 @@
 #include "support/cases.h"
 #include "support/gpu.h"
 #include "support/leaks.h"
+#include "support/messages.h"
 #include "support/programs.h"
 #include "support/zimg.h"
 
@@ -164,10 +165,6 @@ const char* backend_name() {
 
 const std::string& case_name() {
   return all_cases()[running_case].name;
-}
-
-bool has_element(const char* name) {
-  return ObjectPtr<GstElementFactory>(gst_element_factory_find(name)) != nullptr;
 }
 
 std::vector<const char*> all_formats() {

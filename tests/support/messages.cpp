@@ -55,6 +55,10 @@ Log::~Log() {
   gst_debug_add_log_function(gst_debug_log_default, nullptr, nullptr);
 }
 
+bool has_element(const char* name) {
+  return ObjectPtr<GstElementFactory>(gst_element_factory_find(name)) != nullptr;
+}
+
 ObjectPtr<GstElement> parse_launch(const std::string& description) {
   GError* error = nullptr;
   GstElement* element =

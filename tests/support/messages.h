@@ -44,6 +44,7 @@ class Log {
   std::string text_;
 };
 
+bool has_element(const char* name);
 ObjectPtr<GstElement> parse_launch(const std::string& description);
 // Those that an element's or a pad's type or the plugin's base class adds to GStreamer's own.
 std::vector<GParamSpec*> own_properties(gpointer object);
