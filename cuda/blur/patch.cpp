@@ -12,8 +12,11 @@ double reach_for(const Samples& samples) {
 }
 
 // The GPU reduces 128 rows at a time, and a longer spline would read too many of them twice.
-int gpus_step_down(const Gaussian& gaussian, const Samples& samples) {
-  return greater(8, static_cast<int>(reach_for(samples) * gaussian.sigma / kMaxRadius) + 1);
+// Single bytes are cheap to read, and gain more if smoothing takes two rounds instead of three.
+int gpus_step_down(const Gaussian& gaussian, const Samples& samples, int texel_bytes) {
+  constexpr int kRadiusOfTwoRounds = 95;
+  const int radius = texel_bytes == 1 ? kRadiusOfTwoRounds : kMaxRadius;
+  return greater(8, static_cast<int>(reach_for(samples) * gaussian.sigma / radius) + 1);
 }
 
 }  // namespace
@@ -58,8 +61,8 @@ void CoarseAxis::cover(const Cells& texels, int length) {
 
 void Patch::blur_by(const Device& device, const Gaussian& across, const Gaussian& down) {
   x = CoarseAxis::of(across, samples, CoarseAxis::step_for(across, samples));
-  const int step = lesser(CoarseAxis::step_for(down, samples),
-                          device.is_gpu() ? gpus_step_down(down, samples) : kMaxStep);
+  const int longest = device.is_gpu() ? gpus_step_down(down, samples, in.texel_bytes) : kMaxStep;
+  const int step = lesser(CoarseAxis::step_for(down, samples), longest);
   y = down == across && step == x.step ? x : CoarseAxis::of(down, samples, step);
 }
 
