@@ -356,6 +356,9 @@ int run_main(const std::function<int()>& body) noexcept {
     gst_init(nullptr, nullptr);
     std::ignore =
         std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files is an error like any other
+    // NVIDIA's decoders may load its EGL, which crashes if an idle thread ends during the exit.
+    g_thread_pool_set_max_unused_threads(-1);
+    g_thread_pool_set_max_idle_time(0);
     correct_ranks();
     if (!ObjectPtr<GstElementFactory>(gst_element_factory_find("cudareformat")))
       throw Error(Cause::Input,

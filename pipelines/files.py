@@ -102,6 +102,9 @@ def push(pipeline: Gst.Pipeline, sample: Gst.Sample, buffer: Gst.Buffer | None =
 def run(main: Callable[[], None]) -> None:
     """Turns failures into messages."""
     Gst.init(None)
+    # NVIDIA's decoders may load its EGL, which crashes if an idle thread ends during the exit.
+    GLib.ThreadPool.set_max_unused_threads(-1)
+    GLib.ThreadPool.set_max_idle_time(0)
     # pngdec garbles 16-bit pictures, and only jpegparse reads which way up a photograph is.
     for better in filter(None, map(Gst.ElementFactory.find, ("gdkpixbufdec", "jpegparse"))):
         better.set_rank(Gst.Rank.PRIMARY + 1)

@@ -103,6 +103,11 @@ endforeach
 
 # Stands for an application with a C++ runtime of its own.
 shared_module('foreign-runtime', 'support/foreign_runtime.cpp', override_options: ['b_sanitize=none'])
+shared_module(
+  'slow-exit', 'support/slow_exit.cpp',
+  dependencies: gst_dep.partial_dependency(compile_args: true, includes: true),
+  override_options: ['b_sanitize=none'],
+)
 
 # Only so that it is compiled and linted with the rest: tests/fuzz.sh builds it with libFuzzer.
 static_library('fuzz', 'fuzz/region_text.cpp', include_directories: test_includes, dependencies: gst_dep)

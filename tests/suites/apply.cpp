@@ -44,6 +44,8 @@ std::vector<int> corners_of(const Picture& picture) {
 }
 
 constexpr const char* kJpeg = "video/x-raw,format=I420,colorimetry=1:4:0:0 ! jpegenc";
+constexpr const char* kSlowExit =
+    "ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$CUDAFX_BUILD/tests/libslow-exit.so ";
 
 }  // namespace
 
@@ -127,6 +129,14 @@ CASE_NEEDING(Python, killing_the_python_example_loses_no_file) {
       "redact.py long.mp4 old.mkv & until [[ -s $(echo .cudafx-*) ]]; do sleep 0.05; done; kill -9 "
       "$!; "
       "while [[ -e $(echo .cudafx-*) ]]; do sleep 0.05; done; grep precious old.mkv");
+}
+
+CASE_NEEDING(Cpu, no_thread_ends_during_the_exit) {
+  Workshop().run(concat(kSlowExit, "cudafx-apply 'a clip.mp4' out.mp4"));
+}
+
+CASE_NEEDING(Python, nor_does_one_in_the_python_examples) {
+  Workshop().run(concat(kSlowExit, "redact.py 'a clip.mp4' out.mkv"));
 }
 
 CASE_NEEDING(Cpu, names_are_data) {
