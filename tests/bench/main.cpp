@@ -105,6 +105,9 @@ int run(std::vector<std::string> patterns) {
 
 int main(int argc, char** argv) try {
   gst_init(nullptr, nullptr);
+  // NVIDIA's decoders may load its EGL, which crashes if an idle thread ends during the exit.
+  g_thread_pool_set_max_unused_threads(-1);
+  g_thread_pool_set_max_idle_time(0);
   return cudafx::test::run({argv + 1, argv + argc});
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';
