@@ -103,6 +103,8 @@ endforeach
 
 # Stands for an application with a C++ runtime of its own.
 shared_module('foreign-runtime', 'support/foreign_runtime.cpp', override_options: ['b_sanitize=none'])
+
+# Stands for NVIDIA's EGL as a program exits.
 shared_module(
   'slow-exit', 'support/slow_exit.cpp',
   dependencies: gst_dep.partial_dependency(compile_args: true, includes: true),

@@ -135,7 +135,7 @@ CASE_NEEDING(Cpu, no_thread_ends_during_the_exit) {
   Workshop().run(concat(kSlowExit, "cudafx-apply 'a clip.mp4' out.mp4"));
 }
 
-CASE_NEEDING(Python, nor_does_one_in_the_python_examples) {
+CASE_NEEDING(Python, no_thread_ends_during_the_python_examples_exit) {
   Workshop().run(concat(kSlowExit, "redact.py 'a clip.mp4' out.mkv"));
 }
 
