@@ -51,8 +51,8 @@ using SplineSpace =
     CombSpace<kIsDeep<kKind>, kSplineFragments, Spline::reach_at(kMaxStep), kMaxStep>;
 
 // Calls `work.operator()<bytes>()` with the size of the patch's texels.
-template <SampleKind kKind>
-__device__ __forceinline__ void with_texels_of(const Patch& patch, const auto& work) {
+template <SampleKind kKind, class Work>
+__device__ __forceinline__ void with_texels_of(const Patch& patch, const Work& work) {
   if constexpr (kKind == SampleKind::Weighted) {
     work.template operator()<4>();
   } else {

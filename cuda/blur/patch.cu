@@ -134,12 +134,13 @@ void for_each_pass(const Batch& batch, const Visit& visit) {
     return run_plain_effect(batch,
                             [&]<class Step>(const Step& step) { visit(AtEveryPoint<Step>{step}); });
   }
+  const bool has_upper_layer =
+      std::ranges::any_of(batch.patches, [](const Patch& patch) { return patch.is_upper_layer(); });
   with_kind(batch.kind(), [&]<SampleKind kKind>() {
     visit(Reduce<kKind>{});
     visit(Smooth<kIsDeep<kKind>>{});
     visit(Enlarge<kKind>{batch.rects, false});
-    if (std::ranges::any_of(batch.patches, &Patch::is_upper_layer))
-      visit(Enlarge<kKind>{batch.rects, true});
+    if (has_upper_layer) visit(Enlarge<kKind>{batch.rects, true});
   });
 }
 

@@ -14,7 +14,7 @@ template <int kDegree>
 struct Polynomial {
   std::array<float, kDegree + 1> terms{};  // from the constant one up
 
-  constexpr float operator()(float x) const {
+  CUDAFX_PORTABLE constexpr float operator()(float x) const {
     float sum = terms[kDegree];
     CUDAFX_UNROLL
     for (int n = kDegree - 1; n >= 0; --n) sum = sum * x + terms[n];

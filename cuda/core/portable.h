@@ -9,6 +9,8 @@
 #define CUDAFX_PORTABLE inline
 #endif
 
+// nvcc 12.0 can fail on this pragma in a function that is only constexpr, so mark such a function
+// CUDAFX_PORTABLE too.
 #ifdef __CUDA_ARCH__
 #define CUDAFX_UNROLL _Pragma("unroll")
 #else

@@ -37,7 +37,7 @@ struct AverageCell {
   Size size;  // by place and line
   Thumbnail* thumbnail;
 
-  constexpr void operator()(int x, int line) const {
+  CUDAFX_PORTABLE void operator()(int x, int line) const {
     const auto sample = [](int cell, int index, int cells, int length) {
       return (2 * (cell * kSamples + index) + 1) * length / (2 * cells * kSamples);
     };

@@ -113,16 +113,14 @@ size_t search_bytes(Gpu& /*gpu*/, const Search& search) {
 void find_seams(Gpu& gpu, const Search& search, const Bands& bands) {
   const Halving work(search);
   const Sheet& sheet = search.sheet;
+  const Grid by_band{
+      .blocks = dim3(bands.count()), .threads = dim3(kWarpSize, 2), .waits_for_room = true};
   with_costs(search, [&]<class C>() {
     launch(gpu, price_cells<C>,
            Grid::covering({round_up(sheet.length, 8) / 4, work.rows() / 4}, {32, 4}, 2), sheet,
            work);
-    if (bands.width <= Bands::kNarrow) {
-      return launch(
-          gpu, search_bands<C>,
-          {.blocks = dim3(bands.count()), .threads = dim3(kWarpSize, 2), .waits_for_room = true},
-          search, work, bands);
-    }
+    if (bands.width <= Bands::kNarrow)
+      return launch(gpu, search_bands<C>, by_band, search, work, bands);
     constexpr size_t kSharedBytes = 48 << 10;
     const size_t key_bytes = 2 * sheet.pitch * sizeof(typename C::Key);
     const bool in_shared = key_bytes <= kSharedBytes;
