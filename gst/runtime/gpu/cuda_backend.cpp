@@ -257,8 +257,14 @@ class CudaBackend final : public Backend {
       if (outside.planes[p].stride < 0) staged.planes[p] = staged.planes[p].upside_down();
     }
     if (access.memory != nullptr) wait_until_written(access.memory);
-    for (int p = 0; with_contents && p < staged.plane_count(); ++p)
-      state_->uploader.upload(state_->gpu, outside.planes[p], staged.planes[p]);
+    for (int p = 0; with_contents && p < staged.plane_count(); ++p) {
+      if (access.memory == nullptr) {
+        state_->uploader.upload(state_->gpu, outside.planes[p], staged.planes[p]);
+      } else {
+        const TraceScope trace(state_->gpu, "copy from another context");
+        state_->gpu.transfer(outside.planes[p], staged.planes[p]);
+      }
+    }
     return staged;
   }
 

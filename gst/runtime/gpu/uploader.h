@@ -18,6 +18,7 @@ class Uploader {
   // Only once the last frame's transfers have finished.
   void start_frame() { used_ = 0; }
 
+  // `from` is host memory.
   void upload(Gpu& gpu, const Plane& from, const Plane& to);
 
  private:
