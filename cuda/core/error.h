@@ -21,6 +21,7 @@ class Error : public std::runtime_error {
     Input,     // the stream or a buffer doesn't suit the settings
     Settings,  // the settings suit no stream
     Device,    // the GPU, its driver or its memory
+    NoDevice,  // the machine has no GPU, which is a failure only if one was asked for
   };
 
   template <class... Parts>

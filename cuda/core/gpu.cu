@@ -27,10 +27,17 @@ void check(cudaError_t status, const char* action) {
 void require_gpu(int device_id) {
   int driver_version = 0;
   if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0) {
-    throw Error(Cause::Device, "no NVIDIA driver is installed");
+    throw Error(Cause::NoDevice, "no NVIDIA driver is installed");
   }
   int count = 0;
-  check(cudaGetDeviceCount(&count), "listing the GPUs");
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorNoDevice) throw Error(Cause::NoDevice, "the driver shows no GPU");
+  if (status == cudaErrorInsufficientDriver) {
+    throw Error(Cause::Device, "the NVIDIA driver supports CUDA ", driver_version / 1000, '.',
+                driver_version % 1000 / 10, ", but cudafx was built with CUDA ",
+                CUDART_VERSION / 1000, "; update the driver, or build with an older toolkit");
+  }
+  check(status, "listing the GPUs");
   if (device_id >= count) {
     throw Error(Cause::Device, "there is no such device; the last one is number ", count - 1);
   }

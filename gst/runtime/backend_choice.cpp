@@ -19,7 +19,9 @@ std::unique_ptr<Backend> BackendChoice::open(const CancelFlag& cancelled) const 
       const std::string why =
           concat("CUDA device ", greater(settings.device_id, 0), " cannot be used: ", error.what());
       if (settings.wish == Wish::Cuda) throw Error(Cause::Device, why);
-      post_info(element_, "running on the CPU, because " + why);
+      // gst-launch prints no info messages, and whoever has a GPU expects it to be used.
+      const auto post = error.cause() == Cause::NoDevice ? post_info : post_warning;
+      post(element_, "running on the CPU, because " + why);
     }
   }
   return open_cpu_backend(settings.threads, cancelled);

@@ -2,6 +2,8 @@
 
 #include <gst/app/app.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 
 #include "support/element_cases.h"
@@ -41,9 +43,12 @@ CASE(auto_takes_the_gpu_or_says_why_not) {
                            G_CALLBACK(+[](int* count) { ++*count; }), &notifications);
   pipeline.run();
   check_equal(property_of(blur.get(), "active-backend"), backend_name());
-  const std::vector<std::string> infos = pipeline.messages().take(GST_MESSAGE_INFO);
-  check_equal(infos.size(), on_gpu() ? 0 : 1);
-  if (!on_gpu()) check_contains(infos[0], "running on the CPU, because CUDA device 99");
+  // It is a warning where the machine has a GPU, and only information where it has none.
+  const bool has_gpu = std::filesystem::exists("/dev/nvidiactl");
+  const std::vector<std::string> reasons =
+      pipeline.messages().take(has_gpu ? GST_MESSAGE_WARNING : GST_MESSAGE_INFO);
+  check_equal(reasons.size(), on_gpu() ? 0 : 1);
+  if (!on_gpu()) check_contains(reasons[0], "running on the CPU, because CUDA device 99");
   pipeline.set_state(GST_STATE_NULL);
   check_equal(notifications, 2);
 }
@@ -225,6 +230,47 @@ CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
           "the output of a writable buffer is in the wrong context");
     tested.check_output(in, rig.read(again));
   });
+}
+
+// Planes are staged in one of three ways: under 1 MiB, up to 4 MiB, and in several pieces.
+constexpr std::array kSizesAroundStagingLimits{Size{64, 48}, Size{1920, 1080}, Size{3840, 1200}};
+
+CASE_NEEDING(Gpu, frames_from_a_pipeline_with_another_context_work_at_any_size) {
+  const ContextPtr other = new_gpu_context();
+  for_each_element([&](const ElementCase& tested) {
+    const std::vector<std::string> formats = tested.formats();
+    const std::string format = std::ranges::count(formats, "NV12") > 0 ? "NV12" : formats.front();
+    for (const Size size : kSizesAroundStagingLimits) {
+      const auto result_from = [&](GstContext* context) {
+        Pipeline first(concat("videotestsrc pattern=snow num-buffers=1 ! video/x-raw,format=",
+                              format, ",width=", size.width, ",height=", size.height,
+                              " ! cudaupload ! video/x-raw(memory:CUDAMemory) ! appsink name=out"));
+        gst_element_set_context(first.get(), context);
+        first.set_state(GST_STATE_PLAYING);
+        const SamplePtr sample = first.pull();
+        check(is_in_context(gst_sample_get_buffer(sample.get()), context), "the wrong context");
+        Pipeline second(concat("appsrc name=in format=time ! ", tested.description(size),
+                               " ! appsink name=out"));
+        gst_app_src_push_sample(GST_APP_SRC(second.element("in").get()), sample.get());
+        second.set_state(GST_STATE_PLAYING);
+        gst_app_src_end_of_stream(GST_APP_SRC(second.element("in").get()));
+        return picture_of(second.pull());
+      };
+      check(result_from(other.get()) == result_from(shared_gpu_context()), "wrong at ", size);
+    }
+  });
+}
+
+CASE_NEEDING(Gpu, frames_in_host_memory_work_at_any_size) {
+  for (const Size size : kSizesAroundStagingLimits) {
+    const Picture in = Picture::noise("NV12", size, 1);
+    const Picture expected = process("cudablur", in);
+    for (const bool pinned : {false, true}) {
+      check(process("cudablur", in, {.cuda_in = false, .cuda_out = false, .pinned = pinned}) ==
+                expected,
+            "wrong at ", size, pinned ? ", pinned" : ", pageable");
+    }
+  }
 }
 
 CASE_NEEDING(Gpu, two_pipelines_take_the_context_that_the_application_gives) {
