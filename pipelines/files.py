@@ -93,7 +93,10 @@ def push(pipeline: Gst.Pipeline, sample: Gst.Sample, buffer: Gst.Buffer | None =
     """Passes a sample on to writing(), with its buffer or another in its place."""
     buffer = buffer or sample.get_buffer()
     source = pipeline.get_by_name("in")
-    source.emit("push-sample", Gst.Sample.new(buffer, sample.get_caps(), sample.get_segment()))
+    # At the segment's end appsrc would end the stream itself, before writing() waits for that.
+    segment = sample.get_segment().copy()
+    segment.stop = Gst.CLOCK_TIME_NONE
+    source.emit("push-sample", Gst.Sample.new(buffer, sample.get_caps(), segment))
     check(pipeline)
     while source.get_property("current-level-buffers") > 2:
         check(pipeline, 2 * Gst.MSECOND)

@@ -21,7 +21,9 @@ def move_zone(pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
     """Stands in for a tracker. What is set here applies to the frame that is about to go in."""
     caps = pad.get_current_caps().get_structure(0)
     width, height = caps.get_value("width"), caps.get_value("height")
-    time = info.get_buffer().pts
+    # A timestamp is not the clip's time: with B-frames, an MP4's first is two frames after 0.
+    segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0).parse_segment()
+    time = segment.to_stream_time(Gst.Format.TIME, info.get_buffer().pts)
     left = 0 if time == Gst.CLOCK_TIME_NONE else time * PIXELS_A_SECOND // Gst.SECOND % width
     pad.get_parent().set_property("zones", f"{left},{height // 2},{width // 2 + 1},{height}")
     return Gst.PadProbeReturn.OK

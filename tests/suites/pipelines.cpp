@@ -124,6 +124,20 @@ CASE(compositing) {
   check_equal(shop.summary("mosaic.mp4"), "6 of 640x360");
 }
 
+CASE_NEEDING(Python, python_moves_a_zone_by_the_clips_own_time) {
+  const Workshop shop;
+  // The zone starts at the left edge, though B-frames delay the first timestamp by two frames.
+  shop.run(
+      "gst-launch-1.0 videotestsrc pattern=checkers-1 num-buffers=8 ! "
+      "video/x-raw,format=I420,width=320,height=240,framerate=5/1 ! x264enc bframes=2 "
+      "b-adapt=false "
+      "pass=quant quantizer=10 ! mp4mux ! filesink location=in.mp4 && redact.py in.mp4 zone.mkv");
+  const Rect corner{4, 140, 32, 32};
+  check(detail(shop.frames("zone.mkv").at(0), corner) <
+            detail(shop.frames("in.mp4").at(0), corner) / 3,
+        "the zone starts late");
+}
+
 CASE_NEEDING(Python, python_moves_a_zone) {
   const Workshop shop;
   check_contains(shop.run("redact.py 'a clip.mp4' zone.mkv"), "Back end: cpu");
