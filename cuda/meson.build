@@ -24,6 +24,7 @@ pixel_sources = files(
   'core/coverage.cpp',
   'core/cpu.cpp',
   'core/device.cpp',
+  'core/warp.cpp',
   'core/workers.cpp',
   'picture/copy.cpp',
   'picture/fill.cpp',
@@ -77,8 +78,9 @@ if get_option('seamcarve')
     'seamcarve/removal.cpp',
     'seamcarve/seamcarve.cpp',
     'seamcarve/search_cpu.cpp',
+    'seamcarve/warps.cpp',
   )
-  kernel_sources += files('seamcarve/search.cu', 'seamcarve/steps.cu')
+  kernel_sources += files('seamcarve/search.cu', 'seamcarve/steps.cu', 'seamcarve/warps.cu')
 endif
 
 pixel_args = []

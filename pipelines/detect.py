@@ -20,6 +20,7 @@ gi.require_version("GstVideo", "1.0")
 from gi.repository import Gst, GstVideo  # noqa: E402 - the version has to be chosen first
 
 SIDE = 640
+MOST_LOOK_AHEAD = 120
 # Each frame as it is, and letterboxed into three planes as the model wants it.
 BRANCHES = f"""
     tee name=t ! queue ! appsink name=frames sync=false max-buffers=2
@@ -110,7 +111,8 @@ def main() -> None:
 
     # Long enough to bridge two looks that miss.
     gap = 3 * options.every
-    hide = f"cudaredact style={options.style} look-ahead={gap} hold={gap}"
+    ahead = min(2 * gap, MOST_LOOK_AHEAD)
+    hide = f"cudaredact style={options.style} look-ahead={ahead} hold={gap}"
     elements = hide if options.job == "redact" else "cudareframe look-ahead=30"
     with files.writing(options.output, options.input, elements) as writer:
         for frame, boxes in found:

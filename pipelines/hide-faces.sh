@@ -9,4 +9,4 @@ begin 2 2 "$@"
 # shellcheck source=tools/packages.sh
 has facedetect || { source "$root/tools/packages.sh" && install_missing gstreamer1.0-opencv opencv-data; }
 export OPENCV_LOG_LEVEL=OFF # it misses some models for eyes and noses, which aren't needed
-apply -- "$1" "$2" 'facedetect display=false ! cudaredact labels=face margin=0.2 look-ahead=15 hold=15'
+apply -- "$1" "$2" 'facedetect display=false ! cudaredact labels=face margin=0.2 look-ahead=30 hold=15'

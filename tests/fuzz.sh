@@ -19,6 +19,7 @@ rm -rf corpus
 mkdir corpus
 printf '40,20,200,120; -6, 0, 2147483647, 9;10%%,5 %%,30%%,12.5%%' >corpus/zones
 printf '1,1 30.5, 2 50%%,90%% -7,20;0,0 9,0 0,9' >corpus/polygons
+printf '1,2,3,4@1:02.5-\r\n5,6,7,8 @ -10;9,9,9,9@0.25-1:00:00' >corpus/times
 printf '1920x1080' >corpus/size
 printf 'Face, licence plate;\302\240Fu\303\237g\303\244nger\r\n' >corpus/labels
 (($#)) || set -- -seed=1 -runs=200000

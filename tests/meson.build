@@ -38,7 +38,9 @@ support_dep = declare_dependency(
 )
 
 test_sources = files(
+  'support/chains.cpp',
   'support/guarded.cpp',
+  'support/footage.cpp',
   'support/leaks.cpp',
   'support/main.cpp',
   'support/mix.cpp',
@@ -70,6 +72,7 @@ suites = [
   'overlays',
   'properties',
   'redact',
+  'redact_chains',
   'redact_shapes',
   'redact_streams',
   'reformat',
@@ -77,6 +80,7 @@ suites = [
   'reformat_framing',
   'reframe',
   'reframe_path',
+  'runner',
   'split',
   'stopping',
   'stress',
@@ -104,6 +108,8 @@ endforeach
 # Stands for an application with a C++ runtime of its own.
 shared_module('foreign-runtime', 'support/foreign_runtime.cpp', override_options: ['b_sanitize=none'])
 
+shared_module('old-driver', 'support/old_driver.cpp', override_options: ['b_sanitize=none'])
+
 # Stands for NVIDIA's EGL as a program exits.
 shared_module(
   'slow-exit', 'support/slow_exit.cpp',
@@ -116,7 +122,7 @@ static_library('fuzz', 'fuzz/region_text.cpp', include_directories: test_include
 
 tests = executable(
   'cudafx-tests', test_sources,
-  cpp_args: test_args + element_args + '-O1',  # they spend their time in the plugin and the references
+  cpp_args: test_args + element_args + pixel_args + '-O1',  # they spend their time in the plugin and the references
   cpp_pch: '../gst/pch/gstreamer.h',
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )

@@ -33,10 +33,6 @@ Region uncovered(const Rect& area, std::span<const Rect> covers) {
   return region;
 }
 
-bool hides_all(const Layer& layer) {
-  return layer.op == Operator::Source || (layer.opacity == 1 && !layer.picture.format->has_alpha);
-}
-
 bool goes_straight_in(const Layer& layer, const Picture& frame) {
   const Rect& to = layer.placement.to;
   const Rect blocks = to.widened_to(frame.format->least_block(layer.picture.interlaced));
@@ -169,6 +165,10 @@ Placement moved_into(Size frame, const Placement& placement, int64_t x, int64_t 
                   shown.y + static_cast<double>(moved.to.y - y - to.y) * down,
                   moved.to.width * across, moved.to.height * down};
   return moved;
+}
+
+bool hides_all(const Layer& layer) {
+  return layer.op == Operator::Source || (layer.opacity == 1 && !layer.picture.format->has_alpha);
 }
 
 void remove_hidden(std::vector<Layer>& layers) {

@@ -17,6 +17,9 @@ struct Layer {
 // What a frame shows of an unturned placement that is moved by `x`, `y`. It may be empty.
 Placement moved_into(Size frame, const Placement& placement, int64_t x, int64_t y);
 
+// Whether nothing shows through it.
+bool hides_all(const Layer& layer);
+
 // Removes those that would add nothing to a frame. It looks at no pixels.
 void remove_hidden(std::vector<Layer>& layers);
 

@@ -28,19 +28,13 @@ void draw(Device& device, TableCache& tables, const Picture& in, const Picture& 
 void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, const Picture& out,
                         std::span<const Placement> eyes, const ResampleParams& params) {
   std::vector<Placement> covers;
-  for (const Placement& eye : eyes) {
-    const Window shown = eye.shown();
-    covers.push_back(
-        fit(bounded_rect(shown.x, shown.y, shown.width, shown.height).intersection(eye.from),
-            eye.orientation, eye_rect(out.size, out.packing, static_cast<int>(covers.size())),
-            Fit::Cover, 1.0 * eye.to.width / eye.to.height, {}));
-  }
+  for (int eye = 0; eye < eye_count(out.packing); ++eye)
+    covers.push_back(border_cover(eyes[eye], eye_rect(out.size, out.packing, eye)));
   Scratch scratch(device);
   const Picture sharp = scratch.picture(out);
   draw(device, tables, in, sharp, covers, params, kOpaqueBlack);
-  const double sigma = 0.02 * greater(out.size.width, out.size.height);
   blur(device, sharp, out,
-       {.sigma = lesser(sigma, kMaxSigma),
+       {.sigma = border_sigma(out.size),
         .weigh_by_alpha = params.alpha_mode == AlphaMode::Weighted});
 }
 
@@ -64,6 +58,16 @@ Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit 
     length -= cut;
   }
   return placement;
+}
+
+Placement border_cover(const Placement& eye, const Rect& frame) {
+  const Window shown = eye.shown();
+  return fit(bounded_rect(shown.x, shown.y, shown.width, shown.height).intersection(eye.from),
+             eye.orientation, frame, Fit::Cover, 1.0 * eye.to.width / eye.to.height, {});
+}
+
+double border_sigma(Size frame) {
+  return lesser(0.02 * greater(frame.width, frame.height), kMaxSigma);
 }
 
 void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,

@@ -18,6 +18,10 @@ Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit 
 
 enum class BorderStyle : uint8_t { Colour, Blur };
 
+// BorderStyle::Blur shows an eye again, enlarged to cover its part of the frame, and blurred.
+Placement border_cover(const Placement& eye, const Rect& frame);
+double border_sigma(Size frame);
+
 struct ReformatParams {
   ResampleParams resampling;
   BorderStyle border_style = BorderStyle::Colour;

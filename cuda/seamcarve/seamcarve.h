@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/device.h"
+#include "core/warp.h"
 
 namespace cudafx {
 
@@ -62,6 +63,10 @@ class SeamCarver {
   // Waits for a GPU only if there are boxes.
   Outcome carve(Device& device, const Picture& in, const Picture& out, const CarveParams& params,
                 std::span<CarvedBox> boxes);
+
+  // Where the last carve() put the pixels of an eye. Measuring that waits for a GPU. Without it,
+  // the result allows for any seams that could have been taken.
+  Warp last_warp(Device& device, int eye, bool measures) const;
 
   // Makes the next frame independent of those before it.
   void forget();

@@ -78,6 +78,11 @@ class Convert final : public FilterWith<Settings> {
       require(output, "format", "NV12", reason);
     }
     require_size(output, {size.width, size.height * (mode == Mode::Split ? 2 : 1)}, reason);
+    if (mode == Mode::Split) {
+      const Rect upper = Rect::of(size);
+      const Rect lower = upper.moved(0, size.height);
+      plan.map = {.parts = {{0, upper, upper}}, .copies = {{{0, upper, lower}, lower}}};
+    }
     choose_colorimetry(input, output);
     choose_siting(input, output);
   }

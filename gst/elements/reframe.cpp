@@ -95,6 +95,7 @@ CoordinateMap map_for(const Plan& plan, Size size, Extent window) {
     (track.is_vertical ? shown.y : shown.x) += window.begin;
     (track.is_vertical ? shown.height : shown.width) = window.length();
   }
+  add_blurred_borders(map, size, packing);
   return map;
 }
 
@@ -163,7 +164,7 @@ class Reframe final : public FilterWith<Settings> {
       const auto [x, y, width, height] = Window::of(box.intersection(eye));
       boxes.push_back({is_vertical ? Extent{y, y + height} : Extent{x, x + width}, width * height});
     };
-    for (const Rect& zone : zones_.place(plan.in.size())->rects) add(zone);
+    for (const auto& zone : zones_.place(plan.in.size())->at(input.when)) add(zone.bounds);
     for (const Box& box : input.boxes) {
       if (choice_.wants(box)) add(box.rect);
     }

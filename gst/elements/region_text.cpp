@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <span>
 
 #include "core/error.h"
@@ -64,14 +65,65 @@ std::optional<Length> parse_length(std::string_view text, bool takes_fractions) 
   return length;
 }
 
+// Seconds, "m:ss" or "h:mm:ss", the seconds with any fraction.
+std::optional<int64_t> parse_time(std::string_view text) {
+  constexpr double kMostInAPart = 1e6;
+  const std::vector<std::string_view> parts = split(text, ":");
+  int64_t time = 0;
+  for (const std::string_view& part : parts) {
+    double number = 0;
+    if (parts.size() > 3 || !read_all(part, number, std::chars_format::fixed) ||
+        !(number >= 0 && number < (&part == &parts.front() ? kMostInAPart : 60)) ||
+        (&part != &parts.back() && number != std::floor(number)))
+      return std::nullopt;
+    time = 60 * time + std::llround(number * GST_SECOND);
+  }
+  return time < kMostInAPart * GST_SECOND ? std::optional(time) : std::nullopt;
+}
+
+// Cuts the time range off the end of a zone or a polygon, if it has one.
+TimeRange take_time_range(std::string_view& shape, const char* kind) {
+  const size_t at = shape.find('@');
+  if (at == std::string_view::npos) return {};
+  const auto malformed = [&](std::string_view why) {
+    return Error(Cause::Settings, "the ", kind, ' ', in_quotes(shape), ' ', why,
+                 "; write @3-7, @1:02.5- or @-10, in seconds");
+  };
+  const std::vector<std::string_view> ends = split(shape.substr(at + 1), "-");
+  if (ends.size() != 2 || (ends[0].empty() && ends[1].empty()))
+    throw malformed("has no time range after its @");
+  const auto time_of = [&](std::string_view text, int64_t if_open) {
+    const std::optional<int64_t> time = text.empty() ? if_open : parse_time(text);
+    if (!time) throw malformed(concat("has ", in_quotes(text), " where a time belongs"));
+    return *time;
+  };
+  const TimeRange range{time_of(ends[0], TimeRange{}.begin), time_of(ends[1], TimeRange{}.end)};
+  if (range.end <= greater<int64_t>(range.begin, 0)) throw malformed("doesn't end after it begins");
+  shape = trimmed(shape.substr(0, at));
+  return range;
+}
+
+// A line that ends at a comma, or before one, goes on in the next.
+std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, "\r\n")) {
+    if (line.empty()) continue;
+    if (lines.empty() || !(lines.back().ends_with(',') || line[0] == ',' || line[0] == '@'))
+      lines.emplace_back();
+    lines.back() += line;
+  }
+  return lines;
+}
+
 Zone parse_zone(std::string_view text) {
   const auto malformed = [&](std::string_view why) {
     return Error(Cause::Settings, "the zone ", in_quotes(text), ' ', why,
                  "; write zones=\"x,y,w,h;x,y,w,h\"");
   };
-  const std::vector<std::string_view> parts = split(text, ",");
+  std::string_view numbers = text;
+  Zone zone{{}, take_time_range(numbers, "zone"), std::string(text)};
+  const std::vector<std::string_view> parts = split(numbers, ",");
   if (parts.size() != 4) throw malformed("doesn't have four numbers");
-  Zone zone{{}, std::string(text)};
   for (size_t i = 0; i < 4; ++i) {
     const std::optional<Length> length = parse_length(parts[i], false);
     if (!length) {
@@ -116,8 +168,15 @@ Polygon parse_polygon(std::string_view text) {
     return Error(Cause::Settings, "the polygon ", in_quotes(text), ' ', why,
                  "; write polygons=\"x,y x,y x,y;x,y x,y x,y\"");
   };
-  Polygon polygon{{}, std::string(text)};
-  for (const std::string& run : joined_numbers(text)) {
+  std::string_view points = text;
+  Polygon polygon{{}, take_time_range(points, "polygon"), std::string(text)};
+  const std::vector<std::string> runs = joined_numbers(points);
+  for (const std::string& run : runs) {
+    // Commas may join all the numbers, or each pair. Any other run is likely of decimal commas.
+    if (runs.size() > 1 && std::ranges::count(run, ',') > 1) {
+      throw malformed(concat("has ", in_quotes(run),
+                             " where one point belongs, and a fraction takes a decimal point"));
+    }
     for (const std::string_view part : split(run, ",")) {
       const std::optional<Length> length = parse_length(part, true);
       if (!length) {
@@ -138,12 +197,28 @@ Polygon parse_polygon(std::string_view text) {
   return polygon;
 }
 
+// Without a semicolon after them, such lines could be one polygon or several.
+void refuse_polygons_by_line(std::string_view text) {
+  const auto could_be_a_polygon = [](const std::string& line) {
+    size_t numbers = 0;
+    for (const std::string& run : joined_numbers(line)) numbers += std::ranges::count(run, ',') + 1;
+    return numbers >= 6;
+  };
+  if (std::ranges::count_if(lines_of(text), could_be_a_polygon) > 1) {
+    throw Error(Cause::Settings, "the lines of ", in_quotes(text),
+                " could be one polygon or several; end each polygon with a semicolon");
+  }
+}
+
 }  // namespace
 
 std::vector<Zone> parse_zones(std::string_view text) {
   const std::string list = valid_utf8(text);
   std::vector<Zone> zones;
-  for (const std::string_view zone : items_of(list, ";")) zones.push_back(parse_zone(zone));
+  for (const std::string_view item : items_of(list, ";")) {
+    if (item.empty()) parse_zone(item);  // which throws
+    for (const std::string& line : lines_of(item)) zones.push_back(parse_zone(line));
+  }
   return zones;
 }
 
@@ -151,6 +226,7 @@ std::vector<Polygon> parse_polygons(std::string_view text) {
   const std::string list = valid_utf8(text);
   std::vector<Polygon> polygons;
   size_t points = 0;
+  refuse_polygons_by_line(split(list, ";").back());
   for (const std::string_view polygon : items_of(list, ";")) {
     points += polygons.emplace_back(parse_polygon(polygon)).numbers.size() / 2;
     if (points > kMostPoints) {

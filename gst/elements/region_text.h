@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/geometry.h"
+#include "runtime/time_range.h"
 
 namespace cudafx::gst {
 
@@ -24,14 +25,20 @@ struct Length {
 
 struct Zone {
   std::array<Length, 4> numbers;  // x, y, width and height
+  TimeRange when;
   std::string text;
-  bool operator==(const Zone& other) const { return numbers == other.numbers; }
+  bool operator==(const Zone& other) const {
+    return numbers == other.numbers && when == other.when;
+  }
 };
 
 struct Polygon {
   std::vector<Length> numbers;  // x and y of each point
+  TimeRange when;
   std::string text;
-  bool operator==(const Polygon& other) const { return numbers == other.numbers; }
+  bool operator==(const Polygon& other) const {
+    return numbers == other.numbers && when == other.when;
+  }
 };
 
 // These throw, quoting what is malformed. Blank text is an empty list, or an empty size.

@@ -13,6 +13,13 @@ std::string_view text_of(GQuark label) {
   return label != 0 ? g_quark_to_string(label) : "";
 }
 
+std::string quoted_list(const std::set<std::string>& labels) {
+  std::string list;
+  for (const std::string& label : labels | std::views::take(kMostLabelsNamed))
+    list += concat(list.empty() ? "" : ", ", in_quotes(label));
+  return list;
+}
+
 bool is_in_pixels(const Length& length) {
   return !length.is_percentage && length.number != 0;
 }
@@ -62,16 +69,16 @@ const std::shared_ptr<const Zones::Placed>& Zones::place(Size frame, bool is_str
   for (const Zone& zone : zones_) {
     const auto [x, y] = point_at(zone.numbers.data());
     const auto [width, height] = point_at(&zone.numbers[2]);
-    placed.rects.push_back(bounded_rect(x, y, width, height));
-    if (!placed.rects.back().meets(Rect::of(frame))) warn_of("zone", zone.text);
+    placed.shapes.push_back({bounded_rect(x, y, width, height), zone.when});
+    if (!placed.shapes.back().bounds.meets(Rect::of(frame))) warn_of("zone", zone.text);
   }
   for (const Polygon& polygon : polygons_) {
     std::vector<Point> corners;
     for (size_t i = 0; i < polygon.numbers.size(); i += 2)
       corners.push_back(point_at(&polygon.numbers[i]));
-    placed.polygons.push_back(
-        {bounds_of(corners), polygon_coverage(corners, frame, filter_.cancelled())});
-    if (placed.polygons.back().pixels.empty()) warn_of("polygon", polygon.text);
+    Coverage pixels = polygon_coverage(corners, frame, filter_.cancelled());
+    if (pixels.empty()) warn_of("polygon", polygon.text);
+    placed.shapes.push_back({bounds_of(corners), polygon.when, std::move(pixels)});
   }
   frame_ = frame;
   return placed_ = std::make_shared<Placed>(std::move(placed));
@@ -79,10 +86,7 @@ const std::shared_ptr<const Zones::Placed>& Zones::place(Size frame, bool is_str
 
 void BoxChoice::set(const std::string& labels, double min_confidence) {
   std::vector<std::string> new_labels = parse_labels(labels);
-  if (new_labels != labels_) {
-    verdicts_.clear();
-    restart();
-  }
+  if (new_labels != labels_) restart();
   labels_ = std::move(new_labels);
   min_confidence_ = static_cast<float>(min_confidence);
 }
@@ -103,30 +107,46 @@ BoxChoice::Verdict BoxChoice::verdict(GQuark label) {
   return known->second;
 }
 
+std::string BoxChoice::quoted_labels() const {
+  return quoted_list({labels_.begin(), labels_.end()});
+}
+
 void BoxChoice::watch(std::span<const Box> boxes) {
-  if (boxes.empty() || frames_without_match_ == kFramesBeforeWarning) return;
-  const auto matches = [this](const Box& box) { return verdict(box.label) != Verdict::Other; };
-  if (std::ranges::any_of(boxes, matches)) {
-    frames_without_match_ = kFramesBeforeWarning;  // the labels are evidently right
-    return;
-  }
-  if (frames_without_match_++ == 0) labels_seen_.clear();
-  for (const Box& box : boxes) {
-    if (labels_seen_.size() < kMostLabelsNamed) labels_seen_.insert(in_quotes(text_of(box.label)));
-  }
-  if (frames_without_match_ == kFramesBeforeWarning) warn();
+  std::vector<GQuark> labels(boxes.size());
+  std::ranges::transform(boxes, labels.begin(), &Box::label);
+  watch(labels);
+}
+
+void BoxChoice::watch(std::span<const GQuark> labels) {
+  if (frames_with_other_labels_ == kFramesBeforeWarning) return;
+  // Every label is asked about, so that it is known to have come.
+  const auto is_other = [this](GQuark label) { return verdict(label) == Verdict::Other; };
+  if (std::ranges::count_if(labels, is_other) > 0 &&
+      ++frames_with_other_labels_ == kFramesBeforeWarning)
+    warn();
 }
 
 void BoxChoice::conclude() {
-  if (frames_without_match_ > 0 && frames_without_match_ < kFramesBeforeWarning) warn();
+  if (frames_with_other_labels_ > 0 && frames_with_other_labels_ < kFramesBeforeWarning) warn();
+}
+
+void BoxChoice::restart() {
+  verdicts_.clear();
+  frames_with_other_labels_ = 0;
 }
 
 void BoxChoice::warn() {
-  std::string seen;
-  for (const std::string& label : labels_seen_) seen += concat(seen.empty() ? "" : ", ", label);
-  filter_.warn(concat("in ", std::exchange(frames_without_match_, kFramesBeforeWarning),
-                      " frames with boxes, none has matched the ", property_,
-                      " property; they were labelled ", seen));
+  const int frames = std::exchange(frames_with_other_labels_, kFramesBeforeWarning);
+  std::set<std::string> unmatched(labels_.begin(), labels_.end());
+  std::set<std::string> others;
+  for (const auto& [label, verdict] : verdicts_) {
+    unmatched.erase(plain_label(text_of(label)));
+    if (verdict == Verdict::Other) others.emplace(text_of(label));
+  }
+  if (unmatched.empty()) return;
+  filter_.warn(concat("no box has matched ", quoted_list(unmatched), " in the ", property_,
+                      " property, though ", frames == 1 ? "a frame" : concat(frames, " frames"),
+                      " brought other boxes; they were labelled ", quoted_list(others)));
 }
 
 }  // namespace cudafx::gst

@@ -1,6 +1,7 @@
 // Which parts of a frame are meant: the zones, polygons and labels that several elements take.
 #pragma once
 
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -25,12 +26,18 @@ class Zones {
   bool is_set() const { return !zones_.empty() || !polygons_.empty(); }
 
   struct Placed {
-    struct Polygon {
+    struct Shape {
       Rect bounds;  // may reach outside the frame
-      Coverage pixels;
+      TimeRange when;
+      std::optional<Coverage> polygon{};
     };
-    std::vector<Rect> rects;
-    std::vector<Polygon> polygons;
+    std::vector<Shape> shapes;
+
+    // Those that count on a frame of this time.
+    auto at(TimeRange time) const {
+      return shapes |
+             std::views::filter([time](const Shape& shape) { return shape.when.overlaps(time); });
+    }
   };
 
   // To be called with each frame. Warns of those that miss it. If its size is another than that for
@@ -65,11 +72,15 @@ class BoxChoice {
   // Whether it also has a label that the list spells out.
   bool names(const Box& box) { return is_confident(box) && verdict(box.label) == Verdict::Named; }
 
-  // To be called with each frame. Warns of labels that never match.
+  // The list, for a message.
+  std::string quoted_labels() const;
+
+  // To be called with each frame. Warns of a listed label that never matches while others come.
+  void watch(std::span<const GQuark> labels);
   void watch(std::span<const Box> boxes);
   // The same at the end of a stream that was too short for that.
   void conclude();
-  void restart() { frames_without_match_ = 0; }
+  void restart();
 
  private:
   enum class Verdict : uint8_t { Other, Any, Named };
@@ -82,9 +93,8 @@ class BoxChoice {
   const char* property_;
   std::vector<std::string> labels_;
   float min_confidence_ = 0;
-  std::unordered_map<GQuark, Verdict> verdicts_;
-  int frames_without_match_ = 0;
-  std::set<std::string> labels_seen_;
+  std::unordered_map<GQuark, Verdict> verdicts_;  // of all labels that have come
+  int frames_with_other_labels_ = 0;
 };
 
 template <class Settings>

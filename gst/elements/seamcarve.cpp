@@ -110,14 +110,20 @@ class SeamCarve final : public FilterWith<Settings> {
            !removed_choice_.is_set();
   }
 
+  Treatment examine(const Arrival& input) override {
+    when_ = input.when;
+    has_had_boxes_ |= input.links.front().shown->has_boxes;
+    return Treatment::Separate;
+  }
+
   void process(const Job& job) override {
     std::vector<CarvedBox> carved;
     carved.reserve(job.boxes.size());
     for (const Box& box : job.boxes) carved.push_back({box.rect, wish_for(box)});
     for (const auto& [zones, wish] :
          {std::pair{&zones_, Wish::Protected}, {&removed_zones_, Wish::Removed}}) {
-      for (const Rect& zone : zones->place(job.plan.in.size())->rects)
-        carved.push_back({zone, wish});
+      for (const auto& zone : zones->place(job.plan.in.size())->at(when_))
+        carved.push_back({zone.bounds, wish});
     }
     choice_.watch(job.boxes);
     removed_choice_.watch(job.boxes);
@@ -135,6 +141,10 @@ class SeamCarve final : public FilterWith<Settings> {
                   " leaves no room to keep the protected regions whole; they are carved as little "
                   "as possible"));
     }
+    // Redaction downstream needs the warp of every frame, but a stream that never has a box must
+    // not wait for the GPU on its account.
+    for (int eye = 0; eye < eye_count(job.plan.views.packing); ++eye)
+      job.warps.push_back(carver.last_warp(job.device, eye, has_had_boxes_));
     for (size_t i = 0; i < job.boxes.size(); ++i) job.boxes[i].rect = carved[i].rect;
     std::erase_if(job.boxes, [](const Box& box) { return box.rect.empty(); });
   }
@@ -155,6 +165,7 @@ class SeamCarve final : public FilterWith<Settings> {
       choice_.restart();
       removed_zones_.restart();
       removed_choice_.restart();
+      has_had_boxes_ = false;
     }
     if (cause != Break::NewCaps && cause != Break::Stop) return;
     first_view_.release();
@@ -181,6 +192,8 @@ class SeamCarve final : public FilterWith<Settings> {
   BoxChoice removed_choice_{*this, "remove-labels"};
   SeamCarver first_view_;  // apart, since navigation reads it from other threads
   std::map<int, SeamCarver> other_views_;
+  TimeRange when_;  // of the frame in turn
+  bool has_had_boxes_ = false;
   bool warned_ = false;
   bool warned_of_object_ = false;
 };

@@ -2,15 +2,24 @@
 
 #include <gst/analytics/analytics.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <string_view>
 
 #include "core/error.h"
+#include "meta/segmentation.h"
 
 namespace cudafx::gst {
 namespace {
 
-// Detections have no setter, so each result is added anew and the relations are then restored.
+// By name, since the functions for these types came with different versions.
+bool is_of_type(GstAnalyticsMtd result, std::string_view name) {
+  const GstAnalyticsMtdType type = gst_analytics_mtd_get_mtd_type(&result);
+  return type != GST_ANALYTICS_MTD_TYPE_ANY && gst_analytics_mtd_type_get_name(type) == name;
+}
+
+// Results have no setters, so each is added anew and the relations are then restored.
 class Rebuilder {
  public:
   Rebuilder(GstBuffer* from, GstBuffer* to)
@@ -18,51 +27,74 @@ class Rebuilder {
     if (meta_ == nullptr) meta_ = gst_buffer_add_analytics_relation_meta(to);
   }
 
-  void add_detection(GstAnalyticsODMtd original, const Box& box) {
+  void add(const Box& box) {
+    if (box.segment) {
+      // A mask has a box for each of its classes or detections, and is added only once.
+      if (std::ranges::none_of(ids_, [&](const Id& id) {
+            return id.before == box.analytics_id && id.route == box.route;
+          }))
+        ids_.push_back({box.analytics_id, add_mask(to_, *box.segment), box.route});
+      return;
+    }
     const auto [x, y, width, height] = box.rect;
     GstAnalyticsODMtd added;
     if (!gst_analytics_relation_meta_add_od_mtd(meta_, box.label, x, y, width, height,
                                                 box.confidence, &added)) {
       throw Error(Cause::Input, "the analytics metadata has no room for another box");
     }
-    ids_.emplace_back(original.id, added.id);
+    ids_.push_back({box.analytics_id, added.id, box.route});
   }
 
   void add_other(GstAnalyticsMtd original, GstVideoMetaTransform* scale) {
     // A result's type is the address of its implementation.
     const auto* type =
         std::bit_cast<const GstAnalyticsMtdImpl*>(gst_analytics_mtd_get_mtd_type(&original));
-    if (type == nullptr || (type->mtd_meta_transform != nullptr && scale == nullptr)) return;
+    if (type == nullptr) return;
+    // A tensor has a transform only to count its references. Any other type's may move a position.
+    const bool has_position =
+        type->mtd_meta_transform != nullptr && !is_of_type(original, "tensor");
+    if (has_position && scale == nullptr) return;
     const gsize size = gst_analytics_mtd_get_size(&original);
     GstAnalyticsMtd added;
     gpointer data = gst_analytics_relation_meta_add_mtd(meta_, type, size, &added);
     if (data == nullptr)
       throw Error(Cause::Input, "the analytics metadata has no room for another result");
     std::memcpy(data, gst_analytics_relation_meta_get_mtd_data(original.meta, original.id), size);
-    if (type->mtd_meta_transform != nullptr) {
+    GstMetaTransformCopy whole{FALSE, 0, G_MAXSIZE};
+    if (has_position) {
       type->mtd_meta_transform(to_, &added, from_, gst_video_meta_transform_scale_get_quark(),
                                scale);
+    } else if (type->mtd_meta_transform != nullptr) {
+      type->mtd_meta_transform(to_, &added, from_, g_quark_from_static_string("gst-copy"), &whole);
     }
-    ids_.emplace_back(original.id, added.id);
+    ids_.push_back({original.id, added.id, {}});
   }
 
+  // Where the picture shows twice, as in both eyes, a box keeps to the mask that lies with it.
   void restore_relations(GstAnalyticsRelationMeta* original) {
-    for (const auto& [old_first, first] : ids_) {
-      for (const auto& [old_second, second] : ids_) {
+    for (const Id& first : ids_) {
+      for (const Id& second : ids_) {
+        if (first.route && second.route && first.route != second.route) continue;
         const GstAnalyticsRelTypes relation =
-            gst_analytics_relation_meta_get_relation(original, old_first, old_second);
+            gst_analytics_relation_meta_get_relation(original, first.before, second.before);
         if (relation != GST_ANALYTICS_REL_TYPE_NONE) {
-          gst_analytics_relation_meta_set_relation(meta_, relation, first, second);
+          gst_analytics_relation_meta_set_relation(meta_, relation, first.after, second.after);
         }
       }
     }
   }
 
  private:
+  struct Id {
+    guint before;
+    guint after;
+    std::optional<int> route;  // if the result has a position
+  };
+
   GstBuffer* from_;
   GstBuffer* to_;
   GstAnalyticsRelationMeta* meta_;
-  std::vector<std::pair<guint, guint>> ids_;  // old and new
+  std::vector<Id> ids_;
 };
 
 std::optional<uint64_t> track_of(const GstAnalyticsODMtd& detection) {
@@ -82,7 +114,7 @@ bool is_analytics_meta(const GstMeta* meta) {
   return meta->info->api == GST_ANALYTICS_RELATION_META_API_TYPE;
 }
 
-void read_analytics_boxes(GstBuffer* buffer, int buffer_index, std::vector<Box>& boxes) {
+void read_analytics_boxes(GstBuffer* buffer, std::vector<Box>& boxes) {
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(buffer);
   if (meta == nullptr) return;
   gpointer state = nullptr;
@@ -93,28 +125,30 @@ void read_analytics_boxes(GstBuffer* buffer, int buffer_index, std::vector<Box>&
     gfloat confidence = 0;
     gst_analytics_od_mtd_get_location(&detection, &rect.x, &rect.y, &rect.width, &rect.height,
                                       &confidence);
-    boxes.push_back({bounded_rect(rect.x, rect.y, rect.width, rect.height),
-                     gst_analytics_od_mtd_get_obj_type(&detection), buffer_index, nullptr,
-                     detection.id, confidence, track_of(detection)});
+    boxes.push_back({.rect = bounded_rect(rect.x, rect.y, rect.width, rect.height),
+                     .label = gst_analytics_od_mtd_get_obj_type(&detection),
+                     .confidence = confidence,
+                     .track = track_of(detection),
+                     .analytics_id = detection.id});
   }
 }
 
-void move_analytics(GstBuffer* from, int buffer_index, std::span<const Box> boxes,
-                    GstVideoMetaTransform* scale, GstBuffer* to) {
+void move_analytics(GstBuffer* from, std::span<const Box> moved, GstVideoMetaTransform* scale,
+                    GstBuffer* to) {
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(from);
   if (meta == nullptr) return;
   Rebuilder rebuilder(from, to);
   gpointer state = nullptr;
   GstAnalyticsMtd result;
   while (gst_analytics_relation_meta_iterate(meta, &state, GST_ANALYTICS_MTD_TYPE_ANY, &result)) {
-    if (gst_analytics_mtd_get_mtd_type(&result) != gst_analytics_od_mtd_get_mtd_type()) {
+    if (gst_analytics_mtd_get_mtd_type(&result) != gst_analytics_od_mtd_get_mtd_type() &&
+        !is_of_type(result, "segmentation")) {
       rebuilder.add_other(result, scale);
       continue;
     }
-    for (const Box& box : boxes) {
-      if (box.buffer == buffer_index && box.region == nullptr && box.analytics_id == result.id) {
-        rebuilder.add_detection(result, box);
-      }
+    for (const Box& box : moved) {
+      if (!box.is_copy && box.region == nullptr && box.analytics_id == result.id)
+        rebuilder.add(box);
     }
   }
   rebuilder.restore_relations(meta);

@@ -1,6 +1,7 @@
 #include "meta/boxes.h"
 
 #include "meta/analytics.h"
+#include "meta/segmentation.h"
 
 namespace cudafx::gst {
 namespace {
@@ -20,22 +21,70 @@ void read_parameters(const GstVideoRegionOfInterestMeta& region, Box& box) {
     if (int id = 0;
         gst_structure_has_name(fields, "object_id") && gst_structure_get_int(fields, "id", &id))
       box.track = id;
+    if (gst_structure_has_name(fields, "copy")) {
+      box.is_copy = true;
+      gst_structure_get_uint64(fields, "age", &box.age);
+    }
   }
+}
+
+// A copy may be of any kind of box, and may outlive its buffer.
+void describe_copy(const Box& box, GstVideoRegionOfInterestMeta* region) {
+  const auto add = [region](GstStructure* fields) {
+    gst_video_region_of_interest_meta_add_param(region, fields);
+  };
+  add(gst_structure_new("copy", "age", G_TYPE_UINT64, box.age, nullptr));
+  if (box.states_confidence())
+    add(gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, 1.0 * box.confidence, nullptr));
+  if (box.track)
+    add(gst_structure_new("object_id", "id", G_TYPE_INT, static_cast<int>(*box.track), nullptr));
 }
 
 }  // namespace
 
-void read_boxes(GstBuffer* buffer, int buffer_index, std::vector<Box>& boxes) {
+Coverage Box::pixels() const {
+  if (!segment) return {};
+  const Coverage all = segment->mask->pixels(segment->id);
+  return segment->owners > 1 ? all.within(rect) : all;
+}
+
+Rect Box::bounds_of(const Coverage& marked) const {
+  return !segment || segment->owners > 0 || segment->mask->fault() != nullptr ? rect
+                                                                              : marked.bounds();
+}
+
+std::vector<Box> read_boxes(GstBuffer* buffer) {
+  std::vector<Box> boxes;
+  boxes.reserve(gst_buffer_get_n_meta(buffer, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE));
   gpointer state = nullptr;
   while (const GstMeta* meta = gst_buffer_iterate_meta_filtered(
              buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
     const auto* region = reinterpret_cast<const GstVideoRegionOfInterestMeta*>(meta);
+    Box& box = boxes.emplace_back();
     // Detectors store a corner left of or above the frame in these unsigned fields.
-    const Rect rect = bounded_rect(static_cast<int>(region->x), static_cast<int>(region->y),
-                                   region->w, region->h);
-    read_parameters(*region, boxes.emplace_back(Box{rect, region->roi_type, buffer_index, region}));
+    box.rect = bounded_rect(static_cast<int>(region->x), static_cast<int>(region->y), region->w,
+                            region->h);
+    box.label = region->roi_type;
+    box.region = region;
+    read_parameters(*region, box);
   }
-  read_analytics_boxes(buffer, buffer_index, boxes);
+  read_analytics_boxes(buffer, boxes);
+  read_masks(buffer, boxes);
+  return boxes;
+}
+
+// By hand, because GStreamer's own transform loses the parameters.
+void add_region(GstBuffer* buffer, const Box& box) {
+  const auto [x, y, width, height] = box.rect;
+  GstVideoRegionOfInterestMeta* region =
+      gst_buffer_add_video_region_of_interest_meta_id(buffer, box.label, x, y, width, height);
+  if (box.is_copy) return describe_copy(box, region);
+  region->id = box.region->id;
+  region->parent_id = box.region->parent_id;
+  for (const GList* item = box.region->params; item != nullptr; item = item->next) {
+    gst_video_region_of_interest_meta_add_param(
+        region, gst_structure_copy(static_cast<GstStructure*>(item->data)));
+  }
 }
 
 }  // namespace cudafx::gst

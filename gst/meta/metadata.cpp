@@ -4,6 +4,7 @@
 
 #include "meta/analytics.h"
 #include "meta/overlays.h"
+#include "meta/provenance.h"
 #include "runtime/mapping.h"
 
 namespace cudafx::gst {
@@ -33,32 +34,8 @@ Fate fate_of(const GstMeta* meta, const Plan& plan) {
 
 bool follows_the_map(const GstMeta* meta) {
   return meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
-         meta->info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE || is_analytics_meta(meta);
-}
-
-// By hand, because GStreamer's own transform loses the parameters.
-void add_region(GstBuffer* buffer, const Box& box) {
-  const auto [x, y, width, height] = box.rect;
-  GstVideoRegionOfInterestMeta* region =
-      gst_buffer_add_video_region_of_interest_meta_id(buffer, box.label, x, y, width, height);
-  region->id = box.region->id;
-  region->parent_id = box.region->parent_id;
-  for (const GList* item = box.region->params; item != nullptr; item = item->next) {
-    gst_video_region_of_interest_meta_add_param(
-        region, gst_structure_copy(static_cast<GstStructure*>(item->data)));
-  }
-}
-
-std::vector<Box> moved_boxes(const Plan& plan, std::span<const Box> boxes) {
-  if (plan.geometry == Geometry::Warped) return {boxes.begin(), boxes.end()};
-  std::vector<Box> moved;
-  for (const Box& box : boxes) {
-    const int first_view = box.buffer * plan.views.per_buffer;
-    for (const Rect& rect :
-         plan.map.images_of(box.rect, first_view, first_view + plan.views.per_buffer))
-      moved.emplace_back(box).rect = rect;
-  }
-  return moved;
+         meta->info->api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE ||
+         is_analytics_meta(meta) || is_provenance_meta(meta);
 }
 
 // The output is no view of a bundle, and lasts until its last view ends.
@@ -81,8 +58,7 @@ void finish_joined(std::span<const BufferPtr> inputs, GstBuffer* output) {
 
 }  // namespace
 
-void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
-                   GstBuffer* output) {
+void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output) {
   GstBuffer* first = inputs.front().get();
   gst_buffer_copy_into(output, first, combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_TIMESTAMPS), 0,
                        -1);
@@ -108,27 +84,13 @@ void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, std::spa
     }
   }
   if (plan.joins_views) finish_joined(inputs, output);
-  if (plan.geometry != Geometry::Kept)
-    move_positions(plan, inputs, boxes, plan.geometry == Geometry::Scaled ? &scale : nullptr,
-                   output);
-}
-
-void move_positions(const Plan& plan, std::span<const BufferPtr> inputs, std::span<const Box> boxes,
-                    GstVideoMetaTransform* scale, GstBuffer* output) {
-  const std::vector<Box> moved = moved_boxes(plan, boxes);
-  for (const Box& box : moved) {
-    if (box.region != nullptr) add_region(output, box);
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    move_analytics(inputs[i].get(), static_cast<int>(i), moved, scale, output);
-  }
-  move_overlays(plan, inputs, output);
+  if (plan.geometry != Geometry::Kept) move_overlays(plan, inputs, output);
 }
 
 void copy_metadata(const Video& video, const BufferPtr& input, GstBuffer* output) {
   Plan unchanged;
   unchanged.in = unchanged.out = video;
-  move_metadata(unchanged, {&input, 1}, {}, output);
+  move_metadata(unchanged, {&input, 1}, output);
 }
 
 void copy_captions(GstBuffer* from, GstBuffer* to) {

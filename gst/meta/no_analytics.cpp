@@ -6,10 +6,9 @@ bool is_analytics_meta(const GstMeta* /*meta*/) {
   return false;
 }
 
-void read_analytics_boxes(GstBuffer* /*buffer*/, int /*buffer_index*/,
-                          std::vector<Box>& /*boxes*/) {}
+void read_analytics_boxes(GstBuffer* /*buffer*/, std::vector<Box>& /*boxes*/) {}
 
-void move_analytics(GstBuffer* /*from*/, int /*buffer_index*/, std::span<const Box> /*boxes*/,
+void move_analytics(GstBuffer* /*from*/, std::span<const Box> /*moved*/,
                     GstVideoMetaTransform* /*scale*/, GstBuffer* /*to*/) {}
 
 }  // namespace cudafx::gst

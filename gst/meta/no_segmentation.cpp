@@ -6,8 +6,10 @@ bool has_segmentation() {
   return false;
 }
 
-std::vector<Segment> read_segments(GstBuffer* /*buffer*/, std::span<const Box> /*boxes*/) {
-  return {};
+void read_masks(GstBuffer* /*buffer*/, std::vector<Box>& /*boxes*/) {}
+
+guint add_mask(GstBuffer* /*buffer*/, const Segment& /*segment*/) {
+  return 0;
 }
 
 }  // namespace cudafx::gst

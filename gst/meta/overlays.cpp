@@ -1,8 +1,8 @@
 #include "meta/overlays.h"
 
+#include "compose/compose.h"
 #include "core/error.h"
 #include "meta/metadata.h"
-#include "resample/resample.h"
 #include "runtime/mapping.h"
 
 namespace cudafx::gst {
@@ -10,27 +10,61 @@ namespace {
 
 using OverlayPtr = MiniObjectPtr<GstVideoOverlayRectangle>;
 
-// A rectangle can only be placed and stretched, so its pixels are turned instead.
-OverlayPtr turned_copy(GstVideoOverlayRectangle* overlay, Orientation orientation) {
-  if (orientation == Orientation{}) return OverlayPtr(gst_video_overlay_rectangle_copy(overlay));
+// A rectangle can only be placed and stretched, so to turn or cut it is to draw its pixels anew.
+// `place` says how, given their size.
+OverlayPtr redrawn(GstVideoOverlayRectangle* overlay, const std::function<Placement(Size)>& place) {
   const GstVideoOverlayFormatFlags flags = gst_video_overlay_rectangle_get_flags(overlay);
   GstBuffer* pixels = gst_video_overlay_rectangle_get_pixels_unscaled_raw(overlay, flags);
   const Video in = video_of(pixels);
+  const Placement placement = place(in.size());
   const GstVideoFormat format = in.info.finfo->format;
-  const Video out = Video::of(format, orientation.turned(in.size()));
-  const BufferPtr turned(gst_buffer_new_allocate(nullptr, out.info.size, nullptr));
-  gst_buffer_add_video_meta(turned.get(), GST_VIDEO_FRAME_FLAG_NONE, format, out.info.width,
+  Video out = Video::of(format, placement.to.size());
+  out.info.colorimetry = in.info.colorimetry;
+  const BufferPtr drawn(gst_buffer_new_allocate(nullptr, out.info.size, nullptr));
+  gst_buffer_add_video_meta(drawn.get(), GST_VIDEO_FRAME_FLAG_NONE, format, out.info.width,
                             out.info.height);
+  const bool is_premultiplied = (flags & GST_VIDEO_OVERLAY_FORMAT_FLAG_PREMULTIPLIED_ALPHA) != 0;
   Cpu cpu(1);
   TableCache tables;
   resample(cpu, tables, Mapping(Layout({pixels, &in}), GST_MAP_READ).frame(),
-           Mapping(Layout({turned.get(), &out}), GST_MAP_WRITE).frame(),
-           {0, Rect::of(in.size()), Rect::of(out.size()), orientation},
-           {.method = Method::Nearest});
-  OverlayPtr copy(gst_video_overlay_rectangle_new_raw(turned.get(), 0, 0, 1, 1, flags));
-  gst_video_overlay_rectangle_set_global_alpha(
-      copy.get(), gst_video_overlay_rectangle_get_global_alpha(overlay));
-  return copy;
+           Mapping(Layout({drawn.get(), &out}), GST_MAP_WRITE).frame(), placement,
+           {.alpha_mode = is_premultiplied ? AlphaMode::Independent : AlphaMode::Weighted});
+  return OverlayPtr(gst_video_overlay_rectangle_new_raw(drawn.get(), 0, 0, 1, 1, flags));
+}
+
+OverlayPtr turned_copy(GstVideoOverlayRectangle* overlay, Orientation orientation) {
+  if (orientation == Orientation{}) return OverlayPtr(gst_video_overlay_rectangle_copy(overlay));
+  return redrawn(overlay, [&](Size size) {
+    return Placement{0, Rect::of(size), Rect::of(orientation.turned(size)), orientation};
+  });
+}
+
+// The `piece` of an overlay that would be drawn over `whole`.
+OverlayPtr cut_copy(GstVideoOverlayRectangle* overlay, const Rect& whole, const Rect& piece) {
+  return redrawn(overlay, [&](Size size) {
+    return moved_into(piece.size(), {0, Rect::of(size), whole}, -piece.x, -piece.y);
+  });
+}
+
+// Adds as much of the overlay as would show if it had been drawn on the input.
+void move_overlay(const Plan& plan, const Route& route, GstVideoOverlayRectangle* overlay,
+                  GstVideoOverlayComposition* moved) {
+  const Rect place = place_of(overlay);
+  if (!route.takes(place)) return;
+  const Rect whole = route.image_of(place);
+  const Rect in_frame = whole.intersection(Rect::of(plan.out.size()));
+  const Coverage shown = plan.map.uncovered(route, true).within(in_frame);
+  if (shown.empty()) return;
+
+  const OverlayPtr turned = turned_copy(overlay, route.orientation());
+  const auto add = [&](GstVideoOverlayRectangle* copy, const Rect& to) {
+    gst_video_overlay_rectangle_set_render_rectangle(copy, to.x, to.y, to.width, to.height);
+    gst_video_overlay_rectangle_set_global_alpha(
+        copy, gst_video_overlay_rectangle_get_global_alpha(overlay) * plan.map.opacity_of(route));
+    gst_video_overlay_composition_add_rectangle(moved, copy);
+  };
+  if (shown.contains(in_frame)) return add(turned.get(), whole);
+  for (const Rect& piece : shown.rects()) add(cut_copy(turned.get(), whole, piece).get(), piece);
 }
 
 }  // namespace
@@ -76,21 +110,17 @@ Video video_of(GstBuffer* pixels) {
 
 void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output) {
   MiniObjectPtr<GstVideoOverlayComposition> moved;
-  int first_view = 0;
+  ViewRange views{0, 0};
   for (const BufferPtr& input : inputs) {
-    const int end_view = first_view + plan.views.per_buffer;
+    views = {views.end, views.end + plan.views.per_buffer};
     for (GstVideoOverlayRectangle* overlay : overlays_of(input.get())) {
-      for (const Rect& to : plan.map.images_of(place_of(overlay), first_view, end_view)) {
-        const OverlayPtr copy = turned_copy(overlay, plan.map.orientation());
-        gst_video_overlay_rectangle_set_render_rectangle(copy.get(), to.x, to.y, to.width,
-                                                         to.height);
-        if (!moved) moved.reset(gst_video_overlay_composition_new(nullptr));
-        gst_video_overlay_composition_add_rectangle(moved.get(), copy.get());
-      }
+      if (!moved) moved.reset(gst_video_overlay_composition_new(nullptr));
+      for (const Route& route : plan.map.routes_of_parts(views))
+        move_overlay(plan, route, overlay, moved.get());
     }
-    first_view = end_view;
   }
-  if (moved) gst_buffer_add_video_overlay_composition_meta(output, moved.get());
+  if (moved && gst_video_overlay_composition_n_rectangles(moved.get()) > 0)
+    gst_buffer_add_video_overlay_composition_meta(output, moved.get());
 }
 
 }  // namespace cudafx::gst

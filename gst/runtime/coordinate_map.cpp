@@ -30,20 +30,49 @@ Point source_in(const Placement& part, Point point) {
 
 }  // namespace
 
-std::vector<Rect> CoordinateMap::images_of(const Rect& rect, int first_view, int end_view) const {
-  if (parts.empty()) return {rect};
-  std::vector<Rect> images;
+bool Route::takes(const Rect& rect) const {
+  if (warp != nullptr) return rect.meets(warp->from);
+  if (placement == nullptr) return true;
+  const Window shown = placement->shown();
+  return rect.meets(bounded_rect(shown.x, shown.y, shown.width, shown.height));
+}
+
+Rect Route::image_of(const Rect& rect) const {
+  if (warp != nullptr) return warp->image_of(rect);
+  if (placement == nullptr) return rect;
+  const Point first = image_in(*placement, {1.0 * rect.x, 1.0 * rect.y});
+  const Point last = image_in(*placement, {1.0 * rect.right(), 1.0 * rect.bottom()});
+  return bounded_rect(lesser(first.x, last.x), lesser(first.y, last.y), std::abs(last.x - first.x),
+                      std::abs(last.y - first.y));
+}
+
+std::vector<Route> CoordinateMap::routes_of_parts(ViewRange views) const {
+  std::vector<Route> routes;
+  if (parts.empty() && views.first < views.end) routes.emplace_back();
   for (const Placement& part : parts) {
-    const Window shown = part.shown();
-    const Rect bounds = bounded_rect(shown.x, shown.y, shown.width, shown.height);
-    if (part.view < first_view || part.view >= end_view || rect.intersection(bounds).empty())
-      continue;
-    const Point first = image_in(part, {1.0 * rect.x, 1.0 * rect.y});
-    const Point last = image_in(part, {1.0 * rect.right(), 1.0 * rect.bottom()});
-    images.push_back(bounded_rect(lesser(first.x, last.x), lesser(first.y, last.y),
-                                  std::abs(last.x - first.x), std::abs(last.y - first.y)));
+    if (views.contains(part.view)) routes.push_back({.placement = &part, .to = part.to});
   }
-  return images;
+  return routes;
+}
+
+std::vector<Route> CoordinateMap::routes(ViewRange views) const {
+  std::vector<Route> routes = warps.empty() ? routes_of_parts(views) : std::vector<Route>{};
+  for (const Warp& warp : warps) routes.push_back({.warp = &warp, .to = warp.to});
+  for (const auto& [placement, within, spread] : copies)
+    routes.push_back({.placement = &placement, .to = within, .is_copy = true, .spread = spread});
+  return routes;
+}
+
+Coverage CoordinateMap::uncovered(const Route& route, bool only_by_opaque) const {
+  std::vector<Rect> covers;
+  for (size_t i = blends.size(); i-- > 0 && &parts[i] != route.placement;) {
+    if (blends[i].is_opaque || !only_by_opaque) covers.push_back(parts[i].to);
+  }
+  return Coverage({route.to}).without(std::move(covers));
+}
+
+float CoordinateMap::opacity_of(const Route& route) const {
+  return blends.empty() ? 1 : blends[route.placement - parts.data()].opacity;
 }
 
 Point CoordinateMap::source_of(Point point) const {

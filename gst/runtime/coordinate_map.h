@@ -4,23 +4,65 @@
 
 #include <vector>
 
-#include "core/geometry.h"
+#include "core/coverage.h"
+#include "core/warp.h"
 
 namespace cudafx::gst {
 
-struct CoordinateMap {
-  std::vector<Placement> parts;  // with none, every pixel stays where it is
+// The input views from `first` up to `end`.
+struct ViewRange {
+  int first = 0;
+  int end = 1;
 
-  // One rectangle for each part that shows any of `rect`, of the views from `first_view` up to
-  // `end_view`. They are rounded outward and not clipped: the ellipse in a clipped box is another.
-  std::vector<Rect> images_of(const Rect& rect, int first_view, int end_view) const;
+  bool contains(int view) const { return view >= first && view < end; }
+};
+
+// One way by which pixels get from the input to the output. It points into its CoordinateMap.
+struct Route {
+  static constexpr Rect kEverywhere = Rect::between(-kFarthest, -kFarthest, kFarthest, kFarthest);
+
+  const Placement* placement = nullptr;  // with neither of these, every pixel stays where it is
+  const Warp* warp = nullptr;
+  Rect to = kEverywhere;  // the pixels of the output that it writes
+  bool is_copy = false;
+  int spread = 0;  // how far a blur on the way smears each pixel
+
+  // Whether it takes any pixel of `rect`.
+  bool takes(const Rect& rect) const;
+  // Rounded outward and not clipped, since the ellipse in a clipped box is another.
+  Rect image_of(const Rect& rect) const;
+  Orientation orientation() const {
+    return placement != nullptr ? placement->orientation : Orientation{};
+  }
+};
+
+struct CoordinateMap {
+  // A place where the picture shows once more, such as a blurred border.
+  struct Copy {
+    Placement placement;
+    Rect within;  // the part of the placement that shows
+    int spread = 0;
+  };
+  struct Blend {
+    float opacity = 1;
+    bool is_opaque = true;  // nothing under it shows
+  };
+
+  std::vector<Placement> parts;  // from the lowest up. With none, every pixel stays where it is
+  std::vector<Blend> blends{};   // for each part, if they are layers
+  std::vector<Copy> copies{};
+  std::vector<Warp> warps{};  // if there are any, they say where pixels go, and `parts` is a guess
+
+  // All the ways that pixels of these views take.
+  std::vector<Route> routes(ViewRange views) const;
+  // Only those of `parts`.
+  std::vector<Route> routes_of_parts(ViewRange views) const;
+
+  // What the higher layers leave of a route's pixels: all layers, or only the opaque ones.
+  Coverage uncovered(const Route& route, bool only_by_opaque) const;
+  float opacity_of(const Route& route) const;
 
   Point source_of(Point point) const;
-
-  // All parts have the same.
-  Orientation orientation() const {
-    return parts.empty() ? Orientation{} : parts.front().orientation;
-  }
 };
 
 }  // namespace cudafx::gst

@@ -10,6 +10,8 @@
 namespace cudafx::gst {
 
 inline constexpr int kMostLookAhead = 120;
+// Between frames, where neither the caps nor the timestamps say.
+inline constexpr GstClockTime kUsualPeriod = GST_SECOND / 30;
 
 // What an element does to the picture's geometry.
 enum class Geometry : uint8_t {
@@ -29,6 +31,9 @@ struct Plan {
   bool joins_views = false;  // one output picture is made of all of them, rather than of each
 
   int look_ahead = 0;  // frames of each view that the filter sees before it makes one
+  // Whether those may have other caps. The filter then sees them under a plan that has only its
+  // input and views.
+  bool looks_across_caps = false;
 
   bool chooses_colour = false;  // if not, the output has the input's wherever it can
   int loss = 0;                 // by which to choose among the outputs that downstream allows
@@ -40,12 +45,15 @@ struct Plan {
   size_t outputs_waiting() const {
     return static_cast<size_t>(look_ahead) * views.buffers / buffers_per_frame();
   }
-  GstClockTime latency() const {
+  // `measured` is how long the look-ahead takes by the timestamps, if they have told yet.
+  GstClockTime latency(std::optional<GstClockTime> measured) const {
     const GstClockTime period = in.rate().period();
-    // A variable rate gives nothing to go by but what is usual.
-    const GstClockTime ahead = look_ahead * (period > 0 ? period : GST_SECOND / 30);
-    return views.rate_counts_buffers ? (buffers_per_frame() - 1) * period + views.buffers * ahead
-                                     : ahead;
+    const GstClockTime gathering =
+        views.rate_counts_buffers ? (buffers_per_frame() - 1) * period : 0;
+    const GstClockTime announced = look_ahead * (views.rate_counts_buffers ? views.buffers : 1) *
+                                   (period > 0 ? period : kUsualPeriod);
+    const bool refutes_caps = measured && (period == 0 || *measured > announced + period / 2);
+    return gathering + (look_ahead > 0 && refutes_caps ? *measured : announced);
   }
 };
 

@@ -97,6 +97,13 @@ Property number(const About& about, int Settings::* member, int low, int high,
 }
 
 template <class Settings>
+Property number(const About& about, int64_t Settings::* member, int64_t low, int64_t high) {
+  return detail::bind(g_param_spec_int64(about.name, about.nick, about.blurb, low, high,
+                                         Settings{}.*member, detail::flags_of(about, true)),
+                      about, member, g_value_get_int64, g_value_set_int64);
+}
+
+template <class Settings>
 Property colour(const About& about, uint32_t Settings::* member) {
   return detail::bind(g_param_spec_uint(about.name, about.nick, about.blurb, 0, G_MAXUINT32,
                                         Settings{}.*member, detail::flags_of(about, true)),
@@ -104,8 +111,8 @@ Property colour(const About& about, uint32_t Settings::* member) {
 }
 
 template <class Settings>
-Property toggle(const About& about, bool Settings::* member) {
-  return detail::bind(g_param_spec_boolean(about.name, about.nick, about.blurb, Settings{}.*member,
+Property toggle(const About& about, bool Settings::* member, const Settings& defaults = {}) {
+  return detail::bind(g_param_spec_boolean(about.name, about.nick, about.blurb, defaults.*member,
                                            detail::flags_of(about, false)),
                       about, member, g_value_get_boolean, g_value_set_boolean);
 }

@@ -8,15 +8,31 @@ Bundle Bundler::add(const Plan& plan, BufferPtr buffer, const GstSegment& segmen
   follow(plan);
   const auto [view, starts_bundle] = tracker_.locate(buffer.get(), segment);
   const int slot = plan.joins_views ? view : 0;
-  if (!waiting_.empty() && (starts_bundle || waiting_[slot])) {
-    waiting_.clear();
+  std::vector<BufferPtr>& buffers = waiting_.buffers;
+  if (!buffers.empty() && (starts_bundle || buffers[slot])) {
+    drop(std::exchange(waiting_, {}));
     if (!std::exchange(warned_, true))
       filter_.warn("a view is missing from the stream; frames that lack one are dropped");
   }
-  waiting_.resize(plan.buffers_per_frame());
-  waiting_[slot] = std::move(buffer);
-  if (std::ranges::find(waiting_, nullptr, &BufferPtr::get) != waiting_.end()) return {};
-  return {std::exchange(waiting_, {}), view - slot};
+  buffers.resize(plan.buffers_per_frame());
+  waiting_.links.resize(buffers.size());
+  waiting_.links[slot] = {intake_.receive(buffer.get(), plan.in, view, segment),
+                          {},
+                          {slot * plan.views.per_buffer, (slot + 1) * plan.views.per_buffer}};
+  buffers[slot] = std::move(buffer);
+  waiting_.first_view = view - slot;
+  if (std::ranges::find(buffers, nullptr, &BufferPtr::get) != buffers.end()) return {};
+  return std::exchange(waiting_, {});
+}
+
+void Bundler::drop(Bundle bundle) {
+  for (Link& link : bundle.links) {
+    if (link.shown) intake_.skip(std::move(link.shown));
+  }
+}
+
+void Bundler::add_dropped_boxes(Bundle& bundle) {
+  for (Link& link : bundle.links) link.skipped = intake_.take_skipped(link.shown->view);
 }
 
 // Waiting views stay good if only the output changes.
@@ -28,16 +44,17 @@ void Bundler::follow(const Plan& plan) {
     return;
   }
   tracker_.flush();
-  waiting_.clear();
+  drop(std::exchange(waiting_, {}));
   views_ = plan.views.buffers;
   video_ = plan.in;
 }
 
 void Bundler::interrupt(Filter::Break cause) {
   if (cause == Filter::Break::NewCaps) return;
-  if (cause == Filter::Break::End && !waiting_.empty())
+  if (cause == Filter::Break::End && !waiting_.buffers.empty())
     filter_.warn("the stream ended within a frame, whose lone views are dropped");
-  waiting_.clear();
+  waiting_ = {};
+  intake_ = {};
   tracker_.flush();
   if (cause != Filter::Break::Stop) return;
   tracker_ = {};

@@ -8,9 +8,10 @@
 
 namespace cudafx::gst {
 
-// The buffers that one output buffer is made of.
+// The buffers that one output buffer is made of, in the order of their views.
 struct Bundle {
-  std::vector<BufferPtr> buffers;  // in the order of their views
+  std::vector<BufferPtr> buffers;
+  std::vector<Link> links;
   int first_view = 0;
 };
 
@@ -22,6 +23,11 @@ class Bundler {
 
   // Without buffers if more are needed.
   Bundle add(const Plan& plan, BufferPtr buffer, const GstSegment& segment);
+  // No output will be made of it. Its boxes go with the next bundle that is given them.
+  void drop(Bundle bundle);
+  void add_dropped_boxes(Bundle& bundle);
+
+  void start_stream() { intake_.start_stream(); }
   void interrupt(Filter::Break cause);
 
   bool rate_counts_buffers() const { return tracker_.rate_counts_buffers(); }
@@ -33,7 +39,8 @@ class Bundler {
   ViewTracker tracker_;
   Video video_;
   int views_ = 0;
-  std::vector<BufferPtr> waiting_;  // empty, or with a place for each view
+  Intake intake_;
+  Bundle waiting_;  // empty, or with a place for each view
   bool warned_ = false;
 };
 

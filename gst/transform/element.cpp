@@ -1,10 +1,26 @@
 #include "transform/element.h"
 
+#include <algorithm>
+
 #include "meta/overlay_painter.h"
 #include "runtime/report.h"
 #include "transform/negotiation.h"
 
 namespace cudafx::gst {
+namespace {
+
+GstCaps* caps_of(GstEvent* event) {
+  GstCaps* caps = nullptr;
+  gst_event_parse_caps(event, &caps);
+  return caps;
+}
+
+bool brings_new_caps(GstPad* pad, GstEvent* event) {
+  const CapsPtr current(gst_pad_get_current_caps(pad));
+  return !current || !gst_caps_is_equal(caps_of(event), current.get());
+}
+
+}  // namespace
 
 Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
                  std::unique_ptr<Filter> filter, Overlays overlays)
@@ -37,6 +53,9 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
   {
     const StreamLock stream_lock(self_->sinkpad);  // serialized queries come in any state
     waiting_ = {};
+    wait_meter_ = {};
+    caps_in_line_ = 0;
+    caps_in_force_.reset();
     renderer_.reset();
     bundler_.interrupt(Filter::Break::Stop);
     if (backend_)
@@ -99,6 +118,7 @@ void Element::set_plan(Plan plan) {
 
 void Element::set_caps(GstCaps* input, GstCaps* output) {
   GST_INFO_OBJECT(self_, "from %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT, input, output);
+  caps_in_force_.reset(gst_caps_ref(input));
   interrupt(Filter::Break::NewCaps);
   backend_->use_device([](Device& device) { device.release_scratch(); });
   renderer_->forget_caps();
@@ -111,7 +131,8 @@ void Element::set_caps(GstCaps* input, GstCaps* output) {
 }
 
 void Element::post_latency_if_changed() {
-  if (const GstClockTime latency = plan_->latency(); latency_.exchange(latency) != latency) {
+  if (const GstClockTime latency = plan_->latency(wait_meter_.wait());
+      latency_.exchange(latency) != latency) {
     gst_element_post_message(GST_ELEMENT_CAST(self_),
                              gst_message_new_latency(GST_OBJECT_CAST(self_)));
   }
@@ -191,6 +212,13 @@ bool Element::may_forward(GstBuffer* buffer) const {
           (downstream_.takes_video_meta && applied_crop(buffer, in) == nullptr));
 }
 
+// Negotiates again if that has been asked for. The parent would do so for the sink pad's caps.
+bool Element::reconfigure() {
+  if (caps_in_line_ == 0) return gst_base_transform_reconfigure(self_);
+  return !gst_pad_needs_reconfigure(self_->srcpad) ||
+         parent_->sink_event(self_, gst_event_new_caps(caps_in_force_.get()));
+}
+
 // Gives the task its plan, and a pool if it needs one. A passthrough has none, and shares
 // downstream's with upstream, so both sides must ask again when it begins or ends. That may bring
 // new caps, and so the plan is final only once there is nothing left to ask.
@@ -204,7 +232,7 @@ bool Element::prepare_route(Task& task) {
     gst_base_transform_reconfigure_src(self_);
     gst_base_transform_reconfigure_sink(self_);
     if (passthrough) return true;
-    if (!gst_base_transform_reconfigure(self_)) return false;
+    if (!reconfigure()) return false;
   }
 }
 
@@ -220,29 +248,35 @@ bool Element::prepare_for(GstBuffer* buffer) {
   if (plan_)
     plan_is_stale_ |= filter_->take_crop(plan_->in.size(), visible_part(buffer, plan_->in));
   if (plan_ && plan_is_stale_) renew_plan();
-  return gst_base_transform_reconfigure(self_) && plan_;
+  return reconfigure() && plan_;
 }
 
 GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
   if (!has_started()) return GST_FLOW_FLUSHING;
   if (!prepare_for(buffer.get())) return refusal();
-  if (overlays_ == Overlays::BurntInFirst) buffer = with_overlays_drawn(*plan_, std::move(buffer));
+  const Plan& plan = caps_in_line_ > 0 ? plan_of_arrivals_ : *plan_;
+  if (overlays_ == Overlays::BurntInFirst) buffer = with_overlays_drawn(plan, std::move(buffer));
   if (plan_->look_ahead > 0) {
     const CapsPtr caps(gst_pad_get_current_caps(self_->sinkpad));
-    buffer = renderer_->fit_to_keep(*plan_, caps.get(), std::move(buffer));
+    buffer = renderer_->fit_to_keep(plan, caps.get(), std::move(buffer));
   }
 
   Task task;
   task.number = ++arrivals_;
-  task.inputs = bundler_.add(*plan_, std::move(buffer), self_->segment);
+  task.inputs = bundler_.add(plan, std::move(buffer), self_->segment);
   const std::vector<BufferPtr>& inputs = task.inputs.buffers;
-  if (inputs.size() > 1 && plan_->views.rate_counts_buffers != bundler_.rate_counts_buffers())
+  if (inputs.size() > 1 && plan.views.rate_counts_buffers != bundler_.rate_counts_buffers())
     gst_base_transform_reconfigure_src(self_);
-  for (size_t i = 0; i < inputs.size(); ++i)
-    read_boxes(inputs[i].get(), static_cast<int>(i), task.boxes);
   if (!inputs.empty()) {
-    const View first{inputs.front().get(), &plan_->in, 0, plan_->views.per_buffer};
-    filter_->preview(task.as_arrival(*plan_),
+    task.when = TimeRange::of(inputs.front().get(), self_->segment, plan.in.rate().period());
+    for (const Link& link : task.inputs.links) {
+      task.boxes.reserve(task.boxes.size() + link.shown->boxes.size());
+      std::ranges::copy_if(link.shown->boxes, std::back_inserter(task.boxes), &Box::is_plain);
+    }
+    if (task.inputs.first_view == 0)
+      wait_meter_.observe(task.inputs.links.front().shown->time, plan_->look_ahead);
+    const View first{inputs.front().get(), &plan.in, 0, plan.views.per_buffer};
+    filter_->preview(task.as_arrival(plan),
                      [&](const PictureWork& work) { backend_->look(first, work); });
     waiting_.add(std::move(task));
   }
@@ -261,13 +295,15 @@ GstFlowReturn Element::generate_output(GstBuffer** output) {
 
 GstFlowReturn Element::finish_oldest(BufferPtr& output) {
   auto [events, task] = waiting_.take();
-  for (EventPtr& event : events) pass_on(std::move(event));
+  if (!pass_on_from_line(std::move(events))) return refusal();
   GstBuffer* first = task.inputs.buffers.front().get();
 
   // The parent judges lateness by the first buffer, so QoS drops a frame's buffers together. It may
-  // also negotiate again, so nothing is decided before it.
-  GstFlowReturn flow =
-      parent_->submit_input_buffer(self_, GST_BUFFER_IS_DISCONT(first), gst_buffer_ref(first));
+  // also negotiate again, so nothing is decided before it, and it isn't asked while caps are in
+  // line.
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (caps_in_line_ == 0)
+    flow = parent_->submit_input_buffer(self_, GST_BUFFER_IS_DISCONT(first), gst_buffer_ref(first));
   gst_clear_buffer(&self_->queued_buf);
   if (flow != GST_FLOW_OK && flow != GST_BASE_TRANSFORM_FLOW_DROPPED) return flow;
   if (!prepare_route(task)) return refusal();
@@ -283,7 +319,10 @@ GstFlowReturn Element::finish_oldest(BufferPtr& output) {
   if (filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
   if (flow == GST_FLOW_OK) {
     const PoolPtr pool(gst_base_transform_get_buffer_pool(self_));
+    bundler_.add_dropped_boxes(task.inputs);
     flow = renderer_->render(std::move(task), pool.get(), output);
+  } else {
+    bundler_.drop(std::move(task.inputs));
   }
   post_warnings();
   if (output && overlays_ == Overlays::Drawn) remove_overlays(output.get());
@@ -301,7 +340,7 @@ void Element::push_waiting() {
   // Upstream, which would say so, never hears of it.
   if (flow == GST_FLOW_NOT_NEGOTIATED) GST_ELEMENT_FLOW_ERROR(self_, flow);
   if (waiting_.size() > 0) waiting_.flush();
-  for (EventPtr& event : waiting_.take_events()) pass_on(std::move(event));
+  pass_on_from_line(waiting_.take_events());
 }
 
 // Events and queries.
@@ -316,12 +355,9 @@ void Element::interrupt(Filter::Break cause) {
 // Whether no frame can be looked ahead to across it. Other events wait in line.
 bool Element::ends_waiting(GstEvent* event) const {
   switch (GST_EVENT_TYPE(event)) {
-    case GST_EVENT_CAPS: {
-      GstCaps* caps = nullptr;
-      gst_event_parse_caps(event, &caps);
-      const CapsPtr current(gst_pad_get_current_caps(self_->sinkpad));
-      return !current || !gst_caps_is_equal(caps, current.get());
-    }
+    case GST_EVENT_CAPS:
+      return brings_new_caps(self_->sinkpad, event) &&
+             !(waiting_.size() > 0 && plan_->looks_across_caps);
     case GST_EVENT_STREAM_START:
     case GST_EVENT_STREAM_GROUP_DONE:
     case GST_EVENT_SEGMENT:
@@ -347,11 +383,38 @@ bool Element::sink_event(EventPtr event) {
     interrupt(Filter::Break::Flush);
   } else if (ends_waiting(event.get())) {
     push_waiting();
-  } else if (waiting_.size() > 0 && type != GST_EVENT_CAPS) {
+  } else if (type == GST_EVENT_CAPS && (waiting_.size() > 0 || caps_in_line_ > 0)) {
+    if (brings_new_caps(self_->sinkpad, event.get())) put_caps_in_line(std::move(event));
+    return true;
+  } else if (waiting_.size() > 0) {
     waiting_.add(std::move(event));
     return true;
   }
+  if (starts_stream(event.get())) bundler_.start_stream();
   return pass_on(std::move(event));
+}
+
+void Element::put_caps_in_line(EventPtr event) {
+  plan_of_arrivals_.in = plan_of_arrivals_.out = Video::from(caps_of(event.get()));
+  plan_of_arrivals_.views = plan_of_arrivals_.in.views();
+  renderer_->forget_caps();
+  waiting_.add(std::move(event));
+  ++caps_in_line_;
+}
+
+// Returns false if that leaves caps that are refused.
+bool Element::pass_on_from_line(std::vector<EventPtr> events) {
+  bool is_negotiated = true;
+  for (EventPtr& event : events) {
+    const bool is_caps = GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS;
+    if (is_caps) {
+      --caps_in_line_;
+      caps_in_force_.reset(gst_caps_ref(caps_of(event.get())));
+    }
+    const bool is_taken = pass_on(std::move(event));
+    if (is_caps) is_negotiated = is_taken;
+  }
+  return is_negotiated;
 }
 
 bool Element::pass_on(EventPtr event) {
@@ -395,6 +458,10 @@ bool Element::query(GstPadDirection direction, GstQuery* query) {
     } else if (type == GST_QUERY_ALLOCATION) {
       return false;  // unlike events and buffers, queries still come once we have stopped
     }
+  }
+  if (direction == GST_PAD_SINK && type == GST_QUERY_ALLOCATION && caps_in_line_ > 0) {
+    offer_pool(*backend_, plan_of_arrivals_, downstream_, query);
+    return true;
   }
   if (!parent_->query(self_, direction, query)) return false;
   if (type == GST_QUERY_LATENCY) {

@@ -8,6 +8,7 @@
 
 #include "runtime/allocation.h"
 #include "runtime/backend_choice.h"
+#include "transform/wait_meter.h"
 #include "transform/waiting_line.h"
 
 namespace cudafx::gst {
@@ -55,12 +56,15 @@ class Element {
   void post_latency_if_changed();
   GstFlowReturn refusal() const;
   bool may_forward(GstBuffer* buffer) const;
+  bool reconfigure();
   bool prepare_for(GstBuffer* buffer);
   bool prepare_route(Task& task);
   GstFlowReturn finish_oldest(BufferPtr& output);
   void push_waiting();
   bool ends_waiting(GstEvent* event) const;
+  void put_caps_in_line(EventPtr event);
   bool pass_on(EventPtr event);
+  bool pass_on_from_line(std::vector<EventPtr> events);
   void navigate(MiniObjectPtr<GstEvent>& event) const;
 
   GstBaseTransform* self_;
@@ -82,6 +86,11 @@ class Element {
   Demands downstream_;
   std::string last_refusal_;
   WaitingLine waiting_;
+  WaitMeter wait_meter_;
+  // While new caps wait in line, the sink pad has them already but the parent must not use them.
+  int caps_in_line_ = 0;
+  CapsPtr caps_in_force_;
+  Plan plan_of_arrivals_;
   uint64_t arrivals_ = 0;
 };
 

@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "core/device.h"
-#include "meta/boxes.h"
+#include "meta/provenance.h"
 #include "runtime/handles.h"
 #include "runtime/plan.h"
 #include "runtime/report.h"
 #include "runtime/settings.h"
+#include "runtime/time_range.h"
 
 namespace cudafx::gst {
 
@@ -21,7 +22,9 @@ struct Arrival {
   int view;         // counts the buffers of a bundle
   uint64_t number;  // rises from each to the next
   GstBuffer* buffer;
-  std::span<const Box> boxes;
+  TimeRange when;
+  std::span<const Box> boxes;   // the plain ones
+  std::span<const Link> links;  // for each of its buffers
 };
 
 // Runs some work on an input's first view, on the device that has it.
@@ -34,8 +37,10 @@ struct Job {
   std::span<const Picture> inputs;  // several only if the plan joins views
   const Picture& output;
   int view;
-  GstBuffer* buffer;        // the first input's
-  std::vector<Box>& boxes;  // of the inputs; to be moved if the geometry is warped
+  GstBuffer* buffer;  // the first input's
+  // If the geometry is warped, the filter moves the inputs' plain boxes and adds its warps.
+  std::vector<Box>& boxes;
+  std::vector<Warp>& warps;
 };
 
 enum class Treatment : uint8_t {

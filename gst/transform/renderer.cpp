@@ -10,6 +10,14 @@
 namespace cudafx::gst {
 
 GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output) {
+  Warping warping;
+  const GstFlowReturn flow = make_pixels(task, pool, output, warping);
+  if (flow == GST_FLOW_OK) move_boxes(task, std::move(warping), output);
+  return flow;
+}
+
+GstFlowReturn Renderer::make_pixels(Task& task, GstBufferPool* pool, BufferPtr& output,
+                                    Warping& warping) {
   const Plan& plan = *task.plan;
   std::vector<BufferPtr>& inputs = task.inputs.buffers;
   std::vector<View> views;
@@ -21,7 +29,7 @@ GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output
   const bool in_place = task.may_forward && task.treatment == Treatment::InPlace &&
                         can_write_in_place(inputs.front().get());
   if (in_place) {
-    for (const View& view : views) run(task, view.index, {}, view, task.boxes);
+    for (const View& view : views) run(task, view.index, {}, view, warping);
   }
   if (in_place || (task.may_forward && task.treatment == Treatment::None)) {
     output = std::move(inputs.front());
@@ -30,22 +38,47 @@ GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output
 
   // Backwards, so that the boxes end up where the first view has them.
   std::vector<BufferPtr> pictures(plan.pictures_per_output());
-  std::vector<Box> boxes;
   for (int i = plan.pictures_per_output() - 1; i >= 0; --i) {
     if (const GstFlowReturn flow = acquire(backend_, plan.out, pool, pictures[i]);
         flow != GST_FLOW_OK)
       return flow;
-    boxes = task.boxes;
+    if (plan.geometry == Geometry::Warped) warping.boxes = task.boxes;
     run(task, i, std::span(views).subspan(i, views.size() / pictures.size()),
-        {pictures[i].get(), &plan.out}, boxes);
+        {pictures[i].get(), &plan.out}, warping);
   }
   output = pictures.size() == 1 ? std::move(pictures.front()) : as_separated_views(plan, pictures);
   if (task.treatment == Treatment::None) {
     copy_metadata(plan.in, inputs.front(), output.get());
   } else {
-    move_metadata(plan, inputs, boxes, output.get());
+    move_metadata(plan, inputs, output.get());
   }
   return GST_FLOW_OK;
+}
+
+void Renderer::move_boxes(Task& task, Warping warping, BufferPtr& output) {
+  const Plan& plan = *task.plan;
+  Making making{.size = plan.out.size(),
+                .links = std::move(task.inputs.links),
+                .buffers = task.inputs.buffers,
+                .followed = warping.boxes};
+  if (task.treatment != Treatment::None) {
+    making.geometry = plan.geometry;
+    making.map = warping.warps.empty() ? std::shared_ptr<const CoordinateMap>(task.plan, &plan.map)
+                                       : std::make_shared<CoordinateMap>(CoordinateMap{
+                                             .parts = {}, .warps = std::move(warping.warps)});
+  }
+  if (!box_mover_.has_work(making)) return;
+
+  if (!gst_buffer_is_writable(output.get())) {
+    BufferPtr own = sharing_pool_.empty_buffer();
+    SharingPool::append(own.get(), output.get(), GST_BUFFER_COPY_METADATA);
+    output = std::move(own);
+  }
+  GstVideoInfo in_info = plan.in.info;
+  GstVideoInfo out_info = plan.out.info;
+  GstVideoMetaTransform scale{&in_info, &out_info};
+  if (making.geometry == Geometry::Scaled) making.scale = &scale;
+  box_mover_.move(std::move(making), output.get());
 }
 
 BufferPtr Renderer::fit_to_keep(const Plan& plan, GstCaps* caps, BufferPtr buffer) {
@@ -59,13 +92,14 @@ BufferPtr Renderer::fit_to_keep(const Plan& plan, GstCaps* caps, BufferPtr buffe
   task.plan = std::make_shared<Plan>(std::move(unchanged));
   task.treatment = Treatment::None;
   BufferPtr copy;
-  render(std::move(task), pool_of_copies_.get(), copy);
+  Warping none;
+  make_pixels(task, pool_of_copies_.get(), copy, none);
   return copy;
 }
 
 // `view` counts within the buffer. Without inputs, the work is in place.
 void Renderer::run(const Task& task, int view, std::span<const View> inputs, const View& output,
-                   std::vector<Box>& boxes) {
+                   Warping& warping) {
   const Plan& plan = *task.plan;
   const bool interlaced = plan.in.is_interlaced(task.inputs.buffers.front().get());
   const auto work = [&](Device& device, std::span<Picture> from, Picture to) {
@@ -77,7 +111,7 @@ void Renderer::run(const Task& task, int view, std::span<const View> inputs, con
     describe(to);
     if (task.treatment == Treatment::None) return copy_picture(device, from.front(), to);
     filter_.process({plan, device, from, to, task.inputs.first_view + view,
-                     task.inputs.buffers.front().get(), boxes});
+                     task.inputs.buffers.front().get(), warping.boxes, warping.warps});
   };
   backend_.run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
   forget_device_failure(element_);

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "meta/box_mover.h"
 #include "runtime/backend.h"
 #include "runtime/sharing_pool.h"
 #include "transform/bundler.h"
@@ -13,7 +14,8 @@ namespace cudafx::gst {
 struct Task {
   uint64_t number = 0;
   Bundle inputs;
-  std::vector<Box> boxes;
+  TimeRange when;
+  std::vector<Box> boxes;  // the plain ones
 
   // Settled only when its turn comes.
   std::shared_ptr<const Plan> plan;
@@ -21,7 +23,8 @@ struct Task {
   bool may_forward = false;  // downstream could take the input buffer itself
 
   Arrival as_arrival(const Plan& under) const {
-    return {under, inputs.first_view, number, inputs.buffers.front().get(), boxes};
+    return {under, inputs.first_view, number, inputs.buffers.front().get(), when,
+            boxes, inputs.links};
   }
 };
 
@@ -38,13 +41,22 @@ class Renderer {
   void forget_caps() { pool_of_copies_.reset(); }
 
  private:
+  // What a filter whose geometry is warped has found out about an output.
+  struct Warping {
+    std::vector<Box> boxes;
+    std::vector<Warp> warps;
+  };
+
+  GstFlowReturn make_pixels(Task& task, GstBufferPool* pool, BufferPtr& output, Warping& warping);
+  void move_boxes(Task& task, Warping warping, BufferPtr& output);
   void run(const Task& task, int view, std::span<const View> inputs, const View& output,
-           std::vector<Box>& boxes);
+           Warping& warping);
   BufferPtr as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures);
 
   GstElement* element_;
   Filter& filter_;
   Backend& backend_;
+  BoxMover box_mover_;
   SharingPool sharing_pool_;
   PoolPtr pool_of_copies_;
   StepLog step_log_;

@@ -16,7 +16,12 @@ void require(bool holds) {
   if (!holds) std::abort();
 }
 
-std::string written(std::span<const Length> numbers, char between_pairs) {
+std::string written(int64_t time) {
+  if (time == TimeRange{}.begin || time == TimeRange{}.end) return "";
+  return concat(time / GST_SECOND, '.', concat(GST_SECOND + time % GST_SECOND).substr(1));
+}
+
+std::string written(std::span<const Length> numbers, char between_pairs, TimeRange when) {
   std::string text;
   for (size_t i = 0; i < numbers.size(); ++i) {
     std::array<char, 400> digits{};
@@ -26,6 +31,7 @@ std::string written(std::span<const Length> numbers, char between_pairs) {
                                     .ptr);
     text += numbers[i].is_percentage ? "%" : "";
   }
+  if (when != TimeRange{}) text += concat('@', written(when.begin), '-', written(when.end));
   return text + ';';
 }
 
@@ -33,7 +39,7 @@ std::string written(std::span<const Length> numbers, char between_pairs) {
 void check_zones(std::string_view text) {
   const std::vector<Zone> zones = parse_zones(text);
   std::string again;
-  for (const Zone& zone : zones) again += written(zone.numbers, ',');
+  for (const Zone& zone : zones) again += written(zone.numbers, ',', zone.when);
   require(parse_zones(again) == zones);
 }
 
@@ -42,8 +48,8 @@ void check_polygons(std::string_view text) {
   constexpr Size kFrame{64, 48};
   const std::vector<Polygon> polygons = parse_polygons(text);
   std::string again;
-  for (const auto& [numbers, as_typed] : polygons) {
-    again += written(numbers, ' ');
+  for (const auto& [numbers, when, as_typed] : polygons) {
+    again += written(numbers, ' ', when);
     std::vector<Point> corners;
     for (size_t i = 0; i < numbers.size(); i += 2)
       corners.push_back(

@@ -9,10 +9,6 @@
 namespace cudafx::test {
 namespace {
 
-std::string shell_quoted(const std::string& text) {
-  return gst::take_string(g_shell_quote(text.c_str()));
-}
-
 // The message of a refusal, from a Python that has first run `prelude`.
 std::string refusal_after(const std::string& prelude) {
   const std::string program = concat("import ctypes\n", prelude, R"(
@@ -39,6 +35,23 @@ CASE_NEEDING(Python, a_refusal_is_a_bus_error_whatever_was_loaded_first) {
     }
   }
 }
+
+#ifdef CUDAFX_HAVE_CUDA
+CASE_NEEDING(Cpu, a_driver_that_is_too_old_draws_a_warning_with_the_reason) {
+  const Folder folder;
+  std::filesystem::create_symlink(
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libold-driver.so"),
+      folder.path() + "/libcuda.so.1");
+  for (const char* element : {"cudablur", "cudavideomixer"}) {
+    check_contains(
+        folder.run(concat("LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH GST_REGISTRY_UPDATE=no "
+                          "gst-launch-1.0 videotestsrc num-buffers=1 ! ",
+                          element, " ! fakesink 2>&1 | grep -v ^INFO")),
+        "running on the CPU, because CUDA device 0 cannot be used: the NVIDIA driver supports "
+        "CUDA 11.4");
+  }
+}
+#endif
 
 CASE_NEEDING(Cpu, only_the_entry_points_are_exported) {
   const ObjectPtr<GstPlugin> plugin(gst_registry_find_plugin(gst_registry_get(), "cudafx"));

@@ -74,7 +74,7 @@ CASE(labels_that_never_match_draw_one_warning_that_names_those_seen) {
   for (const std::string& element : elements) {
     for (const bool has_matched : {false, true}) {
       Rig rig(element + " labels=face");
-      for (int frame = 0; frame < 40; ++frame) rig.process(white());
+      for (int frame = 0; frame < 20; ++frame) rig.process(white());
       if (has_matched) hides(rig, "face");
       for (int frame = 1; frame <= 70; ++frame) {
         hides(rig, frame % 2 == 0 ? "person" : "car");
@@ -84,6 +84,29 @@ CASE(labels_that_never_match_draw_one_warning_that_names_those_seen) {
       }
     }
   }
+}
+
+CASE(one_label_that_never_matches_draws_a_warning_though_another_does) {
+  const auto warnings = [](const std::string& settings, const std::vector<const char*>& labels) {
+    Rig rig("cudaredact " + settings);
+    for (int frame = 0; frame < 70; ++frame) {
+      BufferPtr buffer = rig.buffer_for(white());
+      for (const char* label : labels) add_box(buffer, {8, 8, 20, 20}, label);
+      rig.process(std::move(buffer));
+    }
+    return rig.messages().take(GST_MESSAGE_WARNING);
+  };
+  const std::vector<std::string> misspelt =
+      warnings("labels=face,plate", {"face", "license_plate"});
+  check_equal(misspelt.size(), 1);
+  check_contains(misspelt[0], "no box has matched \"plate\" in");
+  check_contains(misspelt[0], "labelled \"license_plate\"");
+  check_equal(warnings("labels=face,plate", {"face"}), {});
+  check_equal(warnings("labels=face,plate", {"Face", "plate", "car"}), {});
+
+  const std::vector<std::string> undetected = warnings("labels=face zones=0,0,8,8", {});
+  check_equal(undetected.size(), 1);
+  check_contains(undetected[0], "no box, so nothing labelled \"face\"");
 }
 
 CASE(an_ellipse_that_overhangs_the_frame_hides_as_much_after_shrinking_or_packing) {

@@ -245,15 +245,92 @@ CASE(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
   check_equal(arrivals, "sink_1 42,4 sink_2 20,12 ");
 }
 
-CASE(what_cannot_be_mixed_is_refused_with_its_cause) {
-  const auto refusal = [](const std::string& settings, const std::string& second_fields) {
-    return Pipeline(concat("cudavideomixer name=mix ", settings, " ! fakesink", camera(""),
-                           " ! mix.sink_0", camera("", second_fields), " ! mix.sink_1"))
-        .run_to_error();
+CASE(the_field_order_is_kept) {
+  const Picture in = Picture::noise("NV12", {16, 16}, 1);
+  for (const std::string order : {"top-field-first", "bottom-field-first"}) {
+    for (const bool is_in_caps : {true, false}) {
+      const std::string fields =
+          concat("interlace-mode=interleaved", is_in_caps ? ",field-order=" + order : "");
+      Mix mixer("cudavideomixer", {{in, "", fields}});
+      std::vector<BufferPtr> buffers;
+      buffers.push_back(mixer.buffer_for(0));
+      if (!is_in_caps && order[0] == 't')
+        GST_BUFFER_FLAG_SET(buffers[0].get(), GST_VIDEO_BUFFER_FLAG_TFF);
+      const SamplePtr out = mixer.step(std::move(buffers));
+      check_equal(field_of(gst_sample_get_caps(out.get()), "field-order"), is_in_caps ? order : "");
+      check(GST_BUFFER_FLAG_IS_SET(gst_sample_get_buffer(out.get()), GST_VIDEO_BUFFER_FLAG_TFF) ==
+                (order[0] == 't'),
+            "the flag is wrong for ", order);
+    }
+  }
+}
+
+CASE(other_interlacing_is_neither_offered_nor_mixed) {
+  const Picture in = Picture::noise("NV12", {16, 16}, 1);
+  const std::string top = "interlace-mode=interleaved,field-order=top-field-first";
+  for (const char* other : {"interlace-mode=interleaved,field-order=bottom-field-first",
+                            "interlace-mode=interleaved", "interlace-mode=progressive"}) {
+    Pipeline pipeline(concat("cudavideomixer name=mix ! fakesink appsrc name=a format=time caps=\"",
+                             in.caps(top), "\" ! mix.sink_0 appsrc name=b format=time caps=\"",
+                             in.caps(other), "\" ! mix.sink_1"));
+    for (const char* source : {"a", "b"}) {
+      pipeline.push(source, in, 0, GST_SECOND / 30);
+      pipeline.end(source);
+    }
+    check_contains(pipeline.run_to_error(), "deinterlace the inputs first");
+  }
+
+  Mix mixer("cudavideomixer", {{in, "", top}});
+  mixer.step();
+  const ObjectPtr<GstPad> later(
+      gst_element_request_pad_simple(mixer.pipeline().element("mix").get(), "sink_%u"));
+  const auto is_offered = [&](const std::string& fields) {
+    const CapsPtr wanted = parse_caps("video/x-raw," + fields, false);
+    return !gst_caps_is_empty(CapsPtr(gst_pad_query_caps(later.get(), wanted.get())).get());
   };
-  check_contains(refusal("sink_1::xpos=2147483647", "framerate=30/1"),
+  check(is_offered(top) && is_offered("format=RGBA,width=99"), "too little is offered");
+  check_equal(mixer.pipeline().messages().take(GST_MESSAGE_WARNING), {});
+  check(!is_offered("interlace-mode=progressive") && !is_offered("field-order=bottom-field-first"),
+        "too much is offered");
+  check_contains(shown(mixer.pipeline().messages().take(GST_MESSAGE_WARNING)), "deinterlace");
+}
+
+CASE(the_output_has_colour_if_any_input_has) {
+  const Picture red = Picture::flat("RGBx", {8, 8}, {255, 0, 0});
+  const Picture out = mix("layout=grid", {{Picture::flat("GRAY8", {32, 16}, {99})}, {red}});
+  check_equal(concat(out.format(), ' ', out.size()), "RGBx 32x16");
+  check_near({out.at(0, 8, 8), out.at(1, 8, 8), out.at(0, 24, 8), out.at(1, 24, 8)},
+             {99, 99, 255, 0});
+  check_equal(mix("", {{Picture("GRAY8", {8, 8})}, {Picture("GRAY16_LE", {8, 8})}}).format(),
+              "GRAY8");
+}
+
+CASE(caps_that_had_no_frame_before_a_stop_are_forgotten) {
+  const Picture in = Picture::noise("NV12", {64, 48}, 1);
+  for (const Size other : {Size{32, 24}, Size{128, 96}}) {
+    Pipeline pipeline(concat("appsrc name=in format=time caps=\"", in.caps(),
+                             "\" ! cudavideomixer name=mix ! appsink name=out sync=false"));
+    for (int run = 0; run < 2; ++run) {
+      pipeline.set_state(GST_STATE_PLAYING);
+      for (const GstClockTime frame : {0, 1})
+        pipeline.push("in", in, frame * GST_SECOND / 30, GST_SECOND / 30 + frame);
+      for (int frame = 0; frame < 2; ++frame)
+        check(picture_of(pipeline.pull()) == in, "run ", run, " is garbled");
+      GstPad* pad = GST_PAD(pipeline.element("mix")->sinkpads->data);
+      gst_pad_send_event(
+          pad, gst_event_new_caps(parse_caps(Picture("NV12", other).caps(), false).get()));
+      // It returns once the mixer has handled what was queued before it.
+      gst_pad_query(pad, MiniObjectPtr<GstQuery>(gst_query_new_drain()).get());
+      pipeline.settle(GST_STATE_READY);
+    }
+  }
+}
+
+CASE(what_cannot_be_mixed_is_refused_with_its_cause) {
+  Pipeline vast(concat("cudavideomixer name=mix sink_1::xpos=2147483647 ! fakesink", camera(""),
+                       " ! mix.sink_0", camera(""), " ! mix.sink_1"));
+  check_contains(vast.run_to_error(),
                  "need a frame of 2147483679x24, but no side may exceed 16384");
-  check_contains(refusal("", "interlace-mode=interleaved"), "deinterlace the inputs first");
 
   Pipeline untimed(concat("appsrc name=in format=time caps=", Picture("RGB", {4, 4}).caps(),
                           " ! cudavideomixer ! fakesink"));

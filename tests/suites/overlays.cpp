@@ -150,6 +150,46 @@ CASE(the_caps_feature_passes_in_either_spelling) {
   });
 }
 
+CASE(an_overlay_is_cut_as_if_it_had_been_drawn_first) {
+  const Picture black = Picture::flat("RGBx", {128, 64}, {0, 0, 0});
+  const Picture logo = Picture::noise("BGRA", {40, 10}, 1, true);
+  const OverlayPtr overlay = overlay_of(logo, {54, 20, 40, 10});
+  Rig painter("cudaoverlaycompositor");
+  const Picture drawn_first = drawn(painter, black, overlay);
+  const auto drawn_last = [&](const Picture& picture, GstBuffer* carrier) {
+    BufferPtr buffer = painter.buffer_for(picture);
+    gst_buffer_add_video_overlay_composition_meta(
+        buffer.get(), gst_buffer_get_video_overlay_composition_meta(carrier)->overlay);
+    return painter.read(painter.process(std::move(buffer)));
+  };
+
+  const Route bordered{.out_fields = "width=128,height=64,pixel-aspect-ratio=1/1"};
+  for (const char* element :
+       {"cudareformat crop-right=64", "cudareformat crop-left=64 video-direction=90r"}) {
+    Rig rig(element, bordered);
+    BufferPtr buffer = rig.buffer_for(black);
+    add_overlay(buffer.get(), overlay);
+    const BufferPtr out = rig.process(std::move(buffer));
+    check(drawn_last(rig.read(out), out.get()) == process(element, drawn_first, bordered), element,
+          " draws other pixels");
+  }
+
+  // In a mix it also goes under the layers above, and fades with its own.
+  const Picture inset = Picture::flat("RGBx", {8, 4}, {0, 99, 0});
+  for (const char* settings : {"crop-right=50", "alpha=0.5"}) {
+    Mix mixer("cudavideomixer", {{black, settings}, {inset, "xpos=60 ypos=22"}}, bordered);
+    std::vector<BufferPtr> buffers;
+    buffers.push_back(mixer.buffer_for(0));
+    add_overlay(buffers[0].get(), overlay);
+    const SamplePtr out = mixer.step(std::move(buffers));
+    const Picture mixed =
+        mix("", {{drawn_first, settings}, {inset, "xpos=60 ypos=22"}}, bordered.out_fields);
+    Reference expected = exactly(mixed);
+    expected.tolerance = 1;
+    check_matches(drawn_last(picture_of(out), gst_sample_get_buffer(out.get())), expected);
+  }
+}
+
 CASE(upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur) {
   for (const auto& [element, attaches] : {std::pair{"cudadownsample", true},
                                           {"cudadownsample factor=1", true},
@@ -180,8 +220,8 @@ CASE(drawn_in_every_format_as_the_mixer_would) {
     for (const Rect place : {Rect{5, 7, 21, 13}, {-9, 20, 90, 30}}) {
       const OverlayPtr overlay = overlay_of(logo, place);
       gst_video_overlay_rectangle_set_global_alpha(overlay.get(), 0.75);
-      const Picture expected =
-          mix("", {{in}, {logo, placed_at(place) + "alpha=0.75"}}, "width=62,height=39");
+      const Picture expected = mix("", {{in}, {logo, placed_at(place) + "alpha=0.75"}},
+                                   concat("width=62,height=39,format=", format));
       Reference reference = exactly(expected);
       reference.tolerance = in.peak() == 0xFFFF ? 16 : 1;
       in_context(format + placed_at(place),

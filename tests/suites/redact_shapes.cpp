@@ -191,6 +191,7 @@ CASE(polygons_and_sizes_are_read_as_people_type_them) {
   Rig rig(kFill);
   for (const char* square :
        {"10,5 30,5 30,15 10,15", " 10, 5  30 ,5\t30 , 15\r\n10,15 ; ", "10,5, 30,5, 30,15, 10,15",
+        "10,5\n30,5\n30,15\n10,15\n", "10,5 20,5 30,5\n30,15 20,15 10,15;",
         "10.0,5 30,5 30,15 10,15 10,5", "25%,25% 75 %,5 30,75.0% 10,15"}) {
     rig.set("polygons", square);
     in_context(square,
@@ -200,6 +201,57 @@ CASE(polygons_and_sizes_are_read_as_people_type_them) {
     rig.set("polygons", "20,10 60,10 60,30 20,30");
     rig.set("zone-size", size);
     check_black_in(rig.process(in), pixels_of(in.size(), {{10, 5, 20, 10}}));
+  }
+}
+
+CASE(a_line_break_separates_zones) {
+  const Picture in = grey({40, 20});
+  Rig rig(kFill);
+  for (const char* zones : {"1,2,3,4\n10,5,20,10", "\uFEFF1,2,3,4\r\n\r\n10,5,20,10\r\n",
+                            "1,2,3,4;\n10,5,\n20,10;\n"}) {
+    rig.set("zones", zones);
+    in_context(zones, [&] {
+      check_black_in(rig.process(in), pixels_of(in.size(), {{1, 2, 3, 4}, {10, 5, 20, 10}}));
+    });
+  }
+}
+
+CASE(a_zone_counts_on_every_frame_that_overlaps_its_time_range) {
+  // The stream is a minute in, though its timestamps start at 0.
+  const auto hidden_frames = [](const char* property, const char* value, const char* more = "") {
+    Rig rig(concat(kFill, ' ', more));
+    rig.set(property, value);
+    for (int frame = 0; frame < 8; ++frame) {
+      BufferPtr buffer = rig.buffer_for(grey({16, 16}));
+      GstSegment segment;
+      gst_segment_init(&segment, GST_FORMAT_TIME);
+      segment.time = 60 * GST_SECOND;
+      if (frame == 0) gst_harness_push_event(rig.harness(), gst_event_new_segment(&segment));
+      rig.push(std::move(buffer));
+    }
+    gst_harness_push_event(rig.harness(), gst_event_new_eos());
+    std::string hidden;
+    while (rig.outputs_waiting() > 0) hidden += rig.read(rig.pull()).at(0, 6, 2) == 0 ? 'H' : '-';
+    return hidden;
+  };
+  check_equal(hidden_frames("zones", "1,1,8,8@60.1-60.2"), "---HHH--");
+  check_equal(hidden_frames("zones", "1,1,8,8 @ 60.09 - 60.21"), "--HHHHH-");
+  check_equal(hidden_frames("zones", "1,1,8,8@1:00.2-", "look-ahead=3 hold=5"), "------HH");
+  check_equal(hidden_frames("zones", "1,1,8,8@-0:01:00.05\n1,1,8,8@60.11-60.12"), "HH-H----");
+  check_equal(hidden_frames("polygons", "1,1 9,1 9,9@60.1-60.2"), "---HHH--");
+}
+
+CASE(a_time_range_counts_in_every_element_that_takes_zones) {
+  const Picture in = Picture::noise("GRAY8", {96, 32}, 1);
+  std::vector<std::string> elements{"cudareframe zones="};
+#ifdef CUDAFX_HAVE_SEAMCARVE
+  elements.insert(elements.end(), {"cudaseamcarve width=64 zones=", "cudaseamcarve remove-zones="});
+#endif
+  for (const std::string& element : elements) {
+    const Picture always = process(element + "0,0,30,32", in);
+    check(process(element + "0,0,30,32@-1", in) == always &&
+              process(element + "0,0,30,32@1-", in) != always,
+          element, " ignores the time");
   }
 }
 
@@ -215,6 +267,20 @@ CASE(what_is_malformed_is_quoted_and_stops_every_frame) {
       {"polygons", "1,1 9,1 9,9;;", "fewer than three"},
       {"polygons", "1,1 1,1 5,5 9,9", "on one line"},
       {"polygons", "0.1,0.1 0.9,0.1 0.5,0.8", "percentages"},
+      {"polygons", "1,1 9,1 9,9\n11,1 15,1 15,9", "end each polygon with a semicolon"},
+      {"polygons", "1,1,9,1,9,9@1-2\r\n11,1,15,1,15,9\r\n", "end each polygon with a semicolon"},
+      {"polygons", "60,5,20,25 150,75,20,25 150,75,80,5", "\"60,5,20,25\" where one point belongs"},
+      {"polygons", "60,5,20,25 150,20 150,80", "\"60,5,20,25\" where one point belongs"},
+      {"polygons", "1,1 9,1 9,9@", "no time range"},
+      {"zones", "1,1,8,8@3", "\"1,1,8,8@3\" has no time range"},
+      {"zones", "1,1,8,8@-", "no time range"},
+      {"zones", "1,1,8,8@7-3", "doesn't end after it begins"},
+      {"zones", "1,1,8,8@-0", "doesn't end after it begins"},
+      {"zones", "1,1,8,8@1,5-3", "\"1,5\" where a time belongs"},
+      {"zones", "1,1,8,8@1:75-", "\"1:75\" where a time belongs"},
+      {"zones", "1,1,8,8@nan-", "\"nan\" where a time belongs"},
+      {"zones", "1,1,8,8@1-3s", "\"3s\" where a time belongs"},
+      {"zones", "1,1,8,8\n2,2,8", "\"2,2,8\" doesn't have four"},
       {"polygons", too_many, "4096 points in all"},
       {"zones", "10%%,0,5,5", "\"10%%\""},
       {"zones", "%,0,5,5", "\"%\""},

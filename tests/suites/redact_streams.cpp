@@ -182,20 +182,103 @@ CASE(waiting_frames_keep_their_order_among_events) {
   check_equal(recorder.take(), "15@64 gap 16@64 eos ");
 }
 
-CASE(waiting_frames_go_out_covered_at_new_caps) {
-  Rig rig(concat(kFill, " look-ahead=9"));
-  const Picture in = Picture::flat("GRAY8", {16, 16}, {200});
-  rig.push(rig.buffer_for(in));
-  BufferPtr buffer = rig.buffer_for(in);
-  add_box(buffer, {0, 0, 16, 16});
-  rig.push(std::move(buffer));
-  rig.buffer_for(Picture::flat("GRAY8", {16, 8}, {200}));
-  check_equal(rig.outputs_waiting(), 2);
-  for (int frame = 0; frame < 2; ++frame) {
-    const BufferPtr out(gst_harness_pull(rig.harness()));
-    check(is_hidden(Picture::read(out.get(), parse_caps(in.caps(), false).get()),
-                    Rect::of(in.size())),
-          "frame ", frame, " shows");
+CASE(looking_ahead_goes_on_across_new_caps) {
+  Rig rig(concat(kFill, " look-ahead=3"));
+  const std::vector<Picture> inputs{
+      Picture::flat("GRAY8", {16, 16}, {200}), Picture::flat("GRAY8", {64, 8}, {200}),
+      Picture::flat("NV12", {8, 8}, {200, 9, 9}), Picture::flat("GRAY8", {32, 32}, {200})};
+  for (const Picture& in : inputs) {
+    BufferPtr buffer = rig.buffer_for(in);
+    if (&in == &inputs.back()) add_box(buffer, {16, 0, 16, 32});
+    // Neither may make it use the new caps for a frame that is waiting.
+    gst_harness_push_upstream_event(rig.harness(), gst_event_new_reconfigure());
+    const CapsPtr caps(gst_pad_get_current_caps(rig.harness()->srcpad));
+    const MiniObjectPtr<GstQuery> query(gst_query_new_allocation(caps.get(), TRUE));
+    check(gst_pad_peer_query(rig.harness()->srcpad, query.get()), "upstream gets no pool");
+    check_equal(rig.push(std::move(buffer)), GST_FLOW_OK);
+  }
+  check_equal(rig.outputs_waiting(), 1);
+  for (const Picture& in : inputs) {
+    const Picture out = rig.read(rig.pull());
+    const auto [width, height] = in.size();
+    check(out.format() == in.format() && out.size() == in.size() &&
+              out.at(0, width / 2 - 1, 0) == 200 && out.at(0, width / 2, height - 1) <= 16,
+          "the frame of ", in.size(), " is wrong");
+    rig.push(rig.buffer_for(inputs.back()));
+  }
+}
+
+CASE(caps_that_wait_in_line_survive_a_flush_and_may_be_refused) {
+  Rig rig(concat(kFill, " look-ahead=2"), {.out_fields = "width=[1,40]"});
+  const auto push = [&](int width) {
+    return rig.push(rig.buffer_for(Picture("NV12", {width, 16})));
+  };
+  push(16);
+  push(32);
+  rig.flush();
+  for (int frame = 0; frame < 3; ++frame) check_equal(push(32), GST_FLOW_OK);
+  check_equal(rig.read(rig.pull()).size().width, 32);
+
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (int frame = 0; frame < 3 && flow == GST_FLOW_OK; ++frame) flow = push(64);
+  check_equal(flow, GST_FLOW_NOT_NEGOTIATED);
+  check_equal(rig.output_field("width"), "32");
+}
+
+CASE(a_box_stays_for_its_frames_or_its_time_whichever_is_longer) {
+  const auto frames_hidden = [](const std::string& element) {
+    Rig rig(element + " style=fill");
+    const auto outputs = play(rig, 30, [](int frame, const BufferPtr& buffer) {
+      if (frame == 0) add_box(buffer, {0, 0, 8, 8});
+    });
+    return std::ranges::count_if(outputs, [](const Picture& out) { return out.at(0, 2, 2) == 0; });
+  };
+  check_equal(frames_hidden("cudaredact"), 16);
+  check_equal(frames_hidden("cudaredact hold=20"), 21);
+  check_equal(frames_hidden("cudaredact hold=4"), 5);
+  check_equal(frames_hidden("cudaredact hold-time=0"), 6);
+  check_equal(frames_hidden("cudaredact hold=0 hold-time=100000000"), 4);
+  check_equal(frames_hidden("cudaredact area=background"), 30 - 6);
+  check_equal(frames_hidden("cudablur area=regions hold=5"), 6);
+}
+
+CASE(a_held_box_goes_on_at_its_last_velocity_unless_it_reveals) {
+  const auto last_frame = [](const std::string& element) {
+    Rig rig(element + " style=fill margin=0 hold=3");
+    return play(rig, 6, [](int frame, const BufferPtr& buffer) {
+      if (frame == 0 || frame == 2) add_box(buffer, {10 + 15 * frame, 10 + frame, 20, 20});
+    })[5];
+  };
+  Pixels expected(kSize);
+  expected.add_box({40, 12, 20, 20});
+  check_black_in(last_frame("cudablur area=regions"), expected);
+  check_black_in(last_frame("cudaredact area=background"), expected.inverted());
+  expected.add_box({85, 15, 20, 20});
+  check_black_in(last_frame("cudaredact hold-time=0"), expected);
+}
+
+CASE(the_latency_follows_the_timestamps) {
+  for (const char* rate : {"0/1", "30/1"}) {
+    Rig rig("cudaredact look-ahead=5");
+    const Picture in("NV12", {16, 16});
+    rig.buffer_for(in);
+    const CapsPtr caps(
+        gst_caps_copy(CapsPtr(gst_pad_get_current_caps(rig.harness()->srcpad)).get()));
+    gst_caps_set_simple(caps.get(), "framerate", GST_TYPE_FRACTION, std::stoi(rate), 1, nullptr);
+    gst_pad_push_event(rig.harness()->srcpad, gst_event_new_caps(caps.get()));
+    GstClockTime time = 0;
+    const auto latency_after = [&](int frames, GstClockTime interval) {
+      for (; frames > 0; --frames) {
+        BufferPtr buffer = rig.buffer_for(in);
+        buffer->pts = time += interval * GST_MSECOND;
+        rig.push(std::move(buffer));
+      }
+      return gst_harness_query_latency(rig.harness()) / GST_MSECOND;
+    };
+    check_equal(latency_after(5, 100), 500);
+    check_equal(rig.outputs_waiting(), 0);
+    check(latency_after(1, 20'000) <= 1000, "a stall counts as latency");
+    check_equal(latency_after(300, 50), 250);
   }
 }
 

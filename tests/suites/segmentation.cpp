@@ -4,6 +4,7 @@
 #include <random>
 #include <span>
 
+#include "support/chains.h"
 #include "support/reference_regions.h"
 #include "support/rig.h"
 
@@ -102,7 +103,96 @@ GstTensor* tensor_of(const char* name, std::vector<gsize> sides, const std::vect
                                GST_TENSOR_DIM_ORDER_COL_MAJOR, sides.size(), sides.data());
 }
 
+// The ids of the part of the frame in `place`.
+Picture mask_of(const Take& take, const Rect& place) {
+  return Picture::painted("GRAY8", place.size(), [&](int, int x, int y) {
+    return take.is_subject(place.x + x, place.y + y) ? 1 : 0;
+  });
+}
+
+void mark_as_instance(const Take& take) {
+  Analytics analytics(take.buffer);
+  const Rect box = take.clipped_subject();
+  analytics.relate(analytics.add_detection(box, "face"),
+                   analytics.add_mask(mask_of(take, box), {0, 1}, box));
+}
+
+void mark_as_class(const Take& take) {
+  Analytics analytics(take.buffer);
+  const Rect all = Rect::of(take.size);
+  analytics.relate(analytics.add_mask(mask_of(take, all), {0, 1}, all),
+                   analytics.add_classes({"background", "face"}, {-1, -1}));
+}
+
+// As an element would that knows only GStreamer's own metadata.
+void drop_provenance(GstBuffer* buffer) {
+  GstMeta* meta = gst_buffer_get_meta(buffer, g_type_from_name("GstCudaFxProvenanceMetaAPI"));
+  check(meta != nullptr && gst_buffer_remove_meta(buffer, meta), "there is no provenance");
+}
+
 }  // namespace
+
+CASE(no_masked_subject_shows_through_seeded_chains) {
+  for (const unsigned seed : seeds(2000, 30)) {
+    run_chain(seed, {.redaction = "mask=segmentation", .mark = mark_as_instance},
+              [](const Verdict& verdict) { check_no_leak(verdict); });
+  }
+}
+
+CASE(a_mask_moves_with_the_picture_or_becomes_its_labelled_bounds) {
+  const std::string tall = " ! video/x-raw(ANY),width=192,height=256,pixel-aspect-ratio=1/1";
+  std::vector<std::string> elements{"cudareformat crop-left=40 crop-top=8",
+                                    "cudareformat" + tall,
+                                    "cudareformat border-style=blur" + tall,
+                                    "cudavideomixer sink_0::xpos=32 sink_0::ypos=16",
+                                    "cudareframe zones=100,0,40,40",
+                                    "cudadownsample",
+                                    "cudacomposite"};
+  for (int direction = 1; direction < 8; ++direction)
+    elements.push_back(concat("cudareformat video-direction=", direction));
+#ifdef CUDAFX_HAVE_SEAMCARVE
+  elements.emplace_back("cudaseamcarve width=192 height=120");
+#endif
+  for (const std::string& element : elements) {
+    for (const auto mark : {mark_as_instance, mark_as_class}) {
+      for (const bool has_provenance : {true, false}) {
+        Pipeline pipeline(between_apps(
+            concat(element, " ! ", kFillWithWhite, " name=hide mask=segmentation labels=face")));
+        if (!has_provenance)
+          on_each_buffer(pipeline, "hide", "sink",
+                         [](int, GstPad*, GstBuffer* buffer) { drop_provenance(buffer); });
+        Footage{2, [](int) { return Rect{96, 16, 48, 64}; }, mark}.play(pipeline);
+        in_context(concat(element, has_provenance ? "" : ", without provenance"), [&] {
+          const Verdict verdict = judge(pipeline, 6);
+          check_no_leak(verdict);
+          check(verdict.most_hidden < 0.45, verdict.most_hidden, " of the frame is hidden");
+        });
+      }
+    }
+  }
+}
+
+CASE(a_turned_mask_keeps_its_shape) {
+  for (const char* format : {"GRAY8", "GRAY16_LE"}) {
+    const Picture ids =
+        Picture::painted(format, {7, 5}, [](int, int x, int y) { return x * y % 3 == 1 ? 1 : 0; });
+    Rig first(kFill);
+    const Picture hidden_first =
+        redacted(first, [&](Analytics analytics) { analytics.add_object(ids, {10, 20, 70, 50}); });
+    for (int direction = 1; direction < 8; ++direction) {
+      const std::string turn = concat("cudareformat video-direction=", direction);
+      Rig turner(turn, {.cuda_in = false, .cuda_out = false});
+      BufferPtr buffer = turner.buffer_for(grey());
+      Analytics(buffer).add_object(ids, {10, 20, 70, 50});
+      BufferPtr turned = turner.process(std::move(buffer));
+      drop_provenance(turned.get());
+      Rig last(kFill);
+      last.buffer_for(turner.read(turned));
+      check(last.read(last.process(std::move(turned))) == process(turn, hidden_first), turn,
+            " is wrong");
+    }
+  }
+}
 
 CASE(a_mask_lies_over_its_box_and_takes_its_place) {
   constexpr Size kHd{1920, 1080};
@@ -205,6 +295,26 @@ CASE(margin_hold_and_look_ahead_apply_to_masks) {
 }
 
 #if GST_CHECK_VERSION(1, 28, 0)
+CASE(results_without_a_position_survive_a_flip) {
+  Rig rig("cudareformat video-direction=horiz");
+  BufferPtr buffer = rig.buffer_for(grey());
+  Analytics(buffer).add_classes({"day"}, {0.5F});
+  std::array<gsize, 1> sides{4};
+  GstAnalyticsTensorMtd tensor;
+  gst_analytics_relation_meta_add_tensor_mtd_simple(
+      gst_buffer_get_analytics_relation_meta(buffer.get()), g_quark_from_string("embedding"),
+      GST_TENSOR_DATA_TYPE_UINT8, gst_buffer_new_memdup("abcd", 4), GST_TENSOR_DIM_ORDER_ROW_MAJOR,
+      sides.size(), sides.data(), &tensor);
+  const BufferPtr out = rig.process(std::move(buffer));
+  GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(out.get());
+  check_equal(gst_analytics_relation_get_length(meta), 2);
+  check(
+      gst_analytics_relation_meta_get_mtd(meta, 1, gst_analytics_tensor_mtd_get_mtd_type(),
+                                          &tensor) &&
+          gst_buffer_memcmp(gst_analytics_tensor_mtd_get_tensor(&tensor)->data, 0, "abcd", 4) == 0,
+      "the tensor is lost");
+}
+
 CASE(the_mask_of_gstreamers_yolo_decoder_covers_its_subject) {
   constexpr Size kHd{1920, 1080};
   constexpr Rect kBox{707, 299, 299, 500};

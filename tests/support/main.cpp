@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <iostream>
 #include <span>
 
@@ -93,15 +94,27 @@ struct Tally {
   int skipped = 0;
 };
 
+bool matches(const std::string& pattern, const Case& test) {
+  return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
+}
+
+// Why the run can't start, or nothing. A mistyped flag or pattern would otherwise pass in silence.
+std::string fault_in(std::span<const std::string> patterns) {
+  for (const std::string& pattern : patterns) {
+    if (pattern.starts_with('-')) return "unknown flag " + pattern;
+    if (std::ranges::none_of(all_cases(), std::bind_front(matches, pattern)))
+      return "no case of this build matches " + pattern;
+  }
+  return has_element("cudablur") ? "" : "the cudafx plugin is not on GST_PLUGIN_PATH";
+}
+
 // The indices of the cases that are asked for, and that count on this back end.
 std::vector<int> chosen_cases(bool gpu, bool soak, std::span<const std::string> patterns) {
   std::vector<int> chosen;
   for (int i = 0; std::cmp_less(i, all_cases().size()); ++i) {
     const Case& test = all_cases()[i];
-    const auto matches = [&](const std::string& pattern) {
-      return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
-    };
-    if ((!patterns.empty() && std::ranges::none_of(patterns, matches)) ||
+    const auto names_it = [&](const std::string& pattern) { return matches(pattern, test); };
+    if ((!patterns.empty() && std::ranges::none_of(patterns, names_it)) ||
         test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && is_for_the_cpu_only(test.needs)) ||
         (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
         (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
@@ -136,11 +149,16 @@ void run_backend(bool gpu, std::span<const int> chosen, Tally& tally) {
     if (gpu) srunner_set_fork_status(runner, CK_NOFORK);  // CUDA doesn't survive a fork
     const gint64 start = g_get_monotonic_time();
     srunner_run_all(runner, CK_SILENT);
-    const bool passed = srunner_ntests_failed(runner) == 0;
-    std::cout << (passed ? ": ok, " : ": FAILED, ") << (g_get_monotonic_time() - start) / 1000
-              << " ms" << std::endl;
-    if (!passed) srunner_print(runner, CK_NORMAL);
-    ++(passed ? tally.passed : tally.failed);
+    if (srunner_ntests_run(runner) == 0) {
+      std::cout << ": skipped, by GST_CHECKS or another filter in the environment" << std::endl;
+      ++tally.skipped;
+    } else {
+      const bool passed = srunner_ntests_failed(runner) == 0;
+      std::cout << (passed ? ": ok, " : ": FAILED, ") << (g_get_monotonic_time() - start) / 1000
+                << " ms" << std::endl;
+      if (!passed) srunner_print(runner, CK_NORMAL);
+      ++(passed ? tally.passed : tally.failed);
+    }
     srunner_free(runner);
   }
   if (without_gpu > 0) std::cout << "cuda: " << without_gpu << " cases skipped, no usable GPU\n";
@@ -198,6 +216,10 @@ int main(int argc, char** argv) {
   const bool soak = take_flag("--soak");
   const bool lists = take_flag("--list");
   LeakWatch::init_gstreamer();
+  if (const std::string fault = fault_in(arguments); !fault.empty()) {
+    std::cerr << "cudafx-tests: " << fault << '\n';
+    std::quick_exit(2);
+  }
 
   if (lists) {
     for (const int i : chosen_cases(gpu_only, soak, arguments))

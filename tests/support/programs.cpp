@@ -26,6 +26,10 @@ std::string Folder::run(const std::string& command, bool succeeds) const {
   return printed;
 }
 
+std::string shell_quoted(const std::string& text) {
+  return gst::take_string(g_shell_quote(text.c_str()));
+}
+
 std::string rerun_command(const std::string& backend) {
   const std::string self = std::filesystem::read_symlink("/proc/self/exe");
   return concat("CUDAFX_RERUN=1 ", gst::take_string(g_shell_quote(self.c_str())), " --no-skip --",

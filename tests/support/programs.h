@@ -22,6 +22,8 @@ class Folder {
   std::string path_;
 };
 
+std::string shell_quoted(const std::string& text);
+
 // The command that runs the current case again in a process of its own, where is_rerun() is true.
 std::string rerun_command(const std::string& backend);
 bool is_rerun();

@@ -2,9 +2,10 @@
 #include <map>
 
 #include "elements/blur/settings.h"
-#include "elements/blur/timeline.h"
+#include "elements/blur/subjects.h"
 #include "elements/elements.h"
 #include "meta/segmentation.h"
+#include "redact/shapes.h"
 
 namespace cudafx::gst {
 namespace {
@@ -12,15 +13,17 @@ namespace {
 // cudaredact is for hiding things, and so is strict about whatever could leave one showing.
 enum class Purpose : uint8_t { Blurring, Redacting };
 
+constexpr int kUsualHold = 5;
+
 BlurSettings defaults_for(Purpose purpose) {
   if (purpose == Purpose::Blurring) return {};
-  return {.sigma = 4, .area = Area::Regions, .hold = 5, .strength = 0.25};
+  return {.sigma = 4, .area = Area::Regions, .hold = kUsualHold, .predict = true, .strength = 0.25};
 }
 
 // All that was set when a frame arrived. It goes by that however long it waits, so that a zone
 // stays on the frames that it was meant for.
 struct Terms {
-  BlurSettings settings;  // with an area that isn't Auto
+  BlurSettings settings;  // with an area that isn't Auto, and a hold time that isn't -1
   std::shared_ptr<const Zones::Placed> zones;
 
   bool uses_alpha() const {
@@ -29,6 +32,11 @@ struct Terms {
   bool is_idle() const {
     return settings.area != Area::Regions && settings.style == Style::Gaussian &&
            settings.sigma == 0 && !uses_alpha();
+  }
+
+  Persistence persistence() const {
+    return {settings.hold, settings.hold_time, settings.look_ahead > 0, settings.predict,
+            settings.area == Area::Background};
   }
 
   // Rounded up, but 0.1 * 30 is 3.
@@ -46,6 +54,7 @@ class Blur final : public FilterWith<BlurSettings> {
 
   bool adapt(Plan& plan) const override {
     plan.look_ahead = settings().look_ahead;
+    plan.looks_across_caps = true;
     return true;
   }
   void negotiate(Plan& plan, GstStructure* /*out*/) const override { adapt(plan); }
@@ -57,7 +66,6 @@ class Blur final : public FilterWith<BlurSettings> {
 
   void preview(const Arrival& input, const Look& /*look*/) override {
     const Size frame = input.plan.in.size();
-    if (std::exchange(frame_, frame) != frame) timelines_.clear();
     if (const Format& format = *input.plan.in.format; latest_->uses_alpha() && !format.has_alpha)
       throw Error(Cause::Input, "mask=alpha needs a format with alpha, and ", format.name,
                   " has none");
@@ -69,30 +77,25 @@ class Blur final : public FilterWith<BlurSettings> {
     arrived_.erase(arrived_.begin(), arrived_.upper_bound(number_in_turn_));
     arrived_[input.number] = latest_;
 
-    std::vector<Segment> segments;
-    if (settings().mask == MaskSource::Segmentation)
-      segments = read_segments(input.buffer, input.boxes);
-    watch(input.boxes, segments);
-    timelines_[input.view].add(input.number, detections_of(input.boxes, segments),
-                               input.plan.look_ahead > 0);
+    seen_.clear();
+    subjects_.add(input.number, *input.links.front().shown, latest_->persistence(),
+                  [this](std::span<const Box* const> boxes) { return choose(boxes); });
+    watch();
   }
 
   Treatment examine(const Arrival& input) override {
     in_turn_ = arrived_.at(number_in_turn_ = input.number);
+    frame_ = input.plan.in.size();
     const auto& [s, zones] = *in_turn_;
-    Timeline& timeline = timelines_[input.view];
-    timeline.advance_to(input.number, s.hold);
     regions_.clear();
+    appearances_ = subjects_.in(input.number, *input.links.front().shown, in_turn_->persistence());
     if (in_turn_->is_idle()) return Treatment::None;
     if (s.area == Area::Frame) return Treatment::Separate;
 
-    for (const Rect& zone : zones->rects) add_region(zone);
-    for (const auto& [bounds, pixels] : zones->polygons) add_region(bounds, &pixels);
-    const auto add = [this](const Detection& detection) { add_detection(detection); };
-    timeline.for_each_held(add);
-    if (s.area == Area::Background) return Treatment::Separate;
-    timeline.for_each_foreseen(add);
-    if (in_turn_->uses_alpha()) return Treatment::Separate;
+    for (const auto& zone : zones->at(input.when))
+      add_region(zone.bounds, zone.polygon ? &*zone.polygon : nullptr);
+    for (Appearance& appearance : appearances_) add_region(appearance);
+    if (s.area == Area::Background || in_turn_->uses_alpha()) return Treatment::Separate;
     return regions_.empty() ? Treatment::None : Treatment::InPlace;
   }
 
@@ -119,9 +122,8 @@ class Blur final : public FilterWith<BlurSettings> {
   }
 
   void interrupt(Break cause) override {
-    // Held boxes outlast new caps of the same size, such as a new frame rate.
     if (cause == Break::NewCaps) return;
-    timelines_.clear();
+    subjects_ = {};
     arrived_.clear();
     if (cause == Break::End) {
       choice_.conclude();
@@ -150,15 +152,20 @@ class Blur final : public FilterWith<BlurSettings> {
           zones_.is_set() || choice_.is_set() || settings.mask != MaskSource::None;
       terms.settings.area = has_regions ? Area::Regions : Area::Frame;
     }
+    if (settings.hold_time < 0) {
+      const bool is_guarding = purpose_ == Purpose::Redacting && settings.hold >= kUsualHold &&
+                               terms.settings.area != Area::Background;
+      terms.settings.hold_time = is_guarding ? GST_SECOND / 2 : 0;
+    }
     latest_ = std::make_shared<Terms>(std::move(terms));
   }
 
   Area area() const { return latest_->settings.area; }
 
   // Warns of the mistakes that would leave a subject showing without a word.
-  void watch(std::span<const Box> boxes, std::span<const Segment> segments) {
+  void watch() {
     if (area() == Area::Frame) {
-      if (settings().area == Area::Auto && !boxes.empty() &&
+      if (settings().area == Area::Auto && !seen_.empty() &&
           !std::exchange(has_warned_of_boxes_, true)) {
         warn(
             "boxes arrive but are not being hidden, since area=auto means the whole frame here; "
@@ -166,66 +173,85 @@ class Blur final : public FilterWith<BlurSettings> {
       }
       return;
     }
-    std::vector<Box> with_segments;
-    for (const Segment& segment : segments) {
-      with_segments.push_back(segment.box);
-      if (segment.fault != nullptr && !std::exchange(has_warned_of_mask_, true)) {
-        warn(concat("a segmentation mask can't be read, since ", segment.fault, "; ",
-                    area() == Area::Regions ? "its whole box is hidden" : "it reveals nothing"));
-      }
-    }
-    if (!segments.empty()) {
-      with_segments.insert(with_segments.end(), boxes.begin(), boxes.end());
-      boxes = with_segments;
-    }
-    choice_.watch(boxes);
-
-    if (!boxes.empty()) frames_without_box_ = kFramesBeforeWarning;
+    choice_.watch(seen_);
+    if (!seen_.empty()) frames_without_box_ = kFramesBeforeWarning;
     if (frames_without_box_ == kFramesBeforeWarning) return;
     if (++frames_without_box_ == kFramesBeforeWarning) warn_of_no_box();
   }
 
   void warn_of_no_box() {
     const int frames = std::exchange(frames_without_box_, kFramesBeforeWarning);
-    if (purpose_ != Purpose::Redacting || zones_.is_set() || latest_->uses_alpha()) return;
-    warn(concat("the first ", frames == 1 ? "frame" : concat(frames, " frames"),
-                " brought no box, and there is no zone, polygon or alpha mask either; "
-                "GStreamer's CUDA converters drop boxes, so redact before them"));
+    const bool hides_nothing =
+        purpose_ == Purpose::Redacting && !zones_.is_set() && !latest_->uses_alpha();
+    if (!hides_nothing && !choice_.is_set()) return;
+    warn(concat("the first ", frames == 1 ? "frame" : concat(frames, " frames"), " brought no box",
+                choice_.is_set() ? ", so nothing labelled " + choice_.quoted_labels() + " was found"
+                                 : ", and there is no zone, polygon or alpha mask either",
+                "; a detector must come first, and GStreamer's CUDA converters drop its boxes"));
   }
 
-  std::vector<Detection> detections_of(std::span<const Box> boxes,
-                                       std::span<const Segment> segments) {
+  std::vector<Detection> choose(std::span<const Box* const> boxes) {
+    const bool uses_masks = settings().mask == MaskSource::Segmentation;
     std::vector<Detection> detections;
-    detections.reserve(boxes.size() + segments.size());
-    std::vector<bool> has_mask(boxes.size());
-    const bool reveals = area() == Area::Background;
-    for (const Segment& segment : segments) {
-      if (segment.detection != nullptr) has_mask[segment.detection - boxes.data()] = true;
-      const Box& box = segment.box;
-      if (box.rect.empty() || !(segment.is_backdrop ? choice_.names(box) : choice_.wants(box)) ||
-          (reveals && segment.pixels.empty()))
-        continue;
-      Detection& detection = detections.emplace_back(Detection{box.rect, box.label, box.track});
-      if (segment.pixels.empty()) continue;
-      const Size margin = latest_->margin_of(box.rect);
-      const Size doubt = reveals ? Size{} : segment.doubt;
-      detection.outline = std::make_shared<Coverage>(segment.pixels.grown(
-          {greater(margin.width, doubt.width), greater(margin.height, doubt.height)}));
-    }
-    for (size_t i = 0; i < boxes.size(); ++i) {
-      if (!has_mask[i] && !boxes[i].rect.empty() && choice_.wants(boxes[i]))
-        detections.push_back({boxes[i].rect, boxes[i].label, boxes[i].track});
+    detections.reserve(boxes.size());
+    for (const Box* box : boxes) {
+      if (box->segment && !uses_masks) continue;
+      seen_.push_back(box->label);
+      if (box->segment) {
+        add_mask(*box, *box->segment, detections);
+      } else if (!(box->has_mask && uses_masks) && !box->rect.empty() && choice_.wants(*box)) {
+        Detection& detection = detections.emplace_back(
+            Detection{.box = box->rect, .label = box->label, .track = box->track, .age = box->age});
+        // A copy has been clipped, so the ellipse in it is not its subject's.
+        if (box->is_copy && settings().shape == Shape::Ellipse) {
+          detection.outline = std::make_shared<Coverage>(
+              std::vector{box->rect.grown(latest_->margin_of(box->rect))});
+        }
+      }
     }
     return detections;
   }
 
-  void add_detection(const Detection& detection) {
-    const Rect box = detection.box.grown(in_turn_->margin_of(detection.box));
-    const Coverage* outline = detection.outline.get();
-    add_region(outline != nullptr ? box.joined(outline->bounds()) : box, outline);
+  void add_mask(const Box& box, const Segment& segment, std::vector<Detection>& detections) {
+    const bool reveals = area() == Area::Background;
+    if (const char* fault = segment.mask->fault();
+        fault != nullptr && area() != Area::Frame && !std::exchange(has_warned_of_mask_, true)) {
+      warn(concat("a segmentation mask can't be read, since ", fault, "; ",
+                  reveals ? "it reveals nothing" : "its whole box is hidden"));
+    }
+    if (!(segment.is_backdrop() ? choice_.names(box) : choice_.wants(box))) return;
+    const Coverage pixels = box.pixels();
+    const Rect bounds = box.bounds_of(pixels);
+    if (bounds.empty() || (reveals && pixels.empty())) return;
+    Detection& detection = detections.emplace_back(Detection{bounds, box.label, box.track});
+    if (pixels.empty()) return;
+    const Size margin = latest_->margin_of(bounds);
+    const Size doubt = reveals ? Size{} : segment.mask->doubt();
+    detection.outline = std::make_shared<Coverage>(
+        pixels.grown({greater(margin.width, doubt.width), greater(margin.height, doubt.height)}));
   }
 
-  void add_region(const Rect& box, const Coverage* outline = nullptr) {
+  // A subject ends where its picture does, as at the edge of a mixer's layer. Filters smear it over
+  // that edge as over any other, so what hides it goes on by the margin.
+  void add_region(Appearance& appearance) {
+    const BlurSettings& s = in_turn_->settings;
+    const Size margin = in_turn_->margin_of(appearance.box);
+    std::shared_ptr<const Coverage>& outline = appearance.outline;
+    const Rect box = appearance.box.grown(margin).joined(outline ? outline->bounds() : Rect{});
+    const Rect in_frame = box.intersection(Rect::of(frame_));
+    if (!in_frame.meets(appearance.clip)) return;
+    const Rect shown =
+        in_frame.intersection(appearance.clip.grown(s.area == Area::Background ? Size{} : margin));
+    if (shown != in_frame) {
+      outline = std::make_shared<Coverage>(outline ? outline->within(shown)
+                                           : s.shape == Shape::Ellipse
+                                               ? Coverage(ellipse_rows(box, shown))
+                                               : Coverage({shown}));
+    }
+    add_region(box, outline.get());
+  }
+
+  void add_region(const Rect& box, const Coverage* outline) {
     if (!box.meets(Rect::of(frame_))) return;
     const double for_its_size = in_turn_->settings.strength * lesser(box.width, box.height);
     regions_.push_back({box, clamp(for_its_size, in_turn_->settings.sigma, kMaxSigma), outline});
@@ -238,9 +264,12 @@ class Blur final : public FilterWith<BlurSettings> {
   std::map<uint64_t, std::shared_ptr<const Terms>> arrived_;  // by number
   std::shared_ptr<const Terms> in_turn_ = latest_;
   uint64_t number_in_turn_ = 0;
+  Subjects subjects_;
+  std::vector<GQuark> seen_;  // the labels that the last frame has brought
+  // Of the frame whose turn it is. Its regions point to the outlines of the appearances.
   Size frame_;
-  std::map<int, Timeline> timelines_;  // by view
-  std::vector<Region> regions_;        // of the frame whose turn it is
+  std::vector<Appearance> appearances_;
+  std::vector<Region> regions_;
   int frames_without_box_ = 0;
   bool has_warned_of_boxes_ = false;
   bool has_warned_of_mask_ = false;

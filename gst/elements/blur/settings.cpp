@@ -5,10 +5,11 @@ namespace cudafx::gst {
 std::vector<Property> blur_properties(const BlurSettings& defaults) {
   using Settings = BlurSettings;
   return {
-      number({"sigma", "Sigma",
-              "Standard deviation of the Gaussian, in pixels; the least one in regions. 0 leaves "
-              "the frame as it is"},
-             &Settings::sigma, 0, kMaxSigma, defaults),
+      number(
+          {"sigma", "Sigma",
+           "Standard deviation of the Gaussian, in pixels; the least one in regions, whose sigma "
+           "also follows their size by strength"},
+          &Settings::sigma, 0, kMaxSigma, defaults),
       number({"radius", "Radius",
               "Use exactly 2 * radius + 1 taps; 0 is the whole Gaussian. Ignored in regions"},
              &Settings::radius, 0, kMaxRadius),
@@ -27,7 +28,8 @@ std::vector<Property> blur_properties(const BlurSettings& defaults) {
               {Area::Background, "background", "All but those"}},
              defaults),
       text({"zones", "Zones",
-            "Fixed regions to hide, in pixels or percentages: \"x,y,w,h;x,y,w,h\""},
+            "Fixed regions to hide, in pixels or percentages: \"x,y,w,h;x,y,w,h\". Each may "
+            "end in a time range, such as @3-7"},
            &Settings::zones),
       text({"polygons", "Polygons",
             "Fixed regions of any shape, in pixels or percentages: \"x,y x,y x,y;x,y x,y x,y\""},
@@ -52,6 +54,14 @@ std::vector<Property> blur_properties(const BlurSettings& defaults) {
               "Frames for which a metadata box stays after the frame that carried it, to cover a "
               "detector's misses"},
              &Settings::hold, 0, 10000, defaults),
+      number({"hold-time", "Hold time",
+              "Nanoseconds for which a box stays, if that is longer than hold. -1 is half a second "
+              "on cudaredact if hold is 5 or more and area is not background, and otherwise 0"},
+             &Settings::hold_time, -1, G_MAXINT64),
+      toggle({"predict", "Predict",
+              "Also hide where an object would be at its last velocity, after its last box and, "
+              "when looking ahead, before its first"},
+             &Settings::predict, defaults),
       number({"look-ahead", "Look-ahead",
               "Frames by which a box also covers the frames before it; adds that much latency",
               Affects::Plan},

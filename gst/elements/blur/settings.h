@@ -24,7 +24,9 @@ struct BlurSettings {
   double margin = 0.1;
   int feather = 0;
   int hold = 0;
+  int64_t hold_time = -1;
   int look_ahead = 0;
+  bool predict = false;
   Style style = Style::Gaussian;
   Shape shape = Shape::Rectangle;
   double strength = 0.08;

@@ -1,146 +1,148 @@
+// A frame between two boxes of an object is covered by the line through them. With prediction it is
+// also covered by the line through the two before, and by that through the two after. For steady
+// motion these are one place, and where two boxes were wrongly taken for one object, another line
+// is still right.
+
 #include "elements/blur/timeline.h"
 
 #include <algorithm>
-#include <map>
+#include <functional>
+#include <utility>
 
+#include "elements/blur/matching.h"
+#include "elements/blur/trajectory.h"
 #include "runtime/plan.h"
 
 namespace cudafx::gst {
 namespace {
 
-constexpr double kReachInSizes = 4;
-
-Point centre_of(const Rect& box) {
-  return {box.x + box.width / 2.0, box.y + box.height / 2.0};
-}
-
-Rect between(const Rect& from, const Rect& to, double share) {
-  const auto part_way = [&](int a, int b) { return std::lerp(a, b, share); };
-  return bounded_rect(part_way(from.x, to.x), part_way(from.y, to.y),
-                      part_way(from.width, to.width), part_way(from.height, to.height));
-}
-
-// Earlier detections, each of which may be claimed as the same object by one new detection.
-class Candidates {
- public:
-  struct Match {
-    double distance = HUGE_VAL;  // negative for the same tracking id
-    size_t index = 0;
-  };
-
-  // They are in the order of their centres, from left to right.
-  explicit Candidates(std::vector<const Detection*> earlier)
-      : earlier_(std::move(earlier)), is_claimed_(earlier_.size()) {
-    for (size_t i = 0; i < earlier_.size(); ++i) {
-      if (const auto& track = earlier_[i]->track) by_track_[*track] = i;
-    }
-  }
-
-  Match nearest(const Detection& detection) const {
-    const auto tracked = detection.track ? by_track_.find(*detection.track) : by_track_.end();
-    if (tracked != by_track_.end() && !is_claimed_[tracked->second]) return {-1, tracked->second};
-
-    const Point centre = centre_of(detection.box);
-    const int count = static_cast<int>(earlier_.size());
-    const int start =
-        first_reaching(count, [&](int i) { return centre_of(earlier_[i]->box).x >= centre.x; });
-    const double reach = kReachInSizes * greater(detection.box.width, detection.box.height);
-    Match best;
-    for (const int step : {-1, 1}) {
-      for (int i = step < 0 ? start - 1 : start; i >= 0 && i < count; i += step) {
-        const Point other = centre_of(earlier_[i]->box);
-        const double across = std::abs(other.x - centre.x);
-        if (across > reach || across >= best.distance) break;
-        if (is_claimed_[i] || earlier_[i]->label != detection.label) continue;
-        const double down = other.y - centre.y;
-        const double distance = std::sqrt(across * across + down * down);
-        if (distance <= reach && distance < best.distance)
-          best = {distance, static_cast<size_t>(i)};
-      }
-    }
-    return best;
-  }
-
-  void claim(size_t index) { is_claimed_[index] = true; }
-  bool is_claimed(size_t index) const { return is_claimed_[index]; }
-
- private:
-  std::vector<const Detection*> earlier_;
-  std::vector<bool> is_claimed_;
-  std::map<uint64_t, size_t> by_track_;
-};
+// Longer steps are cut to this, so that no sum of them overflows.
+constexpr GstClockTime kLongestStep = 3600 * GST_SECOND;
 
 }  // namespace
 
-void Timeline::add(uint64_t number, std::vector<Detection> detections, bool interpolates) {
-  if (interpolates) {
-    match(detections, present_ + std::ssize(coming_) + 1);
-  } else {
-    last_seen_.clear();
-  }
-  coming_.push_back({number, std::move(detections)});
+// The clock always goes forward, whatever the timestamps do.
+int64_t Timeline::advance_clock(const Snapshot& picture) {
+  const GstClockTime last = std::exchange(latest_running_time_, picture.time);
+  const GstClockTime period = picture.period > 0 ? picture.period : kUsualPeriod;
+  const bool is_later = GST_CLOCK_TIME_IS_VALID(picture.time) && picture.time > last;
+  return latest_.time +=
+         static_cast<int64_t>(lesser(is_later ? picture.time - last : period, kLongestStep));
 }
 
-// The closest pairs first, so that a neighbour who is seen in every frame keeps its own past.
-void Timeline::match(std::span<const Detection> detections, int64_t frame) {
-  std::ranges::sort(last_seen_, {},
-                    [](const Dated& seen) { return centre_of(seen.detection.box).x; });
+void Timeline::add(const Snapshot& picture, Entry entry, const Persistence& terms) {
+  const int64_t time = advance_clock(picture);
+  if (std::exchange(latest_number_, entry.number) != entry.number) ++latest_.frame;
+  if (!terms.follows_objects()) tracks_.clear();
+  if (const Size before = std::exchange(latest_.size, picture.size); before != picture.size) {
+    for (Track& track : tracks_) {
+      track.last.detection = track.last.detection.resized(before, picture.size);
+      if (track.previous)
+        track.previous->detection = track.previous->detection.resized(before, picture.size);
+    }
+  }
+
+  if (terms.follows_objects()) {
+    std::vector<Detection>& all = entry.detections;
+    std::ranges::stable_sort(all, std::greater{}, &Detection::age);
+    for (auto first = all.begin(); first != all.end();) {
+      const GstClockTime age = first->age;
+      const auto end = std::find_if(first, all.end(), [&](auto& d) { return d.age != age; });
+      follow({first, end}, time - static_cast<int64_t>(lesser(age, kLongestStep)),
+             entry.is_skipped || age > 0);
+      first = end;
+    }
+  }
+  coming_.push_back({std::move(entry), picture.size, time, latest_.frame});
+}
+
+void Timeline::follow(std::span<const Detection> detections, int64_t time, bool is_late) {
+  std::erase_if(tracks_, [this](const Track& track) {
+    return latest_.frame - track.last.frame > kMostLookAhead;
+  });
   std::vector<const Detection*> earlier;
-  earlier.reserve(last_seen_.size());
-  for (const Dated& seen : last_seen_) earlier.push_back(&seen.detection);
-  Candidates candidates(std::move(earlier));
+  earlier.reserve(tracks_.size());
+  for (const Track& track : tracks_) earlier.push_back(&track.last.detection);
 
-  std::multimap<double, const Detection*> by_distance;
-  for (const Detection& detection : detections)
-    by_distance.emplace(candidates.nearest(detection).distance, &detection);
-  std::vector<Dated> seen;
-  for (const auto& [least_distance, detection] : by_distance) {
-    seen.push_back({*detection, frame});
-    const auto [distance, index] = candidates.nearest(*detection);
-    if (distance == HUGE_VAL) continue;
-    candidates.claim(index);
-    if (last_seen_[index].frame + 1 < frame) moves_.push_back({last_seen_[index], seen.back()});
+  std::vector<bool> continues(detections.size());
+  for (const Match& match : match_detections(earlier, detections)) {
+    Track& track = tracks_[match.earlier];
+    const Dated now{detections[match.later], time, latest_.frame};
+    const Dated& last = track.last;
+    if (last.time >= time) continue;
+    const auto add_leg = [&](const Dated& from, const Dated& to, int64_t begin, int64_t end) {
+      if (end > present_.time) legs_.push_back({from, to, latest_.size, begin, end});
+    };
+    const bool has_frames_between = last.frame + (track.is_late ? 0 : 1) < now.frame;
+    if (has_frames_between) add_leg(last, now, last.time, time);
+    if (match.is_doubtful) continue;
+    if (has_frames_between && track.previous) add_leg(*track.previous, last, last.time, time);
+    if (track.has_frames_before)
+      add_leg(last, now, track.previous ? track.previous->time : INT64_MIN, last.time);
+    track = {now, last, is_late, has_frames_between};
+    continues[match.later] = true;
   }
-  for (size_t i = 0; i < last_seen_.size(); ++i) {
-    if (!candidates.is_claimed(i) && frame - last_seen_[i].frame <= kMostLookAhead)
-      seen.push_back(last_seen_[i]);
+  for (size_t i = 0; i < detections.size(); ++i) {
+    if (!continues[i]) tracks_.push_back({{detections[i], time, latest_.frame}, {}, is_late});
   }
-  last_seen_ = std::move(seen);
 }
 
-void Timeline::advance_to(uint64_t number, int hold) {
-  for (; !coming_.empty() && coming_.front().number <= number; coming_.pop_front()) {
-    ++present_;
-    std::vector<Detection>& arrived = coming_.front().detections;
+bool Timeline::is_held(const Dated& dated, const Persistence& terms) const {
+  return present_.frame - dated.frame <= terms.hold ||
+         present_.time - dated.time <= terms.hold_time;
+}
+
+void Timeline::advance_to(uint64_t number, const Persistence& terms) {
+  for (; !coming_.empty() && coming_.front().entry.number <= number; coming_.pop_front()) {
+    auto& [entry, size, time, frame] = coming_.front();
+    if (entry.starts_stream && terms.reveals) held_.clear();
+    if (size != present_.size) {
+      for (Dated& held : held_) held.detection = held.detection.resized(present_.size, size);
+    }
+    present_ = {size, time, frame};
+
     // A box that stands still is one region, however long it is held.
     std::vector<Rect> renewed;
-    for (const Detection& detection : arrived) {
-      if (hold > 0 && !detection.outline) renewed.push_back(detection.box);
+    for (const Detection& detection : entry.detections) {
+      if ((terms.hold > 0 || terms.hold_time > 0) && !detection.outline)
+        renewed.push_back(detection.box);
     }
     std::ranges::sort(renewed);
     std::erase_if(held_, [&](const Dated& held) {
-      return present_ - held.frame > hold ||
+      return !is_held(held, terms) ||
              (!held.detection.outline && std::ranges::binary_search(renewed, held.detection.box));
     });
-    for (Detection& detection : arrived) held_.push_back({std::move(detection), present_});
+    for (Detection& detection : entry.detections)
+      held_.push_back({std::move(detection), time, frame});
   }
-  interpolate();
+  std::erase_if(legs_, [this](const Leg& leg) { return leg.end <= present_.time; });
 }
 
-void Timeline::interpolate() {
-  std::erase_if(moves_, [this](const Move& move) { return move.to.frame <= present_; });
-  interpolated_.clear();
-  for (const auto& [from, to] : moves_) {
-    if (from.frame >= present_) continue;
-    const Rect box = between(
-        from.detection.box, to.detection.box,
-        static_cast<double>(present_ - from.frame) / static_cast<double>(to.frame - from.frame));
-    // The object's shape could by now be that of either end.
-    for (const Detection* end : {&from.detection, &to.detection}) {
-      Detection& moved = interpolated_.emplace_back(Detection{box});
-      if (!end->outline) break;
-      moved.outline = std::make_shared<Coverage>(end->outline->stretched(end->box, box));
-    }
+void Timeline::cover_from(const Leg& leg, const Persistence& terms,
+                          std::vector<Detection>& found) const {
+  if (present_.time <= leg.begin) return;
+  const double share = static_cast<double>(present_.time - leg.from.time) /
+                       static_cast<double>(leg.to.time - leg.from.time);
+  if ((share < 0 || share > 1) && !(terms.predicts && is_held(leg.to, terms))) return;
+  const size_t first = found.size();
+  extrapolate(leg.from.detection, leg.to.detection, share, leg.size, found);
+  for (Detection& detection : std::span(found).subspan(first))
+    detection = detection.resized(leg.size, present_.size);
+}
+
+void Timeline::cover(uint64_t number, const Persistence& terms, std::vector<Detection>& found) {
+  advance_to(number, terms);
+  for (const Dated& held : held_) found.push_back(held.detection);
+  if (terms.reveals) return;
+  for (const Picture& picture : coming_) {
+    for (const Detection& detection : picture.entry.detections)
+      found.push_back(detection.resized(picture.size, present_.size));
+  }
+  for (const Leg& leg : legs_) cover_from(leg, terms, found);
+  for (const Track& track : tracks_) {
+    if (track.previous && track.last.time < present_.time)
+      cover_from({*track.previous, track.last, latest_.size, track.last.time, INT64_MAX}, terms,
+                 found);
   }
 }
 

@@ -1,67 +1,92 @@
-// What a detector found in the frames of one view, and what of that covers each frame.
+// What a detector found in the frames of one stream, and what of that covers each frame.
 #pragma once
 
 #include <deque>
-#include <memory>
+#include <span>
 
-#include "core/coverage.h"
-#include "meta/boxes.h"
+#include "elements/blur/detection.h"
+#include "meta/provenance.h"
 
 namespace cudafx::gst {
 
-struct Detection {
-  Rect box;
-  GQuark label = 0;
-  std::optional<uint64_t> track{};
-  std::shared_ptr<const Coverage> outline{};  // from a mask, with its margin
+// The settings that say for which frames a detection counts.
+struct Persistence {
+  int hold = 0;
+  int64_t hold_time = 0;
+  bool looks_ahead = false;
+  bool predicts = false;
+  // Detections mark what may show. Doubt then shows less: they are only held, within their stream.
+  bool reveals = false;
+
+  bool follows_objects() const {
+    return !reveals && (looks_ahead || (predicts && (hold > 0 || hold_time > 0)));
+  }
 };
 
+// Frames are numbered as they reach the element, and `hold` counts those that bring a new picture
+// of this stream. Motion goes by the stream's own time.
 class Timeline {
  public:
-  // A frame has arrived. If `interpolates`, its objects are matched with their last detections.
-  void add(uint64_t number, std::vector<Detection> detections, bool interpolates);
+  struct Entry {
+    uint64_t number;  // of the frame that brings it
+    bool is_skipped;  // it was dropped upstream, and comes with a later one
+    bool starts_stream;
+    std::vector<Detection> detections;
+  };
 
-  // Moves on to the frame of that number. Outlines last until the next call.
-  void advance_to(uint64_t number, int hold);
+  void add(const Snapshot& picture, Entry entry, const Persistence& terms);
 
-  // Calls `work(detection)` for those of the present frame, and those that it holds.
-  template <class Work>
-  void for_each_held(const Work& work) const {
-    for (const Dated& held : held_) work(held.detection);
-  }
-
-  // The same for those of later frames, and for where the objects are on their way there.
-  template <class Work>
-  void for_each_foreseen(const Work& work) const {
-    for (const Frame& frame : coming_) {
-      for (const Detection& detection : frame.detections) work(detection);
-    }
-    for (const Detection& detection : interpolated_) work(detection);
-  }
+  // Moves on to the frame of that number, and appends what covers it.
+  void cover(uint64_t number, const Persistence& terms, std::vector<Detection>& found);
 
  private:
   struct Dated {
     Detection detection;
-    int64_t frame;  // of this view
+    int64_t time;
+    int64_t frame;  // that brought it
   };
-  struct Move {
+  // The last two detections of an object.
+  struct Track {
+    Dated last;
+    std::optional<Dated> previous{};
+    bool is_late = false;           // the last is from before the frame that brought it
+    bool has_frames_before = true;  // between the two
+  };
+  // The line through two detections, for the times between `begin` and `end`.
+  struct Leg {
     Dated from;
     Dated to;
+    Size size;
+    int64_t begin;
+    int64_t end;
   };
-  struct Frame {
-    uint64_t number;
-    std::vector<Detection> detections;
+  struct Picture {
+    Entry entry;
+    Size size;
+    int64_t time;
+    int64_t frame;
   };
 
-  void match(std::span<const Detection> detections, int64_t frame);
-  void interpolate();
+  int64_t advance_clock(const Snapshot& picture);
+  void follow(std::span<const Detection> detections, int64_t time, bool is_late);
+  void advance_to(uint64_t number, const Persistence& terms);
+  bool is_held(const Dated& dated, const Persistence& terms) const;
+  void cover_from(const Leg& leg, const Persistence& terms, std::vector<Detection>& found) const;
 
-  int64_t present_ = 0;
-  std::vector<Dated> held_;
-  std::deque<Frame> coming_;
-  std::vector<Dated> last_seen_;  // of each object
-  std::vector<Move> moves_;       // that pass over frames
-  std::vector<Detection> interpolated_;
+  struct Moment {
+    Size size;
+    int64_t time = 0;
+    int64_t frame = 0;
+  };
+  Moment latest_;  // to have arrived
+  uint64_t latest_number_ = 0;
+  GstClockTime latest_running_time_ = GST_CLOCK_TIME_NONE;
+  Moment present_;
+
+  std::deque<Picture> coming_;
+  std::vector<Dated> held_;    // at the present size
+  std::vector<Track> tracks_;  // at the latest size
+  std::vector<Leg> legs_;
 };
 
 }  // namespace cudafx::gst

@@ -1,5 +1,7 @@
 #include "elements/mixer/input.h"
 
+#include <algorithm>
+
 #include "elements/reformat/framing.h"
 #include "runtime/request_pads.h"
 
@@ -52,6 +54,13 @@ const std::vector<Property>& properties() {
 
 void init_class(GstVideoAggregatorPadClass* klass) {
   klass->prepare_frame = nullptr;  // which would map every frame to the host
+  GST_AGGREGATOR_PAD_CLASS(klass)->skip_buffer = [](GstAggregatorPad* pad, GstAggregator* mixer,
+                                                    GstBuffer* buffer) -> gboolean {
+    const bool skips = GST_AGGREGATOR_PAD_CLASS(gst_cudafx_video_mixer_pad_parent_class)
+                           ->skip_buffer(pad, mixer, buffer);
+    if (skips) MixerInput::of(pad).note(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
+    return skips;
+  };
   GObjectClass* object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = [](GObject* pad, guint id, const GValue* value, GParamSpec*) {
     properties()[id - 1].set(MixerInput::of(pad), value);
@@ -87,6 +96,7 @@ std::vector<Feed> MixerInput::feeds_of(GstElement* mixer) {
 
 CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
   announced_ = Video::from(caps);
+  ++caps_announced_;
   CapsPtr whole(gst_caps_copy(caps));
   const auto [across, down] = announced_.pixel_aspect();
   gst_caps_set_simple(whole.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION, across, down, nullptr);
@@ -95,6 +105,54 @@ CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
   if (announced_.is_tagged && !colorimetry.empty())
     gst_caps_set_simple(whole.get(), "colorimetry", G_TYPE_STRING, colorimetry.c_str(), nullptr);
   return whole;
+}
+
+void MixerInput::stop() {
+  // The first caps take effect at once.
+  has_stale_caps_ |= caps_announced_ > greater(caps_shown_, 1);
+  caps_announced_ = caps_shown_ = 0;
+  flush();
+}
+
+void MixerInput::note(GstVideoAggregatorPad* pad, GstBuffer* buffer) {
+  // More pile up only while the base class drops outputs for being late.
+  constexpr size_t kMostUnshown = 64;
+  if (is_gap(buffer) || announced_.format == nullptr) return;
+  const GstSegment segment = locked_copy(pad, pad->parent.segment);
+  const std::scoped_lock lock(intake_mutex_);
+  unshown_.push_back({buffer, intake_.receive(buffer, announced_, 0, segment), caps_announced_});
+  if (unshown_.size() <= kMostUnshown) return;
+  intake_.skip(std::move(unshown_.front().snapshot));
+  unshown_.pop_front();
+}
+
+void MixerInput::start_stream() {
+  const std::scoped_lock lock(intake_mutex_);
+  intake_.start_stream();
+}
+
+void MixerInput::flush() {
+  const std::scoped_lock lock(intake_mutex_);
+  intake_ = {};
+  unshown_.clear();
+  shown_ = {};
+}
+
+Link MixerInput::link_to(const Feed& feed) {
+  GstBuffer* buffer = feed.buffer.get();
+  const std::scoped_lock lock(intake_mutex_);
+  // From the back, since a pool may have handed out the address of a dropped buffer again.
+  const auto noted = std::ranges::find(unshown_.rbegin(), unshown_.rend(), buffer, &Noted::buffer);
+  if (noted != unshown_.rend()) {
+    shown_ = std::move(*noted);
+    caps_shown_ = shown_.caps;
+    for (auto dropped = unshown_.begin(); dropped + 1 != noted.base(); ++dropped)
+      intake_.skip(std::move(dropped->snapshot));
+    unshown_.erase(unshown_.begin(), noted.base());
+  } else if (shown_.buffer != buffer) {
+    shown_ = {buffer, intake_.receive(buffer, *feed.video, 0, GstSegment{})};
+  }
+  return {shown_.snapshot, intake_.take_skipped(0), {0, 0}, serial_};
 }
 
 Feed MixerInput::feed(GstVideoAggregatorPad* pad) {

@@ -92,6 +92,14 @@ Fit fit_of(SizingPolicy policy, MixerLayout layout) {
   return policy == SizingPolicy::None && layout == MixerLayout::Manual ? Fit::Stretch : Fit::Inside;
 }
 
+// The lowest-numbered of the feeds with caps that `suits`, or else of all with caps, or null.
+const Video* first_video_of(std::span<const Feed> feeds, bool (*suits)(const Video&)) {
+  const auto first = std::ranges::min_element(feeds, {}, [&](const Feed& feed) {
+    return std::tuple{!feed.video, feed.video && !suits(*feed.video), feed.number};
+  });
+  return first != feeds.end() ? first->video.get() : nullptr;
+}
+
 void fix_size(const MixerSettings& settings, std::span<const Feed> feeds, const Video& model,
               Fraction aspect, GstStructure* out) {
   int64_t width = 0;
@@ -125,10 +133,9 @@ Fraction fix_nearest(GstStructure* out, const char* field, Fraction wanted) {
 
 }  // namespace
 
-const Video* first_video_of(std::span<const Feed> feeds) {
-  const auto first = std::ranges::min_element(
-      feeds, {}, [](const Feed& feed) { return std::pair{!feed.video, feed.number}; });
-  return first != feeds.end() ? first->video.get() : nullptr;
+const Video* model_video_of(std::span<const Feed> feeds) {
+  return first_video_of(feeds,
+                        [](const Video& video) { return video.format->model != Model::Gray; });
 }
 
 void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, Plan& plan,
@@ -139,9 +146,20 @@ void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, P
   }
   if (fix_nearest(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1}).numerator == 0)
     throw Error(Cause::Input, "downstream wants framerate=0/1, but a mix has a fixed rate");
-  fix_size(settings, feeds, plan.in, fix_nearest(out, "pixel-aspect-ratio", {1, 1}), out);
+  const Video* first = first_video_of(feeds, [](const Video&) { return true; });
+  fix_size(settings, feeds, first != nullptr ? *first : plan.in,
+           fix_nearest(out, "pixel-aspect-ratio", {1, 1}), out);
   require(out, "interlace-mode", gst_video_interlace_mode_to_string(plan.in.info.interlace_mode),
           "the input");
+  const Video* ordered = first_video_of(feeds, [](const Video& video) {
+    return GST_VIDEO_INFO_FIELD_ORDER(&video.info) != GST_VIDEO_FIELD_ORDER_UNKNOWN;
+  });
+  if (ordered != nullptr &&
+      GST_VIDEO_INFO_FIELD_ORDER(&ordered->info) != GST_VIDEO_FIELD_ORDER_UNKNOWN) {
+    require(out, "field-order",
+            gst_video_field_order_to_string(GST_VIDEO_INFO_FIELD_ORDER(&ordered->info)),
+            "the input");
+  }
   plan.chooses_colour = true;
   plan.loss = choose_colour(plan.in, out);
 }

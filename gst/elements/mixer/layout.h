@@ -17,8 +17,9 @@ struct MixerSettings {
   bool zero_size_is_unscaled = true;
 };
 
-// The lowest-numbered that has caps, or null.
-const Video* first_video_of(std::span<const Feed> feeds);
+// What the output's format and colour go by: the lowest-numbered that has colour, or else that has
+// caps, or null.
+const Video* model_video_of(std::span<const Feed> feeds);
 
 // Fixes the output's caps, for a plan whose input is the video that they are to be like.
 void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, Plan& plan,

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "colour/paint.h"
-#include "meta/metadata.h"
+#include "elements/mixer/interlacing.h"
+#include "meta/overlays.h"
 #include "picture/copy.h"
 #include "runtime/allocation.h"
 #include "runtime/output_choice.h"
@@ -16,6 +17,12 @@ void Mixer::start() {
   empty_until_ = 0;
   plan_.out = Video::of(GST_VIDEO_FORMAT_NV12, {320, 240});  // until any input has caps
   set_backend(backend_choice_.open(cancelled_));
+}
+
+void Mixer::stop() {
+  for (const Feed& feed : MixerInput::feeds_of(element())) MixerInput::of(feed.pad.get()).stop();
+  has_warned_of_interlacing_ = false;
+  set_backend(nullptr);
 }
 
 void Mixer::set_backend(std::shared_ptr<Backend> backend) {
@@ -42,12 +49,27 @@ CapsPtr Mixer::sink_caps(GstPad* pad) const {
       all.get(), [](GstStructure*) {}, all.get(), backend_choice_.offers_cuda_memory());
 }
 
+CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
+  const CapsPtr possible = within(filter, sink_caps(pad));
+  const CapsPtr interlacing = interlacing_of_mix(element(), pad);
+  CapsPtr offered(
+      gst_caps_intersect_full(possible.get(), interlacing.get(), GST_CAPS_INTERSECT_FIRST));
+  // Upstream will now fail with a bare "not-negotiated".
+  if (gst_caps_is_empty(offered.get()) && !gst_caps_is_empty(possible.get()) &&
+      !has_warned_of_interlacing_.exchange(true)) {
+    post_warning(element(), concat(GST_OBJECT_NAME(pad),
+                                   " is offered video that differs from the mix in its "
+                                   "interlace-mode or field-order; deinterlace the inputs first"));
+  }
+  return offered;
+}
+
 CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   latch();
   const std::vector<Feed> feeds = MixerInput::feeds_of(element());
-  const Video* first = first_video_of(feeds);
+  const Video* model = model_video_of(feeds);
   Plan start;
-  start.in = first != nullptr ? *first : plan_.out;
+  start.in = model != nullptr ? *model : plan_.out;
   // `allowed` has passed through our own caps, which always name CUDA memory.
   const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
   auto [caps, plan] = choose_output(
@@ -95,21 +117,31 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
   empty_until_ = has_had_input_ ? 0 : output->pts + output->duration;
   std::vector<Layer> layers = lay_out(settings(), feeds, plan_.out);
   remove_hidden(layers);
+  const guint field_flags = field_flags_of_mix(feeds);
+
+  // Hidden inputs are linked too: their subjects are followed until they come into view.
+  Making making{.size = plan_.out.size(), .geometry = Geometry::Rearranged};
+  std::vector<size_t> link_of_feed;
+  for (const Feed& feed : feeds) {
+    link_of_feed.push_back(making.links.size());
+    if (feed.buffer) making.links.push_back(MixerInput::of(feed.pad.get()).link_to(feed));
+  }
 
   // Only what shows is mapped, and the layers' views now count that.
   auto shown = std::make_shared<Shown>();
   std::vector<View> views;
   std::vector<BufferPtr> buffers;
-  std::vector<Box> boxes;
   for (Layer& layer : layers) {
     if (Feed& feed = feeds[layer.placement.view]; feed.buffer) {
-      read_boxes(feed.buffer.get(), static_cast<int>(views.size()), boxes);
+      const auto view = static_cast<int>(views.size());
+      making.links[link_of_feed[layer.placement.view]].views = {view, view + 1};
       views.push_back({feed.buffer.get(), feed.video.get(), 0, feed.video->views().per_buffer});
       buffers.push_back(std::move(feed.buffer));
       shown->pads.push_back(std::move(feed.pad));
     }
     layer.placement.view = static_cast<int>(views.size()) - 1;
     shown->map.parts.push_back(layer.placement);
+    shown->map.blends.push_back({layer.opacity, hides_all(layer)});
   }
 
   const auto work = [&](Device& device, std::span<Picture> inputs, const Picture& frame) {
@@ -125,11 +157,11 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
   step_log_.write(element(), backend_->trace());
 
   plan_.map = shown->map;
-  move_positions(plan_, buffers, boxes, nullptr, output);
-  if (!buffers.empty()) {
-    constexpr guint kOfFields = guint{GST_VIDEO_BUFFER_FLAG_INTERLACED} | GST_VIDEO_BUFFER_FLAG_TFF;
-    GST_BUFFER_FLAG_SET(output, GST_BUFFER_FLAGS(buffers.front().get()) & kOfFields);
-  }
+  move_overlays(plan_, buffers, output);
+  making.map = std::make_shared<CoordinateMap>(shown->map);
+  making.buffers = buffers;
+  box_mover_.move(std::move(making), output);
+  GST_BUFFER_FLAG_SET(output, field_flags);
   std::shared_ptr<const Shown> published = std::move(shown);
   const ObjectLock lock(self_);
   shown_.swap(published);

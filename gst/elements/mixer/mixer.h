@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elements/mixer/layout.h"
+#include "meta/box_mover.h"
 #include "runtime/backend_choice.h"
 #include "runtime/report.h"
 
@@ -18,9 +19,11 @@ class Mixer : public Settable<MixerSettings> {
   CancelFlag& cancelled() { return cancelled_; }
 
   void start();
-  void stop() { set_backend(nullptr); }
+  void stop();
 
   CapsPtr sink_caps(GstPad* pad) const;
+  // Those of them within `filter` that are interlaced as the mix is.
+  CapsPtr caps_to_offer(GstPad* pad, GstCaps* filter);
   CapsPtr choose_caps(GstCaps* allowed);
   void decide_allocation(GstQuery* query);
   void propose_allocation(GstQuery* query);
@@ -53,7 +56,10 @@ class Mixer : public Settable<MixerSettings> {
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<const Shown> shown_;
 
+  std::atomic<bool> has_warned_of_interlacing_ = false;
+
   Plan plan_;  // the output, and where the last frame had its layers
+  BoxMover box_mover_;
   bool has_had_input_ = false;
   GstClockTime empty_until_ = 0;  // the end of the frames that went out before any input came
   TableCache tables_;

@@ -87,9 +87,10 @@ bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
   GstCaps* asked = nullptr;
   if (type == GST_QUERY_CAPS) {
     gst_query_parse_caps(query, &asked);
-    gst_query_set_caps_result(query, within(asked, mixer.sink_caps(GST_PAD_CAST(pad))).get());
+    gst_query_set_caps_result(query, mixer.caps_to_offer(GST_PAD_CAST(pad), asked).get());
     return true;
   }
+  // Other interlacing passes here, so that it is refused with its cause when it comes.
   if (type == GST_QUERY_ACCEPT_CAPS) {
     gst_query_parse_accept_caps(query, &asked);
     gst_query_set_accept_caps_result(
@@ -104,12 +105,20 @@ bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
 
 bool sink_event(GstAggregator* self, GstAggregatorPad* pad, MiniObjectPtr<GstEvent> event) {
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) mixer_of(self).drain();
+  MixerInput& input = MixerInput::of(pad);
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) input.flush();
+  if (starts_stream(event.get())) input.start_stream();
   if (GST_EVENT_TYPE(event.get()) != GST_EVENT_CAPS)
     return parent_class()->sink_event(self, pad, event.release());
   GstCaps* caps = nullptr;
   gst_event_parse_caps(event.get(), &caps);
-  const CapsPtr whole = MixerInput::of(pad).announce_caps(caps);
-  if (parent_class()->sink_event(self, pad, gst_event_new_caps(whole.get()))) return true;
+  const CapsPtr whole = input.announce_caps(caps);
+  const auto send = [&] {
+    return parent_class()->sink_event(self, pad, gst_event_new_caps(whole.get()));
+  };
+  // The base class keeps caps that were waiting for their first frame even across a stop, and would
+  // apply them to the next stream. Only a second caps event replaces them.
+  if (send() && (!input.take_stale_caps() || send())) return true;
   throw Error(Cause::Input, GST_OBJECT_NAME(pad),
               " differs from the mix in its interlace-mode; deinterlace the inputs first");
 }
@@ -166,6 +175,10 @@ void install_callbacks(GstAggregatorClass* klass) {
   };
   klass->src_event = [](GstAggregator* self, GstEvent* event) -> gboolean {
     return guard(self, false, [&] { return src_event(self, MiniObjectPtr<GstEvent>(event)); });
+  };
+  klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
+    MixerInput::of(pad).note(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
+    return buffer;
   };
   klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
     mixer_of(self).keep_position();

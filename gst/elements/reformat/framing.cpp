@@ -13,6 +13,19 @@ Orientation orientation_of(GstVideoOrientationMethod method) {
           .transposes = is_any(GST_VIDEO_ORIENTATION_UL_LR, kLeft, kRight, kTransverse)};
 }
 
+void add_blurred_borders(CoordinateMap& map, Size frame, Packing packing) {
+  // Beyond three sigmas, a subject changes no sample by half a code value of 8 bits.
+  const int spread = static_cast<int>(std::ceil(3 * border_sigma(frame)));
+  for (int eye = 0; eye < eye_count(packing); ++eye) {
+    const Placement& part = map.parts[eye];
+    const Rect all = eye_rect(frame, packing, eye);
+    if (part.to == all) continue;
+    const Coverage borders = Coverage({all}).without({part.to});
+    for (const Rect& border : borders.rects())
+      map.copies.push_back({border_cover(part, all), border, spread});
+  }
+}
+
 Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
                  Orientation orientation)
     : orientation_(orientation), pixel_aspect_(plan.in.pixel_aspect()) {
@@ -47,7 +60,7 @@ void Framing::place(Plan& plan, const Format& format, Size size, Fraction pixel_
   const Size block = format.least_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
   const double narrowing = pixel_aspect_.value() / pixel_aspect.value();
 
-  plan.map.parts.clear();
+  plan.map = {};
   bool is_whole = orientation_ == Orientation{};
   for (int eye = 0; eye < eye_count(packing); ++eye) {
     const Size turned = orientation_.turned(eyes_[eye].size());

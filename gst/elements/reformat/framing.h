@@ -45,6 +45,9 @@ void add_crop_properties(std::vector<Property>& properties) {
 
 Orientation orientation_of(GstVideoOrientationMethod method);
 
+// Adds the copies of the picture that BorderStyle::Blur draws around the map's parts.
+void add_blurred_borders(CoordinateMap& map, Size frame, Packing packing);
+
 // The input, cropped and turned.
 class Framing {
  public:

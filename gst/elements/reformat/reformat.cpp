@@ -38,8 +38,8 @@ std::vector<Property> properties() {
               "Where downstream fixes another shape, cover it; this wins over add-borders",
               Affects::Plan},
              &Settings::crop_to_fill),
-      choice({"border-style", "Border style", "What the borders show"}, &Settings::border_style,
-             "GstCudaFxBorderStyle",
+      choice({"border-style", "Border style", "What the borders show", Affects::Plan},
+             &Settings::border_style, "GstCudaFxBorderStyle",
              {{BorderStyle::Colour, "color", "border-color"},
               {BorderStyle::Blur, "blur", "The picture itself, enlarged and blurred"}}),
       colour({"border-color", "Border colour", "The colour of the borders, as 0xAARRGGBB"},
@@ -141,6 +141,7 @@ class Reformat final : public FilterWith<Settings> {
     plan.detail = Terms{from, orientation().transposes, sizing.is_dictated};
     framing.place(plan, format_named(gst_structure_get_string(output, "format")), sizing.size,
                   sizing.aspect, fit_for(sizing.is_dictated));
+    add_borders(plan, sizing.size);
   }
 
   bool adapt(Plan& plan) const override {
@@ -152,6 +153,7 @@ class Reformat final : public FilterWith<Settings> {
       return false;
     framing.place(plan, *plan.out.format, plan.out.size(), plan.out.pixel_aspect(),
                   fit_for(terms.is_dictated));
+    add_borders(plan, plan.out.size());
     return true;
   }
 
@@ -223,6 +225,11 @@ class Reformat final : public FilterWith<Settings> {
             visible_in(plan.in.size()),
             {s.crop_left, s.crop_right, s.crop_top, s.crop_bottom},
             orientation()};
+  }
+
+  void add_borders(Plan& plan, Size size) const {
+    if (settings().border_style == BorderStyle::Blur)
+      add_blurred_borders(plan.map, size, plan.views.packing);
   }
 
   Fit fit_for(bool is_dictated) const {

@@ -30,6 +30,9 @@ static void gst_cudafx_view_mux_pad_class_init(GstCudaFxViewMuxPadClass* klass) 
 }
 
 static void gst_cudafx_view_mux_pad_init(GstCudaFxViewMuxPad* self) {
+  // Downstream may name fields that the caps leave at their defaults, as a mixer does
+  // interlace-mode.
+  GST_PAD_SET_ACCEPT_INTERSECT(self);
   self->input = new cudafx::gst::Input(&self->parent);
 }
 
@@ -56,6 +59,7 @@ void Input::stop() {
   caps_.reset();
   cadence_ = {};
   now_ = {};
+  intake_ = {};
 }
 
 // Without a valid beginning if the buffer lies outside the segment.
@@ -78,7 +82,10 @@ bool Input::is_in_segment(const GstBuffer* buffer) const {
 }
 
 void Input::look_ahead() {
-  if (was_flushed_.exchange(false)) now_ = {};
+  if (was_flushed_.exchange(false)) {
+    now_ = {};
+    intake_ = {};
+  }
   if (now_.next) return;
   now_.next.reset(gst_aggregator_pad_peek_buffer(pad_));
   if (!now_.next) return;
@@ -129,6 +136,8 @@ void Input::take_next() {
     if (!now_.captions) now_.captions.reset(gst_buffer_new());
     copy_captions(buffer.get(), now_.captions.get());
   }
+  if (now_.is_unsent) intake_.skip(std::move(now_.snapshot));
+  now_.snapshot = intake_.receive(buffer.get(), caps_->video, 0, locked_copy(pad_, pad_->segment));
   now_.shown = std::move(buffer);
   now_.shown_caps = caps_;
   now_.shown_begin = interval.begin;
@@ -141,8 +150,12 @@ bool Input::is_over(GstClockTime limit) const {
 
 ShownView Input::show() {
   now_.is_unsent = false;
-  return {GST_OBJECT_NAME(pad_), now_.shown_caps, now_.shown ? share(now_.shown.get()) : nullptr,
-          std::move(now_.captions)};
+  return {GST_OBJECT_NAME(pad_),
+          now_.shown_caps,
+          now_.shown ? share(now_.shown.get()) : nullptr,
+          std::move(now_.captions),
+          {now_.snapshot, intake_.take_skipped(0), {}, serial_},
+          &box_mover_};
 }
 
 ShownView Input::preview() {

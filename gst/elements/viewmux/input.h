@@ -8,6 +8,7 @@
 #include <string>
 
 #include "elements/viewmux/cadence.h"
+#include "meta/box_mover.h"
 #include "runtime/handles.h"
 #include "runtime/video.h"
 
@@ -23,6 +24,8 @@ struct ShownView {
   std::shared_ptr<const InputCaps> caps;  // null, like the buffer, if there is nothing to show yet
   BufferPtr buffer;
   BufferPtr captions;  // as its metadata: those not sent yet, of skipped frames too. May be null
+  Link link{};
+  BoxMover* box_mover = nullptr;  // the input's
 };
 
 // All times are running times. Only flush() may be called beside the aggregator's thread.
@@ -35,6 +38,7 @@ class Input {
 
   uint64_t number() const;
   void set_caps(GstCaps* caps);
+  void start_stream() { intake_.start_stream(); }
   void flush() { was_flushed_ = true; }
   void stop();
 
@@ -69,6 +73,7 @@ class Input {
   // All that a flush forgets.
   struct Playback {
     BufferPtr shown;
+    SnapshotPtr snapshot;
     std::shared_ptr<const InputCaps> shown_caps;
     BufferPtr captions;
     GstClockTime shown_begin = GST_CLOCK_TIME_NONE;
@@ -86,6 +91,9 @@ class Input {
   std::shared_ptr<const InputCaps> caps_;
   Cadence cadence_;
   Playback now_;
+  Intake intake_;
+  BoxMover box_mover_;
+  uint64_t serial_ = new_serial();
   std::atomic<bool> was_flushed_ = false;
 };
 

@@ -76,6 +76,11 @@ GstFlowReturn Output::push(std::span<const ShownView> views, const ShownView& mo
                                    : prepare(black_.get(), model.caps->video);
     remove_metas(buffer.get(), GST_VIDEO_CAPTION_META_API_TYPE);
     if (view.captions) copy_captions(view.captions.get(), buffer.get());
+    if (view.buffer) {
+      view.box_mover->move(
+          {.size = view.caps->video.size(), .links = {view.link}, .buffers = {&view.buffer, 1}},
+          buffer.get());
+    }
     buffer->pts = timestamp;
     buffer->duration = duration;
     GST_BUFFER_FLAG_UNSET(

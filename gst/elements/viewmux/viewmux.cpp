@@ -68,6 +68,7 @@ gboolean sink_event(GstAggregator* self, GstAggregatorPad* pad, GstEvent* event)
     gst_event_parse_caps(event, &caps);
     if (!guard(self, [&] { Input::of(pad).set_caps(caps); })) return FALSE;
   }
+  if (starts_stream(event)) Input::of(pad).start_stream();
   return parent_class()->sink_event(self, pad, owned.release());
 }
 

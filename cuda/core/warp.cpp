@@ -1,0 +1,50 @@
+#include "core/warp.h"
+
+#include <algorithm>
+#include <span>
+
+namespace cudafx {
+
+LineWarp LineWarp::between(int from_length, int to_length, bool vertical) {
+  constexpr int kTileLength = 4;
+  LineWarp warp{vertical, to_length, {kTileLength, kMaxSide}, {}};
+  const int removed = from_length - to_length;
+  for (int x = 0; x < to_length; x += kTileLength) {
+    warp.sources.push_back({static_cast<int16_t>(x + lesser(removed, 0)),
+                            static_cast<int16_t>(x + kTileLength - 1 + greater(removed, 0))});
+  }
+  return warp;
+}
+
+Rect LineWarp::image_of(const Rect& rect) const {
+  const auto oriented = [this](const Rect& r) {
+    return vertical ? Rect{r.y, r.x, r.height, r.width} : r;
+  };
+  if (rect.empty()) return {};
+  const Rect wanted = oriented(rect);
+  const size_t tiles = tiles_per_line();
+  Rect image;
+  for (int line = wanted.y / tile.height; line * tile.height < wanted.bottom(); ++line) {
+    const auto ranges = std::span(sources).subspan(line * tiles, tiles);
+    const auto place_of = [&](auto found) {
+      return lesser(static_cast<int>(found - ranges.begin()) * tile.width, length);
+    };
+    const int begin = place_of(std::ranges::lower_bound(ranges, wanted.x, {}, &Range::last));
+    const int end = place_of(std::ranges::lower_bound(ranges, wanted.right(), {}, &Range::first));
+    image = image.joined(Rect::between(begin, wanted.y, end, wanted.bottom()));
+  }
+  return oriented(image);
+}
+
+Rect Warp::image_of(const Rect& rect) const {
+  const Rect inside = rect.intersection(from);
+  Rect image = inside.moved(-from.x, -from.y);
+  for (const LineWarp& step : steps) image = step.image_of(image);
+  if (image.empty()) return {};
+  image = image.moved(to.x, to.y);
+  return Rect::between(image.x + rect.x - inside.x, image.y + rect.y - inside.y,
+                       image.right() + rect.right() - inside.right(),
+                       image.bottom() + rect.bottom() - inside.bottom());
+}
+
+}  // namespace cudafx

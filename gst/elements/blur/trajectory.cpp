@@ -1,0 +1,96 @@
+#include "elements/blur/trajectory.h"
+
+namespace cudafx::gst {
+namespace {
+
+// Beyond its detections, an object goes on growing for at most this many times the span between
+// them. Boxes tremble, and over a long hold that would otherwise swell to fill the frame.
+constexpr double kMostSpansOfGrowth = 2;
+
+// A box along one axis. Detectors clip boxes to the frame, so an edge at the frame's own is open:
+// the object may go on beyond it. Some clip to the last pixel, and not to the one after it.
+struct Interval {
+  double low;
+  double high;
+  bool is_open_below;
+  bool is_open_above;
+
+  static Interval of(int low, int high, int side) {
+    return {1.0 * low, 1.0 * high, low == 0, high == side || high == side - 1};
+  }
+  double length() const { return high - low; }
+  double centre() const { return (low + high) / 2; }
+  bool is_open() const { return is_open_below || is_open_above; }
+
+  // As long as the same object is in a box that isn't clipped.
+  void complete_from(const Interval& whole) {
+    if (whole.is_open() || (is_open_below && is_open_above)) return;
+    if (is_open_below) low = lesser(low, high - whole.length());
+    if (is_open_above) high = greater(high, low + whole.length());
+    is_open_below = is_open_above = false;
+  }
+};
+
+// The way of an object along one axis.
+struct Course {
+  Interval from;
+  Interval to;
+
+  Course(const Interval& first, const Interval& second) : from(first), to(second) {
+    from.complete_from(second);
+    to.complete_from(first);
+  }
+
+  // Where neither box shows how far the object reaches, it may reach the frame's edge at any time.
+  Interval at(double share, int side) const {
+    const double nearest = std::lerp(from.length(), to.length(), clamp(share, 0.0, 1.0));
+    const double grown = std::lerp(from.length(), to.length(),
+                                   clamp(share, -kMostSpansOfGrowth, 1 + kMostSpansOfGrowth));
+    const double half = greater(nearest, grown) / 2;
+    const double centre = std::lerp(from.centre(), to.centre(), share);
+    Interval now{centre - half, centre + half, false, false};
+    if (from.is_open_below || to.is_open_below) now.low = lesser(now.low, 0.0);
+    if (from.is_open_above || to.is_open_above) now.high = greater(now.high, 1.0 * side);
+    // Only the other edge then says where it is.
+    if (from.is_open_below && to.is_open_below)
+      now.high = greater(now.high, std::lerp(from.high, to.high, share));
+    if (from.is_open_above && to.is_open_above)
+      now.low = lesser(now.low, std::lerp(from.low, to.low, share));
+    return now;
+  }
+};
+
+Rect rect_of(const Interval& across, const Interval& down) {
+  return bounded_rect(across.low, down.low, across.length(), down.length());
+}
+
+}  // namespace
+
+void extrapolate(const Detection& from, const Detection& to, double share, Size frame,
+                 std::vector<Detection>& found) {
+  const auto across = [&](const Rect& box) {
+    return Interval::of(box.x, box.right(), frame.width);
+  };
+  const auto down = [&](const Rect& box) {
+    return Interval::of(box.y, box.bottom(), frame.height);
+  };
+  const Course x(across(from.box), across(to.box));
+  const Course y(down(from.box), down(to.box));
+  const Rect box = rect_of(x.at(share, frame.width), y.at(share, frame.height));
+  if (box.empty()) return;
+
+  const auto is_clipped = [&](const Rect& end) {
+    return across(end).is_open() || down(end).is_open();
+  };
+  if (!from.outline || !to.outline || (is_clipped(from.box) && is_clipped(to.box))) {
+    found.push_back({box});
+    return;
+  }
+  // The object's shape could by now be that of either end.
+  for (const auto& [outline, whole] : {std::pair{from.outline.get(), rect_of(x.from, y.from)},
+                                       {to.outline.get(), rect_of(x.to, y.to)}})
+    found.push_back(
+        {.box = box, .outline = std::make_shared<Coverage>(outline->stretched(whole, box))});
+}
+
+}  // namespace cudafx::gst

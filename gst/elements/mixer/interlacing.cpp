@@ -1,0 +1,57 @@
+#include "elements/mixer/interlacing.h"
+
+#include "core/error.h"
+
+namespace cudafx::gst {
+namespace {
+
+// Caps that name the order spare their buffers the flag.
+bool is_top_field_first(const Feed& feed) {
+  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&feed.video->info);
+  return order == GST_VIDEO_FIELD_ORDER_UNKNOWN
+             ? GST_BUFFER_FLAG_IS_SET(feed.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF)
+             : order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
+}
+
+}  // namespace
+
+CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
+  CapsPtr allowed(gst_caps_from_string("video/x-raw(ANY)"));
+  const ObjectLock lock(mixer);
+  for (const GList* item = mixer->pads; item != nullptr; item = item->next) {
+    GstPad* other = GST_PAD_CAST(item->data);
+    const CapsPtr caps(gst_pad_get_current_caps(other));
+    if (!caps) continue;
+    const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+    // The base class never changes the mode, but an input that is alone may change its order.
+    const char* mode = gst_structure_get_string(fields, "interlace-mode");
+    if (!gst_structure_has_field(gst_caps_get_structure(allowed.get(), 0), "interlace-mode")) {
+      gst_caps_set_simple(allowed.get(), "interlace-mode", G_TYPE_STRING,
+                          mode != nullptr ? mode : "progressive", nullptr);
+    }
+    const char* order = gst_structure_get_string(fields, "field-order");
+    if (order != nullptr && g_strcmp0(mode, "interleaved") == 0 && other != pad &&
+        GST_PAD_IS_SINK(other))
+      gst_caps_set_simple(allowed.get(), "field-order", G_TYPE_STRING, order, nullptr);
+  }
+  return allowed;
+}
+
+guint field_flags_of_mix(std::span<const Feed> feeds) {
+  const Feed* first = nullptr;
+  for (const Feed& feed : feeds) {
+    if (!feed.buffer || !feed.video->is_interlaced(feed.buffer.get())) continue;
+    if (first == nullptr) first = &feed;
+    if (is_top_field_first(feed) == is_top_field_first(*first)) continue;
+    const auto [top, bottom] =
+        is_top_field_first(feed) ? std::pair{&feed, first} : std::pair{first, &feed};
+    throw Error(Cause::Input, "the field order differs: sink_", top->number,
+                " has the top field first, and sink_", bottom->number,
+                " the bottom field; deinterlace the inputs first");
+  }
+  if (first == nullptr) return 0;
+  return GST_VIDEO_BUFFER_FLAG_INTERLACED |
+         (is_top_field_first(*first) ? guint{GST_VIDEO_BUFFER_FLAG_TFF} : 0);
+}
+
+}  // namespace cudafx::gst

@@ -1,0 +1,144 @@
+#include "meta/provenance.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <tuple>
+
+namespace cudafx::gst {
+namespace {
+
+// For each view. Only a subject's last boxes tell where it is going.
+constexpr ptrdiff_t kMostSkipped = 16;
+
+struct ProvenanceMeta {
+  GstMeta meta;
+  std::shared_ptr<const Provenance> provenance;
+};
+
+ProvenanceMeta& as_provenance(GstMeta* meta) {
+  return *reinterpret_cast<ProvenanceMeta*>(meta);
+}
+
+// With a region of interest's tags, it is dropped wherever that would be.
+GType meta_api() {
+  static std::array<const gchar*, 4> tags{GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                                          GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
+  static const GType api = gst_meta_api_type_register("GstCudaFxProvenanceMetaAPI", tags.data());
+  return api;
+}
+
+// Where another element moves pixels, only the boxes that it carries over are left to go by.
+gboolean transform_meta(GstBuffer* to, GstMeta* meta, GstBuffer* /*from*/, GQuark type,
+                        gpointer data) {
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
+    const auto [in, out] = *static_cast<GstVideoMetaTransform*>(data);
+    if (in->width != out->width || in->height != out->height) return FALSE;
+  } else if (!GST_META_TRANSFORM_IS_COPY(type)) {
+    return FALSE;
+  }
+  attach_provenance(to, as_provenance(meta).provenance);
+  return TRUE;
+}
+
+const GstMetaInfo* meta_info() {
+  static const GstMetaInfo* const info = gst_meta_register(
+      meta_api(), "GstCudaFxProvenanceMeta", sizeof(ProvenanceMeta),
+      [](GstMeta* meta, gpointer, GstBuffer*) -> gboolean {
+        std::construct_at(&as_provenance(meta).provenance);
+        return TRUE;
+      },
+      [](GstMeta* meta, GstBuffer*) { std::destroy_at(&as_provenance(meta).provenance); },
+      transform_meta);
+  return info;
+}
+
+auto identity_of(const Box& box) {
+  return std::tuple(box.rect, box.label, box.is_copy, box.has_mask, box.segment.has_value());
+}
+
+// Whether someone on the way, such as a tracker, has said more of it.
+bool is_enriched(const Box& box, const Box& sent) {
+  return !box.is_copy && ((box.track && box.track != sent.track) ||
+                          (box.states_confidence() && box.confidence != sent.confidence));
+}
+
+// Between two elements an application may add, change and remove boxes, and that must count.
+void reconcile(Snapshot& frame, const std::vector<Box>& sent) {
+  std::multimap<decltype(identity_of(Box{})), const Box*> unmatched;
+  for (const Box& box : sent) unmatched.emplace(identity_of(box), &box);
+  for (Box& box : frame.boxes) {
+    const auto match = unmatched.lower_bound(identity_of(box));
+    if (match == unmatched.end() || match->first != identity_of(box)) continue;
+    if (!is_enriched(box, *match->second)) box.origin = match->second->origin;
+    unmatched.erase(match);
+  }
+  for (const auto& [identity, box] : unmatched) {
+    if (!box->is_copy) frame.withdrawn.push_back(box->origin);
+  }
+  // What is left of a box that showed in several places now stands for itself.
+  std::ranges::sort(frame.withdrawn);
+  for (Box& box : frame.boxes) {
+    if (std::ranges::binary_search(frame.withdrawn, box.origin)) box.origin = &box;
+  }
+}
+
+}  // namespace
+
+uint64_t new_serial() {
+  static std::atomic<uint64_t> last;
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+bool is_provenance_meta(const GstMeta* meta) {
+  return meta->info->api == meta_api();
+}
+
+void attach_provenance(GstBuffer* buffer, std::shared_ptr<const Provenance> provenance) {
+  GstMeta* meta = gst_buffer_get_meta(buffer, meta_api());
+  if (meta == nullptr) meta = gst_buffer_add_meta(buffer, meta_info(), nullptr);
+  as_provenance(meta).provenance = std::move(provenance);
+}
+
+SnapshotPtr Intake::receive(GstBuffer* buffer, const Video& video, int view,
+                            const GstSegment& segment) {
+  auto frame = std::make_shared<Snapshot>();
+  frame->serial = new_serial();
+  frame->size = video.size();
+  frame->view = view;
+  if (segment.format == GST_FORMAT_TIME)
+    frame->time = gst_segment_to_running_time(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+  frame->period = video.rate().period();
+  frame->starts_stream = std::ranges::count(started_views_, view) == 0;
+  if (frame->starts_stream) started_views_.push_back(view);
+
+  frame->boxes = read_boxes(buffer);
+  for (Box& box : frame->boxes) box.origin = &box;
+  frame->has_boxes = !frame->boxes.empty();
+  GstMeta* meta = gst_buffer_get_meta(buffer, meta_api());
+  if (meta != nullptr && as_provenance(meta).provenance->size == frame->size) {
+    frame->provenance = as_provenance(meta).provenance;
+    reconcile(*frame, frame->provenance->boxes);
+    for (const Link& link : frame->provenance->links)
+      frame->has_boxes |= link.shown->has_boxes || !link.skipped.empty();
+  }
+  return frame;
+}
+
+void Intake::skip(SnapshotPtr frame) {
+  if (!frame->has_boxes && !frame->starts_stream) return;
+  if (std::ranges::count(skipped_, frame->view, &Snapshot::view) == kMostSkipped)
+    skipped_.erase(std::ranges::find(skipped_, frame->view, &Snapshot::view));
+  skipped_.push_back(std::move(frame));
+}
+
+std::vector<SnapshotPtr> Intake::take_skipped(int view) {
+  std::vector<SnapshotPtr> taken;
+  std::erase_if(skipped_, [&](const SnapshotPtr& frame) {
+    if (frame->view == view) taken.push_back(frame);
+    return frame->view == view;
+  });
+  return taken;
+}
+
+}  // namespace cudafx::gst
