@@ -1,8 +1,7 @@
-// What live carving remembers of the last frame, and the steps that decide how much that counts.
+// What live carving remembers of earlier frames, and the penalties that follow from it.
 #pragma once
 
-#include "picture/gray.h"
-#include "seamcarve/search.h"
+#include "seamcarve/foreground.h"
 
 namespace cudafx {
 
@@ -25,96 +24,85 @@ struct PastPixel {
   constexpr int change() const { return notes / 2; }
 };
 
-// A sum over some lines of the picture, spread evenly. Each is cut into as many parts, and steps
-// fill in the parts' shares.
-struct Survey {
-  static constexpr int kSide = 32;
-  static constexpr int kCount = kSide * kSide + kSide + 1;  // by part, by line, and in all
-
-  int* sums = nullptr;
-
-  static constexpr int middle_of(int part, int length) {
-    return (2 * part + 1) * length / (2 * kSide);
-  }
-  constexpr int& share(int part, int line) const { return sums[line * kSide + part]; }
-  constexpr int total() const { return sums[kCount - 1]; }
+// For removing a pixel, in kPenaltyUnit, by what the last frame did with it.
+struct Penalties {
+  uint8_t if_removed;
+  uint8_t if_kept;
 };
 
-struct AddUp {
-  int* from;
-  int* to;
-
-  constexpr void operator()(int index, int /*unused*/) const {
-    int sum = 0;
-    for (int i = 0; i < Survey::kSide; ++i) sum += from[index * Survey::kSide + i];
-    to[index] = sum;
-  }
+// What the steps hand to each other and to the next frame. It stays on the device, so that the host
+// never waits for it.
+struct Findings {
+  Foreground foreground;
+  CellGrid<Penalties> penalties;
+  std::array<uint8_t, kGridLength> frames_of_wake;  // left, since a subject was in that column
+  // Decaying peaks of what ProbeChange measures.
+  int recent_mismatch;
+  int recent_changed;
+  bool starts_shot;
+  bool keeps_seams;
 };
 
 // Without `pixels`, nothing is remembered.
 struct Past {
+  static constexpr int kScaleBits = 20;
+
   PastPixel* pixels = nullptr;
-  Size size;  // of the sheet before carving
+  Findings* findings = nullptr;
+  Size size;        // of the sheet before carving
+  Size grid_scale;  // cells a pixel, in fixed point
   bool valid = false;
-  int penalty = 0;   // for removing a pixel that it kept
   int inertia = 0;   // the old map's share in the new, of 256
   int patience = 0;  // the texture that moving the seams must save for 64 of shaking
-  Survey change;
-  Survey merit;  // of the new seams over the old
+
+  static constexpr Size grid_scale_for(Size size) {
+    return {(kGridLength << kScaleBits) / size.width, (kGridLines << kScaleBits) / size.height};
+  }
+  constexpr int grid_place(int x) const { return x * grid_scale.width >> kScaleBits; }
+  constexpr int grid_line(int line) const { return line * grid_scale.height >> kScaleBits; }
 
   constexpr PastPixel& at(int x, int line) const {
     return pixels[ptrdiff_t{line} * size.width + x];
   }
-  constexpr bool counts() const {
-    constexpr int kMeanChangeOfACut = 24;
-    return valid && change.total() < kMeanChangeOfACut * Survey::kSide * Survey::kSide;
-  }
-  constexpr bool keeps_its_seams() const { return patience > 0 && counts() && merit.total() < 0; }
-};
-
-struct ProbeChange {
-  GrayView gray;
-  Past past;
-
-  constexpr void operator()(int part, int probe) const {
-    const int x = Survey::middle_of(part, past.size.width);
-    const int line = Survey::middle_of(probe, past.size.height);
-    past.change.share(part, probe) = distance(gray.at(x, line), past.at(x, line).gray);
+  constexpr bool counts() const { return valid && !findings->starts_shot; }
+  constexpr bool keeps_its_seams() const {
+    return patience > 0 && counts() && findings->keeps_seams;
   }
 };
 
-// The texture that the new seams spare, against how much they shake what isn't moving anyway.
-struct ProbeMerit {
-  Sheet sheet;
-  KeptPixels old;
-  Past past;
+// Sets the penalties of one column of the grid.
+struct SetPenalties {
+  // In energy. It is more than any change of seams costs.
+  static constexpr int kSubjectPenalty = 320;
+  // A change of seams is this many times cheaper in the columns that a subject is in or has just
+  // left. Seams that it displaces then go behind it, and aren't herded into what lies ahead.
+  static constexpr int kDiscountInWake = 5;
+  static constexpr int kFramesOfWake = 10;
 
-  constexpr void operator()(int part, int probe) const {
-    const int line = Survey::middle_of(probe, sheet.lines);
-    int spared = 0;
-    int shaken = 0;
-    for (int x = part; x < sheet.length; x += Survey::kSide) {
-      const int now = sheet.line(line)[x].source();
-      const int before = old.line(line)[x];
-      if (now == before) continue;
-      spared += texture(now, line) - texture(before, line);
-      shaken += distance(past.at(now, line).gray, past.at(before, line).gray) -
-                past.at(before, line).change();
+  Findings* findings;
+  int change_penalty;  // in energy, for removing a pixel that the last frame kept
+  int most;            // in kPenaltyUnit
+  bool is_forward;
+
+  constexpr void operator()(int x, int /*unused*/) const {
+    const Foreground& grid = findings->foreground;
+    const bool starts_shot = findings->starts_shot;
+    int weight = 0;
+    for (int line = 0; line < kGridLines; ++line) weight += grid.weights[line][x];
+    uint8_t& wake = findings->frames_of_wake[x];
+    wake = grid.restarts                           ? 0
+           : weight >= 2 * Foreground::kFullWeight ? kFramesOfWake
+                                                   : greater(wake - 1, 0);
+    const int change = starts_shot ? 0 : change_penalty / (wake > 0 ? kDiscountInWake : 1);
+    const auto stored = [&](int energy) {
+      return static_cast<uint8_t>(lesser(ceil_div(energy, kPenaltyUnit), most));
+    };
+    for (int line = 0; line < kGridLines; ++line) {
+      const int subject =
+          kSubjectPenalty / Foreground::kFullWeight *
+          (starts_shot && is_forward ? weight_of_edges_near(grid, x, line) : grid.weights[line][x]);
+      findings->penalties[line][x] = {stored(subject), stored(subject + change)};
     }
-    past.merit.share(part, probe) = spared - shaken * past.patience / 64;
-  }
-
-  // A lone edge is none: it looks the same after a seam has crossed it.
-  constexpr int texture(int x, int line) const {
-    return lesser(energy(x, line), energy(x + 3, line + 3));
-  }
-
-  constexpr int energy(int x, int line) const {
-    return sobel([&](int right, int down) {
-      return past
-          .at(clamp(x + right, 0, past.size.width - 1), clamp(line + down, 0, past.size.height - 1))
-          .gray;
-    });
   }
 };
 

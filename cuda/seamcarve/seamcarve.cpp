@@ -9,12 +9,17 @@
 #include "picture/copy.h"
 #include "picture/repack.h"
 #include "seamcarve/passes.h"
+#include "seamcarve/probes.h"
 #include "seamcarve/removal.h"
 #include "seamcarve/steps.h"
 
 namespace cudafx {
 namespace {
 
+// At stability 1. More would hold seams even as a subject walks onto them, and less lets the
+// picture shake.
+constexpr int kMostChangePenalty = 240;
+static_assert(kMostChangePenalty < SetPenalties::kSubjectPenalty);
 // At stability 1. More would make the map lag behind a subject, and less lets the picture shake.
 constexpr int kMostInertia = 200;
 // At stability 1. More would let a large subject be squeezed, and less lets small ones shake the
@@ -27,12 +32,28 @@ Rect oriented(const Rect& rect, bool vertical) {
 }
 
 template <class Probe>
-void take_survey(Device& device, const Survey& survey, const Probe& probe) {
-  constexpr int kSide = Survey::kSide;
-  int* by_line = survey.sums + ptrdiff_t{kSide} * kSide;
-  for_each(device, {kSide, kSide}, probe);
-  for_each(device, {kSide, 1}, AddUp{survey.sums, by_line});
-  for_each(device, {1, 1}, AddUp{by_line, by_line + kSide});
+void take_survey(Device& device, const Probe& probe) {
+  using Sum = Probe::Sum;
+  Scratch scratch(device);
+  Sum* const by_part = scratch.array<Sum>(kSurveyParts + kSurveySide);
+  Sum* const by_line = by_part + kSurveyParts;
+  for_each(device, {kSurveySide, kSurveySide}, MeasureParts<Probe>{probe, by_part});
+  for_each(device, {kSurveySide, 1}, AddUpLines<Sum>{by_part, by_line});
+  for_each(device, {1, 1}, Conclude<Probe>{probe, by_line});
+}
+
+// Compares the frame with those before it, and leaves its penalties in the findings.
+void set_penalties(Device& device, const GrayView& gray, const Past& past,
+                   const CarveParams& params) {
+  take_survey(device, ProbeChange{gray, past});
+  Foreground* const grid = &past.findings->foreground;
+  for_each(device, {kGridLength, kGridLines}, UpdateBackground{grid});
+  for_each(device, {kGridLines, 1}, MarkSubjects{grid});
+  for_each(device, {kGridLength, kGridLines}, WeighSubjects{grid});
+  for_each(device, {kGridLength, 1},
+           SetPenalties{past.findings,
+                        static_cast<int>(std::lround(kMostChangePenalty * params.stability)),
+                        most_penalty(past.size.height), params.energy == Energy::Forward});
 }
 
 void resample(Device& device, const Picture& in, const Picture& out, const SourceMap& map,
@@ -180,9 +201,12 @@ Outcome SeamCarver::carve_direction(Device& device, const Picture& in, const Pic
 
   if (!history.map) {
     const std::scoped_lock lock(maps_mutex_);
-    history = {target, size.height, device.allocate(lines * target * sizeof(int32_t)),
+    history = {target,
+               size.height,
+               device.allocate(lines * target * sizeof(int32_t)),
                device.allocate(lines * size.width * sizeof(PastPixel)),
-               device.allocate(lines * (size.width - seams) * sizeof(int16_t))};
+               device.allocate(lines * (size.width - seams) * sizeof(int16_t)),
+               device.allocate(sizeof(Findings))};
   }
 
   Scratch scratch(device);
@@ -192,13 +216,12 @@ Outcome SeamCarver::carve_direction(Device& device, const Picture& in, const Pic
   removes = !objects.pixels.empty();
   const GrayView gray(in, vertical);
   Past past;
-  past.change.sums = scratch.array<int>(Survey::kCount);
-  past.merit.sums = scratch.array<int>(Survey::kCount);
   if (params.mode == CarveMode::Live && params.stability > 0) {
     past.pixels = reinterpret_cast<PastPixel*>(history.pixels.get());
+    past.findings = reinterpret_cast<Findings*>(history.findings.get());
     past.size = size;
+    past.grid_scale = Past::grid_scale_for(size);
     past.valid = history.valid;
-    past.penalty = static_cast<int>(std::lround(kMostPenalty * params.stability));
     // Old seams could cross a protected box or miss an object, and a blend of two maps would
     // resample them.
     if (!protects && !removes && !history.had_removal) {
@@ -207,7 +230,7 @@ Outcome SeamCarver::carve_direction(Device& device, const Picture& in, const Pic
     }
   }
   history.valid = false;  // in case this frame is left unfinished
-  if (past.valid) take_survey(device, past.change, ProbeChange{gray, past});
+  if (past.pixels != nullptr) set_penalties(device, gray, past, params);
 
   Sheet sheet{nullptr, round_up(size.width, 8), size.width, size.height};
   sheet.spots = scratch.array<Spot>(lines * sheet.pitch);
@@ -227,7 +250,7 @@ Outcome SeamCarver::carve_direction(Device& device, const Picture& in, const Pic
 
   auto* const memory = removes ? spare_memory() : reinterpret_cast<int16_t*>(history.kept.get());
   if (past.valid && past.patience > 0)
-    take_survey(device, past.merit, ProbeMerit{sheet, {memory, sheet.length}, past});
+    take_survey(device, ProbeMerit{sheet, {memory, sheet.length}, past});
   const KeptPixels kept = remember_kept(device, sheet, memory, past);
   const SourceMap map{reinterpret_cast<int32_t*>(history.map.get()), target};
   {

@@ -79,6 +79,7 @@ class SeamCarver {
     Memory map;
     Memory pixels;
     Memory kept;
+    Memory findings;
     bool has_map = false;
     bool valid = false;
     bool had_removal = false;  // then `kept` is stale, and the map no guide to the next

@@ -11,9 +11,19 @@
 
 namespace cudafx {
 
-// At stability 1. More would hold seams even as a subject walks onto them, and less lets the
-// picture shake.
-inline constexpr int kMostPenalty = 240;
+// A pixel's penalty is stored in a byte, in units of this much energy.
+inline constexpr int kPenaltyUnit = 4;
+
+// Neither energy exceeds this.
+inline constexpr int kMostEnergy = 6 * 255;
+// A search's 32-bit keys hold any seam that costs less than this.
+inline constexpr int kMostSeamCost = 0xE00000;
+
+// The highest penalty that a sheet's pixels may have. Above some 5700 lines, the cost of a whole
+// seam sets the limit.
+constexpr int most_penalty(int lines) {
+  return lesser((kMostSeamCost / lines - kMostEnergy - 1) / kPenaltyUnit, 255);
+}
 
 // One pixel of a sheet. It moves as a whole when a seam is removed.
 struct Spot {
@@ -24,7 +34,7 @@ struct Spot {
             (is_protected ? 1U << 31 : 0)};
   }
   constexpr int gray() const { return static_cast<int>(bits & 0xFF); }
-  constexpr int penalty() const { return static_cast<int>(bits >> 8 & 0xFF); }    // added to energy
+  constexpr int penalty() const { return static_cast<int>(bits >> 8 & 0xFF); }    // in kPenaltyUnit
   constexpr int source() const { return static_cast<int>(bits >> 16 & 0x7FFF); }  // where it began
   constexpr bool is_protected() const { return bits >> 31 != 0; }
 };
@@ -99,9 +109,8 @@ struct Costs {
   static constexpr Cell kOutside = 0xFFF9;
   static constexpr Key kUnreachable = kProtects ? Key(uint64_t{1} << 56) : Key{0xE0000000};
 
-  // The dearest seam of the longest sheet comes within 1.2% of that. Neither energy exceeds 6 *
-  // 255.
-  static_assert(uint64_t{kMaxCarvedSide} * (6 * 255 + kMostPenalty + 1) << 8 < 0xE0000000);
+  static_assert(most_penalty(kMaxCarvedSide) > 0);
+  static_assert(kProtects || kUnreachable >> 8 == kMostSeamCost);
 
   // The pointers are to a pixel in three lines, each between its neighbours.
   template <class Pixel>
@@ -117,7 +126,7 @@ struct Costs {
         return (y < 0 ? above : y > 0 ? below : line)[x].gray();
       });
     }
-    return static_cast<Cell>(turns | 8 * (energy + line->penalty()) |
+    return static_cast<Cell>(turns | 8 * (energy + kPenaltyUnit * line->penalty()) |
                              (line->is_protected() ? 1 : 0));
   }
 

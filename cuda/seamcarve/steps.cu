@@ -1,12 +1,20 @@
 #include "core/launch.cuh"
+#include "seamcarve/probes.h"
 #include "seamcarve/removal.h"
 #include "seamcarve/steps.h"
 
 namespace cudafx {
 
-template void Gpu::for_each(Size, const ProbeChange&);
-template void Gpu::for_each(Size, const ProbeMerit&);
-template void Gpu::for_each(Size, const AddUp&);
+template void Gpu::for_each(Size, const MeasureParts<ProbeChange>&);
+template void Gpu::for_each(Size, const AddUpLines<ProbeChange::Sum>&);
+template void Gpu::for_each(Size, const Conclude<ProbeChange>&);
+template void Gpu::for_each(Size, const MeasureParts<ProbeMerit>&);
+template void Gpu::for_each(Size, const AddUpLines<ProbeMerit::Sum>&);
+template void Gpu::for_each(Size, const Conclude<ProbeMerit>&);
+template void Gpu::for_each(Size, const UpdateBackground&);
+template void Gpu::for_each(Size, const MarkSubjects&);
+template void Gpu::for_each(Size, const WeighSubjects&);
+template void Gpu::for_each(Size, const SetPenalties&);
 template void Gpu::for_each(Size, const FillSheet&);
 template void Gpu::for_each(Size, const RememberKept&);
 template void Gpu::for_each(Size, const BuildMap&);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/coverage.h"
+#include "picture/gray.h"
 #include "seamcarve/past.h"
 
 namespace cudafx {
@@ -28,7 +29,8 @@ struct FillSheet {
     int penalty = 0;
     if (past.pixels != nullptr) {
       PastPixel& pixel = past.at(x, line);
-      if (past.counts() && pixel.was_kept()) penalty = past.penalty;
+      const Penalties cell = past.findings->penalties[past.grid_line(line)][past.grid_place(x)];
+      penalty = past.valid && pixel.was_kept() ? cell.if_kept : cell.if_removed;
       pixel = PastPixel::of(value, past.valid ? distance(value, pixel.gray) : 0);
     }
     sheet.line(line)[x] = Spot::of(value, penalty, protection.contains(x, line), x);
