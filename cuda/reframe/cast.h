@@ -1,6 +1,7 @@
 // Who the subject is, of all that a frame offers.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -18,11 +19,13 @@ struct Extent {
 struct Candidate {
   Extent extent;
   double area = 0;
+  std::optional<uint64_t> track{};  // the tracking id, if the detector gave one
 };
 
 struct Subject {
   Extent extent;
   unsigned identity = 0;  // another whenever it is made of other candidates
+  double speed = 0;       // of the lead, in pixels a second
 };
 
 // Follows candidates from frame to frame. One leads, and the others join it while they fit.
@@ -36,10 +39,17 @@ class Cast {
 
  private:
   struct Member {
-    Extent extent;
+    Extent extent;    // where it was last seen
     double area = 0;  // as of late
+    std::optional<uint64_t> track{};
+    double speed = 0;                  // pixels a second
+    std::optional<double> interval{};  // seconds between its last two sightings
     double seconds_unseen = 0;
+    double seconds_without_candidates = 0;  // since it was seen, or anything else was
     bool is_shown = false;
+
+    Extent predicted() const;
+    void update(const Candidate& seen);
   };
 
   void follow(const std::vector<Candidate>& candidates, double window, double seconds_passed);

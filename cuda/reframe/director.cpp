@@ -42,7 +42,8 @@ void Director::settle(const PathTerms& terms) {
   if (goes_by_motion) {
     candidates = motion.movers;
     const double cell = terms.side / Thumbnail::kLength;
-    for (auto& [extent, area] : candidates) extent = {extent.begin * cell, extent.end * cell};
+    for (Candidate& mover : candidates)
+      mover.extent = {mover.extent.begin * cell, mover.extent.end * cell};
   }
   path_.see({cast_.choose(std::move(candidates), terms.window,
                           terms.zooms ? HUGE_VAL : terms.window, 1 / terms.rate),

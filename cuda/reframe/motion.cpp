@@ -1,6 +1,7 @@
 #include "reframe/motion.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -15,6 +16,11 @@ constexpr int kFractions = 16;
 constexpr int kNoise = 5;  // in gray
 constexpr int kChangeOfACut = 12;
 constexpr double kShareOfACut = 0.5;
+// A cut between shots of low contrast stirs many cells that were quiet, and changes the structure.
+constexpr int kChangeOfAStir = 1;
+constexpr double kShareOfQuietCellsStirred = 0.4;
+constexpr double kRiseInMismatch = 0.3;
+constexpr double kDecayOfPeak = 0.9;
 
 using Profile = std::array<int, kLength>;  // a sum over the lines, for each place
 
@@ -112,16 +118,54 @@ Profile changes(const Thumbnail& now, const Thumbnail& before, int least, int do
 }
 
 // Apart from changes(), since every frame needs it and it is ten times as quick.
-double share_changed_between(const Thumbnail& now, const Thumbnail& before) {
+double share_changed_between(const Thumbnail& now, const Thumbnail& before, uint8_t least) {
   std::array<uint8_t, kLength> counts{};
   for (int line = 0; line < kLines; ++line) {
     for (int x = 0; x < kLength; ++x) {
       const uint8_t a = now.cells[line][x];
       const uint8_t b = before.cells[line][x];
-      counts[x] += static_cast<uint8_t>(greater(a, b) - lesser(a, b)) > kChangeOfACut ? 1 : 0;
+      counts[x] += static_cast<uint8_t>(greater(a, b) - lesser(a, b)) > least ? 1 : 0;
     }
   }
   return std::accumulate(counts.begin(), counts.end(), 0) / (1.0 * kLength * kLines);
+}
+
+// One less the structure term of SSIM: 0 for thumbnails that differ only in brightness and
+// contrast, or are flat, and about 1 for unrelated ones.
+double mismatch_between(const Thumbnail& now, const Thumbnail& before) {
+  constexpr int kCells = kLength * kLines;
+  // Grays are clipped to this distance from their mean, or a bright logo that both shots share
+  // would outweigh all the rest.
+  constexpr int kMostDeviation = 16;
+  const auto mean_of = [](const Thumbnail& thumbnail) {
+    int sum = 0;
+    for (const auto& line : thumbnail.cells) sum = std::accumulate(line.begin(), line.end(), sum);
+    return sum / kCells;
+  };
+  const auto deviation = [](int gray, int mean) {
+    return clamp<int16_t>(static_cast<int16_t>(gray - mean), -kMostDeviation, kMostDeviation);
+  };
+  const int mean_now = mean_of(now);
+  const int mean_before = mean_of(before);
+  int sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0;
+  for (int line = 0; line < kLines; ++line) {
+    for (int x = 0; x < kLength; ++x) {
+      const int16_t a = deviation(now.cells[line][x], mean_now);
+      const int16_t b = deviation(before.cells[line][x], mean_before);
+      sum_a += a;
+      sum_b += b;
+      squares_a += a * a;
+      squares_b += b * b;
+      products += a * b;
+    }
+  }
+  const auto covariance = [](double sum_of_products, double a, double b) {
+    return greater(sum_of_products - a * b / kCells, 0.0) / kCells;
+  };
+  return 1 -
+         (covariance(products, sum_a, sum_b) + 1) /
+             (std::sqrt(covariance(squares_a, sum_a, sum_a) * covariance(squares_b, sum_b, sum_b)) +
+              1);
 }
 
 // By how much the exposure has changed: the median, which a subject doesn't sway.
@@ -168,12 +212,19 @@ std::vector<Candidate> movers_in(const Profile& counts, double window) {
 Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers) {
   if (!before_) before_ = now;
   const Thumbnail& last = *before_;
-  double share_changed = share_changed_between(now, last);
+  double share_changed = share_changed_between(now, last, kChangeOfACut);
+  const double share_stirred = share_changed_between(now, last, kChangeOfAStir);
+  const bool stirs =
+      share_stirred >= std::lerp(recent_share_stirred_, 1.0, kShareOfQuietCellsStirred);
+  bool loses_structure = false;
   Motion motion;
-  if (wants_movers || share_changed >= kShareOfACut) {
+  if (wants_movers || share_changed >= kShareOfACut || stirs) {
     const Shift shift = shift_of_background(now, last);
     const Thumbnail moved = shifted(last, now, shift);
-    share_changed = lesser(share_changed, share_changed_between(now, moved));
+    share_changed = lesser(share_changed, share_changed_between(now, moved, kChangeOfACut));
+    // A fade keeps the structure, and noise did as much to it in the frame before.
+    loses_structure = stirs && lesser(mismatch_between(now, last), mismatch_between(now, moved)) >=
+                                   mismatch_between(last, before_that_) + kRiseInMismatch;
     const int brightening = brightening_from(moved, now);
     const int noise = kNoise + std::abs(brightening);  // bright cells change more than dark ones
     // Cells that are interpolated are less sure, the more so at an edge.
@@ -181,8 +232,11 @@ Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers
     motion.movers = movers_in(changes(now, moved, noise, doubt, brightening), window);
   }
   // In a whip pan every frame changes as much.
-  motion.is_cut = share_changed >= greater(kShareOfACut, 1.5 * last_share_changed_);
+  motion.is_cut =
+      share_changed >= greater(kShareOfACut, 1.5 * last_share_changed_) || loses_structure;
+  recent_share_stirred_ = greater(share_stirred, kDecayOfPeak * recent_share_stirred_);
   last_share_changed_ = share_changed;
+  before_that_ = last;
   before_ = now;
   if (motion.is_cut) motion.movers.clear();
   return motion;

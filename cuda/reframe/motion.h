@@ -18,7 +18,10 @@ class MotionFinder {
 
  private:
   std::optional<Thumbnail> before_;
+  Thumbnail before_that_{};
   double last_share_changed_ = 0;
+  // A decaying peak, so that a repeated frame doesn't make the next look like a cut.
+  double recent_share_stirred_ = 0;
 };
 
 }  // namespace cudafx

@@ -12,6 +12,8 @@ namespace {
 
 // Those that a subject's course is fitted to, on either side.
 constexpr double kSecondsFitted = 0.5;
+// The longest that a detector may take from one run to the next.
+constexpr double kMostSecondsBetweenBoxes = 2;
 // In frames squared. It keeps the noise of a first few boxes from passing for speed.
 constexpr double kDoubtOfSpeed = 3;
 constexpr double kRoomAroundSubjects = 1.25;
@@ -94,11 +96,26 @@ void CameraPath::Control::steer(const std::vector<double>& wanted, Extent range,
   position += speed;
 }
 
+// The frames from one sighting to the next, around `frame`: a detector may skip most of them.
+int CameraPath::spacing_around(int frame, int known, const PathTerms& terms) const {
+  const auto seen_from = [&](int from, int way) {
+    while (from >= 0 && from < known && !sightings_[from].subject) from += way;
+    return from;
+  };
+  int later = seen_from(frame + 1, 1);
+  if (later == known) later = seen_from(frame, -1);
+  const int earlier = seen_from(later - 1, -1);
+  return earlier >= 0 && later - earlier <= kMostSecondsBetweenBoxes * terms.rate ? later - earlier
+                                                                                  : 1;
+}
+
 // Where the subject is at a frame, by a straight line through the sightings around it. That bridges
 // gaps, evens out noise, and carries on beyond the `known` frames.
 std::optional<Extent> CameraPath::expected(int frame, int known, const PathTerms& terms) const {
   const int at = lesser(frame, known - 1);
-  const int reach = static_cast<int>(std::ceil(kSecondsFitted * terms.rate));
+  const int spacing = spacing_around(at, known, terms);
+  const int reach =
+      greater(static_cast<int>(std::ceil(kSecondsFitted * terms.rate)), 5 * spacing / 2);
   const Subject* nearest = nullptr;
   for (int away = 0; nearest == nullptr && (away <= reach || at + away < known); ++away) {
     for (const int i : {at + away, at - lesser(away, reach)}) {
@@ -123,15 +140,19 @@ std::optional<Extent> CameraPath::expected(int frame, int known, const PathTerms
     lengths += weight * subject->extent.length();
   }
   if (weights == 0) return nearest->extent;
-  const double speed =
-      (products - times * centres / weights) / (squares - times * times / weights + kDoubtOfSpeed);
+  // Where sightings are far apart there may be only one of this subject, and then the lead's speed
+  // is all there is to go by.
+  const double prior = spacing > 2 ? nearest->speed / terms.rate : 0;
+  const double speed = (products - times * centres / weights + kDoubtOfSpeed * prior) /
+                       (squares - times * times / weights + kDoubtOfSpeed);
   const double centre = (centres - speed * times) / weights;
   return Extent{centre - lengths / weights / 2, centre + lengths / weights / 2};
 }
 
 Extent CameraPath::advance(const PathTerms& terms) {
   const bool jumps = !std::exchange(has_started_, true) || sightings_[next_].starts_shot;
-  const int past = jumps ? 0 : lesser(next_, static_cast<int>(kSecondsFitted * terms.rate) + 1);
+  const int past =
+      jumps ? 0 : lesser(next_, static_cast<int>(2 * kMostSecondsBetweenBoxes * terms.rate));
   sightings_.erase(sightings_.begin(), sightings_.begin() + (next_ - past));
   next_ = past + 1;
   const auto known = static_cast<int>(std::find_if(sightings_.begin() + next_, sightings_.end(),

@@ -44,6 +44,7 @@ class CameraPath {
                const PathTerms& terms);
   };
 
+  int spacing_around(int frame, int known, const PathTerms& terms) const;
   std::optional<Extent> expected(int frame, int known, const PathTerms& terms) const;
 
   std::deque<Sighting> sightings_;  // some of the shot's past, and then what is to come

@@ -6,6 +6,7 @@ namespace cudafx::test {
 namespace {
 
 constexpr Size kSize{640, 360};
+constexpr Size kSmall{320, 180};
 
 Window window_of(GstElement* element) {
   std::istringstream text(property_of(element, "window"));
@@ -54,6 +55,20 @@ Picture with_subject(Picture picture, const Rect& subject, bool is_striped = fal
   return picture;
 }
 
+// Maps the grays from `low` to `high` onto those from `darkest` to `brightest`.
+Picture graded(const Picture& picture, int darkest, int brightest, int low = 35, int high = 225) {
+  return Picture::painted("GRAY8", picture.size(), [&](int, int x, int y) {
+    return darkest + (picture.at(0, x, y) - low) * (brightest - darkest) / (high - low);
+  });
+}
+
+Picture with_noise(const Picture& picture, int most, int seed) {
+  const Picture noise = Picture::noise("GRAY8", picture.size(), seed + 1);
+  return Picture::painted("GRAY8", picture.size(), [&](int, int x, int y) {
+    return clamp(picture.at(0, x, y) + noise.at(0, x, y) % (2 * most + 1) - most, 0, 255);
+  });
+}
+
 Course film(const std::string& settings, int frames,
             const std::function<BufferPtr(Rig&, int)>& shoot) {
   Rig rig("cudareframe " + settings, {.downstream_has_pool = false});
@@ -70,8 +85,16 @@ BufferPtr with_box(BufferPtr buffer, const Rect& box) {
   return buffer;
 }
 
-bool shows(double window, const Rect& subject) {
-  return window <= subject.x && window + 202 >= subject.right();
+// A negative `id` is none.
+void add_tracked_box(const BufferPtr& buffer, const Rect& box, int id) {
+  GstVideoRegionOfInterestMeta* region = add_box(buffer, box);
+  if (id < 0) return;
+  gst_video_region_of_interest_meta_add_param(
+      region, gst_structure_new("object_id", "id", G_TYPE_INT, id, nullptr));
+}
+
+bool shows(double window, const Rect& subject, int length = 202) {
+  return window <= subject.x && window + length >= subject.right();
 }
 
 }  // namespace
@@ -226,6 +249,90 @@ CASE(it_jumps_at_a_cut) {
     for (int frame = 0; frame < 20; ++frame)
       check_equal(course.places[frame], frame < jump ? 100 : 400);
   }
+}
+
+CASE(it_jumps_at_a_cut_between_shots_of_low_contrast) {
+  struct Look {
+    const char* name;
+    int darkest;
+    int brightest;
+    int noise = 0;
+    bool has_logo = false;
+    double pan = 0;  // pixels a frame
+  };
+  for (const Look& look : {Look{"dark", 8, 40},
+                           {"dark and noisy", 8, 40, 8},
+                           {"dark, with a logo", 8, 40, 0, true},
+                           {"dark, and panning", 8, 40, 0, false, 2},
+                           {"foggy", 120, 136, 1},
+                           {"bright", 215, 247, 2}}) {
+    const Course course = film("look-ahead=8", 40, [&](Rig& rig, int frame) {
+      const Picture land = landscape(look.pan * frame, frame / 10 % 2, kSmall);
+      Picture picture = with_noise(graded(land, look.darkest, look.brightest), look.noise, frame);
+      if (look.has_logo) picture = with_subject(picture, {250, 10, 60, 30}, true);
+      return with_box(rig.buffer_for(picture), {frame / 10 % 2 == 0 ? 60 : 220, 0, 20, 20});
+    });
+    for (int frame = 0; frame < 40; ++frame) {
+      check(course.places[frame] == (frame / 10 % 2 == 0 ? 20 : 180), "in frame ", frame,
+            " of shots that are ", look.name, " it is at ", course.places[frame]);
+    }
+  }
+}
+
+CASE(noise_fades_and_subjects_in_the_dark_are_no_cuts) {
+  const Picture dark = graded(landscape(0, 0, kSmall), 8, 40);
+  const Picture wall = Picture::flat("GRAY8", kSmall, {20});
+  for (const auto& [name, shoot] : std::vector<std::pair<const char*, std::function<Picture(int)>>>{
+           {"noise", [&](int frame) { return with_noise(wall, 15, frame); }},
+           {"noise in repeated frames", [&](int frame) { return with_noise(wall, 15, frame / 2); }},
+           {"a fade out and in",
+            [&](int frame) {
+              const int gain = std::min(std::abs(frame - 14), 8);
+              return with_noise(graded(dark, 0, 255 * gain / 8, 0, 255), gain > 0, frame);
+            }},
+           {"flicker", [&](int frame) { return graded(dark, frame / 5 % 2 * 6, 255, 0, 255); }},
+           {"a subject that darts",
+            [&](int frame) {
+              return with_subject(with_noise(wall, 6, frame), {frame / 5 * 45, 20, 50, 150}, true);
+            }},
+           {"a pan that starts at once", [&](int frame) {
+              return graded(landscape(14 * std::max(frame - 10, 0), 0, kSmall), 8, 40);
+            }}}) {
+    // The box moves too little for the window to follow, unless that jumps.
+    const Course course = film("look-ahead=1", 28, [&](Rig& rig, int frame) {
+      return with_box(rig.buffer_for(shoot(frame)), {frame < 4 ? 150 : 154, 0, 20, 20});
+    });
+    check(course.travel() == 0, name, " makes it jump");
+  }
+}
+
+CASE(a_subject_with_a_box_on_every_tenth_frame_stays_in_view) {
+  const auto walker = [](int frame) { return Rect{20 + 6 * frame, 50, 40, 80}; };
+  const Picture still = landscape(0, 0, {640, 180});
+  for (const bool has_id : {false, true}) {
+    const Course course = film("look-ahead=30", 93, [&](Rig& rig, int frame) {
+      BufferPtr buffer = rig.buffer_for(with_subject(still, walker(frame)));
+      if (frame % 10 == 0) add_tracked_box(buffer, walker(frame), has_id ? 7 : -1);
+      return buffer;
+    });
+    for (int frame = 0; frame < 93; ++frame) {
+      check(shows(course.places[frame], walker(frame), 100), "it is out of frame ", frame,
+            has_id ? " with" : " without", " an id");
+    }
+  }
+}
+
+CASE(tracking_ids_tell_apart_subjects_that_change_places) {
+  const Course course = film("smoothness=0", 11, [&](Rig& rig, int frame) {
+    BufferPtr buffer = rig.buffer_for(Picture("GRAY8", kSize));
+    if (frame % 10 == 0) {
+      add_tracked_box(buffer, {frame == 0 ? 171 : 471, 0, 60, 62}, 1);
+      add_tracked_box(buffer, {frame == 0 ? 471 : 171, 0, 60, 60}, 2);
+    }
+    return buffer;
+  });
+  check_equal(course.places.front(), 100);
+  check_equal(course.places.back(), 400);
 }
 
 CASE(seeks_new_caps_and_wild_boxes_do_no_harm) {

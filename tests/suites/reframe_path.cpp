@@ -21,18 +21,20 @@ struct Take {
   double rate = 30;
   bool zooms = false;
   int cut_at = -1;
+  double window = kWindow;
 };
 
 std::vector<Extent> windows_of(const Take& take, const Scene& scene) {
-  const PathTerms terms{kWidth,    kWindow, kWidth, take.rate, take.smoothness, take.look_ahead > 0,
-                        take.zooms};
+  const PathTerms terms{kWidth,          take.window,         kWidth,    take.rate,
+                        take.smoothness, take.look_ahead > 0, take.zooms};
   Cast cast;
   CameraPath path;
   std::vector<Extent> windows;
   for (int frame = 0; frame < take.frames + take.look_ahead; ++frame) {
     if (frame == take.cut_at) cast.clear();
     if (frame < take.frames) {
-      path.see({cast.choose(scene(frame), kWindow, take.zooms ? HUGE_VAL : kWindow, 1 / take.rate),
+      path.see({cast.choose(scene(frame), take.window, take.zooms ? HUGE_VAL : take.window,
+                            1 / take.rate),
                 frame == take.cut_at});
     }
     if (frame < take.look_ahead) continue;
@@ -59,9 +61,9 @@ class Detector {
 
   std::vector<Candidate> operator()(const std::vector<Candidate>& subjects) {
     std::vector<Candidate> boxes;
-    for (const auto& [extent, area] : subjects) {
+    for (const auto& [extent, area, track] : subjects) {
       if (random_() % 10 != 0)
-        boxes.push_back({{extent.begin + noise(), extent.end + noise()}, area});
+        boxes.push_back({{extent.begin + noise(), extent.end + noise()}, area, track});
     }
     return boxes;
   }
@@ -104,6 +106,82 @@ CASE_NEEDING(Cpu, a_walker_stays_in_view_and_the_window_eases) {
                 most_change);
     check(least_share >= (look_ahead > 0 ? 1 : 0.97), "in view in only ", least_share);
     check(most_change <= (look_ahead > 0 ? 0.0015 : 0.005), "its speed changes by ", most_change);
+  }
+}
+
+CASE_NEEDING(Cpu, sparse_boxes_keep_a_walker_in_view) {
+  const auto walk = [](Take take, int interval, double speed, double width) {
+    const auto walker = [&](int frame) {
+      const double begin = (speed > 0 ? 0 : kWidth - width) + speed * frame;
+      return Extent{begin, begin + width};
+    };
+    take.frames = static_cast<int>((kWidth - width) / std::abs(speed));
+    const std::vector<Extent> windows = windows_of(take, [&](int frame) {
+      return std::vector<Candidate>(frame % interval == 0 ? 1 : 0, {walker(frame), 1});
+    });
+    // Without look-ahead it learns the speed from the second box, and then has to catch up.
+    for (int frame = take.look_ahead > 0 ? 0 : 2 * interval + 10; frame < take.frames; ++frame) {
+      check(shows(windows[frame], walker(frame)), "a walker of ", width, " pixels at ", speed,
+            " a frame, with a box in ", interval, " frames, is out of frame ", frame,
+            " with look-ahead=", take.look_ahead);
+    }
+  };
+  for (const int interval : {1, 2, 5, 10, 15, 20, 30}) {
+    for (const double speed : {1.0, 3.0, 6.0, -6.0, 10.0}) {
+      // A narrow window can't brake from the highest speed in time, however many boxes it has.
+      for (const double width : {16, 40, 60})
+        walk({.look_ahead = 30, .window = 100}, interval, std::min(speed, 8.0), width);
+      for (const double width : {16, 40, 100}) {
+        for (const int look_ahead : {0, 30})
+          walk({.look_ahead = look_ahead}, interval, speed, width);
+      }
+    }
+  }
+}
+
+CASE_NEEDING(Cpu, sparse_boxes_keep_the_lead_apart_from_another_subject) {
+  struct Other {
+    const char* name;
+    double start;
+    double speed;
+    int delay = 0;  // of its boxes after the lead's
+  };
+  const auto lead = [](int frame) { return Extent{20.0 + 6 * frame, 60.0 + 6 * frame}; };
+  for (const auto& [name, start, speed, delay] : {Other{"stands in its way", 320, 0},
+                                                  {"comes the other way", 590, -6},
+                                                  {"follows it", -40, 6},
+                                                  {"is seen in other frames", 590, -6, 5}}) {
+    for (const bool has_ids : {false, true}) {
+      const auto track = [&](uint64_t id) { return has_ids ? std::optional(id) : std::nullopt; };
+      const std::vector<Extent> windows =
+          windows_of({.frames = 93, .look_ahead = 30, .window = 100}, [&](int frame) {
+            std::vector<Candidate> boxes;
+            const double begin = start + speed * frame;
+            if (frame % 10 == delay && begin >= 0)
+              boxes.push_back({{begin, begin + 40}, 0.8, track(2)});
+            if (frame % 10 == 0) boxes.push_back({lead(frame), 1, track(1)});
+            return boxes;
+          });
+      for (int frame = 0; frame < 93; ++frame) {
+        check(shows(windows[frame], lead(frame)), "the lead is out of frame ", frame,
+              " if the other ", name, has_ids ? ", with ids" : "");
+      }
+    }
+  }
+}
+
+CASE_NEEDING(Cpu, it_stands_quite_still_between_sparse_boxes_of_a_subject_that_stands) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    Detector detect(seed);
+    const int interval = std::array{5, 10, 20, 30}[seed / 2 % 4];
+    const std::vector<Candidate> subject{{{300, 360}, 1}};
+    const Course course = course_of(windows_of({600, seed % 2 == 0 ? 0 : 30}, [&](int frame) {
+      return frame == 0              ? subject
+             : frame % interval == 0 ? detect(subject)
+                                     : std::vector<Candidate>();
+    }));
+    check(course.travel() == 0, "with a box in ", interval, " frames it moves by ",
+          course.travel());
   }
 }
 
