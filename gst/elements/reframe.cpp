@@ -158,14 +158,15 @@ class Reframe final : public FilterWith<Settings> {
     const Rect eye = eye_rect(plan.in.size(), plan.views.packing, 0);
     choice_.watch(input.boxes);
     std::vector<Candidate> boxes;
-    const auto add = [&](const Rect& box) {
+    const auto add = [&](const Rect& box, std::optional<uint64_t> track = {}) {
       if (!box.meets(eye)) return;
       const auto [x, y, width, height] = Window::of(box.intersection(eye));
-      boxes.push_back({is_vertical ? Extent{y, y + height} : Extent{x, x + width}, width * height});
+      boxes.push_back(
+          {is_vertical ? Extent{y, y + height} : Extent{x, x + width}, width * height, track});
     };
     for (const Rect& zone : zones_.place(plan.in.size())->rects) add(zone);
     for (const Box& box : input.boxes) {
-      if (choice_.wants(box)) add(box.rect);
+      if (choice_.wants(box)) add(box.rect, box.track);
     }
     look([&](Device& device, const Picture& picture) {
       director_.see(device, picture.crop(eye), is_vertical, input.number, std::move(boxes),
