@@ -25,7 +25,7 @@ struct alignas(4) CellModel {
   constexpr bool is_moving() const { return frames_still < 2; }
 };
 
-// Each step writes one of these grids, and reads the neighbours of a cell only in the others.
+// A step reads the neighbours of a cell only in grids that it doesn't write, so threads never race.
 struct Foreground {
   static constexpr int kFullWeight = 8;
 
@@ -33,6 +33,7 @@ struct Foreground {
   CellGrid<CellModel> models;
   CellGrid<bool> is_subject;
   CellGrid<uint8_t> weights;  // how much each cell counts as a subject, up to kFullWeight
+  CellGrid<uint8_t> detail;   // how near each cell is to upright edges, on the same scale
   int median_change;          // of the cells since the last frame, rounded down to a power of two
   bool restarts;              // the frame becomes the background
 };
@@ -101,7 +102,7 @@ struct MarkSubjects {
 };
 
 // Dilates the subjects, so that seams leave before a subject reaches them, and drops the small
-// ones, which aren't worth shaking the picture for.
+// ones, which aren't worth shaking the picture for. It also measures the detail, to save a launch.
 struct WeighSubjects {
   static constexpr int kMargin = 2;
   static constexpr int kRadius = 16;   // within which a subject's cells are counted
@@ -119,20 +120,18 @@ struct WeighSubjects {
     const int size = subjects_within(kMargin) > 0 ? subjects_within(kRadius) : 0;
     grid->weights[line][x] =
         static_cast<uint8_t>(clamp(size - kTooSmall, 0, Foreground::kFullWeight));
+    grid->detail[line][x] = static_cast<uint8_t>(detail_near(x, line));
+  }
+
+  constexpr int detail_near(int x, int line) const {
+    constexpr int kSupport = 4;
+    constexpr int kGrayPerWeight = 32;
+    const auto& grays = grid->grays[line];
+    int sum = 0;
+    for (int at = greater(x - kSupport, 0); at < lesser(x + kSupport, kGridLength - 1); ++at)
+      sum += distance(grays[at], grays[at + 1]);
+    return lesser(sum / kGrayPerWeight, Foreground::kFullWeight);
   }
 };
-
-// Nothing has moved yet in the first frame of a shot, and forward energy lets a seam cross the top
-// and the bottom of a plain subject for nothing. What lies near upright edges then stands in for
-// the subjects.
-constexpr int weight_of_edges_near(const Foreground& grid, int x, int line) {
-  constexpr int kRadius = 4;
-  constexpr int kGrayPerWeight = 32;
-  const auto& grays = grid.grays[line];
-  int sum = 0;
-  for (int at = greater(x - kRadius, 0); at < lesser(x + kRadius, kGridLength - 1); ++at)
-    sum += distance(grays[at], grays[at + 1]);
-  return lesser(sum / kGrayPerWeight, +Foreground::kFullWeight);
-}
 
 }  // namespace cudafx

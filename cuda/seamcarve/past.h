@@ -72,12 +72,16 @@ struct Past {
 
 // Sets the penalties of one column of the grid.
 struct SetPenalties {
-  // In energy. It is more than any change of seams costs.
+  // In energy. A subject costs more than any change of seams does.
   static constexpr int kSubjectPenalty = 320;
+  static constexpr int kDearestChange = 280;
   // A change of seams is this many times cheaper in the columns that a subject is in or has just
   // left. Seams that it displaces then go behind it, and aren't herded into what lies ahead.
-  static constexpr int kDiscountInWake = 5;
+  static constexpr int kDiscountInWake = 3;
   static constexpr int kFramesOfWake = 10;
+  // A change costs this many times more for each step of detail, or the wake would draw seams into
+  // whatever a subject has passed.
+  static constexpr int kSurchargeForDetail = 2;
 
   Findings* findings;
   int change_penalty;  // in energy, for removing a pixel that the last frame kept
@@ -93,14 +97,21 @@ struct SetPenalties {
     wake = grid.restarts                           ? 0
            : weight >= 2 * Foreground::kFullWeight ? kFramesOfWake
                                                    : greater(wake - 1, 0);
-    const int change = starts_shot ? 0 : change_penalty / (wake > 0 ? kDiscountInWake : 1);
+    const int on_plain_ground = change_penalty / (wake > 0 ? kDiscountInWake : 1);
     const auto stored = [&](int energy) {
       return static_cast<uint8_t>(lesser(ceil_div(energy, kPenaltyUnit), most));
     };
     for (int line = 0; line < kGridLines; ++line) {
-      const int subject =
-          kSubjectPenalty / Foreground::kFullWeight *
-          (starts_shot && is_forward ? weight_of_edges_near(grid, x, line) : grid.weights[line][x]);
+      const int detail = grid.detail[line][x];
+      // Nothing has moved yet in the first frame of a shot, and forward energy lets a seam cross
+      // the top and the bottom of a plain subject for nothing. Detail then stands in for the
+      // subjects.
+      const int subject = kSubjectPenalty / Foreground::kFullWeight *
+                          (starts_shot && is_forward ? detail : grid.weights[line][x]);
+      const int change =
+          starts_shot ? 0
+                      : lesser(on_plain_ground + kSurchargeForDetail * detail * change_penalty,
+                               kDearestChange);
       findings->penalties[line][x] = {stored(subject), stored(subject + change)};
     }
   }

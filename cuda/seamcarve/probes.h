@@ -169,7 +169,7 @@ struct ProbeMerit {
   constexpr void conclude(const Sum& sum) const {
     // A subject may always shake one pixel in this many. Seams then keep ahead of it in small
     // steps, and seldom fall so far behind that catching up would jolt the picture.
-    constexpr int kPixelsPerFreeShake = 40;
+    constexpr int kPixelsPerFreeShake = 30;
     // Beyond that, each pixel of a subject that is spared pays for one that shakes.
     const int allowed = kSurveySide * sheet.length / kPixelsPerFreeShake +
                         sum.subject_spared / Foreground::kFullWeight;

@@ -18,8 +18,7 @@ namespace {
 
 // At stability 1. More would hold seams even as a subject walks onto them, and less lets the
 // picture shake.
-constexpr int kMostChangePenalty = 240;
-static_assert(kMostChangePenalty < SetPenalties::kSubjectPenalty);
+constexpr int kMostChangePenalty = 160;
 // At stability 1. More would make the map lag behind a subject, and less lets the picture shake.
 constexpr int kMostInertia = 200;
 // At stability 1. More would let a large subject be squeezed, and less lets small ones shake the

@@ -23,7 +23,7 @@ constexpr Sum add_up(const Sum* terms) {
 template <class Probe>
 struct MeasureParts {
   Probe probe;
-  typename Probe::Sum* by_part;
+  Probe::Sum* by_part;
 
   constexpr void operator()(int part, int line) const {
     by_part[line * kSurveySide + part] = probe.measure(part, line);
@@ -43,7 +43,7 @@ struct AddUpLines {
 template <class Probe>
 struct Conclude {
   Probe probe;
-  const typename Probe::Sum* by_line;
+  const Probe::Sum* by_line;
 
   constexpr void operator()(int /*unused*/, int /*unused*/) const {
     probe.conclude(add_up(by_line));

@@ -260,6 +260,26 @@ CASE(a_moving_subject_drives_no_seams_into_a_still_one) {
   }
 }
 
+CASE(seams_do_not_settle_in_what_a_subject_has_passed) {
+  constexpr Size kSize{480, 200};
+  constexpr Rect kTable{200, 60, 70, 60};
+  const Picture noise = Picture::noise("GRAY8", kSize, 1);
+  for (const char* energy : {"sobel", "forward"}) {
+    Rig rig(concat("cudaseamcarve width=360 energy=", energy));
+    Widths tables;
+    for (int frame = 0; frame < 80; ++frame) {
+      const Rect walker{170 + 3 * frame, 20, 70, 160};
+      const double width = carve_marked(rig, kSize, {kTable}, [&](int x, int y) {
+        if (walker.meets({x, y, 1, 1})) return 40;
+        return kTable.meets({x, y, 1, 1}) ? 150 + static_cast<int>(50 * hills(2 * x, 2 * y, 0))
+                                          : 127 + noise.at(0, x, y) % 3;
+      })[0];
+      if (walker.x >= kTable.right()) tables.ratios.push_back(width);
+    }
+    tables.check_within(concat("the table with ", energy), 0.1, 0.1);
+  }
+}
+
 CASE(a_plain_subject_keeps_its_width_whatever_it_and_the_camera_do) {
   struct Shot {
     const char* name;
