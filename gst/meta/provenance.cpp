@@ -10,6 +10,9 @@ namespace {
 
 // For each view. Only a subject's last boxes tell where it is going.
 constexpr ptrdiff_t kMostSkipped = 16;
+// Of a tree. An application that feeds its output back in would otherwise grow one without end.
+constexpr int kMostDepth = 32;
+constexpr int kMostCount = 1 << 16;
 
 struct ProvenanceMeta {
   GstMeta meta;
@@ -83,6 +86,27 @@ void reconcile(Snapshot& frame, const std::vector<Box>& sent) {
   }
 }
 
+void adopt(Snapshot& frame, const std::shared_ptr<const Provenance>& provenance) {
+  int depth = 0;
+  int count = 0;
+  bool has_boxes = false;
+  for (const Link& link : provenance->links) {
+    const auto add = [&](const SnapshotPtr& input) {
+      depth = greater(depth, input->depth);
+      count += input->count;
+      has_boxes |= input->has_boxes;
+    };
+    add(link.shown);
+    std::ranges::for_each(link.skipped, add);
+  }
+  if (provenance->size != frame.size || depth >= kMostDepth || count >= kMostCount) return;
+  frame.provenance = provenance;
+  frame.depth += depth;
+  frame.count += count;
+  frame.has_boxes |= has_boxes;
+  if (!provenance->boxes.empty()) reconcile(frame, provenance->boxes);
+}
+
 }  // namespace
 
 uint64_t new_serial() {
@@ -116,12 +140,7 @@ SnapshotPtr Intake::receive(GstBuffer* buffer, const Video& video, int view,
   for (Box& box : frame->boxes) box.origin = &box;
   frame->has_boxes = !frame->boxes.empty();
   GstMeta* meta = gst_buffer_get_meta(buffer, meta_api());
-  if (meta != nullptr && as_provenance(meta).provenance->size == frame->size) {
-    frame->provenance = as_provenance(meta).provenance;
-    reconcile(*frame, frame->provenance->boxes);
-    for (const Link& link : frame->provenance->links)
-      frame->has_boxes |= link.shown->has_boxes || !link.skipped.empty();
-  }
+  if (meta != nullptr) adopt(*frame, as_provenance(meta).provenance);
   return frame;
 }
 

@@ -34,7 +34,11 @@ struct Snapshot {
   std::vector<Box> boxes;
   std::vector<const Box*> withdrawn;  // the origins of those that the application has taken off
   std::shared_ptr<const Provenance> provenance;
-  bool has_boxes = false;  // here or upstream
+
+  // Of the whole tree from here up.
+  bool has_boxes = false;
+  int depth = 1;
+  int count = 1;
 };
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 

@@ -288,6 +288,22 @@ CASE(a_box_reveals_nothing_of_another_layer) {
   }
 }
 
+CASE_NEEDING(Cpu, a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endless_past) {
+  Rig mirror("cudareformat video-direction=horiz");
+  const Picture in = Picture::flat("NV12", {16, 16}, {200, 128, 128});
+  BufferPtr buffer = mirror.buffer_for(in);
+  add_box(buffer, {0, 0, 8, 16});
+  // So many that walking or freeing their whole past would overflow the stack.
+  for (int round = 0; round < 100'001; ++round) {
+    mirror.push(std::move(buffer));
+    buffer.reset(gst_harness_pull(mirror.harness()));
+  }
+  Rig hider("cudaredact style=fill margin=0");
+  hider.buffer_for(in);
+  check_equal(hider.read(hider.process(std::move(buffer))).crop({6, 0, 4, 2}).row(0, 0),
+              {200, 200, 16, 16});
+}
+
 CASE(an_application_may_change_the_boxes_between_two_elements) {
   const auto edited_by = [](const std::function<void(GstBuffer*)>& edit, bool is_detected_first) {
     Pipeline pipeline(between_apps(concat("cudareformat video-direction=horiz ! ",

@@ -284,7 +284,7 @@ CASE(margin_hold_and_look_ahead_apply_to_masks) {
     rig.push(std::move(buffer));
   }
   gst_harness_push_event(rig.harness(), gst_event_new_eos());
-  for (const std::vector<int>& places : {std::vector{1}, {1, 3}, {1, 2, 3}, {3}, {3}, {}}) {
+  for (const std::vector<int>& places : {std::vector{1}, {1, 3}, {1, 2, 3}, {3}, {3, 4}, {}}) {
     Pixels expected(kSize);
     for (const int at : places) {
       const Pixels mask = marked(ids, 1, place(at));
