@@ -62,10 +62,10 @@ __device__ __forceinline__ Words<kBytes> packed(const uint32_t (&t)[4]) {
   }
 }
 
-// At an edge or an odd address, which is rare and so kept out of the way.
+// At an edge or an odd address.
 template <int kCount>
-__device__ __noinline__ void store_ragged(uint8_t* to, Words<kCount> words, int valid) {
-  // Kernels share this code: without the promise, one that hides where `to` points slows them all.
+__device__ __forceinline__ void store_ragged(uint8_t* to, Words<kCount> words, int valid) {
+  // Without the promise, a kernel that hides where `to` points gets generic stores.
   __builtin_assume(__isGlobal(to));
   store_awkward_words(to, words, valid);
 }

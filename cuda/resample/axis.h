@@ -26,7 +26,7 @@ struct Axis {
   double origin = 0;  // output o is centred on source origin + o * step
   double step = 1;
   double ratio = 1;      // the sources that one output stands for
-  Run readable;          // the sources beyond repeat these two
+  Run readable{};        // the sources beyond repeat these two
   int length = 0;        // of the whole plane
   bool is_even = false;  // every source that the filter would weigh counts the same
 

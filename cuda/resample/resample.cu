@@ -15,7 +15,7 @@ void stand_in_for_chroma(Pass& pass, const Channel& luma, int first_slot) {
   const Size size =
       Orientation{.transposes = pass.recipe.transposes}.turned(pass.recipe.target.size);
   const auto one_sample = [](int outputs) {
-    return Axis{.outputs = outputs, .step = 0, .readable = {}, .length = 1};
+    return Axis{.outputs = outputs, .step = 0, .length = 1};
   };
   for (const int slot : {first_slot, first_slot + 1})
     pass.recipe.sources[slot] = {{luma.plane.crop({0, 0, 1, 1}), luma.first_bit, luma.depth},

@@ -157,7 +157,8 @@ class Reframe final : public FilterWith<Settings> {
     if (plan.geometry != Geometry::Rearranged || input.view != 0) return;
     const bool is_vertical = std::any_cast<Track>(plan.detail).is_vertical;
     const Rect eye = eye_rect(plan.in.size(), plan.views.packing, 0);
-    choice_.watch(input.boxes);
+    const std::vector<Box> detected = plain_boxes(input.links);
+    choice_.watch(detected);
     std::vector<Candidate> boxes;
     const auto add = [&](const Rect& box, std::optional<uint64_t> track = {}) {
       if (!box.meets(eye)) return;
@@ -166,7 +167,7 @@ class Reframe final : public FilterWith<Settings> {
           {is_vertical ? Extent{y, y + height} : Extent{x, x + width}, width * height, track});
     };
     for (const auto& zone : zones_.place(plan.in.size())->at(input.when)) add(zone.bounds);
-    for (const Box& box : input.boxes) {
+    for (const Box& box : detected) {
       if (choice_.wants(box)) add(box.rect, box.track);
     }
     look([&](Device& device, const Picture& picture) {

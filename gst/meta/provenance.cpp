@@ -109,6 +109,13 @@ void adopt(Snapshot& frame, const std::shared_ptr<const Provenance>& provenance)
 
 }  // namespace
 
+std::vector<Box> plain_boxes(std::span<const Link> links) {
+  std::vector<Box> boxes;
+  for (const Link& link : links)
+    std::ranges::copy_if(link.shown->boxes, std::back_inserter(boxes), &Box::is_plain);
+  return boxes;
+}
+
 uint64_t new_serial() {
   static std::atomic<uint64_t> last;
   return last.fetch_add(1, std::memory_order_relaxed) + 1;

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "meta/boxes.h"
 #include "runtime/coordinate_map.h"
@@ -57,6 +58,9 @@ struct Provenance {
   std::vector<Link> links;
   std::vector<Box> boxes;  // as they were put on the buffer
 };
+
+// Those of the frames on show that any element may act on.
+std::vector<Box> plain_boxes(std::span<const Link> links);
 
 // A number that nothing else in the process has, and that isn't 0.
 uint64_t new_serial();

@@ -1,7 +1,5 @@
 #include "transform/element.h"
 
-#include <algorithm>
-
 #include "meta/overlay_painter.h"
 #include "runtime/report.h"
 #include "transform/negotiation.h"
@@ -269,10 +267,6 @@ GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
     gst_base_transform_reconfigure_src(self_);
   if (!inputs.empty()) {
     task.when = TimeRange::of(inputs.front().get(), self_->segment, plan.in.rate().period());
-    for (const Link& link : task.inputs.links) {
-      task.boxes.reserve(task.boxes.size() + link.shown->boxes.size());
-      std::ranges::copy_if(link.shown->boxes, std::back_inserter(task.boxes), &Box::is_plain);
-    }
     if (task.inputs.first_view == 0)
       wait_meter_.observe(task.inputs.links.front().shown->time, plan_->look_ahead);
     const View first{inputs.front().get(), &plan.in, 0, plan.views.per_buffer};

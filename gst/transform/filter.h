@@ -23,7 +23,6 @@ struct Arrival {
   uint64_t number;  // rises from each to the next
   GstBuffer* buffer;
   TimeRange when;
-  std::span<const Box> boxes;   // the plain ones
   std::span<const Link> links;  // for each of its buffers
 };
 

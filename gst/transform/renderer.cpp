@@ -42,7 +42,7 @@ GstFlowReturn Renderer::make_pixels(Task& task, GstBufferPool* pool, BufferPtr& 
     if (const GstFlowReturn flow = acquire(backend_, plan.out, pool, pictures[i]);
         flow != GST_FLOW_OK)
       return flow;
-    if (plan.geometry == Geometry::Warped) warping.boxes = task.boxes;
+    if (plan.geometry == Geometry::Warped) warping.boxes = plain_boxes(task.inputs.links);
     run(task, i, std::span(views).subspan(i, views.size() / pictures.size()),
         {pictures[i].get(), &plan.out}, warping);
   }

@@ -15,7 +15,6 @@ struct Task {
   uint64_t number = 0;
   Bundle inputs;
   TimeRange when;
-  std::vector<Box> boxes;  // the plain ones
 
   // Settled only when its turn comes.
   std::shared_ptr<const Plan> plan;
@@ -23,8 +22,7 @@ struct Task {
   bool may_forward = false;  // downstream could take the input buffer itself
 
   Arrival as_arrival(const Plan& under) const {
-    return {under, inputs.first_view, number, inputs.buffers.front().get(), when,
-            boxes, inputs.links};
+    return {under, inputs.first_view, number, inputs.buffers.front().get(), when, inputs.links};
   }
 };
 

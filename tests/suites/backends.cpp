@@ -244,8 +244,8 @@ CASE_NEEDING(Gpu, frames_from_a_pipeline_with_another_context_work_at_any_size) 
       const auto result_from = [&](GstContext* context) {
         Pipeline first(concat("videotestsrc pattern=snow num-buffers=1 ! video/x-raw,format=",
                               format, ",width=", size.width, ",height=", size.height,
-                              " ! cudaupload ! video/x-raw(memory:CUDAMemory) ! appsink name=out"));
-        gst_element_set_context(first.get(), context);
+                              " ! cudaupload ! video/x-raw(memory:CUDAMemory) ! appsink name=out"),
+                       context);
         first.set_state(GST_STATE_PLAYING);
         const SamplePtr sample = first.pull();
         check(is_in_context(gst_sample_get_buffer(sample.get()), context), "the wrong context");

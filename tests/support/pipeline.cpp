@@ -4,7 +4,7 @@
 
 namespace cudafx::test {
 
-Pipeline::Pipeline(const std::string& description)
+Pipeline::Pipeline(const std::string& description, GstContext* context)
     : pipeline_(parse_launch(description)), messages_(pipeline_.get()) {
   for (const GList* child = GST_BIN_CHILDREN(get()); child != nullptr; child = child->next) {
     if (g_object_class_find_property(G_OBJECT_GET_CLASS(child->data), "active-backend") !=
@@ -12,7 +12,7 @@ Pipeline::Pipeline(const std::string& description)
       gst_util_set_object_arg(G_OBJECT(child->data), "backend", backend_name());
     }
   }
-  if (on_gpu()) gst_element_set_context(get(), shared_gpu_context());
+  if (on_gpu()) gst_element_set_context(get(), context != nullptr ? context : shared_gpu_context());
 }
 
 Pipeline::~Pipeline() {

@@ -16,7 +16,8 @@ inline constexpr const char* kSourceHasStopped = "Internal data stream error.";
 
 class Pipeline {
  public:
-  explicit Pipeline(const std::string& description);
+  // On the GPU its elements get this CUDA context, or else the shared one.
+  explicit Pipeline(const std::string& description, GstContext* context = nullptr);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();

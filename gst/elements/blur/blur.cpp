@@ -88,13 +88,18 @@ class Blur final : public FilterWith<BlurSettings> {
     frame_ = input.plan.in.size();
     const auto& [s, zones] = *in_turn_;
     regions_.clear();
-    appearances_ = subjects_.in(input.number, *input.links.front().shown, in_turn_->persistence());
-    if (in_turn_->is_idle()) return Treatment::None;
-    if (s.area == Area::Frame) return Treatment::Separate;
-
-    for (const auto& zone : zones->at(input.when))
-      add_region(zone.bounds, zone.polygon ? &*zone.polygon : nullptr);
-    for (Appearance& appearance : appearances_) add_region(appearance);
+    outlines_.clear();
+    const bool has_regions = !in_turn_->is_idle() && s.area != Area::Frame;
+    if (has_regions) {
+      for (const auto& zone : zones->at(input.when))
+        add_region(zone.bounds, zone.polygon ? &*zone.polygon : nullptr);
+    }
+    // The timelines move on in any case.
+    subjects_.cover(input.number, *input.links.front().shown, in_turn_->persistence(),
+                    [this, has_regions](const Appearance& appearance) {
+                      if (has_regions) add_region(appearance);
+                    });
+    if (!has_regions) return in_turn_->is_idle() ? Treatment::None : Treatment::Separate;
     if (s.area == Area::Background || in_turn_->uses_alpha()) return Treatment::Separate;
     return regions_.empty() ? Treatment::None : Treatment::InPlace;
   }
@@ -233,22 +238,28 @@ class Blur final : public FilterWith<BlurSettings> {
 
   // A subject ends where its picture does, as at the edge of a mixer's layer. Filters smear it over
   // that edge as over any other, so what hides it goes on by the margin.
-  void add_region(Appearance& appearance) {
-    const BlurSettings& s = in_turn_->settings;
+  void add_region(const Appearance& appearance) {
     const Size margin = in_turn_->margin_of(appearance.box);
-    std::shared_ptr<const Coverage>& outline = appearance.outline;
-    const Rect box = appearance.box.grown(margin).joined(outline ? outline->bounds() : Rect{});
+    Rect box = appearance.box.grown(margin);
+    const Coverage* outline = nullptr;
+    if (appearance.outline) {
+      outline = outlines_.emplace_back(appearance.outline).get();
+      box = box.joined(outline->bounds());
+    }
+    if (appearance.clip == Route::kEverywhere) return add_region(box, outline);
+
+    const BlurSettings& s = in_turn_->settings;
     const Rect in_frame = box.intersection(Rect::of(frame_));
     if (!in_frame.meets(appearance.clip)) return;
     const Rect shown =
         in_frame.intersection(appearance.clip.grown(s.area == Area::Background ? Size{} : margin));
     if (shown != in_frame) {
-      outline = std::make_shared<Coverage>(outline ? outline->within(shown)
-                                           : s.shape == Shape::Ellipse
-                                               ? Coverage(ellipse_rows(box, shown))
-                                               : Coverage({shown}));
+      Coverage cut = outline != nullptr          ? outline->within(shown)
+                     : s.shape == Shape::Ellipse ? Coverage(ellipse_rows(box, shown))
+                                                 : Coverage({shown});
+      outline = outlines_.emplace_back(std::make_shared<Coverage>(std::move(cut))).get();
     }
-    add_region(box, outline.get());
+    add_region(box, outline);
   }
 
   void add_region(const Rect& box, const Coverage* outline) {
@@ -266,9 +277,9 @@ class Blur final : public FilterWith<BlurSettings> {
   uint64_t number_in_turn_ = 0;
   Subjects subjects_;
   std::vector<GQuark> seen_;  // the labels that the last frame has brought
-  // Of the frame whose turn it is. Its regions point to the outlines of the appearances.
+  // Of the frame whose turn it is. Its regions point to those outlines.
   Size frame_;
-  std::vector<Appearance> appearances_;
+  std::vector<std::shared_ptr<const Coverage>> outlines_;
   std::vector<Region> regions_;
   int frames_without_box_ = 0;
   bool has_warned_of_boxes_ = false;

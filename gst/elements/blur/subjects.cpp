@@ -19,7 +19,7 @@ uint64_t branch_of(const Link& link, uint64_t branch) {
 
 // A box just outside the route isn't dropped, since its margin may still reach in.
 void take_along(const CoordinateMap& map, const Route& route, const Appearance& before,
-                bool reveals, std::vector<Appearance>& found) {
+                bool reveals, const Subjects::Visit& visit) {
   const int smear = reveals ? 0 : route.spread;
   const auto image_of = [&](const Rect& rect) {
     const Rect image = route.image_of(rect);
@@ -31,11 +31,11 @@ void take_along(const CoordinateMap& map, const Route& route, const Appearance& 
   Appearance after{image_of(before.box), nullptr, clip};
   if (after.box.empty() || after.clip.empty()) return;
   if (before.outline) after.outline = std::make_shared<Coverage>(before.outline->mapped(image_of));
-  if (!reveals) return found.push_back(std::move(after));
+  if (!reveals) return visit(after);
 
   // A layer above it is of another stream, whose pixels this box must not reveal.
   const Coverage own = map.uncovered(route, false).within(after.clip);
-  for (const Rect& piece : own.rects()) found.push_back({after.box, after.outline, piece});
+  for (const Rect& piece : own.rects()) visit({after.box, after.outline, piece});
 }
 
 }  // namespace
@@ -83,34 +83,23 @@ void Subjects::add(Arrival& arrival, const Snapshot& picture, uint64_t branch,
   stream.timeline.add(picture, std::move(entry), arrival.terms);
 }
 
-std::vector<Appearance> Subjects::in(uint64_t number, const Snapshot& frame,
-                                     const Persistence& terms) {
-  return in(number, frame, 0, terms);
-}
-
-std::vector<Appearance> Subjects::in(uint64_t number, const Snapshot& picture, uint64_t branch,
-                                     const Persistence& terms) {
+void Subjects::cover(uint64_t number, const Snapshot& picture, uint64_t branch,
+                     const Persistence& terms, const Visit& visit) {
   Stream& stream = streams_[Key::of(picture, branch)];
   stream.last_number = greater(stream.last_number, number);
-  std::vector<Detection> detections;
-  stream.timeline.cover(number, terms, detections);
-  std::vector<Appearance> found;
-  found.reserve(detections.size());
-  for (Detection& detection : detections)
-    found.push_back({detection.box, std::move(detection.outline)});
-  if (!picture.provenance) return found;
+  stream.timeline.cover(number, terms, [&](const Detection& detection) {
+    visit({detection.box, detection.outline});
+  });
+  if (!picture.provenance) return;
 
   const CoordinateMap& map = *picture.provenance->map;
   for (const Link& link : picture.provenance->links) {
-    const std::vector<Appearance> upstream =
-        in(number, *link.shown, branch_of(link, branch), terms);
-    if (upstream.empty()) continue;
-    for (const Route& route : map.routes(link.views)) {
-      for (const Appearance& before : upstream)
-        take_along(map, route, before, terms.reveals, found);
-    }
+    std::optional<std::vector<Route>> routes;  // most inputs have no subject to take along them
+    cover(number, *link.shown, branch_of(link, branch), terms, [&](const Appearance& before) {
+      if (!routes) routes = map.routes(link.views);
+      for (const Route& route : *routes) take_along(map, route, before, terms.reveals, visit);
+    });
   }
-  return found;
 }
 
 }  // namespace cudafx::gst

@@ -23,8 +23,11 @@ class Subjects {
 
   // The frame of this number has arrived. Numbers rise.
   void add(uint64_t number, const Snapshot& frame, const Persistence& terms, const Choose& choose);
+  using Visit = std::function<void(const Appearance&)>;
   // Its turn has come.
-  std::vector<Appearance> in(uint64_t number, const Snapshot& frame, const Persistence& terms);
+  void cover(uint64_t number, const Snapshot& frame, const Persistence& terms, const Visit& visit) {
+    cover(number, frame, 0, terms, visit);
+  }
 
  private:
   // A stream is known by what made it, and not by where it was first seen: that changes when an
@@ -49,8 +52,8 @@ class Subjects {
   };
 
   void add(Arrival& arrival, const Snapshot& picture, uint64_t branch, Timeline::Entry entry);
-  std::vector<Appearance> in(uint64_t number, const Snapshot& picture, uint64_t branch,
-                             const Persistence& terms);
+  void cover(uint64_t number, const Snapshot& picture, uint64_t branch, const Persistence& terms,
+             const Visit& visit);
 
   std::map<Key, Stream> streams_;
 };

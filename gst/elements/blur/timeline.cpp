@@ -103,6 +103,7 @@ void Timeline::advance_to(uint64_t number, const Persistence& terms) {
 
     // A box that stands still is one region, however long it is held.
     std::vector<Rect> renewed;
+    renewed.reserve(entry.detections.size());
     for (const Detection& detection : entry.detections) {
       if ((terms.hold > 0 || terms.hold_time > 0) && !detection.outline)
         renewed.push_back(detection.box);
@@ -118,31 +119,29 @@ void Timeline::advance_to(uint64_t number, const Persistence& terms) {
   std::erase_if(legs_, [this](const Leg& leg) { return leg.end <= present_.time; });
 }
 
-void Timeline::cover_from(const Leg& leg, const Persistence& terms,
-                          std::vector<Detection>& found) const {
+void Timeline::cover_from(const Leg& leg, const Persistence& terms, const Visit& visit) const {
   if (present_.time <= leg.begin) return;
   const double share = static_cast<double>(present_.time - leg.from.time) /
                        static_cast<double>(leg.to.time - leg.from.time);
   if ((share < 0 || share > 1) && !(terms.predicts && is_held(leg.to, terms))) return;
-  const size_t first = found.size();
-  extrapolate(leg.from.detection, leg.to.detection, share, leg.size, found);
-  for (Detection& detection : std::span(found).subspan(first))
-    detection = detection.resized(leg.size, present_.size);
+  for (const Detection& detection :
+       extrapolate(leg.from.detection, leg.to.detection, share, leg.size))
+    visit(detection.resized(leg.size, present_.size));
 }
 
-void Timeline::cover(uint64_t number, const Persistence& terms, std::vector<Detection>& found) {
+void Timeline::cover(uint64_t number, const Persistence& terms, const Visit& visit) {
   advance_to(number, terms);
-  for (const Dated& held : held_) found.push_back(held.detection);
+  for (const Dated& held : held_) visit(held.detection);
   if (terms.reveals) return;
   for (const Picture& picture : coming_) {
     for (const Detection& detection : picture.entry.detections)
-      found.push_back(detection.resized(picture.size, present_.size));
+      visit(detection.resized(picture.size, present_.size));
   }
-  for (const Leg& leg : legs_) cover_from(leg, terms, found);
+  for (const Leg& leg : legs_) cover_from(leg, terms, visit);
   for (const Track& track : tracks_) {
     if (track.previous && track.last.time < present_.time)
       cover_from({*track.previous, track.last, latest_.size, track.last.time, INT64_MAX}, terms,
-                 found);
+                 visit);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <span>
 
 #include "elements/blur/detection.h"
@@ -36,8 +37,9 @@ class Timeline {
 
   void add(const Snapshot& picture, Entry entry, const Persistence& terms);
 
-  // Moves on to the frame of that number, and appends what covers it.
-  void cover(uint64_t number, const Persistence& terms, std::vector<Detection>& found);
+  using Visit = std::function<void(const Detection&)>;
+  // Moves on to the frame of that number, and visits what covers it.
+  void cover(uint64_t number, const Persistence& terms, const Visit& visit);
 
  private:
   struct Dated {
@@ -71,7 +73,7 @@ class Timeline {
   void follow(std::span<const Detection> detections, int64_t time, bool is_late);
   void advance_to(uint64_t number, const Persistence& terms);
   bool is_held(const Dated& dated, const Persistence& terms) const;
-  void cover_from(const Leg& leg, const Persistence& terms, std::vector<Detection>& found) const;
+  void cover_from(const Leg& leg, const Persistence& terms, const Visit& visit) const;
 
   struct Moment {
     Size size;

@@ -66,8 +66,8 @@ Rect rect_of(const Interval& across, const Interval& down) {
 
 }  // namespace
 
-void extrapolate(const Detection& from, const Detection& to, double share, Size frame,
-                 std::vector<Detection>& found) {
+std::vector<Detection> extrapolate(const Detection& from, const Detection& to, double share,
+                                   Size frame) {
   const auto across = [&](const Rect& box) {
     return Interval::of(box.x, box.right(), frame.width);
   };
@@ -77,20 +77,19 @@ void extrapolate(const Detection& from, const Detection& to, double share, Size 
   const Course x(across(from.box), across(to.box));
   const Course y(down(from.box), down(to.box));
   const Rect box = rect_of(x.at(share, frame.width), y.at(share, frame.height));
-  if (box.empty()) return;
+  if (box.empty()) return {};
 
   const auto is_clipped = [&](const Rect& end) {
     return across(end).is_open() || down(end).is_open();
   };
-  if (!from.outline || !to.outline || (is_clipped(from.box) && is_clipped(to.box))) {
-    found.push_back({box});
-    return;
-  }
+  if (!from.outline || !to.outline || (is_clipped(from.box) && is_clipped(to.box))) return {{box}};
   // The object's shape could by now be that of either end.
-  for (const auto& [outline, whole] : {std::pair{from.outline.get(), rect_of(x.from, y.from)},
-                                       {to.outline.get(), rect_of(x.to, y.to)}})
-    found.push_back(
-        {.box = box, .outline = std::make_shared<Coverage>(outline->stretched(whole, box))});
+  const auto shaped_as = [&](const Coverage& outline, const Rect& whole) {
+    return Detection{.box = box,
+                     .outline = std::make_shared<Coverage>(outline.stretched(whole, box))};
+  };
+  return {shaped_as(*from.outline, rect_of(x.from, y.from)),
+          shaped_as(*to.outline, rect_of(x.to, y.to))};
 }
 
 }  // namespace cudafx::gst

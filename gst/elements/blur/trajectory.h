@@ -6,8 +6,8 @@
 namespace cudafx::gst {
 
 // `share` is 0 at `from` and 1 at `to`, and may lie beyond either. Both are in a frame of this
-// size. It appends one detection, or for masks one with the shape of each.
-void extrapolate(const Detection& from, const Detection& to, double share, Size frame,
-                 std::vector<Detection>& found);
+// size. The result is one detection, or for masks one with the shape of each.
+std::vector<Detection> extrapolate(const Detection& from, const Detection& to, double share,
+                                   Size frame);
 
 }  // namespace cudafx::gst
