@@ -111,9 +111,9 @@ int CameraPath::spacing_around(int frame, int known, const PathTerms& terms) con
 
 // Where the subject is at a frame, by a straight line through the sightings around it. That bridges
 // gaps, evens out noise, and carries on beyond the `known` frames.
-std::optional<Extent> CameraPath::expected(int frame, int known, const PathTerms& terms) const {
+std::optional<Extent> CameraPath::expected(int frame, int known, int spacing,
+                                           const PathTerms& terms) const {
   const int at = lesser(frame, known - 1);
-  const int spacing = spacing_around(at, known, terms);
   const int reach =
       greater(static_cast<int>(std::ceil(kSecondsFitted * terms.rate)), 5 * spacing / 2);
   const Subject* nearest = nullptr;
@@ -169,8 +169,10 @@ Extent CameraPath::advance(const PathTerms& terms) {
   std::vector<double> lengths_wanted;
   Extent subject{centre_.position, centre_.position};
   double length_wanted = length_.position;
+  int spacing = 1;
   for (int frame = past; frame <= past + 2 * lead_for(terms); ++frame) {
-    if (const std::optional<Extent> next = expected(frame, known, terms)) {
+    if (frame < known) spacing = spacing_around(frame, known, terms);
+    if (const std::optional<Extent> next = expected(frame, known, spacing, terms)) {
       subject = *next;
       length_wanted = kRoomAroundSubjects * subject.length();
     }

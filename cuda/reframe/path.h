@@ -45,7 +45,7 @@ class CameraPath {
   };
 
   int spacing_around(int frame, int known, const PathTerms& terms) const;
-  std::optional<Extent> expected(int frame, int known, const PathTerms& terms) const;
+  std::optional<Extent> expected(int frame, int known, int spacing, const PathTerms& terms) const;
 
   std::deque<Sighting> sightings_;  // some of the shot's past, and then what is to come
   int next_ = 0;

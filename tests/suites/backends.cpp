@@ -250,7 +250,7 @@ CASE_NEEDING(Gpu, frames_from_a_pipeline_with_another_context_work_at_any_size) 
         const SamplePtr sample = first.pull();
         check(is_in_context(gst_sample_get_buffer(sample.get()), context), "the wrong context");
         Pipeline second(concat("appsrc name=in format=time ! ", tested.description(size),
-                               " ! appsink name=out"));
+                               " ! video/x-raw(memory:CUDAMemory) ! appsink name=out"));
         gst_app_src_push_sample(GST_APP_SRC(second.element("in").get()), sample.get());
         second.set_state(GST_STATE_PLAYING);
         gst_app_src_end_of_stream(GST_APP_SRC(second.element("in").get()));

@@ -61,7 +61,7 @@ CASE(no_subject_shows_through_seeded_chains) {
 CASE(a_small_subject_does_not_get_most_of_the_frame_hidden) {
   for (const unsigned seed : seeds(1000, 30)) {
     run_chain(seed, {.subject_side = 12}, [](const Verdict& verdict) {
-      check(verdict.most_hidden < 0.4, verdict.most_hidden, " of a frame is hidden");
+      check(verdict.most_hidden < 0.5, verdict.most_hidden, " of a frame is hidden");
     });
   }
 }

@@ -217,7 +217,8 @@ void run_chain(unsigned seed, const ChainTerms& terms,
   const std::string elements = chain.ending_in(concat(
       kFillWithWhite, " labels=face hold=", hold, " look-ahead=", 2 * hold, ' ', terms.redaction));
   in_context(concat("seed ", seed, ", a box on one frame in ", nth, ": ", elements), [&] {
-    constexpr int kFringe = 8;
+    // The bicubic filter reaches two chroma samples, and a chain may enlarge fourfold.
+    constexpr int kFringe = 16;
     Pipeline pipeline(between_apps(elements));
     chain.direct(pipeline);
     footage.play(pipeline);
