@@ -27,9 +27,9 @@ void draw(Device& device, TableCache& tables, const Picture& in, const Picture& 
 
 void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, const Picture& out,
                         std::span<const Placement> eyes, const ResampleParams& params) {
-  std::vector<Placement> covers;
+  std::vector<Placement> covers(eye_count(out.packing));
   for (int eye = 0; eye < eye_count(out.packing); ++eye)
-    covers.push_back(border_cover(eyes[eye], eye_rect(out.size, out.packing, eye)));
+    covers[eye] = border_cover(eyes[eye], eye_rect(out.size, out.packing, eye));
   Scratch scratch(device);
   const Picture sharp = scratch.picture(out);
   draw(device, tables, in, sharp, covers, params, kOpaqueBlack);

@@ -65,7 +65,8 @@ std::vector<Route> CoordinateMap::routes(ViewRange views) const {
 
 Coverage CoordinateMap::uncovered(const Route& route, bool only_by_opaque) const {
   std::vector<Rect> covers;
-  for (size_t i = blends.size(); i-- > 0 && &parts[i] != route.placement;) {
+  const size_t above = blends.empty() ? 0 : route.placement - parts.data() + 1;
+  for (size_t i = above; i < blends.size(); ++i) {
     if (blends[i].is_opaque || !only_by_opaque) covers.push_back(parts[i].to);
   }
   return Coverage({route.to}).without(std::move(covers));
