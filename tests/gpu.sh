@@ -25,7 +25,7 @@ kernel_cases=(
   'redact.back*' 'redact_shapes.a_feather*' 'redact_shapes.alpha*' 'seamcarve_removal.both*'
   'seamcarve_removal.boxes*' 'seamcarve.exact_is*' 'seamcarve.exact_at*' 'seamcarve.exact_breaks*'
   'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*' 'downsample.alpha*'
-  'blur.packed*' 'views.each*' 'labels.a_box_keeps*'
+  'blur.packed*' 'views.each*' 'redact_chains.a_subject_is_followed*'
 )
 
 # These time themselves, or take all the GPU's memory, and so can't share it.

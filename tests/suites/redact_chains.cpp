@@ -192,6 +192,20 @@ CASE(a_bystander_is_hidden_as_the_window_pans_past) {
   }
 }
 
+#ifdef CUDAFX_HAVE_SEAMCARVE
+CASE(a_subject_is_followed_through_the_seams_of_a_full_size_frame) {
+  // The first frame comes before any box, and the third between two.
+  Footage footage{5, walking({100, 60, 8, 8}, 8), box_on_every(2, 1)};
+  footage.change_at = 0;
+  footage.later_scale = 7.5;
+  const Verdict verdict = judge(concat("cudaseamcarve width=1600 height=1000 labels=nothing ! ",
+                                       redaction("hold=2 look-ahead=4")),
+                                footage, kFringe);
+  check_no_leak(verdict);
+  check(verdict.most_hidden < 0.1, verdict.most_hidden, " of a frame is hidden");
+}
+#endif
+
 CASE(the_boxes_of_late_frames_go_with_the_next) {
   for (const char* element :
        {"cudareformat video-direction=horiz", "cudareformat", "cudablur sigma=0"}) {
