@@ -217,8 +217,7 @@ void run_chain(unsigned seed, const ChainTerms& terms,
   const std::string elements = chain.ending_in(concat(
       kFillWithWhite, " labels=face hold=", hold, " look-ahead=", 2 * hold, ' ', terms.redaction));
   in_context(concat("seed ", seed, ", a box on one frame in ", nth, ": ", elements), [&] {
-    // The bicubic filter reaches two chroma samples, and a chain may enlarge fourfold.
-    constexpr int kFringe = 16;
+    constexpr int kFringe = 8;
     Pipeline pipeline(between_apps(elements));
     chain.direct(pipeline);
     footage.play(pipeline);

@@ -35,7 +35,9 @@ bool is_hidden(const Picture& picture, int x, int y) {
   return picture.at(0, x, y) >= kWhite - kRoundingErrors;
 }
 
-bool is_near_hidden(const Picture& picture, int x, int y, int reach) {
+// A subject that is just out of view has its fringe at the frame's edge.
+bool is_in_fringe(const Picture& picture, int x, int y, int reach) {
+  if (!Rect::of(picture.size()).grown({-reach, -reach}).contains(x, y)) return true;
   for (int row = y - reach; row <= y + reach; ++row) {
     for (int column = x - reach; column <= x + reach; ++column) {
       if (is_hidden(picture, column, row)) return true;
@@ -55,8 +57,8 @@ std::string trace_of_subject(const Picture& picture, int fringe) {
         if (trace <= kRoundingErrors || (c < 2 && samples[column] >= kWhite - kRoundingErrors))
           continue;
         const bool is_faint = 3 * trace <= kSubject[c] - kBlack[c];
-        if (!is_faint || !is_near_hidden(picture, column << picture.x_shift(c),
-                                         row << picture.y_shift(c), fringe))
+        if (!is_faint ||
+            !is_in_fringe(picture, column << picture.x_shift(c), row << picture.y_shift(c), fringe))
           return concat("component ", c, " at ", column, ',', row, " is ", samples[column]);
       }
     }

@@ -59,7 +59,8 @@ struct Verdict {
   double most_hidden = 0;  // the largest share of a frame
 };
 
-// Pulls to the end. Beside what is hidden, filters may have smeared a faint `fringe` of this width.
+// Pulls to the end. Beside what is hidden or out of view, filters may have smeared a faint `fringe`
+// of this width.
 Verdict judge(Pipeline& pipeline, int fringe = 0);
 Verdict judge(const std::string& elements, const Footage& footage, int fringe = 0);
 void check_no_leak(const Verdict& verdict,
