@@ -5,6 +5,13 @@
 
 namespace cudafx {
 
+Rect with_overhang(const Rect& warped, const Rect& original, Size frame) {
+  if (warped.empty()) return {};
+  return Rect::between(warped.x + lesser(original.x, 0), warped.y + lesser(original.y, 0),
+                       warped.right() + greater(original.right() - frame.width, 0),
+                       warped.bottom() + greater(original.bottom() - frame.height, 0));
+}
+
 LineWarp LineWarp::between(int from_length, int to_length, bool vertical) {
   constexpr int kTileLength = 4;
   LineWarp warp{vertical, to_length, {kTileLength, kMaxSide}, {}};
@@ -17,11 +24,8 @@ LineWarp LineWarp::between(int from_length, int to_length, bool vertical) {
 }
 
 Rect LineWarp::image_of(const Rect& rect) const {
-  const auto oriented = [this](const Rect& r) {
-    return vertical ? Rect{r.y, r.x, r.height, r.width} : r;
-  };
   if (rect.empty()) return {};
-  const Rect wanted = oriented(rect);
+  const Rect wanted = oriented(rect, vertical);
   const size_t tiles = tiles_per_line();
   Rect image;
   for (int line = wanted.y / tile.height; line * tile.height < wanted.bottom(); ++line) {
@@ -33,18 +37,14 @@ Rect LineWarp::image_of(const Rect& rect) const {
     const int end = place_of(std::ranges::lower_bound(ranges, wanted.right(), {}, &Range::first));
     image = image.joined(Rect::between(begin, wanted.y, end, wanted.bottom()));
   }
-  return oriented(image);
+  return oriented(image, vertical);
 }
 
 Rect Warp::image_of(const Rect& rect) const {
-  const Rect inside = rect.intersection(from);
-  Rect image = inside.moved(-from.x, -from.y);
+  const Rect local = rect.moved(-from.x, -from.y);
+  Rect image = local.intersection(Rect::of(from.size()));
   for (const LineWarp& step : steps) image = step.image_of(image);
-  if (image.empty()) return {};
-  image = image.moved(to.x, to.y);
-  return Rect::between(image.x + rect.x - inside.x, image.y + rect.y - inside.y,
-                       image.right() + rect.right() - inside.right(),
-                       image.bottom() + rect.bottom() - inside.bottom());
+  return with_overhang(image.moved(to.x, to.y), local, from.size());
 }
 
 }  // namespace cudafx

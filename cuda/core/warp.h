@@ -7,6 +7,14 @@
 
 namespace cudafx {
 
+// Between picture coordinates and places along lines, either way. Vertical lines are columns.
+inline Rect oriented(const Rect& rect, bool vertical) {
+  return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
+}
+
+// Extends a warped rectangle by as much as the original reached beyond its frame.
+Rect with_overhang(const Rect& warped, const Rect& original, Size frame);
+
 // A warp along the rows, or along the columns. The output is cut into tiles, and each tile
 // has the range of input positions that show in it. Those never decrease along a line.
 struct LineWarp {

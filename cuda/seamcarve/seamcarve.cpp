@@ -25,11 +25,6 @@ constexpr int kMostInertia = 200;
 // picture.
 constexpr int kMostPatience = 20;
 
-// Between picture coordinates and a sheet's places and lines, either way.
-Rect oriented(const Rect& rect, bool vertical) {
-  return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
-}
-
 template <class Probe>
 void take_survey(Device& device, const Probe& probe) {
   using Sum = Probe::Sum;
@@ -91,13 +86,6 @@ void follow(Device& device, const SourceMap& map, bool vertical, std::span<Carve
     }
     boxes[i].rect = oriented(Rect::between(begin, rects[i].y, end, rects[i].bottom()), vertical);
   }
-}
-
-Rect with_overhang(const Rect& carved, const Rect& original, Size frame) {
-  if (carved.empty()) return {};
-  return Rect::between(carved.x + lesser(original.x, 0), carved.y + lesser(original.y, 0),
-                       carved.right() + greater(original.right() - frame.width, 0),
-                       carved.bottom() + greater(original.bottom() - frame.height, 0));
 }
 
 // By place and line.

@@ -1,6 +1,7 @@
 #include "elements/mixer/mixer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "colour/paint.h"
 #include "elements/mixer/interlacing.h"
@@ -158,7 +159,7 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
 
   plan_.map = shown->map;
   move_overlays(plan_, buffers, output);
-  making.map = std::make_shared<CoordinateMap>(shown->map);
+  making.map = std::make_shared<CoordinateMap>(std::exchange(plan_.map, {}));
   making.buffers = buffers;
   box_mover_.move(std::move(making), output);
   GST_BUFFER_FLAG_SET(output, field_flags);

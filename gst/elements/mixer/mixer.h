@@ -58,7 +58,7 @@ class Mixer : public Settable<MixerSettings> {
 
   std::atomic<bool> has_warned_of_interlacing_ = false;
 
-  Plan plan_;  // the output, and where the last frame had its layers
+  Plan plan_;  // of the output; it has a map only while overlays are moved
   BoxMover box_mover_;
   bool has_had_input_ = false;
   GstClockTime empty_until_ = 0;  // the end of the frames that went out before any input came
