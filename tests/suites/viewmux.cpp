@@ -312,7 +312,11 @@ CASE(a_live_stream_that_stalls_does_not_freeze_the_rest) {
   gst_query_parse_latency(latency.get(), nullptr, &least, nullptr);
   check_equal(least, GST_SECOND / 30);
 
-  for (const char* expected : {"1+0", "2+0"}) {
+  GstAppSrc* playing = GST_APP_SRC(pipeline.element("in0").get());
+  for (const guint64 frame : {1, 2}) {
+    // The frame must reach the muxer before its deadline does, or the last one is rightly repeated.
+    // It has arrived once the source has taken the frame after it from its queue.
+    while (gst_app_src_get_current_level_buffers(playing) > 2 - frame) g_usleep(1000);
     SamplePtr sample;
     // A wait on the clock starts again whenever a buffer arrives, so one crank may not be enough.
     while (!sample) {
@@ -320,7 +324,7 @@ CASE(a_live_stream_that_stalls_does_not_freeze_the_rest) {
       sample.reset(gst_app_sink_try_pull_sample(GST_APP_SINK(pipeline.element("out").get()),
                                                 5 * GST_SECOND));
     }
-    check_equal(cells_of(picture_of(sample)), expected);
+    check_equal(cells_of(picture_of(sample)), concat(frame, "+0"));
   }
   feed(pipeline, 1, 3, 3, 30, false);
   check_equal(cells_of(picture_of(pipeline.pull())), "3+3");
