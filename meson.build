@@ -19,7 +19,8 @@ endforeach
 subdir('cuda')
 subdir('gst')
 subdir('apply')
-if get_option('examples')
+have_examples = get_option('examples') and apply_dep.found()
+if have_examples
   subdir('pipelines')
 endif
 subdir('tests')
@@ -32,6 +33,7 @@ summary(
     'Back ends': have_cuda ? 'CUDA and CPU' : 'CPU only (@0@)'.format(why_no_cuda),
     'GPU architectures': have_cuda ? cuda_archs : 'none',
     'Analytics metadata': gst_analytics_dep.found(),
+    'cudafx-apply': apply_dep.found(),
     'cudaseamcarve': get_option('seamcarve'),
   },
   bool_yn: true,

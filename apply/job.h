@@ -1,82 +1,84 @@
 // Files in, through fragments of a pipeline, and files out.
 //
-//     IN --decode--upright--EACH--+--FRAGMENT--+--to the encoder's format--encodebin--OUT
-//     MORE --decode--upright--EACH---^ (a mixer)                               ^
-//     IN --its sound, decoded only if need be----------------------------------'
+//     Reader --frames--> Graph --frames--> Writer
+//        '------------sound and text--------^
+//
+// Each reader runs on its appsrc's thread, and each writer's video on its appsink's.
 #pragma once
 
-#include <atomic>
 #include <deque>
-#include <functional>
+#include <optional>
 
-#include "encoding.h"
-#include "pending_file.h"
+#include "graph.h"
 
 namespace cudafx::apply {
 
-struct Request {
-  struct Output {
-    std::string name;
-    std::string fragment;
-  };
-
-  std::string input;
-  std::vector<Output> outputs;
-  bool input_is_source = false;  // a fragment, and no file
-  std::vector<std::string> more_inputs{};
-  std::string each{};   // a fragment for every input
-  std::string sound{};  // the file to take it from, if not the input
-  std::string fallback_format{};
-  Quality quality{};
-  bool keeps_old = false;
-};
-
 class Job {
  public:
-  explicit Job(Request request);
+  // Opens the inputs and the outputs, and builds the pipeline. A control serves one job.
+  Job(Request request, Control& control);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job();
 
-  // One that a fragment has named. It is the pipeline's.
-  GstElement* element(const std::string& name) const;
-  // From "NAME.PROPERTY=VALUE".
-  void set(const std::string& setting) const;
+  const Graph& graph() const { return graph_; }
 
-  // Plays to the end, prints warnings, and gives the outputs their names. Throws the first error.
-  // `tick` is called a few times a second, and may throw too.
+  // Plays to the end, and gives the outputs their names. `tick` is called a few times a second.
+  //
+  // A failure or a stop throws, and nothing is written. But a recording, which is a job with a
+  // source or a live input, is finished and kept: after Stop::Finish as if it had ended, and after
+  // a failure before that is thrown.
   void run(const std::function<void()>& tick = [] {});
-  // Ends a source's stream, as if it had run out.
-  void end_input() const;
 
   int64_t frames() const { return frames_; }
   // From 0 to 1, if that is known.
   std::optional<double> progress() const;
-  std::string backend() const;
+  const std::string& backend() const { return backend_; }
 
  private:
-  std::string description() const;
-  void build_video(std::span<const std::optional<Media>> inputs);
-  void link_to_mixer(std::span<const std::optional<Media>> inputs) const;
-  void add_input(size_t index, const Media& media);
-  void add_output(size_t index, const std::optional<Media>& sound);
-  bool writes_video() const;
-  void watch_input();
-  void say_what_will_be_lost() const;
+  struct Output {
+    Output(Job& owner, size_t number) : job(owner), index(number) {}
+
+    Job& job;
+    size_t index;
+    std::atomic<bool> has_frame = false;
+  };
+
+  Demuxer* main_demuxer() const;
+  bool writes_clip() const;
+  bool is_recording() const { return request_.input_is_source || is_live_; }
+
+  void start();
+  GstStateChangeReturn set_state(GstState state) const;
+  void connect_input(size_t index, const std::shared_ptr<Gpu>& gpu);
+  void connect_output(size_t index, const Sources& sources);
+  void count(GstPad* pad, const GstBuffer* frame);
+  GstFlowReturn write(Output& output, GstSample* sample);
+  void note_depth();
+  void note_first_frame(size_t index, GstSample* sample) const;
+  void note_sound_of_source() const;
+
+  void play(const std::function<void()>& tick);
+  void fail(const std::string& why);
+  void check_redaction(bool at_end);
+  void check_stop() const;
+  void finish();
 
   Request request_;
-  std::vector<Encoding> encodings_;
-  std::deque<PendingFile> files_;
-  std::deque<std::atomic<bool>> has_result_;  // by output
-  std::string backend_;                       // once it has stopped
-  GstClockTime duration_ = 0;
+  Control& control_;
+  std::vector<std::unique_ptr<Writer>> writers_;
+  std::vector<std::unique_ptr<Reader>> readers_;  // with null for a source
+  std::unique_ptr<Demuxer> other_sound_;
+  std::mutex other_sound_mutex_;
+  std::deque<Output> outputs_;
+  bool is_live_ = false;
+  int64_t duration_ = 0;
+  std::string backend_;
+  std::string failure_;  // the first one of a recording
   std::atomic<int64_t> frames_ = 0;
+  std::atomic<int64_t> steps_ = 0;  // frames into the first fragment, and out of any
   std::atomic<GstClockTime> position_ = 0;
-  std::atomic<GstClockTime> start_ = 0;  // of the segment
-  ObjectPtr<GstElement> pipeline_;
+  Graph graph_;  // Its threads use all of the above, so it is destroyed first.
 };
-
-// Initialises GStreamer, and turns an exception into a message and an exit status.
-int run_main(const std::function<int()>& body) noexcept;
 
 }  // namespace cudafx::apply

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include <csignal>
 #include <iomanip>
 #include <iostream>
 
 #include "job.h"
+#include "program.h"
 
 namespace cudafx::apply {
 namespace {
@@ -12,16 +12,12 @@ namespace {
 constexpr const char* kSummary =
     R"(Decodes IN, turns it upright, runs it through FRAGMENT, and encodes it with its sound as
 OUT's extension says: mp4, mkv, mov, png or jpg. FRAGMENT is written as for gst-launch-1.0.
-OUT is replaced only once it is complete.
+IN is a file or a URL. OUT is replaced only once it is complete.
 
   cudafx-apply wide.mp4 tall.mp4 'cudareframe look-ahead=30')";
 constexpr const char* kExitStatuses =
     "The exit status is 0 on success, 1 on failure, 2 for a wrong command line, and\n"
-    "128 plus its number after a signal.";
-
-std::atomic<int> last_signal = 0;
-
-struct Interrupted : std::exception {};
+    "128 plus its number after a signal. A recording ends with Ctrl-C, and is kept.";
 
 struct CommandLine {
   Request request;
@@ -36,22 +32,29 @@ std::vector<std::string> take_strings(gchar** list) {
 }
 
 CommandLine parse(int argc, char** argv) {
-  Quality quality;
+  gint quality = WriteOptions().quality;
+  gboolean no_sound = FALSE, keep_text = FALSE, allow_unhidden = FALSE;
   gboolean hdr = FALSE, source = FALSE, backup = FALSE, describe = FALSE, verbose = FALSE;
-  gchar *each = nullptr, *sound = nullptr, *format = nullptr;
+  gchar *each = nullptr, *sound = nullptr, *format = nullptr, *encoder = nullptr;
   gchar **inputs = nullptr, **settings = nullptr, **rest = nullptr;
   // As file names, so that GLib leaves their bytes alone.
   constexpr GOptionArg kText = G_OPTION_ARG_FILENAME;
   constexpr GOptionArg kTexts = G_OPTION_ARG_FILENAME_ARRAY;
   constexpr GOptionArg kFlag = G_OPTION_ARG_NONE;
   const std::vector<GOptionEntry> options{
-      {"quality", 'q', 0, G_OPTION_ARG_INT, &quality.level, "From 1 to 100; by default 75", "N"},
+      {"quality", 'q', 0, G_OPTION_ARG_INT, &quality, "From 1 to 100; by default 75", "N"},
       {"hdr", 0, 0, kFlag, &hdr, "Write H.265 at 10 bits, and keep HDR", nullptr},
+      {"encoder", 0, 0, kText, &encoder, "Use only this of FFmpeg's encoders, such as libx264",
+       "NAME"},
       {"input", 'i', 0, kTexts, &inputs, "A further input, for the mixer in FRAGMENT", "FILE"},
       {"each", 0, 0, kText, &each, "Run every input through this first", "FRAGMENT"},
       {"set", 0, 0, kTexts, &settings, "Set a property to any text, unparsed",
        "NAME.PROPERTY=VALUE"},
       {"sound", 0, 0, kText, &sound, "Take the sound from this file", "FILE"},
+      {"no-sound", 0, 0, kFlag, &no_sound, "Leave out the sound", nullptr},
+      {"keep-text", 0, 0, kFlag, &keep_text, "Keep subtitles, captions and chapters", nullptr},
+      {"allow-unhidden", 0, 0, kFlag, &allow_unhidden,
+       "Write OUT even if cudaredact has hidden nothing, or has a zone off the frame", nullptr},
       {"source", 0, 0, kFlag, &source, "IN is a fragment too, and Ctrl-C ends its recording",
        nullptr},
       {"format", 0, 0, kText, &format, "For an OUT with none of those extensions", "EXTENSION"},
@@ -74,63 +77,65 @@ CommandLine parse(int argc, char** argv) {
   if (describe ? words.size() != 1 : words.size() < 3 || words.size() % 2 == 0)
     throw Error(Cause::Settings,
                 "write cudafx-apply IN OUT 'FRAGMENT', with the quotes; see --help");
-  if (quality.level < 1 || quality.level > 100)
-    throw Error(Cause::Settings, "the quality goes from 1 to 100, and not to ", quality.level);
-  quality.keeps_hdr = hdr != FALSE;
+  if (quality < 1 || quality > 100)
+    throw Error(Cause::Settings, "the quality goes from 1 to 100, and not to ", quality);
+  if (no_sound && sound != nullptr)
+    throw Error(Cause::Settings, "--sound and --no-sound contradict each other");
 
   std::vector<Request::Output> outputs;
   for (size_t i = 1; i < words.size(); i += 2) outputs.push_back({words[i], words[i + 1]});
-  return {{words[0], outputs, source != FALSE, take_strings(inputs), gst::take_string(each),
-           gst::take_string(sound), gst::take_string(format), quality, backup != FALSE},
+  return {{.input = words[0],
+           .outputs = outputs,
+           .input_is_source = source != FALSE,
+           .more_inputs = take_strings(inputs),
+           .each = gst::take_string(each),
+           .sound = gst::take_string(sound),
+           .has_sound = no_sound == FALSE,
+           .writing = {.fallback_format = gst::take_string(format),
+                       .quality = quality,
+                       .keeps_hdr = hdr != FALSE,
+                       .keeps_text = keep_text != FALSE,
+                       .encoder = gst::take_string(encoder)},
+           .keeps_old = backup != FALSE,
+           .allows_unhidden = allow_unhidden != FALSE},
           take_strings(settings),
           describe != FALSE,
           verbose != FALSE};
 }
 
-void play(Job& job, bool is_recording, bool shows_progress) {
-  job.run([&] {
-    // A first Ctrl-C is how a recording is meant to end.
-    if (int interrupt = SIGINT; is_recording && last_signal.compare_exchange_strong(interrupt, 0)) {
-      is_recording = false;
-      job.end_input();
-    }
-    if (last_signal != 0) throw Interrupted();
-    if (!shows_progress) return;
-    std::cerr << "\r\033[K" << job.backend() << ": " << job.frames() << " frames";
-    if (const std::optional<double> done = job.progress())
-      std::cerr << ", " << static_cast<int>(100 * *done) << '%';
-  });
+void describe(const std::string& name, Control& control) {
+  const std::unique_ptr<Reader> reader = Reader::open(name, {.keeps_captions = true}, control);
+  const SamplePtr first = reader->next();
+  if (!first) throw Interrupted();
+  const Size size = reader->framing().size_of(info_of(gst_sample_get_caps(first.get())));
+  std::cout << size.width << ' ' << size.height
+            << (reader->is_picture() ? " picture\n" : " video\n");
 }
 
-int run(const CommandLine& command) {
-  const Request& request = command.request;
-  if (command.describes) {
-    const Media media = Media::of_video(request.input);
-    std::cout << media.size.width << ' ' << media.size.height
-              << (media.is_picture ? " picture\n" : " video\n");
-    return 0;
-  }
+void show_progress(const Job& job) {
+  std::cerr << "\r\033[K" << job.backend() << ": " << job.frames() << " frames";
+  if (const std::optional<double> done = job.progress())
+    std::cerr << ", " << static_cast<int>(100 * *done) << '%';
+}
 
-  for (const int number : {SIGINT, SIGTERM, SIGHUP})
-    std::ignore = std::signal(number, [](int caught) { last_signal = caught; });
-  Job job(request);
-  for (const std::string& setting : command.settings) job.set(setting);
+void run(const CommandLine& command, Control& control) {
+  const Request& request = command.request;
+  if (command.describes) return describe(request.input, control);
+
+  Job job(request, control);
+  for (const std::string& setting : command.settings) job.graph().set(setting);
   const bool is_terminal = isatty(STDERR_FILENO) != 0;
   const gint64 start = g_get_monotonic_time();
-  try {
-    play(job, request.input_is_source, is_terminal);
-  } catch (const Interrupted&) {
-    std::cerr << "\nInterrupted; nothing was written.\n";
-    return 128 + last_signal;
-  }
-  if (!is_terminal && !command.is_verbose) return 0;
+  job.run([&] {
+    if (is_terminal) show_progress(job);
+  });
+  if (!is_terminal && !command.is_verbose) return;
   const double seconds = static_cast<double>(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
   std::cerr << (is_terminal ? "\r\033[K" : "") << "Back end: " << job.backend() << '\n'
             << job.frames() << (job.frames() == 1 ? " frame at " : " frames at ") << std::fixed
             << std::setprecision(1) << static_cast<double>(job.frames()) / seconds
             << " frames a second, with decoding and encoding\n";
   for (const auto& [name, fragment] : request.outputs) std::cerr << "Wrote " << name << '\n';
-  return 0;
 }
 
 }  // namespace
@@ -138,5 +143,5 @@ int run(const CommandLine& command) {
 
 int main(int argc, char** argv) {
   using namespace cudafx::apply;
-  return run_main([&] { return run(parse(argc, argv)); });
+  return run_main([&](Control& control) { run(parse(argc, argv), control); });
 }

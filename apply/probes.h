@@ -1,46 +1,24 @@
 // Pad probes, for what no element does.
 #pragma once
 
-#include <atomic>
-
 #include "handles.h"
 
 namespace cudafx::apply {
 
-inline GstPadProbeReturn note_frame(GstPad* /*pad*/, GstPadProbeInfo* /*info*/, gpointer has_come) {
-  *static_cast<std::atomic<bool>*>(has_come) = true;
-  return GST_PAD_PROBE_REMOVE;
-}
+// Once caps have passed the caps filter, it admits no other size or shape of pixel. With
+// `also_colours`, nothing else that an encoder is opened for may change either. The cudareformat
+// before the filter then converts whatever comes later.
+void hold_first_caps(GstElement* capsfilter, bool also_colours);
 
-inline GstPadProbeReturn pass_one_frame(GstPad* /*pad*/, GstPadProbeInfo* /*info*/,
-                                        gpointer has_come) {
-  return static_cast<std::atomic<bool>*>(has_come)->exchange(true) ? GST_PAD_PROBE_DROP
-                                                                   : GST_PAD_PROBE_OK;
-}
+// Gives a time to each frame that comes without one, as from bare Motion JPEG.
+void time_every_frame(GstPad* pad);
 
-// This ends the stream for every output.
-inline GstPadProbeReturn end_after_one_frame(GstPad* pad, GstPadProbeInfo* info,
-                                             gpointer has_come) {
-  if (pass_one_frame(pad, info, has_come) == GST_PAD_PROBE_OK) return GST_PAD_PROBE_OK;
-  gst_buffer_unref(GST_PAD_PROBE_INFO_BUFFER(info));
-  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
-  return GST_PAD_PROBE_HANDLED;
-}
+// Keeps the colorimetry that downstream wants from upstream. Asked for one, videoconvert would
+// convert untagged video rather than pass it on, and videotestsrc would call its limited range
+// full.
+void hide_colour_wishes(GstPad* sink_pad);
 
-// Asked for a colour, videoconvert would recode untagged video rather than pass it on, and
-// videotestsrc would call its limited range full.
-inline GstPadProbeReturn wish_for_no_colour(GstPad* /*pad*/, GstPadProbeInfo* info,
-                                            gpointer /*unused*/) {
-  GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
-  GstCaps* answer = nullptr;
-  if (query->type == GST_QUERY_CAPS) gst_query_parse_caps_result(query, &answer);
-  if (answer == nullptr) return GST_PAD_PROBE_OK;
-  const CapsPtr plain(gst_caps_copy(answer));
-  for (guint i = 0; i < gst_caps_get_size(answer); ++i)
-    gst_structure_remove_fields(gst_caps_get_structure(plain.get(), i), "colorimetry",
-                                "chroma-site", nullptr);
-  gst_query_set_caps_result(query, plain.get());
-  return GST_PAD_PROBE_OK;
-}
+// Composites frames that have alpha over black. Merely dropping it would show what was erased.
+void composite_over_black(GstPad* pad);
 
 }  // namespace cudafx::apply

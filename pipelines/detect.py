@@ -95,6 +95,9 @@ def main() -> None:
         "--every", type=int, default=3, choices=range(1, 31), metavar="N", help="frames"
     )
     parser.add_argument("--style", default="gaussian", choices=["gaussian", "pixelate", "fill"])
+    parser.add_argument(
+        "--allow-unhidden", action="store_true", help="write the output even if nothing is found"
+    )
     options = parser.parse_args()
     if (options.job == "list") != (options.output is None):
         parser.error("redact and reframe need an output, and list takes none")
@@ -115,11 +118,15 @@ def main() -> None:
     hide = f"cudaredact style={options.style} look-ahead={ahead} hold={gap}"
     elements = hide if options.job == "redact" else "cudareframe look-ahead=30"
     with files.writing(options.output, options.input, elements) as writer:
+        may_end = options.job != "redact" or options.allow_unhidden
         for frame, boxes in found:
+            may_end |= any(box.width > 0 and box.height > 0 for box in boxes)
             buffer = frame.get_buffer().copy_deep()  # only a buffer of our own takes metadata
             for box in boxes:
                 GstVideo.buffer_add_video_region_of_interest_meta(buffer, box.label, *box[2:])
             files.push(writer, frame, buffer)
+        if not may_end:
+            raise RuntimeError("nothing was found to hide; if that is right, add --allow-unhidden")
 
 
 if __name__ == "__main__":

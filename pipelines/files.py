@@ -62,8 +62,8 @@ def writing(path: Path, sound: Path, elements: str) -> Iterator[Gst.Pipeline]:
     """Takes what its appsrc "in" is given through `elements`, and on to cudafx-apply."""
     program = shutil.which("cudafx-apply", path=BUILD / "apply") or "cudafx-apply"
     command = [program, "--source", "--format=mkv", f"--sound={sound}", "--", "fdsrc ! gdpdepay"]
-    # It must go if this process dies, or it would take the closed pipe for the end.
-    command = ["setpriv", "--pdeathsig", "TERM", *command]
+    # It must give up if this process dies, or it would keep half a clip as a recording.
+    command = ["setpriv", "--pdeathsig", "QUIT", *command]
     # In a session of its own, since it would take a Ctrl-C for the end of a recording.
     encoder = subprocess.Popen([*command, path], stdin=subprocess.PIPE, start_new_session=True)
     assert encoder.stdin is not None
@@ -79,7 +79,7 @@ def writing(path: Path, sound: Path, elements: str) -> Iterator[Gst.Pipeline]:
         while not check(pipeline, SHORT_WAIT):
             pass
     except BaseException:
-        encoder.terminate()
+        encoder.send_signal(signal.SIGQUIT)
         encoder.wait()
         raise
     finally:

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "job.h"
+#include "program.h"
 #include "scene.h"
 
 namespace cudafx::examples {
@@ -41,23 +42,25 @@ GstPadProbeReturn attach_box(GstPad* pad, GstPadProbeInfo* info, gpointer data) 
   return GST_PAD_PROBE_OK;
 }
 
-int redact(std::span<char*> arguments) {
+void redact(std::span<char*> arguments, apply::Control& control) {
   if (arguments.empty()) throw Error(Cause::Settings, "usage: cudafx-moving-boxes OUTPUT [FILE]");
   Detector detector{arguments.size() < 2};
   apply::Job job({.input = detector.knows_the_scene ? "appsrc name=scene" : arguments[1],
                   .outputs = {{arguments[0], "cudaredact name=hide labels=plate"}},
                   .input_is_source = detector.knows_the_scene,
-                  .fallback_format = "mp4"});
-  if (detector.knows_the_scene) play_scene(job.element("scene"), 120);
-  gst_pad_add_probe(GST_PAD(job.element("hide")->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER,
+                  .writing = {.fallback_format = "mp4"}},
+                 control);
+  if (detector.knows_the_scene) play_scene(job.graph().element("scene"), 120);
+  gst_pad_add_probe(GST_PAD(job.graph().element("hide")->sinkpads->data), GST_PAD_PROBE_TYPE_BUFFER,
                     attach_box, &detector, nullptr);
   job.run();
-  return 0;
 }
 
 }  // namespace
 }  // namespace cudafx::examples
 
 int main(int argc, char** argv) {
-  return cudafx::apply::run_main([&] { return cudafx::examples::redact({argv + 1, argv + argc}); });
+  using namespace cudafx;
+  return apply::run_main(
+      [&](apply::Control& control) { examples::redact({argv + 1, argv + argc}, control); });
 }

@@ -9,5 +9,4 @@ begin 2 3 "$@"
 numbers "${3:-8000}"
 codec="video/x-raw,colorimetry=1:4:0:0 ! jpegenc quality=95" # JPEG is full-range BT.601
 if has x264enc; then codec="x264enc bitrate=${3:-8000} tune=zerolatency"; fi
-if has nvh264enc; then codec="nvh264enc bitrate=${3:-8000} ! h264parse"; fi
 apply -- "$1" "$2" "cudargba2nv12 mode=split ! $codec ! decodebin ! cudanv12merge"

@@ -46,7 +46,7 @@ END
 fi
 
 [[ -f $build/build.ninja ]] || meson setup "$build" "$root" --cross-file "$sysroot/cross.ini" \
-  -Dcuda=disabled -Dtests=enabled -Dexamples=false -Dbenchmark=false -Dwerror=true >&2
+  -Dcuda=disabled -Dtests=enabled -Dapply=disabled -Dbenchmark=false -Dwerror=true >&2
 meson compile -C "$build" >&2
 
 (($#)) || set -- 'vectors.*' 'overlays.premultiplied*' 'overlays.drawn_in_place*'

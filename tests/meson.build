@@ -91,7 +91,7 @@ suites = [
 if get_option('seamcarve')
   suites += ['seamcarve', 'seamcarve_live', 'seamcarve_removal']
   test_sources += files('../pipelines/scene.cpp')
-  suites += get_option('examples') ? ['apply', 'manual', 'pipelines'] : []
+  suites += have_examples ? ['apply', 'manual', 'pipelines'] : []
 endif
 if get_option('b_sanitize') == 'none'  # other programs can't load a sanitized plugin
   suites += 'hosts'

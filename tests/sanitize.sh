@@ -21,7 +21,7 @@ export G_SLICE=always-malloc
 export CUDAFX_MEDIA=/nonexistent # whole clips would take half an hour, and reach no other code
 # The examples are left out, since gst-launch can't load a sanitized plugin.
 "$root/tools/setup.sh" -Db_sanitize="$sanitizers" -Doptimization=1 -Dcpp_args=-g1 \
-  -Dcuda=disabled -Dexamples=false -Dbenchmark=false
+  -Dcuda=disabled -Dapply=disabled -Dbenchmark=false
 
 # Nor can GStreamer's scanner. Let it register all the others, and the tests only that one.
 GST_PLUGIN_PATH='' GST_REGISTRY_1_0=$CUDAFX_BUILD/registry.bin gst-inspect-1.0 coreelements >/dev/null

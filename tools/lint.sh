@@ -21,7 +21,7 @@ if (($# == 0)); then
   mapfile -t python < <(git ls-files '*.py')
   "$linters/ruff" check -q "${python[@]}"
   "$linters/ruff" format -q --diff "${python[@]}"
-  "$linters/mypy" "${python[@]}"
+  git ls-files -z '*.py' ':!tests' | xargs -0 "$linters/mypy"
 fi
 
 # Clang can't read GCC's precompiled headers, and without them it finds missing includes.

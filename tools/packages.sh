@@ -3,7 +3,8 @@
 
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(g++ meson ninja-build pkg-config libhwy-dev libgl-dev
-  libgstreamer1.0-dev libgstreamer-plugins-{base,bad}1.0-dev)
+  libgstreamer1.0-dev libgstreamer-plugins-{base,bad}1.0-dev
+  lib{avformat,avcodec,swresample,swscale,vips}-dev)
 
 # install_missing PACKAGE...
 install_missing() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command with another GStreamer than the system's, which micromamba installs from conda-forge
-# in build-gstreamer-VERSION/. The build folder is build-VERSION/, unless $CUDAFX_BUILD names one.
+# in build-gstreamer-VERSION/, with an FFmpeg and a libvips to match. The build folder is build-VERSION/,
+# unless $CUDAFX_BUILD names one.
 #
 #   tools/with-gstreamer.sh 1.28 tests/run.sh
 set -euo pipefail
@@ -12,7 +13,7 @@ prefix=$root/build-gstreamer-$version
 if [[ ! -d $prefix ]]; then
   command -v micromamba >/dev/null || { echo "Installing GStreamer $version takes micromamba." >&2 && exit 1; }
   echo "Installing GStreamer $version from conda-forge in $prefix" >&2
-  packages=({gstreamer,gst-plugins-{base,bad}}"=$version")
+  packages=({gstreamer,gst-libav,gst-plugins-{base,bad}}"=$version" ffmpeg libvips)
   # No two releases of 1.24's good and bad plugins go together there.
   [[ $version == 1.24 ]] || packages+=("gst-plugins-good=$version")
   micromamba create -y -p "$prefix" -c conda-forge "${packages[@]}" >&2

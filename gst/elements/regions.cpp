@@ -61,11 +61,12 @@ const std::shared_ptr<const Zones::Placed>& Zones::place(Size frame, bool is_str
     return Point{pair[0].in_pixels(written_for.width, frame.width),
                  pair[1].in_pixels(written_for.height, frame.height)};
   };
+  Placed placed;
   const auto warn_of = [&](const char* kind, const std::string& text) {
+    ++placed.off_frame;
     filter_.warn(
         concat("the ", kind, ' ', in_quotes(text), " lies wholly outside the ", frame, " frame"));
   };
-  Placed placed;
   for (const Zone& zone : zones_) {
     const auto [x, y] = point_at(zone.numbers.data());
     const auto [width, height] = point_at(&zone.numbers[2]);

@@ -32,6 +32,7 @@ class Zones {
       std::optional<Coverage> polygon{};
     };
     std::vector<Shape> shapes;
+    int off_frame = 0;  // how many of them lie wholly outside the frame
 
     // Those that count on a frame of this time.
     auto at(TimeRange time) const {

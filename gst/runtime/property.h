@@ -144,6 +144,15 @@ Property read_only_text(const About& about, std::string (Owner::*read)() const) 
           }};
 }
 
+template <class Owner>
+Property read_only_count(const About& about, uint64_t (Owner::*read)() const) {
+  return {g_param_spec_uint64(about.name, about.nick, about.blurb, 0, G_MAXUINT64, 0,
+                              combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)),
+          nullptr, [read](const AnySettable& owner, GValue* value) {
+            g_value_set_uint64(value, (static_cast<const Owner&>(owner).*read)());
+          }};
+}
+
 // Null and the empty string are the same, and the default.
 template <class Settings>
 Property text(const About& about, std::string Settings::* member) {

@@ -38,7 +38,7 @@ std::string command_for(const std::string& code) {
   const bool needs_alpha = code.find("mask=alpha") != std::string::npos;
   const bool mixes = code.starts_with("cudavideomixer") || code.starts_with("cudaviewmux");
   return concat(
-      "cudafx-apply ", mixes ? "-i in.mp4 " : "", "in.mp4 out.mp4 ",
+      "cudafx-apply --allow-unhidden ", mixes ? "-i in.mp4 " : "", "in.mp4 out.mp4 ",
       gst::take_string(g_shell_quote(
           concat(needs_alpha ? "cudareformat ! video/x-raw,format=RGBA ! " : "", code).c_str())));
 }

@@ -153,7 +153,7 @@ CASE_NEEDING(Python, python_moves_a_zone) {
   }
 }
 
-CASE(whatever_decodebin_delivers_is_taken) {
+CASE(every_script_takes_awkward_inputs) {
   const Workshop shop;
   const std::vector<std::pair<std::string, Size>> examples{
       {"carve-4x3.sh $in out.mp4 48", {64, 48}},
@@ -176,18 +176,6 @@ CASE(whatever_decodebin_delivers_is_taken) {
         check_red(shop, command.substr(command.rfind("out."), 7), example.second);
       });
     }
-  }
-}
-
-CASE_NEEDING(Cpu, a_sixteen_bit_png_is_right_or_refused) {
-  const Workshop shop;
-  shop.run(kWriteDeepPng);
-  const bool is_readable = has_element("gdkpixbufdec");
-  const std::string printed = shop.run("cudafx-apply deep.png out.png", is_readable);
-  if (is_readable) {
-    check(shop.frames("out.png").at(0) == Picture::flat("RGB", {320, 192}, {255, 0, 0}), "not red");
-  } else {
-    check_contains(printed, "deep.png has 16-bit colour");
   }
 }
 
@@ -223,6 +211,8 @@ CASE_NEEDING(Faces, a_face_that_is_found_is_hidden) {
   constexpr Rect kFace{185, 85, 80, 80};
   check(detail(after, kFace) < detail(before, kFace) / 5, "the face shows");
   check(after.crop({0, 300, 512, 212}) == before.crop({0, 300, 512, 212}), "the suit has changed");
+check_contains(shop.run("hide-faces.sh scene.png none.png", false), "has hidden nothing");
+shop.run("hide-faces.sh --allow-unhidden scene.png none.png");
 }
 
 CASE(carving) {

@@ -259,6 +259,22 @@ CASE(a_malformed_zone_stops_every_frame) {
   }
 }
 
+CASE(it_counts_the_frames_that_it_hides_and_the_zones_that_miss) {
+  Rig rig("cudaredact");
+  const Picture in = Picture::noise("NV12", {64, 48}, 1);
+  const auto counts_after = [&](const char* zones) {
+    g_object_set(rig.element(), "zones", zones, nullptr);
+    check_equal(rig.push(rig.buffer_for(in)), GST_FLOW_OK);
+    return concat(property_of(rig.element(), "frames-hidden"), ' ',
+                  property_of(rig.element(), "zones-off-frame"));
+  };
+  check_equal(counts_after(""), "0 0");
+  check_equal(counts_after("4,4,8,8"), "1 0");
+  check_equal(counts_after("64,0,8,8; 0,48,8,8"), "1 2");
+  check_equal(counts_after("4,4,8,8"), "2 2");
+  check_equal(rig.messages().take(GST_MESSAGE_WARNING).size(), 2);
+}
+
 CASE(a_zone_off_the_frame_draws_one_warning) {
   const Picture in = Picture::noise("RGBA", {16, 16}, 8);
   Rig rig("cudablur zones=100,0,8,8");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "elements/blur/settings.h"
@@ -73,6 +74,7 @@ class Blur final : public FilterWith<BlurSettings> {
       const auto& zones = zones_.place(frame, purpose_ == Purpose::Redacting);
       if (zones != latest_->zones)
         latest_ = std::make_shared<Terms>(Terms{latest_->settings, zones});
+      zones_off_frame_ = greater<uint64_t>(zones_off_frame_, zones->off_frame);
     }
     arrived_.erase(arrived_.begin(), arrived_.upper_bound(number_in_turn_));
     arrived_[input.number] = latest_;
@@ -115,6 +117,7 @@ class Blur final : public FilterWith<BlurSettings> {
   }
 
   void process(const Job& job) override {
+    if (std::exchange(number_counted_, number_in_turn_) != number_in_turn_) ++frames_hidden_;
     const BlurSettings& s = in_turn_->settings;
     const RedactParams params{{s.sigma, s.radius, s.alpha_mode == AlphaMode::Weighted},
                               s.style,
@@ -139,7 +142,11 @@ class Blur final : public FilterWith<BlurSettings> {
     choice_.restart();
     frames_without_box_ = 0;
     has_warned_of_boxes_ = has_warned_of_mask_ = false;
+    frames_hidden_ = zones_off_frame_ = 0;
   }
+
+  uint64_t frames_hidden() const { return frames_hidden_; }
+  uint64_t zones_off_frame() const { return zones_off_frame_; }
 
  private:
   void accept(const BlurSettings& settings) override {
@@ -284,7 +291,22 @@ class Blur final : public FilterWith<BlurSettings> {
   int frames_without_box_ = 0;
   bool has_warned_of_boxes_ = false;
   bool has_warned_of_mask_ = false;
+  uint64_t number_counted_ = 0;  // process() sees each view of a frame
+  std::atomic<uint64_t> frames_hidden_ = 0;
+  std::atomic<uint64_t> zones_off_frame_ = 0;
 };
+
+std::vector<Property> properties_for(Purpose purpose) {
+  std::vector<Property> properties = blur_properties(defaults_for(purpose));
+  properties.push_back(read_only_count(
+      {"frames-hidden", "Frames hidden", "Frames in which anything was hidden, since the start"},
+      &Blur::frames_hidden));
+  properties.push_back(read_only_count(
+      {"zones-off-frame", "Zones off the frame",
+       "The most zones and polygons that lay wholly outside a frame, since the start"},
+      &Blur::zones_off_frame));
+  return properties;
+}
 
 template <Purpose kPurpose>
 constexpr ElementDescription describe(const char* name, const char* type_name,
@@ -298,7 +320,7 @@ constexpr ElementDescription describe(const char* name, const char* type_name,
       .sink_formats = kAllFormats,
       .source_formats = kAllFormats,
       .overlays = Overlays::BurntInFirst,  // text must be in the picture to be hidden with it
-      .properties = [] { return blur_properties(defaults_for(kPurpose)); },
+      .properties = [] { return properties_for(kPurpose); },
       .create = []() -> std::unique_ptr<Filter> { return std::make_unique<Blur>(kPurpose); },
   };
 }

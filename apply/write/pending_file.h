@@ -9,21 +9,31 @@ namespace cudafx::apply {
 class PendingFile {
  public:
   // Starts it beside `name`. Throws if nothing can be written there.
-  explicit PendingFile(const std::filesystem::path& name);
+  explicit PendingFile(const std::string& name);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
 
-  // Where it is meanwhile.
+  // The name as the user gave it.
+  const std::string& name() const { return name_; }
+  // Where the file is meanwhile.
   const std::filesystem::path& path() const { return path_; }
+
+  void write(std::string_view bytes) const;
 
   // With `keeps_old`, a file of that name becomes NAME.~1~ or the next number, which is returned.
   std::optional<std::filesystem::path> complete(bool keeps_old);
 
  private:
-  std::filesystem::path name_;
+  [[noreturn]] void fail(const char* why) const;
+
+  std::string name_;
+  std::filesystem::path target_;
   std::filesystem::path path_;
   int descriptor_ = -1;
 };
+
+// The file that a name leads to through any symbolic links, whether or not it exists yet.
+std::filesystem::path target_of(const std::string& name);
 
 }  // namespace cudafx::apply

@@ -1,0 +1,92 @@
+#include <gst/cuda/gstcudabufferpool.h>
+
+#include "gpu/gpu.h"
+#include "runtime/gpu/context.h"
+
+extern "C" {
+#include <libavutil/hwcontext_cuda.h>
+}
+
+namespace cudafx::apply {
+namespace {
+
+void check_cuda(CUresult result) {
+  if (result == CUDA_SUCCESS) return;
+  const char* text = "an unknown error";
+  CuGetErrorString(result, &text);
+  throw Error(Cause::Device, "a frame can't be copied on the GPU: ", text);
+}
+
+// The copy is on the default stream, as FFmpeg's work is. GStreamer's streams are blocking ones, so
+// it is also ordered after all that the elements have queued.
+void copy_on_device(uint8_t* to, int to_stride, const uint8_t* from, int from_stride, int row_bytes,
+                    int rows) {
+  CUDA_MEMCPY2D copy{};
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  copy.srcDevice = reinterpret_cast<CUdeviceptr>(from);
+  copy.srcPitch = from_stride;
+  copy.dstDevice = reinterpret_cast<CUdeviceptr>(to);
+  copy.dstPitch = to_stride;
+  copy.WidthInBytes = row_bytes;
+  copy.Height = rows;
+  check_cuda(CuMemcpy2DAsync(&copy, nullptr));
+}
+
+class CudaGpu final : public Gpu {
+ public:
+  CudaGpu(gst::ContextPtr context, BufferRef device)
+      : context_(std::move(context)), device_(std::move(device)) {
+    auto& wrapper = *reinterpret_cast<AVHWDeviceContext*>(device_->data);
+    static_cast<AVCUDADeviceContext*>(wrapper.hwctx)->cuda_ctx =
+        static_cast<CUcontext>(gst_cuda_context_get_handle(context_.get()));
+    // FFmpeg's frames may outlive this object.
+    wrapper.user_opaque = gst_object_ref(context_.get());
+    wrapper.free = [](AVHWDeviceContext* ended) { gst_object_unref(ended->user_opaque); };
+    checked(av_hwdevice_ctx_init(device_.get()), "FFmpeg can't use the GPU");
+    gst_cuda_memory_init_once();
+  }
+
+  BufferRef device() const override { return BufferRef(allocated(av_buffer_ref(device_.get()))); }
+
+  gst::PoolPtr new_pool() const override {
+    return gst::PoolPtr(gst_cuda_buffer_pool_new(context_.get()));
+  }
+
+  bool holds(GstBuffer* buffer) const override {
+    GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+    return gst_buffer_n_memory(buffer) == 1 && gst_is_cuda_memory(memory) &&
+           GST_CUDA_MEMORY_CAST(memory)->context == context_.get();
+  }
+
+  void with_planes(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access,
+                   const Work& work) const override {
+    const MappedFrame frame(buffer, info, gst::combine(access, GST_MAP_CUDA));
+    const gst::CurrentContext current(context_.get());
+    work(Planes::of(frame), copy_on_device);
+    check_cuda(CuStreamSynchronize(nullptr));
+  }
+
+ private:
+  gst::ContextPtr context_;
+  BufferRef device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Gpu> Gpu::at(GstPad* pad) {
+  const gst::MiniObjectPtr<GstQuery> query(gst_query_new_context(GST_CUDA_CONTEXT_TYPE));
+  if (!gst_pad_query(pad, query.get())) return nullptr;
+  GstContext* answer = nullptr;
+  gst_query_parse_context(query.get(), &answer);
+  GstCudaContext* found = nullptr;
+  if (answer != nullptr) {
+    gst_structure_get(gst_context_get_structure(answer), GST_CUDA_CONTEXT_TYPE,
+                      GST_TYPE_CUDA_CONTEXT, &found, nullptr);
+  }
+  gst::ContextPtr context(found);
+  BufferRef device(av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA));
+  if (!context || !device) return nullptr;
+  return std::make_unique<CudaGpu>(std::move(context), std::move(device));
+}
+
+}  // namespace cudafx::apply

@@ -1,0 +1,278 @@
+#include "graph.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "probes.h"
+
+namespace cudafx::apply {
+namespace {
+
+std::string disagreement() {
+  return concat(
+      "the elements can't agree on a format or a size; cudareformat between them converts any, up "
+      "to the limit of ",
+      kMaxSide, " pixels a side");
+}
+
+GQuark failure_domain() {
+  return g_quark_from_static_string("cudafx-apply");
+}
+
+std::string own(const char* part, size_t index) {
+  return concat(part, '-', index);
+}
+
+// With the link that leads to it.
+std::string then(const std::string& fragment) {
+  return fragment.find_first_not_of(" \t\n") == std::string::npos ? "" : " ! " + fragment;
+}
+
+// Where the stream from here first enters an element that takes further inputs.
+GstPad* mixer_pad_after(GstElement* element) {
+  for (GstPad* pad = nullptr;
+       (pad = first_pad(element->srcpads)) != nullptr && GST_PAD_IS_LINKED(pad);) {
+    const GstPadTemplate* kind = GST_PAD_PAD_TEMPLATE(GST_PAD_PEER(pad));
+    element = GST_PAD_PARENT(GST_PAD_PEER(pad));
+    if (kind != nullptr && kind->presence == GST_PAD_REQUEST) return GST_PAD_PEER(pad);
+  }
+  throw Error(Cause::Settings,
+              "further inputs need a mixer in the fragment, such as cudavideomixer");
+}
+
+// Of a value that is out of range GLib only warns, and leaves the default in force.
+class RangeWatch {
+ public:
+  RangeWatch()
+      : handler_(g_log_set_handler(
+            kDomain, gst::combine(G_LOG_LEVEL_WARNING, G_LOG_LEVEL_CRITICAL),
+            [](const gchar*, GLogLevelFlags, const gchar* text, gpointer complaint) {
+              *static_cast<std::string*>(complaint) = text;
+            },
+            &complaint_)) {}
+  RangeWatch(const RangeWatch&) = delete;
+  RangeWatch& operator=(const RangeWatch&) = delete;
+  ~RangeWatch() { g_log_remove_handler(kDomain, handler_); }
+
+  void check() const {
+    if (!complaint_.empty()) throw Error(Cause::Settings, "in the fragment: ", complaint_);
+  }
+
+ private:
+  static constexpr const char* kDomain = "GLib-GObject";
+  std::string complaint_;
+  guint handler_;
+};
+
+// No file's name is in it. videoconvert works only on the few formats of sources that cudafx lacks.
+// A picture has no queue, so that its fragment stops at the frame that is written.
+std::string describe(const Request& request, std::span<const std::unique_ptr<Writer>> writers) {
+  std::string text;
+  for (size_t i = 0; i <= request.more_inputs.size(); ++i) {
+    text += i == 0 && request.input_is_source ? request.input + " ! videoconvert"
+                                              : "appsrc format=time";
+    text += concat(" name=", own("decoded", i),
+                   " ! cudareformat add-borders=false name=", own("upright", i),
+                   " ! capsfilter name=", own("size", i), then(request.each),
+                   " ! queue name=", own("input", i), ' ');
+    if (i == 0) text += "! tee name=branches ";
+  }
+  for (size_t i = 0; i < writers.size(); ++i) {
+    const bool is_picture = writers[i]->is_picture();
+    text += concat(
+        "branches. ! queue name=", own("branch", i), then(request.outputs[i].fragment),
+        " ! cudareformat dither=true crop-to-fill=", is_picture, " name=", own("convert", i),
+        " ! capsfilter name=", own("format", i), is_picture ? "" : " ! queue",
+        " ! appsink sync=false async=false enable-last-sample=false name=", own("result", i), ' ');
+  }
+  return text;
+}
+
+// A demuxer or a decodebin is linked only once it knows its streams.
+bool adds_pads_later(const ObjectPtr<GstElement>& element) {
+  for (const GList* item = gst_element_get_pad_template_list(element.get()); item != nullptr;
+       item = item->next) {
+    if (GST_PAD_TEMPLATE_PRESENCE(item->data) == GST_PAD_SOMETIMES) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> readers,
+             std::span<const std::unique_ptr<Writer>> writers)
+    : outputs_(writers.size()) {
+  const RangeWatch ranges;
+  GError* error = nullptr;
+  GstElement* pipeline = gst_parse_launch_full(describe(request, writers).c_str(), nullptr,
+                                               GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  if (pipeline == nullptr) {
+    const bool cannot_link = g_error_matches(error, GST_PARSE_ERROR, GST_PARSE_ERROR_LINK);
+    throw Error(Cause::Settings, "in the fragment: ", take_message(error),
+                cannot_link ? "; " + disagreement() : "");
+  }
+  pipeline_.reset(GST_ELEMENT_CAST(gst_object_ref_sink(pipeline)));
+  if (readers.size() > 1) link_to_mixer(request, readers);
+  ranges.check();
+  if (std::ranges::none_of(elements(), adds_pads_later)) check_links();
+
+  if (request.input_is_source) {
+    time_every_frame(input_pad(0));
+    hide_colour_wishes(input_pad(0));
+    hold_first_caps(element(own("size", 0)), false);
+  }
+  for (size_t i = 0; i < writers.size(); ++i) {
+    GstElement* format = element(own("format", i));
+    g_object_set(format, "caps", caps_of(writers[i]->caps()).get(), nullptr);
+    if (writers[i]->is_picture()) continue;
+    hold_first_caps(format, true);
+    composite_over_black(output_pad(i));
+  }
+}
+
+Graph::~Graph() {
+  gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+}
+
+// A picture stays for as long as any clip plays. With no clip, that would be for ever.
+void Graph::link_to_mixer(const Request& request,
+                          std::span<const std::unique_ptr<Reader>> readers) const {
+  const auto is_picture = [](const std::unique_ptr<Reader>& reader) {
+    return reader && reader->is_picture();
+  };
+  const bool has_clip = !std::ranges::all_of(readers, is_picture);
+  GstPad* first = mixer_pad_after(element(own("branch", 0)));
+  for (size_t i = 0; i < readers.size(); ++i) {
+    GstElement* input = element(own("input", i));
+    if (i > 0 && !gst_element_link(input, GST_PAD_PARENT(first)))
+      throw Error(Cause::Settings, "the mixer won't take input ", i + 1, " of ",
+                  request.more_inputs.size() + 1);
+    GstPad* pad = i > 0 ? mixer_pad_after(input) : first;
+    if (has_clip && is_picture(readers[i]) && GST_IS_VIDEO_AGGREGATOR_PAD(pad))
+      g_object_set(pad, "repeat-after-eos", TRUE, nullptr);
+  }
+}
+
+std::vector<ObjectPtr<GstElement>> Graph::elements() const {
+  std::vector<ObjectPtr<GstElement>> all;
+  const std::unique_ptr<GstIterator, gst::Releaser<gst_iterator_free>> iterator(
+      gst_bin_iterate_recurse(GST_BIN(pipeline_.get())));
+  const auto add = [](const GValue* item, gpointer list) {
+    static_cast<decltype(all)*>(list)->emplace_back(GST_ELEMENT(g_value_dup_object(item)));
+  };
+  while (gst_iterator_foreach(iterator.get(), add, &all) == GST_ITERATOR_RESYNC) {
+    all.clear();
+    gst_iterator_resync(iterator.get());
+  }
+  return all;
+}
+
+GstElement* Graph::appsrc(size_t input) const {
+  return element(own("decoded", input));
+}
+
+GstElement* Graph::appsink(size_t output) const {
+  return element(own("result", output));
+}
+
+GstPad* Graph::input_pad(size_t input) const {
+  return first_pad(element(own("upright", input))->sinkpads);
+}
+
+GstPad* Graph::output_pad(size_t output) const {
+  return first_pad(element(own("convert", output))->sinkpads);
+}
+
+GstPad* Graph::fragment_pad() const {
+  return first_pad(element(own("branch", 0))->srcpads);
+}
+
+GstElement* Graph::element(const std::string& name) const {
+  const ObjectPtr<GstElement> found(gst_bin_get_by_name(GST_BIN(pipeline_.get()), name.c_str()));
+  if (!found) throw Error(Cause::Settings, "the fragment has no element with name=", name);
+  return found.get();
+}
+
+void Graph::set(const std::string& setting) const {
+  const size_t equals = setting.find('=');
+  const size_t dot = setting.rfind('.', equals);
+  if (equals == std::string::npos || dot == std::string::npos)
+    throw Error(Cause::Settings, "write NAME.PROPERTY=VALUE, and not ", setting);
+  GObject* owner = G_OBJECT(element(setting.substr(0, dot)));
+  const std::string name = setting.substr(dot + 1, equals - dot - 1);
+  const std::string text = setting.substr(equals + 1);
+  GParamSpec* spec = g_object_class_find_property(G_OBJECT_GET_CLASS(owner), name.c_str());
+  if (spec == nullptr || (spec->flags & G_PARAM_WRITABLE) == 0)
+    throw Error(Cause::Settings, setting.substr(0, dot), " has no property ", name, " to set");
+
+  GValue value = G_VALUE_INIT;
+  const std::unique_ptr<GValue, gst::Releaser<g_value_unset>> owned(
+      g_value_init(&value, spec->value_type));
+  if (G_VALUE_HOLDS_STRING(&value)) {
+    g_value_set_string(&value, text.c_str());
+  } else if (!gst_value_deserialize(&value, text.c_str()) || g_param_value_validate(spec, &value)) {
+    throw Error(Cause::Settings, name, " can't be \"", text, '"');
+  }
+  g_object_set_property(owner, name.c_str(), &value);
+}
+
+// The size is fixed, or caps later in a fragment could have the input scaled first, and zones would
+// miss their places.
+void Graph::frame_input(size_t input, const Framing& framing, const GstVideoInfo& first) const {
+  g_object_set(element(own("upright", input)), "video-direction", framing.turn, "crop-top",
+               framing.top, "crop-bottom", framing.bottom, "crop-left", framing.left, "crop-right",
+               framing.right, nullptr);
+  const CapsPtr size = caps_of_size(framing.size_of(first), framing.pixel_shape_of(first));
+  g_object_set(element(own("size", input)), "caps", size.get(), nullptr);
+}
+
+void Graph::check_caps() const {
+  for (size_t i = 0; i < outputs_; ++i) {
+    const CapsPtr possible(gst_pad_peer_query_caps(first_pad(appsink(i)->sinkpads), nullptr));
+    if (gst_caps_is_empty(possible.get())) throw Error(Cause::Settings, disagreement());
+  }
+}
+
+// One linked input is enough, since others may be optional, as textoverlay's text is. What a bin
+// holds is its own affair.
+void Graph::check_links() const {
+  const auto is_unlinked = [](GstElement*, GstPad* pad, gpointer) -> gboolean {
+    return !gst_pad_is_linked(pad);
+  };
+  for (const ObjectPtr<GstElement>& element : elements()) {
+    // The walk fails where there is no pad at all.
+    if (gst_object_has_as_parent(GST_OBJECT(element.get()), GST_OBJECT(pipeline_.get())) &&
+        gst_element_foreach_sink_pad(element.get(), is_unlinked, nullptr)) {
+      throw Error(Cause::Settings, "in the fragment: nothing is linked to ",
+                  GST_OBJECT_NAME(element.get()), R"(; is a "!" or a "NAME." missing before it?)");
+    }
+  }
+}
+
+std::string Graph::backend() const {
+  GValue value = G_VALUE_INIT;
+  g_object_get_property(G_OBJECT(element(own("upright", 0))), "active-backend", &value);
+  return gst::take_string(gst_value_serialize(&value));
+}
+
+std::string text_of(GstMessage* message) {
+  const GstStructure* fields = gst_message_get_structure(message);
+  const auto* error =
+      static_cast<const GError*>(g_value_get_boxed(gst_structure_get_value(fields, "gerror")));
+  if (error->domain == failure_domain()) return error->message;
+  const gchar* details = gst_structure_get_string(fields, "debug");
+  if (details != nullptr && std::string_view(details).find("not-negotiated") != std::string::npos)
+    return disagreement();
+  // The first line of the details is a place in GStreamer's source.
+  const gchar* cause = details != nullptr ? std::strchr(details, '\n') : nullptr;
+  return concat(GST_MESSAGE_SRC_NAME(message), ": ", error->message, cause != nullptr ? cause : "");
+}
+
+void post_failure(GstElement* element, const std::exception& failure) {
+  const std::unique_ptr<GError, gst::Releaser<g_error_free>> error(
+      g_error_new_literal(failure_domain(), 0, failure.what()));
+  gst_element_post_message(element,
+                           gst_message_new_error(GST_OBJECT(element), error.get(), nullptr));
+}
+
+}  // namespace cudafx::apply

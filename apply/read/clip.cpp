@@ -1,0 +1,299 @@
+#include "read/clip.h"
+
+extern "C" {
+#include <libavutil/cpu.h>
+#include <libavutil/imgutils.h>
+}
+
+#include "gpu/gpu.h"
+#include "read/frame_caps.h"
+#include "read/video_track.h"
+
+namespace cudafx::apply {
+namespace {
+
+// Each thread costs NVDEC a surface, and it has 32. The threads matter if it refuses the stream.
+constexpr int kMostThreadsBesideNvdec = 8;
+// A decoder that fails this often without asking for a packet has stopped making progress.
+constexpr int kMostFailures = 1000;
+
+// FFmpeg's NVDEC turns other subsamplings into 4:2:0, or into formats that CUDA memory lacks. If
+// NVDEC refuses the stream, FFmpeg asks again without it.
+AVPixelFormat prefer_nvdec(AVCodecContext* decoder, const AVPixelFormat* formats) {
+  const AVPixelFormat samples = decoder->sw_pix_fmt;
+  const bool suits = decoder->codec_id != AV_CODEC_ID_MJPEG &&
+                     (samples == AV_PIX_FMT_YUV420P || samples == AV_PIX_FMT_YUVJ420P ||
+                      samples == AV_PIX_FMT_YUV420P10LE);
+  for (; *formats != AV_PIX_FMT_NONE; ++formats) {
+    const bool is_hardware = (av_pix_fmt_desc_get(*formats)->flags & AV_PIX_FMT_FLAG_HWACCEL) != 0;
+    if (!is_hardware || (*formats == AV_PIX_FMT_CUDA && suits)) break;
+  }
+  return *formats;
+}
+
+// A format that the elements take, and that holds all of one that they don't. They have alpha at 8
+// bits only.
+AVPixelFormat stand_in_for(const AVPixFmtDescriptor& layout) {
+  const bool is_deep = layout.comp[0].depth > 8;
+  if ((layout.flags & AV_PIX_FMT_FLAG_ALPHA) != 0) return AV_PIX_FMT_RGBA;
+  if ((layout.flags & AV_PIX_FMT_FLAG_RGB) != 0 || std::string_view(layout.name).starts_with("xyz"))
+    return is_deep ? AV_PIX_FMT_GBRP12LE : AV_PIX_FMT_RGB24;
+  if (layout.nb_components == 1) return is_deep ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
+  return is_deep ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
+}
+
+// Makes a GBRAP12 frame a GBRP12 one.
+void composite_over_black(AVFrame& frame) {
+  constexpr int kOpaque = (1 << 12) - 1;
+  for (int y = 0; y < frame.height; ++y) {
+    const auto row = [&](int plane) {
+      return reinterpret_cast<uint16_t*>(frame.data[plane] + y * frame.linesize[plane]);
+    };
+    for (int plane = 0; plane < 3; ++plane) {
+      for (int x = 0; x < frame.width; ++x)
+        row(plane)[x] = (row(plane)[x] * row(3)[x] + kOpaque / 2) / kOpaque;
+    }
+  }
+  frame.format = AV_PIX_FMT_GBRP12LE;
+}
+
+class ClipReader final : public Reader {
+ public:
+  ClipReader(const std::string& name, ReadOptions options, Control& control)
+      : options_(options),
+        control_(control),
+        demuxer_(name, control),
+        track_(choose_video_track(demuxer_, control)),
+        codec_(decoder_for(demuxer_, track_)),
+        rate_(is_picture() ? AVRational{0, 1}
+                           : av_guess_frame_rate(&demuxer_.format(), &track_, nullptr)) {}
+
+  ~ClipReader() override {
+    if (pool_) gst_buffer_pool_set_active(pool_.get(), FALSE);
+  }
+
+  void decode_on(const std::shared_ptr<Gpu>& gpu) override { gpu_ = gpu; }
+
+  SamplePtr next() override {
+    if (!decoder_) open_decoder();
+    FramePtr frame = decode();
+    if (!frame) return nullptr;
+    check_size(demuxer_.name(), {frame->width, frame->height});
+    if (!last_) begin_with(*frame);
+    complete_colour_tags(*frame);
+    frame = in_usable_format(std::move(frame));
+    describe(*frame);
+    const BufferPtr buffer = copy_of(*frame);
+    stamp(*frame, *buffer);
+    pass_captions(*frame, buffer.get());
+    return SamplePtr(gst_sample_new(buffer.get(), caps_.get(), nullptr, nullptr));
+  }
+
+  // These are the pictures that libvips lacks, such as BMP. Bare Motion JPEG is a clip.
+  bool is_picture() const override {
+    const std::string_view format = demuxer_.format().iformat->name;
+    return (format == "image2" || format.ends_with("_pipe")) &&
+           track_.codecpar->codec_id != AV_CODEC_ID_MJPEG;
+  }
+
+  Demuxer* demuxer() override { return &demuxer_; }
+
+ private:
+  void open_decoder() {
+    decoder_ = new_decoder(codec_, track_);
+    decoder_->opaque = &complaints_;
+    decoder_->flags |= AV_CODEC_FLAG_UNALIGNED;  // or it would crop too little on the left
+    decoder_->thread_count = 0;
+    if (gpu_) {
+      decoder_->hw_device_ctx = gpu_->device().release();
+      decoder_->get_format = prefer_nvdec;
+      decoder_->thread_count = lesser(av_cpu_count(), kMostThreadsBesideNvdec);
+    }
+    if (const int result = avcodec_open2(decoder_.get(), nullptr, nullptr); result < 0)
+      throw Error(Cause::Input, "can't decode ", demuxer_.name(), ": ",
+                  complaints_.take_or(result));
+  }
+
+  FramePtr decode() {
+    FramePtr frame = new_frame();
+    for (int failures = 0;;) {
+      const int result = avcodec_receive_frame(decoder_.get(), frame.get());
+      if (result == 0) {
+        if (frame->decode_error_flags != 0 || (frame->flags & AV_FRAME_FLAG_CORRUPT) != 0)
+          report_damage("the decoder has concealed errors in a frame");
+        return frame;
+      }
+      if (result == AVERROR_EOF || (result == AVERROR(EAGAIN) && is_draining_)) break;
+      if (result == AVERROR(EAGAIN)) {
+        feed_decoder();
+        failures = 0;
+      } else if (result == AVERROR(ENOMEM) || ++failures == kMostFailures) {
+        checked(result, "can't decode ", demuxer_.name());
+      } else {
+        report_damage(complaints_.take_or(result));
+      }
+    }
+    if (failure_) std::rethrow_exception(failure_);
+    if (last_ || control_.stop() != Stop::No) return nullptr;
+    throw Error(Cause::Input, "not one frame of ", demuxer_.name(), " can be decoded",
+                first_damage_.empty() ? "" : ": ", first_damage_);
+  }
+
+  // A failure to read is thrown only once the decoder has given up the frames that it holds.
+  void feed_decoder() {
+    PacketPtr packet;
+    try {
+      do packet = demuxer_.read();
+      while (packet && (packet->stream_index != track_.index || packet->size == 0));
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+      packet.reset();
+    }
+    is_draining_ = !packet;
+    if (const int result = avcodec_send_packet(decoder_.get(), packet.get()); result < 0)
+      report_damage(complaints_.take_or(result));
+  }
+
+  // A live stream is joined between keyframes, and may be left in the middle of a frame.
+  void report_damage(const std::string& what) {
+    if (first_damage_.empty()) first_damage_ = what;
+    if (last_ && control_.stop() == Stop::No) demuxer_.report_damage(what);
+  }
+
+  void begin_with(const AVFrame& frame) {
+    framing_ = framing_of(track_, frame, control_);
+    // FFmpeg leaves this part of the bitstream's crop undone on the GPU.
+    framing_.left += static_cast<int>(frame.crop_left);
+    framing_.top += static_cast<int>(frame.crop_top);
+    depth_ = av_pix_fmt_desc_get(sample_format_of(frame))->comp[0].depth;
+    // Fields that are turned on their side are no longer rows.
+    if (!framing_.transposes()) fields_ = fields_of(frame);
+    if (!first_damage_.empty() && !demuxer_.is_live()) demuxer_.report_damage(first_damage_);
+  }
+
+  FramePtr in_usable_format(FramePtr frame) {
+    const AVPixelFormat format = sample_format_of(*frame);
+    if (gst_format_of(format) != GST_VIDEO_FORMAT_UNKNOWN) return frame;
+    const AVPixelFormat stand_in = stand_in_for(*av_pix_fmt_desc_get(format));
+    const bool needs_depth = options_.keeps_depth || frame->color_trc == AVCOL_TRC_SMPTE2084 ||
+                             frame->color_trc == AVCOL_TRC_ARIB_STD_B67;
+    if (stand_in != AV_PIX_FMT_RGBA || depth_ <= 8 || !needs_depth)
+      return converter_.convert(*frame, stand_in);
+    frame = converter_.convert(*frame, AV_PIX_FMT_GBRAP12LE);
+    composite_over_black(*frame);
+    return frame;
+  }
+
+  // The first frame decides whether the clip is interlaced, as it must for the encoder.
+  void describe(AVFrame& frame) {
+    if (fields_ != Fields::Progressive && fields_of(frame) != Fields::Progressive)
+      fields_ = fields_of(frame);
+    CapsPtr caps =
+        caps_for(frame, {track_, av_guess_sample_aspect_ratio(&demuxer_.format(), &track_, &frame),
+                         rate_, fields_});
+    // A bitstream need not repeat these on every frame.
+    for (const char* key : {"mastering-display-info", "content-light-level", "multiview-mode"}) {
+      const GValue* known =
+          caps_ ? gst_structure_get_value(gst_caps_get_structure(caps_.get(), 0), key) : nullptr;
+      if (known != nullptr && !gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), key))
+        gst_caps_set_value(caps.get(), key, known);
+    }
+    if (caps_ && gst_caps_is_equal(caps.get(), caps_.get())) return;
+    caps_ = std::move(caps);
+    info_ = info_of(caps_.get());
+    GST_CAT_INFO(cudafx_apply_debug, "%s decodes to %" GST_PTR_FORMAT, codec_.name, caps_.get());
+    renew_pool(frame.hw_frames_ctx != nullptr);
+  }
+
+  void renew_pool(bool on_gpu) {
+    if (pool_) gst_buffer_pool_set_active(pool_.get(), FALSE);
+    pool_ = on_gpu ? gpu_->new_pool() : gst::PoolPtr(gst_video_buffer_pool_new());
+    GstStructure* config = gst_buffer_pool_get_config(pool_.get());
+    gst_buffer_pool_config_set_params(config, caps_.get(), info_.size, 0, 0);
+    gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+    if (!gst_buffer_pool_set_config(pool_.get(), config) ||
+        !gst_buffer_pool_set_active(pool_.get(), TRUE))
+      throw std::bad_alloc();
+  }
+
+  // The decoder still refers to its frames, and a fragment may change them in place.
+  BufferPtr copy_of(const AVFrame& frame) const {
+    GstBuffer* acquired = nullptr;
+    gst_buffer_pool_acquire_buffer(pool_.get(), &acquired, nullptr);
+    BufferPtr buffer(allocated(acquired));
+    const auto copy_to = [&](const Planes& to, const CopyRect& copy) {
+      copy_planes(to, Planes::of(frame), sample_format_of(frame), {frame.width, frame.height},
+                  copy);
+    };
+    if (frame.hw_frames_ctx != nullptr) {
+      gpu_->with_planes(buffer.get(), info_, GST_MAP_WRITE, copy_to);
+    } else {
+      copy_to(Planes::of(MappedFrame(buffer.get(), info_, GST_MAP_WRITE)), av_image_copy_plane);
+    }
+    return buffer;
+  }
+
+  // A frame without a time follows the one before it, and so does one whose time has gone far back.
+  // After a short step back, frames follow closely until they are on time again.
+  void stamp(const AVFrame& frame, GstBuffer& buffer) {
+    const auto nanoseconds = [this](int64_t time) {
+      return av_rescale_q(time, track_.time_base, kNanosecond);
+    };
+    buffer.duration = greater<int64_t>(nanoseconds(duration_of(frame)), 0);
+    buffer.duration = duration_of(&buffer, info_);
+    const bool has_time = frame.best_effort_timestamp != AV_NOPTS_VALUE;
+    int64_t time = has_time ? greater<int64_t>(nanoseconds(frame.best_effort_timestamp), 0) : 0;
+    if (last_ && time <= last_->time) {
+      const bool is_close = has_time && last_->time - time < GST_SECOND;
+      time = av_sat_add64(last_->time, is_close ? GST_MSECOND : last_->duration);
+    }
+    buffer.pts = time;
+    last_ = {time, static_cast<int64_t>(buffer.duration)};
+    if (fields_ == Fields::TopFirst) GST_BUFFER_FLAG_SET(&buffer, GST_VIDEO_BUFFER_FLAG_TFF);
+  }
+
+  void pass_captions(const AVFrame& frame, GstBuffer* buffer) const {
+    const AVFrameSideData* captions = av_frame_get_side_data(&frame, AV_FRAME_DATA_A53_CC);
+    if (captions == nullptr || captions->size == 0) return;
+    if (options_.keeps_captions) {
+      gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, captions->data,
+                                        captions->size);
+    } else {
+      control_.note("closed captions are left out; --keep-text keeps them");
+    }
+  }
+
+  struct Stamp {
+    int64_t time;
+    int64_t duration;
+  };
+
+  ReadOptions options_;
+  Control& control_;
+  Demuxer demuxer_;
+  AVStream& track_;
+  const AVCodec& codec_;
+  AVRational rate_;
+  std::shared_ptr<Gpu> gpu_;
+
+  Complaints complaints_{AV_LOG_ERROR};
+  CodecPtr decoder_;
+  bool is_draining_ = false;
+  std::exception_ptr failure_;
+  std::string first_damage_;
+
+  FormatConverter converter_;
+  Fields fields_ = Fields::Progressive;
+  CapsPtr caps_;
+  GstVideoInfo info_{};
+  gst::PoolPtr pool_;
+  std::optional<Stamp> last_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_clip(const std::string& name, ReadOptions options, Control& control) {
+  return std::make_unique<ClipReader>(name, options, control);
+}
+
+}  // namespace cudafx::apply

@@ -1,0 +1,199 @@
+#include "read/demuxer.h"
+
+extern "C" {
+#include <libavutil/opt.h>
+}
+
+#include <cmath>
+#include <filesystem>
+
+#include "read/reader.h"
+
+namespace cudafx::apply {
+namespace {
+
+constexpr int kPatienceSeconds = 10;
+// A demuxer that fails this often in a row has stopped making progress.
+constexpr int kMostFailures = 100;
+constexpr int64_t kSecond = kNanosecond.den;
+// A longer one is taken for a jump of the clock.
+constexpr int64_t kLongestPause = 10 * kSecond;
+
+std::string without_password(const std::string& url) {
+  const size_t user = url.find("://") + 3;
+  const size_t at = url.rfind('@', url.find('/', user));
+  return at == std::string::npos ? url : url.substr(0, user) + url.substr(at + 1);
+}
+
+double seconds(int64_t nanoseconds) {
+  return std::round(static_cast<double>(nanoseconds) / 1e8) / 10;
+}
+
+}  // namespace
+
+Demuxer::Demuxer(const std::string& name, Control& control)
+    : control_(control), is_url_(local_path(name).empty()), last_heard_(g_get_monotonic_time()) {
+  name_ = is_url_ ? without_password(name) : name;
+  Options options;
+  std::string url = name;
+  if (is_url_) {
+    options.set("rtsp_flags", "prefer_tcp");  // UDP loses packets whenever the fragment is slow
+  } else {
+    if (!std::filesystem::is_regular_file(local_path(name)))
+      throw Error(Cause::Input, "there is no file named ", name);
+    url = "file:" + local_path(name);
+    options.set("protocol_whitelist", "file,crypto");
+    options.set("pattern_type", "none");  // "%d" in a name is not a sequence of pictures
+    // A playlist without an end mark is read from its start, and is not watched for more.
+    options.set("live_start_index", 0);
+    options.set("m3u8_hold_counters", 3);
+    // A track of a transport stream may begin long after the others.
+    options.set("analyzeduration", 30 * AV_TIME_BASE);
+    options.set("probesize", 50 << 20);
+  }
+
+  AVFormatContext* format = allocated(avformat_alloc_context());
+  format->opaque = &complaints_;
+  format->interrupt_callback = {
+      [](void* self) -> int { return static_cast<Demuxer*>(self)->must_give_up(); }, this};
+  int result = avformat_open_input(&format, url.c_str(), nullptr, options.get());
+  format_.reset(format);
+  if (result >= 0) {
+    complaints_.take();  // Those about a header that could be read tell of no loss.
+    last_heard_ = g_get_monotonic_time();
+    result = avformat_find_stream_info(format, nullptr);
+  }
+  if (control.stop() != Stop::No) throw Interrupted();
+  if (result < 0 && must_give_up())
+    throw Error(Cause::Input, name_, " has not answered for ", kPatienceSeconds, " seconds");
+  if (result < 0) {
+    const bool is_unreadable = is_url_ || result == AVERROR(EACCES);
+    throw Error(Cause::Input, is_unreadable ? "can't open " : "", name_,
+                is_unreadable ? ": " : " holds no video or picture that can be read: ",
+                is_unreadable ? error_text(result) : complaints_.take_or(result));
+  }
+
+  if (format->start_time != AV_NOPTS_VALUE)
+    origin_ = av_rescale_q(format->start_time, kMicrosecond, kNanosecond);
+  latest_shift_ = -origin_;
+  clocks_.assign(format->nb_streams, {latest_shift_});
+}
+
+int64_t Demuxer::duration() const {
+  return format_->duration > 0 ? av_rescale_q(format_->duration, kMicrosecond, kNanosecond) : 0;
+}
+
+bool Demuxer::must_give_up() const {
+  return control_.stop() != Stop::No ||
+         (is_url_ && g_get_monotonic_time() - last_heard_ > kPatienceSeconds * G_USEC_PER_SEC);
+}
+
+PacketPtr Demuxer::read() {
+  last_heard_ = g_get_monotonic_time();
+  for (int failures = 0; !has_ended_;) {
+    PacketPtr packet = new_packet();
+    const int result = must_give_up() ? AVERROR_EXIT : av_read_frame(format_.get(), packet.get());
+    if (const std::string complaint = complaints_.take();
+        !complaint.empty() && control_.stop() == Stop::No)
+      report_damage(complaint);
+    if ((result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN)) &&
+        ++failures < kMostFailures) {
+      if (result == AVERROR_INVALIDDATA) report_damage(error_text(result));
+    } else if (result < 0) {
+      conclude(result);
+    } else if (const AVStream& stream = *format_->streams[packet->stream_index];
+               std::cmp_less(stream.index, streams().size())) {
+      if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) report_damage("a packet is incomplete");
+      place_on_timeline(*packet);
+      for (const Listener& listener : listeners_) listener(stream, *packet);
+      return packet;
+    } else if (const AVMediaType type = stream.codecpar->codec_type;
+               type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_VIDEO) {
+      control_.warn("track ", stream.index, " of ", name_, ", which is ",
+                    av_get_media_type_string(type),
+                    ", begins too late to be found, and is left out");
+    }
+  }
+  return nullptr;
+}
+
+void Demuxer::read_until(int64_t time) {
+  while (position_ < time && read()) {
+  }
+}
+
+// The clock of a broadcast or a camera may jump, as where two recordings were joined. The first
+// stream to jump is shifted so that it goes on where it was. The others take the same shift as each
+// of them jumps, and so stay in sync.
+void Demuxer::follow_jump(Clock& clock, int64_t dts, int64_t duration) {
+  const auto fits = [&](int64_t shift, int64_t overlap) {
+    const int64_t time = av_sat_add64(dts, shift);
+    return time >= av_sat_sub64(clock.expected.value_or(time), overlap) &&
+           time <= av_sat_add64(position_, kLongestPause);
+  };
+  if (!clock.expected) {
+    clock.shift = latest_shift_;
+  } else if (!fits(clock.shift, kSecond / 10 + duration)) {
+    if (clock.shift == latest_shift_ || !fits(latest_shift_, kSecond))
+      latest_shift_ = av_sat_sub64(*clock.expected, dts);
+    clock.shift = latest_shift_;
+  }
+  clock.expected = av_sat_add64(av_sat_add64(dts, clock.shift), duration);
+}
+
+void Demuxer::place_on_timeline(AVPacket& packet) {
+  const AVStream& stream = *format_->streams[packet.stream_index];
+  const auto nanoseconds = [&](int64_t time) {
+    return av_rescale_q(time, stream.time_base, kNanosecond);
+  };
+  const AVMediaType type = stream.codecpar->codec_type;
+  const bool is_continuous = type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO;
+  const bool may_jump = (format_->iformat->flags & AVFMT_TS_DISCONT) != 0 || is_live();
+  Clock& clock = clocks_[packet.stream_index];
+  if (is_continuous && may_jump && packet.dts != AV_NOPTS_VALUE)
+    follow_jump(clock, nanoseconds(packet.dts), nanoseconds(packet.duration));
+  const int64_t shift =
+      av_rescale_q(is_continuous ? clock.shift : latest_shift_, kNanosecond, stream.time_base);
+  for (int64_t* time : {&packet.pts, &packet.dts}) {
+    if (*time == AV_NOPTS_VALUE) continue;
+    *time = av_sat_add64(*time, shift);
+    if (is_continuous || !may_jump)
+      position_ = greater(position_, nanoseconds(av_sat_add64(*time, packet.duration)));
+  }
+}
+
+void Demuxer::conclude(int result) {
+  has_ended_ = true;
+  if (control_.stop() != Stop::No) return;
+  if (must_give_up())
+    throw Error(Cause::Input, name_, " has sent nothing for ", kPatienceSeconds, " seconds");
+  // RTSP has no byte stream whose end could be told from a broken connection.
+  const AVIOContext* bytes = format_->pb;
+  if (is_live() && bytes == nullptr) throw Error(Cause::Input, name_, " has dropped out");
+  if (bytes != nullptr && bytes->error != AVERROR_EOF) checked(bytes->error, "can't read ", name_);
+  if (result != AVERROR_EOF) report_damage(error_text(result));
+  warn_if_cut_short();
+}
+
+void Demuxer::warn_if_cut_short() {
+  // A transport stream states no duration.
+  if (int64_t size = 0;
+      !is_url_ &&
+      av_opt_get_int(format_.get(), "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &size) == 0 &&
+      size > 0 && avio_size(format_->pb) % size != 0)
+    report_damage("it ends in the middle of a packet");
+  // Some files give the time of their end for their duration.
+  constexpr int64_t kSlack = kSecond / 2;
+  if (format_->duration_estimation_method != AVFMT_DURATION_FROM_BITRATE &&
+      position_ < duration() - kSlack && std::abs(origin_ + position_ - duration()) > kSlack) {
+    control_.warn(name_, " ends after ", seconds(position_), " of its ", seconds(duration()),
+                  " seconds");
+  }
+}
+
+void Demuxer::report_damage(const std::string& what) {
+  if (std::exchange(is_damaged_, true)) return;
+  control_.warn(name_, " is damaged, so some frames or sound may be wrong or missing: ", what);
+}
+
+}  // namespace cudafx::apply

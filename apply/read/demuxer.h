@@ -1,0 +1,75 @@
+// The packets of a file or a URL, on one continuous timeline that starts at 0.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "control.h"
+#include "ffmpeg/av.h"
+#include "ffmpeg/log.h"
+
+namespace cudafx::apply {
+
+class Demuxer {
+ public:
+  // A file may refer to other files, as a playlist does, but never to a URL.
+  Demuxer(const std::string& name, Control& control);
+  Demuxer(const Demuxer&) = delete;
+  Demuxer& operator=(const Demuxer&) = delete;
+
+  // The name for messages, in which a URL has no password.
+  const std::string& name() const { return name_; }
+  AVFormatContext& format() const { return *format_; }
+  // Those that were found on opening. Packets of later ones are skipped, with a warning.
+  std::span<AVStream* const> streams() const { return {format_->streams, clocks_.size()}; }
+  bool is_url() const { return is_url_; }
+  // Whether it is a stream that has no end of its own, such as a camera's.
+  bool is_live() const { return is_url_ && duration() == 0; }
+  // In nanoseconds, or 0 if that is unknown.
+  int64_t duration() const;
+  // Where the timeline starts in the file's own time, in nanoseconds.
+  int64_t origin() const { return origin_; }
+
+  // The next packet, or null at the end or after a stop. Damage draws a warning. A failure to read,
+  // or a connection that is lost, throws.
+  PacketPtr read();
+
+  // Sees each packet that read() returns.
+  using Listener = std::function<void(const AVStream&, const AVPacket&)>;
+  void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+  // Reads on for the listeners' sake, until that time in nanoseconds.
+  void read_until(int64_t time);
+
+  // Warns of the first damage only, since one fault often brings hundreds of complaints.
+  void report_damage(const std::string& what);
+
+ private:
+  // All times are in nanoseconds.
+  struct Clock {
+    int64_t shift;                      // from a stream's own time to the timeline
+    std::optional<int64_t> expected{};  // the decoding time of its next packet, on the timeline
+  };
+
+  bool must_give_up() const;
+  void follow_jump(Clock& clock, int64_t dts, int64_t duration);
+  void place_on_timeline(AVPacket& packet);
+  void conclude(int result);
+  void warn_if_cut_short();
+
+  std::string name_;
+  Control& control_;
+  bool is_url_;
+  int64_t last_heard_;  // by the monotonic clock
+  Complaints complaints_{AV_LOG_ERROR};
+  std::unique_ptr<AVFormatContext, Freer<avformat_close_input>> format_;
+  std::vector<Listener> listeners_;
+
+  int64_t origin_ = 0;
+  int64_t latest_shift_ = 0;
+  std::vector<Clock> clocks_;  // by stream
+  int64_t position_ = 0;       // the latest end of any packet
+  bool has_ended_ = false;
+  bool is_damaged_ = false;
+};
+
+}  // namespace cudafx::apply

@@ -1,0 +1,72 @@
+// A clip, a picture or a camera, as frames that GStreamer can take.
+#pragma once
+
+#include <memory>
+
+#include "control.h"
+#include "handles.h"
+
+namespace cudafx::apply {
+
+class Demuxer;
+class Gpu;
+
+// What must be done to the frames before they look as the file means them. cudareformat does it.
+struct Framing {
+  int top = 0;
+  int bottom = 0;
+  int left = 0;
+  int right = 0;
+  GstVideoOrientationMethod turn = GST_VIDEO_ORIENTATION_IDENTITY;  // after that crop
+
+  bool transposes() const;
+  Size size_of(const GstVideoInfo& frame) const;
+  Size pixel_shape_of(const GstVideoInfo& frame) const;
+};
+
+struct ReadOptions {
+  bool keeps_depth = false;     // The output has more than 8 bits.
+  bool keeps_captions = false;  // Closed captions become metadata of the frames.
+};
+
+class Reader {
+ public:
+  // The name is a path, or a URL if it starts with "scheme://". Throws if it holds no video.
+  static std::unique_ptr<Reader> open(const std::string& name, ReadOptions options,
+                                      Control& control);
+
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  // Before the first frame: lets it decode into this GPU's memory where the GPU can.
+  virtual void decode_on(const std::shared_ptr<Gpu>& /*gpu*/) {}
+
+  // The next frame and its caps, or null at the end or after a stop. Timestamps count from the
+  // start of the file, and rise. Throws if the file has no frame at all.
+  virtual SamplePtr next() = 0;
+
+  // These two are known once there has been a frame.
+  const Framing& framing() const { return framing_; }
+  int depth() const { return depth_; }
+
+  virtual bool is_picture() const = 0;
+  // The source of the sound and the subtitles, or null if the format has none.
+  virtual Demuxer* demuxer() { return nullptr; }
+
+ protected:
+  Framing framing_;
+  int depth_ = 8;
+};
+
+// The path that an input's name stands for. It is empty for any URL but a file's.
+std::string local_path(const std::string& name);
+
+// The first megabyte of a file, which holds its headers.
+std::string head_of(const std::string& path);
+
+// Throws if a side is longer than the elements take.
+void check_size(const std::string& name, Size size);
+
+}  // namespace cudafx::apply

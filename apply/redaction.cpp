@@ -1,0 +1,65 @@
+#include "redaction.h"
+
+#include <cmath>
+
+namespace cudafx::apply {
+namespace {
+
+std::vector<ObjectPtr<GstElement>> redactors_in(const Graph& graph) {
+  std::vector<ObjectPtr<GstElement>> all = graph.elements();
+  std::erase_if(all, [](const ObjectPtr<GstElement>& element) {
+    return std::string_view(G_OBJECT_TYPE_NAME(element.get())) != "GstCudaFxRedact";
+  });
+  return all;
+}
+
+guint64 count_of(const ObjectPtr<GstElement>& element, const char* property) {
+  guint64 count = 0;
+  g_object_get(element.get(), property, &count, nullptr);
+  return count;
+}
+
+std::string string_of(const ObjectPtr<GstElement>& element, const char* property) {
+  gchar* text = nullptr;
+  g_object_get(element.get(), property, &text, nullptr);
+  return gst::take_string(text);
+}
+
+// Whether any number before the time ranges lacks a percent sign.
+bool has_pixels(const std::string& shapes) {
+  return g_regex_match_simple(R"((^|[;\n])[^@;\n]*?[0-9.]++(?!\s*%))", shapes.c_str(), G_REGEX_RAW,
+                              GRegexMatchFlags{});
+}
+
+}  // namespace
+
+std::string fault_of_redaction(const Graph& graph, bool at_end) {
+  for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
+    const char* fault = count_of(redactor, "zones-off-frame") > 0
+                            ? " has a zone that is off the frame"
+                        : at_end && count_of(redactor, "frames-hidden") == 0 ? " has hidden nothing"
+                                                                             : nullptr;
+    if (fault != nullptr) {
+      return concat("the cudaredact named ", GST_OBJECT_NAME(redactor.get()), fault,
+                    "; if that is as it should be, add --allow-unhidden");
+    }
+  }
+  return "";
+}
+
+void note_anamorphic_zones(const Graph& graph, Control& control) {
+  for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
+    const GstVideoInfo video = info_at(first_pad(redactor->sinkpads));
+    if (video.par_n == video.par_d || !string_of(redactor, "zone-size").empty() ||
+        !has_pixels(string_of(redactor, "zones") + ';' + string_of(redactor, "polygons")))
+      continue;
+    // cudareformat keeps the height as it makes pixels square, and rounds the width to an even one.
+    const long width = 2 * std::lround(0.5 * video.width * video.par_n / video.par_d);
+    control.note("zones count the ", video.width, 'x', video.height,
+                 " pixels of the video, which are not square; for zones that were measured on a "
+                 "picture of it, set zone-size=",
+                 width, 'x', video.height);
+  }
+}
+
+}  // namespace cudafx::apply

@@ -1,0 +1,16 @@
+// A file that passes for redacted and is not does more harm than no file.
+#pragma once
+
+#include "graph.h"
+
+namespace cudafx::apply {
+
+// Why the work of a cudaredact in the running pipeline can't be trusted, or an empty string. That
+// one has hidden nothing counts only `at_end`.
+std::string fault_of_redaction(const Graph& graph, bool at_end);
+
+// Zones in pixels are often measured on a picture of the clip, whose pixels are square. This says
+// so where the clip's are not.
+void note_anamorphic_zones(const Graph& graph, Control& control);
+
+}  // namespace cudafx::apply

@@ -1,0 +1,28 @@
+// All that a job is asked to do.
+#pragma once
+
+#include <vector>
+
+#include "write/writer.h"
+
+namespace cudafx::apply {
+
+struct Request {
+  struct Output {
+    std::string name;
+    std::string fragment;
+  };
+
+  std::string input;
+  std::vector<Output> outputs;
+  bool input_is_source = false;  // It is a fragment, and no file or URL.
+  std::vector<std::string> more_inputs{};
+  std::string each{};   // a fragment for every input
+  std::string sound{};  // the file to take it from, if not the input
+  bool has_sound = true;
+  WriteOptions writing{};
+  bool keeps_old = false;
+  bool allows_unhidden = false;
+};
+
+}  // namespace cudafx::apply

@@ -1,0 +1,107 @@
+#include "write/clip.h"
+
+#include "write/tracks.h"
+#include "write/video.h"
+
+namespace cudafx::apply {
+namespace {
+
+class ClipWriter final : public Writer {
+ public:
+  ClipWriter(const std::string& name, const Container& container, const WriteOptions& options,
+             Control& control)
+      : Writer(name),
+        keeps_text_(options.keeps_text),
+        control_(control),
+        muxer_(container, file()),
+        video_(muxer_, options, control) {}
+
+  bool is_picture() const override { return false; }
+  std::string caps() const override { return video_.caps(); }
+
+  void begin(const Sources& sources) override {
+    sources_ = sources;
+    if (sources.sound != nullptr) add_tracks(*sources.sound, AVMEDIA_TYPE_AUDIO, open_sound_track);
+    if (sources.text != nullptr) add_text(*sources.text);
+  }
+
+  void write(GstSample* sample) override {
+    const GstBuffer* buffer = gst_sample_get_buffer(sample);
+    const GstSegment* segment = gst_sample_get_segment(sample);
+    GstClockTime time = segment->format == GST_FORMAT_TIME
+                            ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, buffer->pts)
+                            : buffer->pts;
+    if (!GST_CLOCK_TIME_IS_VALID(time)) time = end_;
+    end_ = time + duration_of(buffer, info_of(gst_sample_get_caps(sample)));
+    if (!video_.is_open()) {
+      // Video that has nothing to stay in sync with starts at once.
+      if (tracks_.empty() && muxer_.format().nb_chapters == 0) start_ = time;
+      video_.open(sample, sources_.gpu);
+      muxer_.start(sources_.is_live);
+    }
+    video_.write(sample, greater(time, start_) - start_);
+  }
+
+  void finish() override {
+    video_.finish();
+    for (const std::unique_ptr<Track>& track : tracks_) track->finish();
+    muxer_.finish();
+  }
+
+ private:
+  void add_tracks(Demuxer& demuxer, AVMediaType type, decltype(&open_sound_track) open) {
+    for (const AVStream* input : demuxer.streams()) {
+      if (input->codecpar->codec_type != type) continue;
+      std::unique_ptr<Track> track = open({demuxer, *input, muxer_, control_});
+      if (!track) continue;
+      demuxer.listen([input, &track = *track](const AVStream& stream, const AVPacket& packet) {
+        if (&stream == input) track.write(packet);
+      });
+      tracks_.push_back(std::move(track));
+    }
+  }
+
+  // Text is kept only on request, since it can name what the fragment has hidden.
+  void add_text(Demuxer& demuxer) {
+    const std::span chapters(demuxer.format().chapters, demuxer.format().nb_chapters);
+    if (keeps_text_) {
+      add_tracks(demuxer, AVMEDIA_TYPE_SUBTITLE, open_subtitle_track);
+      for (const AVChapter* chapter : chapters) add_chapter(*chapter, demuxer.origin());
+      return;
+    }
+    for (const AVStream* input : demuxer.streams()) {
+      if (input->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE)
+        control_.note("subtitles are left out; --keep-text keeps them");
+    }
+    if (!chapters.empty()) control_.note("chapters are left out; --keep-text keeps them");
+  }
+
+  void add_chapter(const AVChapter& input, int64_t origin) {
+    const int64_t shift = av_rescale_q(origin, kNanosecond, input.time_base);
+    if (input.end < shift) return;
+    AVFormatContext& format = muxer_.format();
+    auto* chapter = static_cast<AVChapter*>(allocated(av_mallocz(sizeof(AVChapter))));
+    *chapter = {format.nb_chapters + 1, input.time_base, greater<int64_t>(input.start - shift, 0),
+                input.end - shift, nullptr};
+    av_dict_copy(&chapter->metadata, input.metadata, 0);
+    av_dynarray_add(&format.chapters, reinterpret_cast<int*>(&format.nb_chapters), chapter);
+  }
+
+  bool keeps_text_;
+  Control& control_;
+  Muxer muxer_;
+  VideoTrack video_;
+  std::vector<std::unique_ptr<Track>> tracks_;
+  Sources sources_;
+  GstClockTime start_ = 0;
+  GstClockTime end_ = 0;  // of the last frame
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> open_clip_writer(const std::string& name, const Container& container,
+                                         const WriteOptions& options, Control& control) {
+  return std::make_unique<ClipWriter>(name, container, options, control);
+}
+
+}  // namespace cudafx::apply

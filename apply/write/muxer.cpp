@@ -1,0 +1,93 @@
+#include "write/muxer.h"
+
+#include <algorithm>
+
+namespace cudafx::apply {
+namespace {
+
+constexpr std::array kMp4Sound{AV_CODEC_ID_AAC,  AV_CODEC_ID_MP3,  AV_CODEC_ID_AC3,
+                               AV_CODEC_ID_EAC3, AV_CODEC_ID_ALAC, AV_CODEC_ID_OPUS};
+constexpr std::array kMovSound{AV_CODEC_ID_AAC,       AV_CODEC_ID_MP3,       AV_CODEC_ID_AC3,
+                               AV_CODEC_ID_ALAC,      AV_CODEC_ID_PCM_S16LE, AV_CODEC_ID_PCM_S16BE,
+                               AV_CODEC_ID_PCM_S24LE, AV_CODEC_ID_PCM_S24BE, AV_CODEC_ID_PCM_S32LE,
+                               AV_CODEC_ID_PCM_F32LE};
+constexpr std::array kMkvSound{AV_CODEC_ID_AAC,       AV_CODEC_ID_MP2,       AV_CODEC_ID_MP3,
+                               AV_CODEC_ID_AC3,       AV_CODEC_ID_EAC3,      AV_CODEC_ID_DTS,
+                               AV_CODEC_ID_TRUEHD,    AV_CODEC_ID_FLAC,      AV_CODEC_ID_ALAC,
+                               AV_CODEC_ID_OPUS,      AV_CODEC_ID_VORBIS,    AV_CODEC_ID_PCM_S16LE,
+                               AV_CODEC_ID_PCM_S16BE, AV_CODEC_ID_PCM_S24LE, AV_CODEC_ID_PCM_S24BE,
+                               AV_CODEC_ID_PCM_S32LE, AV_CODEC_ID_PCM_F32LE};
+
+constexpr std::array kContainers{Container{"mp4", "mp4", kMp4Sound, AV_CODEC_ID_MOV_TEXT},
+                                 Container{"mov", "mov", kMovSound, AV_CODEC_ID_MOV_TEXT},
+                                 Container{"mkv", "matroska", kMkvSound, AV_CODEC_ID_ASS}};
+
+}  // namespace
+
+const Container* Container::named(const std::string& extension) {
+  const auto* found = std::ranges::find(kContainers, extension, &Container::extension);
+  return found != kContainers.end() ? found : nullptr;
+}
+
+Muxer::Muxer(const Container& container, const PendingFile& file)
+    : container_(container), file_(file) {
+  AVFormatContext* format = nullptr;
+  check(avformat_alloc_output_context2(&format, nullptr, container.muxer, nullptr));
+  format_.reset(format);
+  format->opaque = &complaints_;
+  check(avio_open(&format->pb, ("file:" + file.path().string()).c_str(), AVIO_FLAG_WRITE));
+}
+
+void Muxer::close(AVFormatContext* format) {
+  avio_closep(&format->pb);
+  avformat_free_context(format);
+}
+
+void Muxer::check(int result) {
+  if (result >= 0) return;
+  const bool is_disks_fault = format_ && format_->pb != nullptr && format_->pb->error < 0;
+  throw Error(Cause::Input, "can't write ", name(), ": ",
+              is_disks_fault ? error_text(format_->pb->error) : complaints_.take_or(result));
+}
+
+void Muxer::start(bool is_live) {
+  const std::scoped_lock lock(mutex_);
+  Options options;
+  if (is_live) {
+    // An ordinary MP4 is useless without the index at its end, which a full disk has no room for.
+    options.set("movflags", "delay_moov+default_base_moof");
+    options.set("frag_duration", AV_TIME_BASE);
+    format_->max_interleave_delta = AV_TIME_BASE;
+    format_->flush_packets = 1;
+  }
+  check(avformat_write_header(format_.get(), options.get()));
+  has_started_ = true;
+  last_dts_.assign(format_->nb_streams, INT64_MIN);
+  for (const PacketPtr& packet : std::exchange(waiting_, {})) send(*packet);
+}
+
+void Muxer::write(PacketPtr packet, AVRational time_base, const AVStream& stream) {
+  packet->stream_index = stream.index;
+  packet->time_base = time_base;
+  const std::scoped_lock lock(mutex_);
+  if (has_started_) return send(*packet);
+  waiting_.push_back(std::move(packet));
+}
+
+// The header has set the stream's time base. Rounding to it, or a fault in the input, may leave two
+// packets with one decoding time, which muxers refuse.
+void Muxer::send(AVPacket& packet) {
+  const AVRational time_base = format_->streams[packet.stream_index]->time_base;
+  av_packet_rescale_ts(&packet, std::exchange(packet.time_base, time_base), time_base);
+  int64_t& last_dts = last_dts_[packet.stream_index];
+  last_dts = packet.dts = std::max(packet.dts, last_dts + 1);
+  packet.pts = std::max(packet.pts, packet.dts);
+  check(av_interleaved_write_frame(format_.get(), &packet));
+}
+
+void Muxer::finish() {
+  check(av_write_trailer(format_.get()));
+  check(avio_closep(&format_->pb));
+}
+
+}  // namespace cudafx::apply

@@ -1,0 +1,260 @@
+// Sound, copied or encoded as AAC.
+
+extern "C" {
+#include <libswresample/swresample.h>
+}
+
+#include <algorithm>
+
+#include "write/tracks.h"
+
+namespace cudafx::apply {
+namespace {
+
+// Sound may stray from its timestamps by 40 ms, which nobody notices.
+constexpr int kTolerancesPerSecond = 25;
+
+// Sound that overlaps what came before it is dropped, so that the rest stays in sync. If it has
+// gone back by over a second its timestamps are at fault, and it is kept.
+bool is_overlap(const TrackRoute& route, int64_t early_samples, int rate) {
+  if (early_samples > rate) route.demuxer.report_damage("its sound goes back in time");
+  return early_samples > rate / kTolerancesPerSecond && early_samples <= rate;
+}
+
+class CopiedSound final : public Track {
+ public:
+  explicit CopiedSound(const TrackRoute& route)
+      : route_(route),
+        sample_time_{1, route.input.codecpar->sample_rate},
+        output_(route.add_stream(*route.input.codecpar, sample_time_)) {}
+
+  void write(const AVPacket& packet) override {
+    AVCodecParameters* codec = route_.input.codecpar;
+    const AVRational time_base = route_.input.time_base;
+    int64_t samples = av_get_audio_frame_duration2(codec, packet.size);
+    if (samples <= 0) samples = av_rescale_q(packet.duration, time_base, sample_time_);
+    // Matroska's milliseconds are too coarse for samples. Where the packet may just as well follow
+    // the one before it, it does.
+    int64_t time = next_;
+    if (packet.pts != AV_NOPTS_VALUE) {
+      time = av_rescale_q(packet.pts, time_base, sample_time_);
+      if (std::abs(time - next_) <= av_rescale_q(1, time_base, sample_time_) + 1) time = next_;
+    }
+    if (has_begun_ && is_overlap(route_, next_ - samples - time, sample_time_.den)) return;
+    has_begun_ = true;
+    next_ = time + samples;
+    // An edit list may cut off seconds of sound, which Matroska would play. The decoder needs one
+    // packet from before the cut.
+    if (next_ + samples <= 0 || packet.size == 0) return;
+
+    PacketPtr copy(allocated(av_packet_clone(&packet)));
+    copy->flags &= ~AV_PKT_FLAG_DISCARD;
+    copy->pts = copy->dts = time;
+    // The last packet may be cut short.
+    const int64_t stated = av_rescale_q(packet.duration, time_base, sample_time_);
+    copy->duration = stated > 0 && 8 * stated < 7 * samples ? stated : samples;
+    route_.muxer.write(std::move(copy), sample_time_, output_);
+  }
+
+ private:
+  TrackRoute route_;
+  AVRational sample_time_;
+  AVStream& output_;
+  int64_t next_ = 0;
+  bool has_begun_ = false;
+};
+
+// Every player knows AAC's standard layouts, and few read the program config element with which
+// FFmpeg would describe any other. Returns null if AAC has no layout for that many channels.
+CodecPtr open_aac(const AVCodecParameters& sound) {
+  constexpr int kBitsPerChannel = 96000;
+  const int channels = sound.ch_layout.nb_channels;
+  CodecPtr encoder(allocated(avcodec_alloc_context3(avcodec_find_encoder_by_name("aac"))));
+  av_channel_layout_default(&encoder->ch_layout, channels);
+  // FFmpeg's default is 2.1, whose third channel AAC would low-pass.
+  if (channels == 3) av_channel_layout_from_mask(&encoder->ch_layout, AV_CH_LAYOUT_SURROUND);
+  encoder->sample_fmt = AV_SAMPLE_FMT_FLTP;
+  // The encoder's delay is one frame, which at a camera's 8 kHz would be an eighth of a second.
+  encoder->sample_rate = sound.sample_rate == 44100 ? 44100 : 48000;
+  encoder->time_base = {1, encoder->sample_rate};
+  encoder->bit_rate = kBitsPerChannel * channels;
+  encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+  return avcodec_open2(encoder.get(), nullptr, nullptr) == 0 ? std::move(encoder) : nullptr;
+}
+
+class EncodedSound final : public Track {
+ public:
+  EncodedSound(const TrackRoute& route, CodecPtr decoder, CodecPtr encoder)
+      : route_(route),
+        decoder_(std::move(decoder)),
+        encoder_(std::move(encoder)),
+        output_(route.add_stream(*encoder_)) {}
+
+  void write(const AVPacket& packet) override {
+    if (packet.size > 0) decode(&packet);
+  }
+
+  void finish() override {
+    decode(nullptr);
+    drain_resampler();
+    if (filled_ > 0) encode_frame();
+    encode(nullptr);
+  }
+
+ private:
+  using ResamplerPtr = std::unique_ptr<SwrContext, Freer<swr_free>>;
+
+  void decode(const AVPacket* packet) {
+    int result = avcodec_send_packet(decoder_.get(), packet);
+    for (const FramePtr frame = new_frame(); result >= 0;) {
+      result = avcodec_receive_frame(decoder_.get(), frame.get());
+      if (result >= 0) add(*frame);
+    }
+    if (result != AVERROR(EAGAIN) && result != AVERROR_EOF)
+      route_.control.warn("some of ", route_.describe(), " can't be decoded, and is left silent");
+  }
+
+  // The samples follow each other, until their timestamps say that they have left the video by more
+  // than can go unnoticed. A gap is then filled with silence, and an overlap is dropped.
+  void add(AVFrame& frame) {
+    const int rate = encoder_->sample_rate;
+
+    const int longest_silence = 10 * rate;
+    adapt_resampler(frame);
+    if (frame.best_effort_timestamp != AV_NOPTS_VALUE) {
+      const int64_t time =
+          av_rescale_q(frame.best_effort_timestamp, route_.input.time_base, encoder_->time_base);
+      if (time + av_rescale(frame.nb_samples, rate, frame.sample_rate) <= 0) return;
+      const int64_t gap = time - (time_ + filled_ + swr_get_delay(resampler_.get(), rate));
+      if (!has_begun_ || gap > longest_silence) {
+        time_ += gap;
+      } else if (gap > rate / kTolerancesPerSecond) {
+        swr_inject_silence(resampler_.get(),
+                           static_cast<int>(av_rescale(gap, frame.sample_rate, rate)));
+      } else if (is_overlap(route_, -gap, rate)) {
+        return;
+      }
+    }
+    has_begun_ = true;
+    resample(const_cast<const uint8_t**>(frame.extended_data), frame.nb_samples);
+  }
+
+  void adapt_resampler(AVFrame& frame) {
+    const int channels = frame.ch_layout.nb_channels;
+    const std::array kind{channels, frame.format, frame.sample_rate};
+    if (std::exchange(kind_, kind) == kind) return;
+    drain_resampler();
+    if (channels > encoder_->ch_layout.nb_channels) {
+      route_.control.warn(route_.describe(), " is mixed down from ", channels, " channels to ",
+                          encoder_->ch_layout.nb_channels);
+    }
+    // Channels that keep their number keep their order too, even if they don't say where they are.
+    AVChannelLayout* layout =
+        channels == encoder_->ch_layout.nb_channels ? &encoder_->ch_layout : &frame.ch_layout;
+    if (layout->order == AV_CHANNEL_ORDER_UNSPEC) av_channel_layout_default(layout, channels);
+    SwrContext* resampler = nullptr;
+    checked(swr_alloc_set_opts2(
+                &resampler, &encoder_->ch_layout, encoder_->sample_fmt, encoder_->sample_rate,
+                layout, static_cast<AVSampleFormat>(frame.format), frame.sample_rate, 0, nullptr),
+            "can't convert ", route_.describe());
+    resampler_.reset(resampler);
+    checked(swr_init(resampler), "can't convert ", route_.describe());
+  }
+
+  void drain_resampler() {
+    if (resampler_) resample(nullptr, 0);
+  }
+
+  // The resampler keeps what doesn't fit into the encoder's frame, and a call without new samples
+  // fetches that.
+  void resample(const uint8_t** samples, int count) {
+    for (;; count = 0) {
+      if (!frame_) begin_frame();
+      std::vector<uint8_t*> planes(frame_->extended_data,
+                                   frame_->extended_data + frame_->ch_layout.nb_channels);
+      for (uint8_t*& plane : planes) plane += filled_ * sizeof(float);
+      filled_ += checked(swr_convert(resampler_.get(), planes.data(), frame_->nb_samples - filled_,
+                                     samples, count),
+                         "can't convert ", route_.describe());
+      if (filled_ < frame_->nb_samples) return;
+      encode_frame();
+    }
+  }
+
+  void begin_frame() {
+    frame_ = new_frame();
+    frame_->format = encoder_->sample_fmt;
+    frame_->nb_samples = encoder_->frame_size;
+    av_channel_layout_copy(&frame_->ch_layout, &encoder_->ch_layout);
+    checked(av_frame_get_buffer(frame_.get(), 0), "can't encode ", route_.describe());
+  }
+
+  void encode_frame() {
+    frame_->pts = time_;
+    time_ += frame_->nb_samples = std::exchange(filled_, 0);
+    encode(std::exchange(frame_, {}).get());
+  }
+
+  void encode(const AVFrame* frame) {
+    const auto write = [this](PacketPtr packet) {
+      route_.muxer.write(std::move(packet), encoder_->time_base, output_);
+    };
+    checked(run_encoder(*encoder_, frame, write), "can't encode ", route_.describe());
+  }
+
+  TrackRoute route_;
+  CodecPtr decoder_;
+  CodecPtr encoder_;
+  AVStream& output_;
+  ResamplerPtr resampler_;
+  std::array<int, 3> kind_{};  // of the samples that it takes
+  FramePtr frame_;             // the encoder's next
+  int filled_ = 0;             // its samples so far
+  int64_t time_ = 0;           // of its first sample
+  bool has_begun_ = false;
+};
+
+// In a broadcast, each AAC frame has an ADTS header with its own layout, which may change from one
+// programme to the next. Our containers store one for the whole track, and would lose the rest. A
+// file is searched for such a change, and a URL can't be.
+bool may_change_its_layout(const TrackRoute& route) {
+  const AVCodecParameters& sound = *route.input.codecpar;
+  if (sound.codec_id != AV_CODEC_ID_AAC || sound.extradata_size > 0) return false;
+  if (route.demuxer.is_url()) return true;
+  Demuxer scout(route.demuxer.name(), route.control);
+  std::optional<int> first;
+  while (const PacketPtr packet = scout.read()) {
+    if (packet->stream_index != route.input.index || packet->size < 4) continue;
+    // These bits are the profile, the sample rate and the channels.
+    const int layout = (packet->data[2] << 8 | packet->data[3]) & 0xFDC0;
+    if (packet->data[0] != 0xFF || first.value_or(layout) != layout) return true;
+    first = layout;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::unique_ptr<Track> open_sound_track(const TrackRoute& route) {
+  const AVCodecParameters& sound = *route.input.codecpar;
+  const auto leave_out = [&](const char* why) {
+    route.control.warn(route.describe(), " is left out, since its sound ", why);
+    return nullptr;
+  };
+  const AVCodec* codec = avcodec_find_decoder(sound.codec_id);
+  if (codec == nullptr) return leave_out("has no decoder in this FFmpeg");
+  if (sound.sample_rate <= 0 || sound.ch_layout.nb_channels <= 0 || sound.format < 0)
+    return leave_out("is empty or can't be decoded");
+  if (std::ranges::count(route.muxer.container().sound_codecs, sound.codec_id) > 0 &&
+      !may_change_its_layout(route))
+    return std::make_unique<CopiedSound>(route);
+
+  CodecPtr decoder = new_decoder(*codec, route.input);
+  if (avcodec_open2(decoder.get(), nullptr, nullptr) < 0) return leave_out("can't be decoded");
+  CodecPtr encoder = open_aac(sound);
+  if (!encoder)
+    return leave_out("has a number of channels that AAC lacks; .mkv may keep it as it is");
+  return std::make_unique<EncodedSound>(route, std::move(decoder), std::move(encoder));
+}
+
+}  // namespace cudafx::apply

@@ -1,0 +1,18 @@
+// What caps say about video, in FFmpeg's terms.
+#pragma once
+
+#include "ffmpeg/av.h"
+#include "handles.h"
+
+namespace cudafx::apply {
+
+Fields fields_of(const GstBuffer* buffer, const GstVideoInfo& info);
+
+// Sets the colorimetry, the chroma location and the shape of the pixels.
+void tag_colours(AVCodecContext& encoder, const GstVideoInfo& info);
+// Gives the container the mastering display and the content light level.
+void tag_hdr(AVStream& stream, const GstCaps* caps);
+// Has the encoder write the frame packing of a stereo pair.
+void tag_stereo(AVFrame& frame, const GstVideoInfo& info);
+
+}  // namespace cudafx::apply

@@ -1,0 +1,157 @@
+"""Outputs, encoders and fragments: what is written, and what is left alone."""
+
+import os
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from media import (
+    apply,
+    assert_same_video,
+    bytes_pending,
+    clip,
+    ffmpeg,
+    frames,
+    start,
+    video,
+    wait_until,
+)
+
+SLOW = "'identity sleep-time=40000'"
+
+
+@pytest.mark.parametrize(
+    "fragment, fault",
+    [
+        ("cudaredact labels=face", "has hidden nothing"),
+        ("cudaredact zones=9,9,9,9@60-", "has hidden nothing"),
+        ("cudaredact zones=9,9,9,9 ! cudaredact name=second", "second has hidden nothing"),
+        ('cudaredact zones="9,9,9,9;500,0,9,9"', "has a zone that is off the frame"),
+        ('cudaredact zones=9,9,9,9 polygons="500,0 600,0 600,90"', "off the frame"),
+    ],
+)
+@pytest.mark.parametrize("output", ["old.mp4", "old.png"])
+def test_a_redaction_that_misses_writes_nothing(fragment, fault, output):
+    clip("in.mp4", seconds=0.2)
+    Path(output).write_text("precious")
+    assert fault in apply(f"in.mp4 {output} '{fragment}'", 1)
+    assert Path(output).read_text() == "precious"
+    apply(f"--allow-unhidden in.mp4 {output} '{fragment}'")
+    assert frames(output).shape[1:3] == (96, 128)
+
+
+def test_a_redaction_of_one_frame_is_enough():
+    assert apply(f"{clip('in.mp4')} out.mp4 'cudaredact zones=9,9,9,9@0.97-'") == ""
+
+
+def test_sighup_under_nohup_changes_nothing():
+    job = start(
+        f"{clip('in.mp4')} out.mp4 {SLOW}",
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+    )
+    wait_until(bytes_pending)
+    job.send_signal(signal.SIGHUP)
+    assert job.wait(60) == 0
+    assert len(frames("out.mp4")) == 25
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
+def test_a_signal_leaves_the_old_file_and_no_other(number):
+    Path("old.mp4").write_text("precious")
+    job = start(f"{clip('in.mp4', seconds=20)} old.mp4 {SLOW}")
+    wait_until(bytes_pending)
+    job.send_signal(number)
+    assert job.wait(60) == 128 + number
+    assert Path("old.mp4").read_text() == "precious"
+
+
+def test_nobody_needs_to_read_its_messages():
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert (
+        start(
+            f"-v {clip('in.mp4', size=(127, 95), options='-c:v png')} out.mp4", stderr=writer
+        ).wait(60)
+        == 0
+    )
+    assert len(frames("out.mp4")) == 25
+
+
+def test_an_output_keeps_its_link_and_its_mode():
+    clip("in.mp4", seconds=0.2)
+    Path("folder").mkdir()
+    Path("folder/link.mp4").symlink_to("new.mp4")
+    Path("link.mp4").symlink_to("folder/link.mp4")
+    apply("in.mp4 link.mp4", umask=0o027)
+    assert Path("link.mp4").is_symlink() and len(frames("folder/new.mp4")) == 5
+    assert stat.S_IMODE(Path("link.mp4").stat().st_mode) == 0o640
+    Path("link.mp4").chmod(0o660)
+    apply("in.mp4 link.mp4", umask=0o027)
+    assert stat.S_IMODE(Path("link.mp4").stat().st_mode) == 0o660
+    Path("loop.mp4").symlink_to("loop.mp4")
+    assert "symbolic links" in apply("in.mp4 loop.mp4", 1)
+
+
+@pytest.mark.parametrize(
+    "fragment", ["tee name=t ! fakesink queue", "decodebin ! tee ! fakesink queue name=queue-b"]
+)
+def test_a_part_that_is_linked_to_nothing_is_named(fragment):
+    assert "nothing is linked to queue" in apply(f"{clip('in.mp4')} out.mp4 '{fragment}'", 2)
+
+
+def test_a_fragment_may_have_a_sink_of_its_own():
+    apply(f"{clip('in.mp4')} out.mp4 'tee name=t ! queue ! filesink location=raw t. ! queue'")
+    assert Path("raw").stat().st_size == 25 * 128 * 96 * 3 // 2
+    assert len(frames("out.mp4")) == 25
+
+
+@pytest.mark.parametrize(
+    "encoder, option, profile",
+    [
+        ("libx264", "", "High"),
+        ("libopenh264", "", "High"),
+        ("mjpeg", "", "Baseline"),
+        ("libx265", "--hdr", "Main 10"),
+    ],
+)
+def test_quality_works_for_every_encoder(encoder, option, profile):
+    if f" {encoder} ".encode() not in ffmpeg("-encoders"):
+        pytest.skip(f"this FFmpeg lacks {encoder}")
+    ffmpeg("-f lavfi -i mandelbrot=s=320x240 -frames 10 -pix_fmt yuv420p -c:v ffv1 in.mkv")
+    sizes = []
+    for quality in (20, 60, 100):
+        assert apply(f"-q {quality} {option} --encoder {encoder} in.mkv out.mp4") == ""
+        sizes.append(Path("out.mp4").stat().st_size)
+    assert sizes[0] * 1.5 < sizes[1] < sizes[2] / 1.5
+    assert video("out.mp4")["profile"] == profile
+    assert_same_video("out.mp4", "in.mkv")
+
+
+@pytest.mark.parametrize("size", [(5120, 2880), (128, 72), (18, 2)])
+def test_no_size_is_changed_for_an_encoder(size):
+    apply(f"{clip('in.mp4', seconds=0.08, size=size)} out.mp4")
+    assert (video("out.mp4")["width"], video("out.mp4")["height"]) == size
+
+
+def test_an_encoder_that_was_asked_for_and_does_not_open_is_an_error():
+    clip("in.mp4", seconds=0.2)
+    assert "h264_nvenc" in apply("--encoder h264_nvenc in.mp4 out.mp4", 1)
+    assert "one of h264_nvenc, libx264" in apply("--encoder x264enc in.mp4 out.mp4", 2)
+    assert not Path("out.mp4").exists()
+
+
+def test_memory_does_not_follow_the_length():
+    """Anything that is kept for each frame or packet, but for an index entry, would show."""
+
+    def peak_megabytes(loops):
+        ffmpeg(f"-stream_loop {loops - 1} -i in.mkv -c copy long.mkv")
+        job = subprocess.Popen(["cudafx-apply", "long.mkv", "out.mkv"])
+        _, status, usage = os.wait4(job.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss / 1024
+
+    clip("in.mkv", seconds=60, size=(32, 32), sound="-c:a pcm_s16le -ac 2")
+    assert peak_megabytes(10) < peak_megabytes(1) + 8
