@@ -49,8 +49,6 @@ void initialise_libraries() {
   avformat_network_init();
   if (VIPS_INIT("cudafx") != 0) throw_vips_error("libvips won't start");
   vips_cache_set_max(0);
-  // ImageMagick would claim clips, and some of its formats are scripts that open URLs.
-  vips_operation_block_set("VipsForeignLoadMagick", TRUE);
 }
 
 int run_main(const std::function<void(Control&)>& body) noexcept {

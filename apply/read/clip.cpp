@@ -139,12 +139,21 @@ class ClipReader final : public Reader {
                 first_damage_.empty() ? "" : ": ", first_damage_);
   }
 
+  // A frame that an edit list cuts off is needed only as a reference for others. FFmpeg 5.1 would
+  // show one of Motion JPEG.
+  bool is_needed(const AVPacket& packet) const {
+    const bool stands_alone =
+        (avcodec_descriptor_get(codec_.id)->props & AV_CODEC_PROP_INTRA_ONLY) != 0;
+    return packet.stream_index == track_.index && packet.size > 0 &&
+           !(stands_alone && (packet.flags & AV_PKT_FLAG_DISCARD) != 0);
+  }
+
   // A failure to read is thrown only once the decoder has given up the frames that it holds.
   void feed_decoder() {
     PacketPtr packet;
     try {
       do packet = demuxer_.read();
-      while (packet && (packet->stream_index != track_.index || packet->size == 0));
+      while (packet && !is_needed(*packet));
     } catch (const Error&) {
       failure_ = std::current_exception();
       packet.reset();

@@ -50,8 +50,12 @@ class VipsWarnings {
   static void pass_on(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* text,
                       gpointer self) {
     const auto& warnings = *static_cast<VipsWarnings*>(self);
-    // What libvips ignores of that is read by colorimetry_of_heif().
-    if (std::strstr(text, "nclx") == nullptr) warnings.control_.warn(warnings.path_, ": ", text);
+    // colorimetry_of_heif() reads the nclx box that libvips says it ignores. The other two only
+    // announce a warning or an error that follows.
+    for (const char* needless : {"nclx", "error in tile", "read gave"}) {
+      if (std::strstr(text, needless) != nullptr) return;
+    }
+    warnings.control_.warn(warnings.path_, ": ", std::string_view(text, std::strcspn(text, "\n")));
   }
 
   static constexpr const char* kDomain = "VIPS";
@@ -90,14 +94,16 @@ class PictureReader final : public Reader {
     const bool may_be_animated = kind == PictureKind::MayBeAnimated;
     image_.reset(vips_image_new_from_source(source_of(path).get(), may_be_animated ? "n=-1" : "",
                                             "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
-                                            VIPS_FAIL_ON_WARNING, nullptr));
+                                            VIPS_FAIL_ON_TRUNCATED, nullptr));
     if (!image_) throw_vips_error("can't read ", path);
     size_ = {image_->Xsize,
              may_be_animated ? vips_image_get_page_height(image_.get()) : image_->Ysize};
     check_size(path, size_);
     const int frames = image_->Ysize / size_.height;
     durations_ = frames > 1 ? delays_of(image_.get(), frames) : std::vector{kUsualDuration};
-    if (const int pages = vips_image_get_n_pages(image_.get()); pages > frames)
+    // The pages of JPEG 2000 are smaller copies of one picture.
+    if (const int pages = vips_image_get_n_pages(image_.get());
+        pages > frames && kind != PictureKind::Jpeg2000)
       control.warn(path, " holds ", pages, " pictures, and only the main one is read");
     framing_.turn = kTurns.at(vips_image_get_orientation(image_.get()));
     if (kind == PictureKind::Heif && !has_profile()) colorimetry_ = colorimetry_of_heif(path);
@@ -124,6 +130,7 @@ class PictureReader final : public Reader {
                       row);
     buffer->pts = time_;
     time_ += buffer->duration = durations_[index_++];
+    if (index_ == durations_.size()) image_.reset();  // A JPEG's loader warns only as it closes.
     return SamplePtr(gst_sample_new(buffer.get(), CapsPtr(gst_video_info_to_caps(&info)).get(),
                                     nullptr, nullptr));
   }
@@ -142,8 +149,13 @@ class PictureReader final : public Reader {
 
   // Gray stays gray, unless it has alpha or a profile.
   void convert_to_srgb() {
-    if (image_->Coding == VIPS_CODING_NONE && has_profile())
-      apply(vips_icc_transform, "srgb", "embedded", TRUE, "depth", 8);
+    if (image_->Coding == VIPS_CODING_NONE && has_profile()) {
+      try {
+        apply(vips_icc_transform, "srgb", "embedded", TRUE, "depth", 8);
+      } catch (const Error& error) {
+        control_.warn(error.what(), "; they are taken for sRGB");
+      }
+    }
     apply(vips_colourspace,
           image_->Bands == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB);
     apply(vips_cast, VIPS_FORMAT_UCHAR);
@@ -179,13 +191,17 @@ class PictureReader final : public Reader {
 
 }  // namespace
 
-PictureKind picture_kind_of(const std::string& path) {
+PictureKind picture_kind_of(const std::string& path, Control& control) {
+  const VipsWarnings warnings(path, control);
   const GObjectPtr<VipsSource> source = source_of(path);
   const char* found = source ? vips_foreign_find_load_source(source.get()) : nullptr;
   vips_error_clear();
   if (found == nullptr) return PictureKind::None;
   const auto is = [found](const char* format) { return std::strstr(found, format) != nullptr; };
+  // ImageMagick would claim clips, and some of its formats are scripts that open URLs.
+  if (is("Magick")) return PictureKind::None;
   if (is("Jpeg")) return PictureKind::Jpeg;
+  if (is("Jp2k")) return PictureKind::Jpeg2000;
   if (is("Heif")) return PictureKind::Heif;
   if (is("Png") || is("Spng")) return PictureKind::Png;
   return is("Nsgif") || is("Webp") ? PictureKind::MayBeAnimated : PictureKind::Other;

@@ -5,10 +5,10 @@
 
 namespace cudafx::apply {
 
-enum class PictureKind : uint8_t { None, Jpeg, Png, Heif, MayBeAnimated, Other };
+enum class PictureKind : uint8_t { None, Jpeg, Jpeg2000, Png, Heif, MayBeAnimated, Other };
 
 // It goes by the file's first bytes, and never by its name.
-PictureKind picture_kind_of(const std::string& path);
+PictureKind picture_kind_of(const std::string& path, Control& control);
 
 std::unique_ptr<Reader> open_picture(const std::string& path, PictureKind kind, Control& control);
 

@@ -54,7 +54,7 @@ std::unique_ptr<Reader> Reader::open(const std::string& name, ReadOptions option
                                      Control& control) {
   const std::string path = local_path(name);
   const PictureKind kind =
-      std::filesystem::is_regular_file(path) ? picture_kind_of(path) : PictureKind::None;
+      std::filesystem::is_regular_file(path) ? picture_kind_of(path, control) : PictureKind::None;
   const bool is_jpeg_clip = kind == PictureKind::Jpeg && is_motion_jpeg(path, control);
   if (kind == PictureKind::None || is_jpeg_clip || (kind == PictureKind::Png && is_apng(path)))
     return open_clip(name, options, control);

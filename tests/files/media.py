@@ -10,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 SOUND_RATE = 8000
 # Noise has one place where it matches itself, which shows how far sound has moved.
@@ -48,6 +49,11 @@ def bytes_pending():
 
 def ffmpeg(arguments, **options):
     return run("ffmpeg -v error -y -nostdin " + arguments, **options).stdout
+
+
+def need_encoder(name):
+    if f" {name} ".encode() not in ffmpeg("-encoders"):
+        pytest.skip(f"this FFmpeg lacks {name}")
 
 
 def picture(number=0, width=128, height=96):
@@ -93,7 +99,8 @@ def times(name):
     for frame in frame_facts(name):
         known = frame.get("best_effort_timestamp_time")
         result.append(float(known) if known else 2 * result[-1] - result[-2])
-    return np.array(result)
+    # An edit list has cut off what lies before 0, though FFmpeg 5.1 decodes that of Motion JPEG.
+    return np.array([each for each in result if each >= 0])
 
 
 def frames(name, before="", filters=""):
@@ -120,7 +127,8 @@ def assert_colour(pixel, expected, tolerance=3):
 
 
 def samples(name, track=0):
-    data = ffmpeg(f"-i {name} -map 0:a:{track} -ac 1 -ar {SOUND_RATE} -f f32le -")
+    # With threads, FFmpeg 8 skips the start of ALAC twice.
+    data = ffmpeg(f"-threads 1 -i {name} -map 0:a:{track} -ac 1 -ar {SOUND_RATE} -f f32le -")
     return np.frombuffer(data, np.float32)
 
 
@@ -159,10 +167,10 @@ def display_shape(name, pictures):
 
 def assert_same_video(ours, theirs, tolerance=3):
     """Frames, their times, their shape and their colours."""
-    our_frames, their_frames = frames(ours), frames(theirs)
+    a, b = times(ours), times(theirs)
+    our_frames, their_frames = frames(ours), frames(theirs)[-len(b) :]
     assert_alike(our_frames, their_frames, tolerance)
     assert abs(display_shape(ours, our_frames) / display_shape(theirs, their_frames) - 1) < 0.005
-    a, b = times(ours), times(theirs)
     assert np.abs((a - a[0]) - (b - b[0])).max() < 0.0025
 
 

@@ -15,6 +15,7 @@ from media import (
     clip,
     ffmpeg,
     frames,
+    need_encoder,
     start,
     video,
     wait_until,
@@ -118,8 +119,7 @@ def test_a_fragment_may_have_a_sink_of_its_own():
     ],
 )
 def test_quality_works_for_every_encoder(encoder, option, profile):
-    if f" {encoder} ".encode() not in ffmpeg("-encoders"):
-        pytest.skip(f"this FFmpeg lacks {encoder}")
+    need_encoder(encoder)
     ffmpeg("-f lavfi -i mandelbrot=s=320x240 -frames 10 -pix_fmt yuv420p -c:v ffv1 in.mkv")
     sizes = []
     for quality in (20, 60, 100):

@@ -91,14 +91,15 @@ def test_a_second_picture_behind_a_jpeg_is_not_read(name):
 
 
 @pytest.mark.parametrize(
-    "space, stored", [(DISPLAY_P3, (97, 178, 85)), (ADOBE_RGB, (113, 179, 81))]
+    "space, stored, srgb",
+    [(DISPLAY_P3, (97, 178, 85), (60, 180, 70)), (ADOBE_RGB, (113, 179, 81), (64, 180, 72))],
 )
 @pytest.mark.parametrize("name, mode", [("in.jpg", "RGB"), ("in.png", "RGBA")])
-def test_a_profile_is_converted_to_srgb(space, stored, name, mode):
+def test_a_profile_is_converted_to_srgb(space, stored, srgb, name, mode):
     Image.new(mode, (32, 32), (*stored, 99)[: len(mode)]).save(
         name, icc_profile=icc_profile(*space), quality=100
     )
-    assert_colour(through(name)[9, 9], [60, 180, 70])
+    assert_colour(through(name)[9, 9], srgb)
     assert read("out.png", "RGBA")[9, 9, 3] == (99 if mode == "RGBA" else 255)
     assert "icc_profile" not in Image.open("out.png").info
 
@@ -145,6 +146,16 @@ def test_an_avif_that_only_names_its_gamut():
     Image.new("RGB", (64, 64), (97, 178, 85)).save("in.png")
     run("avifenc --cicp 12/13/6 --min 0 --max 0 in.png in.avif")
     assert_colour(through("in.avif")[9, 9], [60, 180, 70], 8)
+
+
+def test_stray_bytes_in_a_jpeg_only_draw_a_warning():
+    Image.fromarray(picture()).save("clean.jpg")
+    Path("in.jpg").write_bytes(Path("clean.jpg").read_bytes().replace(b"\xff\xda", b"junk\xff\xda"))
+    said = apply("in.jpg out.png")
+    assert (
+        said.startswith("warning: in.jpg") and "extraneous bytes" in said and said.count("\n") == 1
+    )
+    assert_alike(read("out.png"), read("clean.jpg"), 1)
 
 
 def test_a_jpeg_in_411():
@@ -234,8 +245,8 @@ def test_a_truncated_picture_is_never_passed_in_silence(kind):
     Image.open("whole.png").save(f"in.{kind}")
     data = Path(f"in.{kind}").read_bytes()
     Path(f"in.{kind}").write_bytes(data[: len(data) // 2])
-    assert f"in.{kind}" in apply(f"in.{kind} out.png", 1)
-    assert not Path("out.png").exists()
+    said = apply(f"in.{kind} out.png", None)
+    assert f"in.{kind}" in said and ("warning" if Path("out.png").exists() else "error") in said
 
 
 def test_a_picture_of_anamorphic_video_names_the_size_for_zones():

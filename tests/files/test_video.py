@@ -40,6 +40,12 @@ def test_a_clip_that_was_cut_without_encoding(cut, output):
     assert_comes_out_whole("in.mp4", output)
 
 
+def test_a_frame_that_was_cut_off_does_not_show():
+    ffmpeg(f"-ss 0.5 -i {clip('long.mov', '-c:v mjpeg -q:v 2')} -c copy in.mov")
+    apply("-q 100 in.mov out.mp4")
+    assert_alike(frames("out.mp4"), frames("long.mov")[13:])
+
+
 @pytest.mark.parametrize(
     "name, options, size",
     [
@@ -212,7 +218,7 @@ def test_recordings_that_were_joined_play_on():
 
 
 def test_the_first_frame_fixes_size_and_colours():
-    clip("a.ts", seconds=0.4)
+    clip("a.ts", X264 + " -colorspace smpte170m -color_range tv", seconds=0.4)
     tags = "-vf scale=out_color_matrix=bt709:out_range=pc -colorspace bt709 -color_range pc"
     clip("b.ts", f"{X264} {tags}", seconds=0.4, size=(256, 192))
     Path("in.ts").write_bytes(Path("a.ts").read_bytes() + Path("b.ts").read_bytes())
