@@ -25,6 +25,24 @@ std::string without_password(const std::string& url) {
   return at == std::string::npos ? url : url.substr(0, user) + url.substr(at + 1);
 }
 
+// In some versions, such as 6.1.2, FFmpeg's DASH demuxer opens URLs whatever protocols are allowed.
+std::string formats_but_dash() {
+  std::string names;
+  void* place = nullptr;
+  while (const AVInputFormat* format = av_demuxer_iterate(&place)) {
+    if (std::string_view(format->name) != "dash") names += concat(format->name, ',');
+  }
+  return names;
+}
+
+// FFmpeg's own words would be a list of all that is allowed.
+std::string in_plain_words(const std::string& complaint) {
+  if (!g_regex_match_simple("not on whitelist|://", complaint.c_str(), G_REGEX_RAW, {}))
+    return complaint;
+  return "it points to a URL, or is a DASH manifest and may do so; only a URL that is itself the "
+         "input is opened";
+}
+
 double seconds(int64_t nanoseconds) {
   return std::round(static_cast<double>(nanoseconds) / 1e8) / 10;
 }
@@ -43,6 +61,7 @@ Demuxer::Demuxer(const std::string& name, Control& control)
       throw Error(Cause::Input, "there is no file named ", name);
     url = "file:" + local_path(name);
     options.set("protocol_whitelist", "file,crypto");
+    options.set("format_whitelist", formats_but_dash());
     options.set("pattern_type", "none");  // "%d" in a name is not a sequence of pictures
     // A playlist without an end mark is read from its start, and is not watched for more.
     options.set("live_start_index", 0);
@@ -70,7 +89,7 @@ Demuxer::Demuxer(const std::string& name, Control& control)
     const bool is_unreadable = is_url_ || result == AVERROR(EACCES);
     throw Error(Cause::Input, is_unreadable ? "can't open " : "", name_,
                 is_unreadable ? ": " : " holds no video or picture that can be read: ",
-                is_unreadable ? error_text(result) : complaints_.take_or(result));
+                is_unreadable ? error_text(result) : in_plain_words(complaints_.take_or(result)));
   }
 
   if (format->start_time != AV_NOPTS_VALUE)

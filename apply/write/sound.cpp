@@ -26,7 +26,13 @@ class CopiedSound final : public Track {
   explicit CopiedSound(const TrackRoute& route)
       : route_(route),
         sample_time_{1, route.input.codecpar->sample_rate},
-        output_(route.add_stream(*route.input.codecpar, sample_time_)) {}
+        output_(route.add_stream(*route.input.codecpar, sample_time_)) {
+    // FFmpeg 9 counts all that an edit list cuts off as padding. Players would skip that much
+    // again, though those packets are left out. Opus must go on naming the pre-skip in its header.
+    AVCodecParameters& codec = *output_.codecpar;
+    const bool has_pre_skip = codec.codec_id == AV_CODEC_ID_OPUS && codec.extradata_size >= 12;
+    codec.initial_padding = has_pre_skip ? GST_READ_UINT16_LE(codec.extradata + 10) : 0;
+  }
 
   void write(const AVPacket& packet) override {
     AVCodecParameters* codec = route_.input.codecpar;

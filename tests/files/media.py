@@ -48,12 +48,11 @@ def bytes_pending():
 
 
 def ffmpeg(arguments, **options):
-    return run("ffmpeg -v error -y -nostdin " + arguments, **options).stdout
-
-
-def need_encoder(name):
-    if f" {name} ".encode() not in ffmpeg("-encoders"):
-        pytest.skip(f"this FFmpeg lacks {name}")
+    result = run("ffmpeg -v error -y -nostdin " + arguments, None, **options)
+    if lack := re.search(rb"Unknown encoder '(lib\w+)'", result.stderr):
+        pytest.skip(f"this FFmpeg lacks {lack[1].decode()}")
+    assert result.returncode == 0, result.stderr.decode()
+    return result.stdout
 
 
 def picture(number=0, width=128, height=96):

@@ -104,7 +104,8 @@ POINTERS = {
 def test_a_file_that_points_to_a_url_does_not_open_it(name, server):
     clip("in.ts")
     Path(name).write_text(POINTERS[name].format(url=server.url))
-    assert run(f"cudafx-apply {name} out.mp4", None).returncode in (0, 1)
+    said = apply(f"{name} out.mp4", 0 if name == "in.svg" else 1)
+    assert name not in ("in.m3u8", "in.mpd") or "points to a URL" in said
     assert server.asked == []
 
 

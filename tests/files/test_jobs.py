@@ -15,7 +15,6 @@ from media import (
     clip,
     ffmpeg,
     frames,
-    need_encoder,
     start,
     video,
     wait_until,
@@ -119,7 +118,7 @@ def test_a_fragment_may_have_a_sink_of_its_own():
     ],
 )
 def test_quality_works_for_every_encoder(encoder, option, profile):
-    need_encoder(encoder)
+    ffmpeg(f"-f lavfi -i color -frames 1 -c:v {encoder} -f null -")  # It skips without that one.
     ffmpeg("-f lavfi -i mandelbrot=s=320x240 -frames 10 -pix_fmt yuv420p -c:v ffv1 in.mkv")
     sizes = []
     for quality in (20, 60, 100):

@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-from media import assert_comes_out_whole, clip, ffmpeg, need_encoder, set_matrix
+from media import assert_comes_out_whole, clip, ffmpeg, set_matrix
 
 PICTURES = {
     "h264": "libx264 -preset veryfast -crf 12 -pix_fmt yuv420p",
@@ -42,8 +42,6 @@ def test_it_comes_out_whole(seed):
     dice = random.Random(seed)
     container = dice.choice([*CONTAINERS, "mp4", "mp4", "mov", "mkv"])
     codec, sound = (dice.choice(names.split()) for names in CONTAINERS[container])
-    if codec == "theora":
-        need_encoder("libtheora")
     rate = dice.choice(["25", "30000/1001", "24000/1001", "60"] + ["15"] * (codec != "mpeg2"))
     filters = ["setsar=" + dice.choice(["1", "1", "4/3"])]
     options = f"-c:v {PICTURES[codec]} -g {dice.choice([5, 30])}"
