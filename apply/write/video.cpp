@@ -34,6 +34,18 @@ int use_cuda_frames(AVCodecContext& context, const Gpu& gpu) {
   return av_hwframe_ctx_init(context.hw_frames_ctx);
 }
 
+// Points the frame at the buffer's pixels, which stay mapped for as long as FFmpeg refers to them.
+void lend(GstBuffer* buffer, const GstVideoInfo& info, AVFrame& frame) {
+  auto mapped = std::make_unique<MappedFrame>(buffer, info, GST_MAP_READ);
+  const Planes planes = Planes::of(*mapped);
+  std::ranges::copy(planes.data, frame.data);
+  std::ranges::copy(planes.stride, frame.linesize);
+  const auto unmap = [](void* lent, uint8_t* /*data*/) { delete static_cast<MappedFrame*>(lent); };
+  frame.buf[0] = allocated(
+      av_buffer_create(planes.data[0], info.size, unmap, mapped.get(), AV_BUFFER_FLAG_READONLY));
+  std::ignore = mapped.release();
+}
+
 }  // namespace
 
 VideoTrack::VideoTrack(Muxer& muxer, const WriteOptions& options, Control& control)
@@ -115,7 +127,7 @@ std::string VideoTrack::try_to_open(const Encoder& encoder, GstSample* first) {
 }
 
 // Mapping CUDA memory on the host downloads it, for an encoder on the CPU.
-FramePtr VideoTrack::copy_of(GstBuffer* buffer, const GstVideoInfo& info) {
+FramePtr VideoTrack::frame_of(GstBuffer* buffer, const GstVideoInfo& info) {
   const AVPixelFormat format = av_format_of(GST_VIDEO_INFO_FORMAT(&info));
   FramePtr frame = new_frame();
   const auto copy_from = [&](const Planes& from, const CopyRect& copy) {
@@ -132,8 +144,12 @@ FramePtr VideoTrack::copy_of(GstBuffer* buffer, const GstVideoInfo& info) {
   frame->height = context_->height;
   frame->colorspace = context_->colorspace;
   frame->color_range = context_->color_range;
-  checked(av_frame_get_buffer(frame.get(), 0), encoder_->name);
-  copy_from(Planes::of(MappedFrame(buffer, info, GST_MAP_READ)), av_image_copy_plane);
+  if (frame->width == info.width && frame->height == info.height) {
+    lend(buffer, info, *frame);
+  } else {
+    checked(av_frame_get_buffer(frame.get(), 0), encoder_->name);
+    copy_from(Planes::of(MappedFrame(buffer, info, GST_MAP_READ)), av_image_copy_plane);
+  }
   return format == context_->pix_fmt ? std::move(frame)
                                      : converter_.convert(*frame, context_->pix_fmt);
 }
@@ -165,7 +181,7 @@ void VideoTrack::add_captions(GstBuffer* buffer, AVFrame& frame) const {
 void VideoTrack::write(GstSample* sample, GstClockTime time) {
   GstBuffer* buffer = gst_sample_get_buffer(sample);
   const GstVideoInfo info = info_of(gst_sample_get_caps(sample));
-  const FramePtr frame = copy_of(buffer, info);
+  const FramePtr frame = frame_of(buffer, info);
   frame->sample_aspect_ratio = context_->sample_aspect_ratio;
   if ((context_->flags & AV_CODEC_FLAG_INTERLACED_DCT) != 0)
     set_fields(*frame, fields_of(buffer, info));

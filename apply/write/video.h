@@ -27,7 +27,7 @@ class VideoTrack {
  private:
   // Returns why it didn't open, or an empty string.
   std::string try_to_open(const Encoder& encoder, GstSample* first);
-  FramePtr copy_of(GstBuffer* buffer, const GstVideoInfo& info);
+  FramePtr frame_of(GstBuffer* buffer, const GstVideoInfo& info);
   int64_t ticks_of(GstClockTime time) const;
   void add_captions(GstBuffer* buffer, AVFrame& frame) const;
   void encode(const AVFrame* frame);
