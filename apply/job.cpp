@@ -129,8 +129,11 @@ void Job::start() {
   backend_ = graph_.backend();
 
   Demuxer* sound = other_sound_ ? other_sound_.get() : main_demuxer();
-  const Sources sources{Gpu::at(graph_.input_pad(0)), request_.has_sound ? sound : nullptr,
-                        main_demuxer(), is_live_};
+  const bool is_on_gpu = backend_ == "cuda";
+  const Sources sources{is_on_gpu ? Gpu::at(graph_.input_pad(0)) : nullptr,
+                        request_.has_sound ? sound : nullptr, main_demuxer(), is_live_};
+  if (is_on_gpu && !sources.gpu && writes_clip())
+    control_.note("video is decoded and encoded on the CPU, since this FFmpeg can't use the GPU");
   for (size_t i = 0; i < writers_.size(); ++i) connect_output(i, sources);
   each_reader([&](size_t i, GstElement*) { connect_input(i, sources.gpu); });
   graph_.check_caps();

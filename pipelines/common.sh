@@ -3,6 +3,14 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# This one option is for cudafx-apply, and is taken out of the script's own arguments.
+allowance=()
+words=()
+for word in "$@"; do
+  if [[ $word == --allow-unhidden ]]; then allowance=("$word"); else words+=("$word"); fi
+done
+set -- "${words[@]}"
+
 # Builds just the plugin, cudafx-apply and $also_needs, unless $CUDAFX_BUILD names a build to use as it is.
 use_build() {
   build=${CUDAFX_BUILD:-$root/build}
@@ -27,7 +35,7 @@ begin() {
 }
 
 # An output with no known extension is MP4.
-apply() { cudafx-apply --format=mp4 "$@"; }
+apply() { cudafx-apply --format=mp4 "${allowance[@]}" "$@"; }
 
 has() { gst-inspect-1.0 --exists "$1"; }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Hides fixed zones of a clip, given in pixels or percentages.
 #
-#   privacy-zone.sh IN OUT "x,y,w,h;x,y,w,h"
+#   privacy-zone.sh IN OUT "x,y,w,h;x,y,w,h" [--allow-unhidden]
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$0")/common.sh"
 begin 3 3 "$@"

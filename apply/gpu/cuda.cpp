@@ -32,19 +32,23 @@ void copy_on_device(uint8_t* to, int to_stride, const uint8_t* from, int from_st
   check_cuda(CuMemcpy2DAsync(&copy, nullptr));
 }
 
+// Null if FFmpeg was built without CUDA, or needs a newer driver.
+BufferRef lend_to_ffmpeg(GstCudaContext* context) {
+  BufferRef device(av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA));
+  if (!device) return nullptr;
+  auto& wrapper = *reinterpret_cast<AVHWDeviceContext*>(device->data);
+  static_cast<AVCUDADeviceContext*>(wrapper.hwctx)->cuda_ctx =
+      static_cast<CUcontext>(gst_cuda_context_get_handle(context));
+  // FFmpeg's frames may outlive the pipeline.
+  wrapper.user_opaque = gst_object_ref(context);
+  wrapper.free = [](AVHWDeviceContext* ended) { gst_object_unref(ended->user_opaque); };
+  return av_hwdevice_ctx_init(device.get()) == 0 ? std::move(device) : nullptr;
+}
+
 class CudaGpu final : public Gpu {
  public:
   CudaGpu(gst::ContextPtr context, BufferRef device)
-      : context_(std::move(context)), device_(std::move(device)) {
-    auto& wrapper = *reinterpret_cast<AVHWDeviceContext*>(device_->data);
-    static_cast<AVCUDADeviceContext*>(wrapper.hwctx)->cuda_ctx =
-        static_cast<CUcontext>(gst_cuda_context_get_handle(context_.get()));
-    // FFmpeg's frames may outlive this object.
-    wrapper.user_opaque = gst_object_ref(context_.get());
-    wrapper.free = [](AVHWDeviceContext* ended) { gst_object_unref(ended->user_opaque); };
-    checked(av_hwdevice_ctx_init(device_.get()), "FFmpeg can't use the GPU");
-    gst_cuda_memory_init_once();
-  }
+      : context_(std::move(context)), device_(std::move(device)) {}
 
   BufferRef device() const override { return BufferRef(allocated(av_buffer_ref(device_.get()))); }
 
@@ -84,8 +88,8 @@ std::unique_ptr<Gpu> Gpu::at(GstPad* pad) {
                       GST_TYPE_CUDA_CONTEXT, &found, nullptr);
   }
   gst::ContextPtr context(found);
-  BufferRef device(av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA));
-  if (!context || !device) return nullptr;
+  BufferRef device = context ? lend_to_ffmpeg(context.get()) : nullptr;
+  if (!device) return nullptr;
   return std::make_unique<CudaGpu>(std::move(context), std::move(device));
 }
 

@@ -13,8 +13,7 @@ inline constexpr const char* kCudaMemory = "memory:CUDAMemory";
 
 class Gpu {
  public:
-  // The GPU of the started elements at that pad. Null if they run on the CPU,
-  // or if FFmpeg was built without CUDA.
+  // The GPU of the started element that owns the pad. Null if FFmpeg can't use it.
   static std::unique_ptr<Gpu> at(GstPad* pad);
 
   Gpu() = default;

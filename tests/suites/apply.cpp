@@ -1,5 +1,5 @@
-// cudafx-apply and the scripts: what they keep, what they say, and how they use the GPU. The kinds of
-// files that they read and write are in tests/files/.
+// cudafx-apply and the scripts: what they keep, what they say, and how they use the GPU. The kinds
+// of files that they read and write are in tests/files/.
 
 #include <fstream>
 
@@ -168,14 +168,16 @@ CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
     check_contains(shop.run(command), "tone-mapped");
     check_near({luma_of("out.mp4", "bt709")}, {214}, 2);
   }
-  
+
   check_equal(shop.run("cudafx-apply --hdr pq.mp4 out.mkv cudablur"), "");
   check_near({luma_of("out.mkv", "bt2100-pq")}, {573}, 2);
 }
 
 CASE_NEEDING(Cpu, it_says_what_it_leaves_out) {
   const Workshop shop;
-  check_contains(shop.run("privacy-zone.sh 'a clip.mp4' out.mp4 5000,0,9,9", false), "wholly outside");
+  check_contains(shop.run("privacy-zone.sh 'a clip.mp4' out.mp4 5000,0,9,9", false),
+                 "wholly outside");
+  shop.run("privacy-zone.sh --allow-unhidden 'a clip.mp4' out.mp4 5000,0,9,9");
   check_contains(
       shop.run("gst-launch-1.0 videotestsrc num-buffers=2 ! video/x-raw,format=v210 ! qtmux ! "
                "filesink location=deep.mov; cudafx-apply deep.mov out.mp4"),
@@ -214,8 +216,9 @@ CASE_NEEDING(Encoders, small_rgb_is_encoded_with_chroma_where_players_expect_it)
       "* 48)'; "
       "cudafx-apply -q 100 --source 'filesrc location=edge.rgb ! rawvideoparse format=rgb width=64 "
       "height=48' out.mp4");
-  Pipeline decoded(concat("filesrc location=", shop.path(), "/out.mp4 ! decodebin ! appsink name=out sync=false"));
-check_near({decoded.frames().at(0).at(1, 16, 0)}, {156}, 6);
+  Pipeline decoded(concat("filesrc location=", shop.path(),
+                          "/out.mp4 ! decodebin ! appsink name=out sync=false"));
+  check_near({decoded.frames().at(0).at(1, 16, 0)}, {156}, 6);
 }
 
 CASE_NEEDING(Encoders, the_range_of_an_mp4_is_that_of_its_stream) {
@@ -235,7 +238,8 @@ CASE_NEEDING(Encoders, untagged_video_is_not_recoded_on_the_way_in) {
   const Workshop shop;
   const std::string log = shop.run(
       "gst-launch-1.0 videotestsrc num-buffers=2 ! video/x-raw,format=I420 ! avimux ! filesink "
-"location=in.avi && GST_DEBUG=cudafx:4 cudafx-apply --source 'filesrc location=in.avi ! avidemux' out.mkv 2>&1 | grep 'upright.* "
+      "location=in.avi && GST_DEBUG=cudafx:4 cudafx-apply --source 'filesrc location=in.avi ! "
+      "avidemux' out.mkv 2>&1 | grep 'upright.* "
       "from'");
   const std::string input = log.substr(0, log.find(" to video"));
   check(input.find("bt709") == std::string::npos && input.find("I420") != std::string::npos, input);
@@ -274,11 +278,14 @@ CASE_NEEDING(Gpu, frames_stay_on_the_gpu_from_the_decoder_to_the_encoder) {
       const std::string apply = concat("cudafx-apply -q 100 ", option, ' ');
       // The look-ahead holds more frames than NVDEC has surfaces.
       const char* fragment = " 'cudaredact zones=5%,5%,20%,20% look-ahead=40 ! cudadownsample'";
-      shop.run(apply + "--source 'videotestsrc pattern=ball foreground-color=0xFFC03020 "
-               "background-color=0xFF2050A0 num-buffers=50 ! video/x-raw,width=1920,height=1080' in.mp4");
+      shop.run(apply +
+               "--source 'videotestsrc pattern=ball foreground-color=0xFFC03020 "
+               "background-color=0xFF2050A0 num-buffers=50 ! video/x-raw,width=1920,height=1080' "
+               "in.mp4");
       const std::string log =
           shop.run(concat("GST_DEBUG=cudafx:4,cudafx-apply:4 ", apply, "in.mp4 gpu.mp4", fragment));
-      check_contains(log, concat("decodes to video/x-raw(memory:CUDAMemory), format=(string)", format));
+      check_contains(log,
+                     concat("decodes to video/x-raw(memory:CUDAMemory), format=(string)", format));
       check_contains(log, "encodes video/x-raw(memory:CUDAMemory)");
       check_contains(log, "steps: ");
       for (const char* trip : {"upload", "download", "pinned memory"})
@@ -288,10 +295,11 @@ CASE_NEEDING(Gpu, frames_stay_on_the_gpu_from_the_decoder_to_the_encoder) {
         check_contains(log, "note: the video is encoded on the CPU, since");
 
       // Both results are read on the CPU, by the same decoder.
-      shop.run(concat("export CUDA_VISIBLE_DEVICES=; ", apply, "in.mp4 cpu.mp4", fragment,
-                      " && for side in cpu gpu; do cudafx-apply $side.mp4 $side.mkv 'cudareformat ! "
-                      "video/x-raw,format=RGB,width=240 ! tee name=t ! queue ! filesink location='$side'.rgb "
-                      "t. ! queue' || exit; done"));
+      shop.run(concat(
+          "export CUDA_VISIBLE_DEVICES=; ", apply, "in.mp4 cpu.mp4", fragment,
+          " && for side in cpu gpu; do cudafx-apply $side.mp4 $side.mkv 'cudareformat ! "
+          "video/x-raw,format=RGB,width=240 ! tee name=t ! queue ! filesink location='$side'.rgb "
+          "t. ! queue' || exit; done"));
       const auto bytes_of = [&](const char* name) {
         std::ifstream file(concat(shop.path(), '/', name), std::ios::binary);
         std::vector<int> bytes;
