@@ -73,11 +73,13 @@ std::optional<GstVideoColorimetry> colorimetry_of_heif(const std::string& path) 
   constexpr std::string_view kBox = "colrnclx";
   const size_t box = head.find(kBox);
   if (box == std::string::npos || box + kBox.size() + 4 > head.size()) return std::nullopt;
-  const char* codes = &head[box + kBox.size()];
-  const GstVideoColorimetry colour{
-      GST_VIDEO_COLOR_RANGE_0_255, GST_VIDEO_COLOR_MATRIX_RGB,
-      gst_video_transfer_function_from_iso(GST_READ_UINT16_BE(codes + 2)),
-      gst_video_color_primaries_from_iso(GST_READ_UINT16_BE(codes))};
+  // Each code has two bytes, of which the first is 0.
+  const auto code = [&](size_t index) {
+    return static_cast<uint8_t>(head[box + kBox.size() + 2 * index + 1]);
+  };
+  const GstVideoColorimetry colour{GST_VIDEO_COLOR_RANGE_0_255, GST_VIDEO_COLOR_MATRIX_RGB,
+                                   gst_video_transfer_function_from_iso(code(1)),
+                                   gst_video_color_primaries_from_iso(code(0))};
   if (colour.transfer == GST_VIDEO_TRANSFER_UNKNOWN ||
       colour.primaries == GST_VIDEO_COLOR_PRIMARIES_UNKNOWN)
     return std::nullopt;

@@ -31,7 +31,7 @@ class CopiedSound final : public Track {
     // again, though those packets are left out. Opus must go on naming the pre-skip in its header.
     AVCodecParameters& codec = *output_.codecpar;
     const bool has_pre_skip = codec.codec_id == AV_CODEC_ID_OPUS && codec.extradata_size >= 12;
-    codec.initial_padding = has_pre_skip ? GST_READ_UINT16_LE(codec.extradata + 10) : 0;
+    codec.initial_padding = has_pre_skip ? codec.extradata[10] | codec.extradata[11] << 8 : 0;
   }
 
   void write(const AVPacket& packet) override {
