@@ -55,7 +55,10 @@ Demuxer::Demuxer(const std::string& name, Control& control)
   Options options;
   std::string url = name;
   if (is_url_) {
-    options.set("rtsp_flags", "prefer_tcp");  // UDP loses packets whenever the fragment is slow
+    options.set("rtsp_flags", "prefer_tcp");  // UDP loses packets whenever the fragment is slow.
+    options.set("rw_timeout", kPatienceSeconds * AV_TIME_BASE);
+    options.set("m3u8_hold_counters",
+                10);  // A playlist that stays the same for so many reloads has ended.
   } else {
     if (!std::filesystem::is_regular_file(local_path(name)))
       throw Error(Cause::Input, "there is no file named ", name);
@@ -102,9 +105,11 @@ int64_t Demuxer::duration() const {
   return format_->duration > 0 ? av_rescale_q(format_->duration, kMicrosecond, kNanosecond) : 0;
 }
 
+// rw_timeout doesn't reach RTSP, whose camera may also keep the session alive and send no frames.
 bool Demuxer::must_give_up() const {
   return control_.stop() != Stop::No ||
-         (is_url_ && g_get_monotonic_time() - last_heard_ > kPatienceSeconds * G_USEC_PER_SEC);
+         (is_url_ && name_.starts_with("rtsp") &&
+          g_get_monotonic_time() - last_heard_ > kPatienceSeconds * G_USEC_PER_SEC);
 }
 
 PacketPtr Demuxer::read() {

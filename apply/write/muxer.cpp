@@ -57,6 +57,8 @@ void Muxer::start(bool is_live) {
     // An ordinary MP4 is useless without the index at its end, which a full disk has no room for.
     options.set("movflags", "delay_moov+default_base_moof");
     options.set("frag_duration", AV_TIME_BASE);
+    // Matroska too then writes what it has every second.
+    options.set("cluster_time_limit", 1000);
     format_->max_interleave_delta = AV_TIME_BASE;
     format_->flush_packets = 1;
   }

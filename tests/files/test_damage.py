@@ -67,13 +67,15 @@ def server():
             site.asked.append(self.path)
 
         def do_GET(self):
-            if self.path != "/broken.ts":
+            if self.path not in ("/broken.ts", "/stalled.ts"):
                 return super().do_GET()
             data = Path("in.ts").read_bytes()
             self.send_response(200)
             self.send_header("Content-Length", str(2 * len(data)))
             self.end_headers()
             self.wfile.write(data)
+            if self.path == "/stalled.ts":
+                self.rfile.read()  # It waits until the client has left.
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.asked, site.url = [], f"http://127.0.0.1:{site.server_port}"
@@ -128,3 +130,8 @@ def test_a_url_is_read_if_it_is_the_input(server):
     assert "404" in said and "hunter2" not in said
     clip("in.ts")
     assert "can't read" in apply(f"{server.url}/broken.ts out.mp4", 1)
+
+
+def test_a_server_that_stalls_is_given_up_on(server):
+    clip("in.ts")
+    assert "timed out" in apply(f"{server.url}/stalled.ts out.mp4", 1)

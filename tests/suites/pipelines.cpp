@@ -211,8 +211,8 @@ CASE_NEEDING(Faces, a_face_that_is_found_is_hidden) {
   constexpr Rect kFace{185, 85, 80, 80};
   check(detail(after, kFace) < detail(before, kFace) / 5, "the face shows");
   check(after.crop({0, 300, 512, 212}) == before.crop({0, 300, 512, 212}), "the suit has changed");
-check_contains(shop.run("hide-faces.sh scene.png none.png", false), "has hidden nothing");
-shop.run("hide-faces.sh --allow-unhidden scene.png none.png");
+  check_contains(shop.run("hide-faces.sh scene.png none.png", false), "has hidden nothing");
+  shop.run("hide-faces.sh --allow-unhidden scene.png none.png");
 }
 
 CASE(carving) {
