@@ -106,10 +106,11 @@ int64_t Demuxer::duration() const {
 }
 
 // rw_timeout doesn't reach RTSP, whose camera may also keep the session alive and send no frames.
-bool Demuxer::must_give_up() const {
-  return control_.stop() != Stop::No ||
-         (is_url_ && name_.starts_with("rtsp") &&
-          g_get_monotonic_time() - last_heard_ > kPatienceSeconds * G_USEC_PER_SEC);
+// The verdict stands, since an interrupted read may still return the packet that a parser held.
+bool Demuxer::must_give_up() {
+  has_timed_out_ |= is_url_ && name_.starts_with("rtsp") &&
+                    g_get_monotonic_time() - last_heard_ > kPatienceSeconds * G_USEC_PER_SEC;
+  return has_timed_out_ || control_.stop() != Stop::No;
 }
 
 PacketPtr Demuxer::read() {

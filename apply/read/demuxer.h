@@ -50,7 +50,7 @@ class Demuxer {
     std::optional<int64_t> expected{};  // the decoding time of its next packet, on the timeline
   };
 
-  bool must_give_up() const;
+  bool must_give_up();
   void follow_jump(Clock& clock, int64_t dts, int64_t duration);
   void place_on_timeline(AVPacket& packet);
   void conclude(int result);
@@ -60,6 +60,7 @@ class Demuxer {
   Control& control_;
   bool is_url_;
   int64_t last_heard_;  // by the monotonic clock
+  bool has_timed_out_ = false;
   Complaints complaints_{AV_LOG_ERROR};
   std::unique_ptr<AVFormatContext, Freer<avformat_close_input>> format_;
   std::vector<Listener> listeners_;
