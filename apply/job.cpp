@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gpu/gpu.h"
+#include "notes.h"
 #include "read/demuxer.h"
 #include "redaction.h"
 
@@ -190,14 +191,19 @@ void Job::count(GstPad* pad, const GstBuffer* frame) {
   const GstClockTime time = gst_segment_to_running_time(segment, segment->format, frame->pts);
   if (GST_CLOCK_TIME_IS_VALID(time)) position_ = time;
   ++steps_;
-  if (frames_++ == 0) note_depth();
+  if (frames_++ == 0 && !request_.writing.keeps_hdr)
+    note_lost_depth(graph_, readers_[0].get(), control_);
 }
 
 GstFlowReturn Job::write(Output& output, GstSample* sample) {
   Writer& writer = *writers_[output.index];
   if (!writer.is_picture() || !output.has_frame) writer.write(sample);
   ++steps_;
-  if (!output.has_frame.exchange(true)) note_first_frame(output.index, sample);
+  if (!output.has_frame.exchange(true)) {
+    note_anamorphic_zones(graph_, control_);
+    if (writer.is_picture())
+      note_squared_pixels(graph_, output.index, writer.file().name(), control_);
+  }
   if (other_sound_) {
     const std::scoped_lock lock(other_sound_mutex_);
     other_sound_->read_until(static_cast<int64_t>(position_.load()));
@@ -210,44 +216,6 @@ GstFlowReturn Job::write(Output& output, GstSample* sample) {
   if (!is_done) return GST_FLOW_OK;
   gst_element_post_message(graph_.pipeline(), gst_message_new_eos(GST_OBJECT(graph_.pipeline())));
   return GST_FLOW_EOS;
-}
-
-void Job::note_depth() {
-  const GstVideoInfo video = info_at(graph_.input_pad(0));
-  if (request_.writing.keeps_hdr || video.width == 0) return;
-  const int depth = readers_[0] ? readers_[0]->depth() : GST_VIDEO_INFO_COMP_DEPTH(&video, 0);
-  const GstVideoTransferFunction transfer = video.colorimetry.transfer;
-  if (transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67) {
-    control_.note("the input is HDR, and is tone-mapped to SDR; --hdr would keep it");
-  } else if (depth > 8) {
-    control_.note("the input has ", depth, " bits, and is dithered to 8; --hdr would keep 10");
-  }
-}
-
-void Job::note_first_frame(size_t index, GstSample* sample) const {
-  note_anamorphic_zones(graph_, control_);
-  const GstVideoInfo before = info_at(graph_.output_pad(index));
-  const GstVideoInfo after = info_of(gst_sample_get_caps(sample));
-  if (writers_[index]->is_picture() && before.par_n != before.par_d) {
-    control_.note(request_.outputs[index].name,
-                  " has square pixels, and the video has not; for zones "
-                  "that are measured on it, set zone-size=",
-                  after.width, 'x', after.height);
-  }
-}
-
-void Job::note_sound_of_source() const {
-  if (!request_.input_is_source || !request_.has_sound || other_sound_ || !writes_clip()) return;
-  const auto is_silent = [](GstElement*, GstPad* pad, gpointer control) -> gboolean {
-    const CapsPtr caps(gst_pad_get_current_caps(pad));
-    if (caps &&
-        g_str_has_prefix(gst_structure_get_name(gst_caps_get_structure(caps.get(), 0)), "audio/"))
-      static_cast<Control*>(control)->note(
-          "only the video of a source is recorded, and not its sound");
-    return TRUE;
-  };
-  for (const ObjectPtr<GstElement>& element : graph_.elements())
-    gst_element_foreach_src_pad(element.get(), is_silent, &control_);
 }
 
 // A recording goes on to its end, and the failure is thrown once it has been kept.
@@ -303,20 +271,23 @@ void Job::play(const std::function<void()>& tick) {
 }
 
 void Job::finish() {
-  const bool has_frames =
-      std::ranges::all_of(outputs_, [](const Output& output) { return output.has_frame.load(); });
-  if (has_frames) check_redaction(true);
-  note_sound_of_source();
+  const auto has_frame = [](const Output& output) { return output.has_frame.load(); };
+  if (!std::ranges::all_of(outputs_, has_frame)) fail("not one frame came through");
+  check_redaction(true);
+  if (request_.input_is_source && request_.has_sound && !other_sound_ && writes_clip())
+    note_sound_of_source(graph_, control_);
   // Stopping a reader would cut off the sound that follows the last frame of a file.
   if (is_live_) control_.request(Stop::Finish);
   gst_element_set_state(graph_.pipeline(), GST_STATE_NULL);
-  if (!has_frames)
-    throw Error(Cause::Input, failure_.empty() ? "not one frame came through" : failure_);
+  std::vector<Writer*> begun;
+  for (const Output& output : outputs_) {
+    if (output.has_frame) begun.push_back(writers_[output.index].get());
+  }
 
   for (Demuxer* demuxer : {main_demuxer(), other_sound_.get()}) {
     if (demuxer != nullptr && !demuxer->is_live() && writes_clip()) demuxer->read_until(INT64_MAX);
   }
-  for (const std::unique_ptr<Writer>& writer : writers_) {
+  for (Writer* writer : begun) {
     try {
       writer->finish();
     } catch (const Error& error) {
@@ -326,7 +297,7 @@ void Job::finish() {
   }
   check_stop();
   // What has failed is no replacement for a file that was whole.
-  for (const std::unique_ptr<Writer>& writer : writers_) {
+  for (Writer* writer : begun) {
     PendingFile& file = writer->file();
     if (const auto backup = file.complete(request_.keeps_old || !failure_.empty()))
       control_.note("what was ", file.name(), " is now ", backup->string());

@@ -54,9 +54,6 @@ class Job {
   void connect_output(size_t index, const Sources& sources);
   void count(GstPad* pad, const GstBuffer* frame);
   GstFlowReturn write(Output& output, GstSample* sample);
-  void note_depth();
-  void note_first_frame(size_t index, GstSample* sample) const;
-  void note_sound_of_source() const;
 
   void play(const std::function<void()>& tick);
   void fail(const std::string& why);

@@ -26,6 +26,7 @@ apply_sources = files(
   have_cuda ? 'gpu/cuda.cpp' : 'gpu/no_cuda.cpp',
   'graph.cpp',
   'job.cpp',
+  'notes.cpp',
   'probes.cpp',
   'program.cpp',
   'read/clip.cpp',

@@ -5,6 +5,7 @@ extern "C" {
 }
 
 #include <algorithm>
+#include <bit>
 
 #include "write/tracks.h"
 
@@ -71,21 +72,39 @@ class CopiedSound final : public Track {
 };
 
 // Every player knows AAC's standard layouts, and few read the program config element with which
-// FFmpeg would describe any other. Returns null if AAC has no layout for that many channels.
-CodecPtr open_aac(const AVCodecParameters& sound) {
+// FFmpeg would describe any other. So this is the smallest of them that has a place for each
+// channel.
+AVChannelLayout aac_layout_for(const AVChannelLayout& source) {
+  constexpr std::array<uint64_t, 7> kStandard{AV_CH_LAYOUT_MONO,         AV_CH_LAYOUT_STEREO,
+                                              AV_CH_LAYOUT_SURROUND,     AV_CH_LAYOUT_4POINT0,
+                                              AV_CH_LAYOUT_5POINT0_BACK, AV_CH_LAYOUT_5POINT1_BACK,
+                                              AV_CH_LAYOUT_7POINT1};
+  constexpr uint64_t kSides = AV_CH_SIDE_LEFT | AV_CH_SIDE_RIGHT;
+  constexpr uint64_t kBacks = AV_CH_BACK_LEFT | AV_CH_BACK_RIGHT;
+  uint64_t places = source.order == AV_CHANNEL_ORDER_NATIVE ? source.u.mask : 0;
+  // One pair of surround channels goes by either name.
+  if ((places & (kSides | kBacks)) == kSides) places ^= kSides | kBacks;
+  const auto* found = std::ranges::find_if(kStandard, [&](uint64_t standard) {
+    return std::popcount(standard) >= source.nb_channels && (places & ~standard) == 0;
+  });
+  AVChannelLayout layout{};
+  av_channel_layout_from_mask(&layout, found != kStandard.end() ? *found : kStandard.back());
+  return layout;
+}
+
+CodecPtr open_aac(const TrackRoute& route) {
   constexpr int kBitsPerChannel = 96000;
-  const int channels = sound.ch_layout.nb_channels;
+  const AVCodecParameters& sound = *route.input.codecpar;
   CodecPtr encoder(allocated(avcodec_alloc_context3(avcodec_find_encoder_by_name("aac"))));
-  av_channel_layout_default(&encoder->ch_layout, channels);
-  // FFmpeg's default is 2.1, whose third channel AAC would low-pass.
-  if (channels == 3) av_channel_layout_from_mask(&encoder->ch_layout, AV_CH_LAYOUT_SURROUND);
+  encoder->ch_layout = aac_layout_for(sound.ch_layout);
   encoder->sample_fmt = AV_SAMPLE_FMT_FLTP;
   // The encoder's delay is one frame, which at a camera's 8 kHz would be an eighth of a second.
   encoder->sample_rate = sound.sample_rate == 44100 ? 44100 : 48000;
   encoder->time_base = {1, encoder->sample_rate};
-  encoder->bit_rate = kBitsPerChannel * channels;
+  encoder->bit_rate = kBitsPerChannel * encoder->ch_layout.nb_channels;
   encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-  return avcodec_open2(encoder.get(), nullptr, nullptr) == 0 ? std::move(encoder) : nullptr;
+  checked(avcodec_open2(encoder.get(), nullptr, nullptr), "can't encode ", route.describe());
+  return encoder;
 }
 
 class EncodedSound final : public Track {
@@ -122,9 +141,8 @@ class EncodedSound final : public Track {
 
   // The samples follow each other, until their timestamps say that they have left the video by more
   // than can go unnoticed. A gap is then filled with silence, and an overlap is dropped.
-  void add(AVFrame& frame) {
+  void add(const AVFrame& frame) {
     const int rate = encoder_->sample_rate;
-
     const int longest_silence = 10 * rate;
     adapt_resampler(frame);
     if (frame.best_effort_timestamp != AV_NOPTS_VALUE) {
@@ -145,7 +163,7 @@ class EncodedSound final : public Track {
     resample(const_cast<const uint8_t**>(frame.extended_data), frame.nb_samples);
   }
 
-  void adapt_resampler(AVFrame& frame) {
+  void adapt_resampler(const AVFrame& frame) {
     const int channels = frame.ch_layout.nb_channels;
     const std::array kind{channels, frame.format, frame.sample_rate};
     if (std::exchange(kind_, kind) == kind) return;
@@ -154,14 +172,17 @@ class EncodedSound final : public Track {
       route_.control.warn(route_.describe(), " is mixed down from ", channels, " channels to ",
                           encoder_->ch_layout.nb_channels);
     }
-    // Channels that keep their number keep their order too, even if they don't say where they are.
-    AVChannelLayout* layout =
-        channels == encoder_->ch_layout.nb_channels ? &encoder_->ch_layout : &frame.ch_layout;
-    if (layout->order == AV_CHANNEL_ORDER_UNSPEC) av_channel_layout_default(layout, channels);
+    // Channels that don't say where they belong take the first places, in their order.
+    AVChannelLayout layout = frame.ch_layout;
+    if (layout.order != AV_CHANNEL_ORDER_NATIVE) {
+      const bool fits = channels == encoder_->ch_layout.nb_channels;
+      av_channel_layout_from_mask(
+          &layout, fits ? encoder_->ch_layout.u.mask : UINT64_MAX >> (64 - std::min(channels, 64)));
+    }
     SwrContext* resampler = nullptr;
     checked(swr_alloc_set_opts2(
                 &resampler, &encoder_->ch_layout, encoder_->sample_fmt, encoder_->sample_rate,
-                layout, static_cast<AVSampleFormat>(frame.format), frame.sample_rate, 0, nullptr),
+                &layout, static_cast<AVSampleFormat>(frame.format), frame.sample_rate, 0, nullptr),
             "can't convert ", route_.describe());
     resampler_.reset(resampler);
     checked(swr_init(resampler), "can't convert ", route_.describe());
@@ -255,12 +276,12 @@ std::unique_ptr<Track> open_sound_track(const TrackRoute& route) {
       !may_change_its_layout(route))
     return std::make_unique<CopiedSound>(route);
 
+  if (sound.ch_layout.nb_channels > 8)
+    return leave_out("has more than the 8 channels that are encoded; .mkv may keep it as it is");
   CodecPtr decoder = new_decoder(*codec, route.input);
   if (avcodec_open2(decoder.get(), nullptr, nullptr) < 0) return leave_out("can't be decoded");
-  CodecPtr encoder = open_aac(sound);
-  if (!encoder)
-    return leave_out("has a number of channels that AAC lacks; .mkv may keep it as it is");
-  return std::make_unique<EncodedSound>(route, std::move(decoder), std::move(encoder));
+
+  return std::make_unique<EncodedSound>(route, std::move(decoder), open_aac(route));
 }
 
 }  // namespace cudafx::apply

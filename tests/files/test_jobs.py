@@ -49,13 +49,13 @@ def test_a_redaction_of_one_frame_is_enough():
 
 def test_sighup_under_nohup_changes_nothing():
     job = start(
-        f"{clip('in.mp4')} out.mp4 {SLOW}",
+        f"{clip('in.mp4', seconds=5)} out.mp4 {SLOW}",
         preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
     )
     wait_until(bytes_pending)
     job.send_signal(signal.SIGHUP)
     assert job.wait(60) == 0
-    assert len(frames("out.mp4")) == 25
+    assert len(frames("out.mp4")) == 125
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])

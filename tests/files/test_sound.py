@@ -95,6 +95,22 @@ def test_stereo_that_turns_into_surround(codec, output):
     assert min(np.std(part) for part in np.array_split(sound, 8)) > 0.02
 
 
+@pytest.mark.parametrize(
+    "layout, count, place, expected",
+    [("quad", 4, 2, 3), ("2.1", 3, 2, 3), ("5.1(side)", 6, 5, 5), ("6.1", 7, 5, 6)],
+)
+def test_each_channel_keeps_its_place(layout, count, place, expected):
+    """The channels are the back left, the LFE, the side right and the side left."""
+    sound = np.zeros((48000, count), np.float32)
+    sound[:, place] = 0.3 * np.sin(np.arange(48000) / 120)
+    sound.tofile("tone.raw")
+    tone = f"-f f32le -ar 48000 -channel_layout '{layout}' -i tone.raw"
+    apply(f"{clip('in.mov', X264 + ' -c:a pcm_s16le', more=tone)} out.mp4")
+    result = np.frombuffer(ffmpeg("-i out.mp4 -map 0:a -f f32le -"), np.float32)
+    energies = np.sum(result.reshape(-1, streams("out.mp4", "audio")[0]["channels"]) ** 2, axis=0)
+    assert energies[expected] > 0.99 * energies.sum() > 0.9 * np.sum(sound**2)
+
+
 def test_a_gap_in_the_sound_shifts_nothing():
     clip("in.mkv", seconds=3, sound="-c:a pcm_s16le -af \"aselect='not(between(t,1,1.5))'\"")
     apply("in.mkv out.mp4")

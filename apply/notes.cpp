@@ -1,0 +1,41 @@
+#include "notes.h"
+
+namespace cudafx::apply {
+
+void note_lost_depth(const Graph& graph, const Reader* reader, Control& control) {
+  const GstVideoInfo video = info_at(graph.input_pad(0));
+  if (video.width == 0) return;
+  const int depth = reader != nullptr ? reader->depth() : GST_VIDEO_INFO_COMP_DEPTH(&video, 0);
+  const GstVideoTransferFunction transfer = video.colorimetry.transfer;
+  if (transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67) {
+    control.note("the input is HDR, and is tone-mapped to SDR; --hdr would keep it");
+  } else if (depth > 8) {
+    control.note("the input has ", depth, " bits, and is dithered to 8; --hdr would keep 10");
+  }
+}
+
+void note_squared_pixels(const Graph& graph, size_t output, const std::string& name,
+                         Control& control) {
+  const GstVideoInfo video = info_at(graph.output_pad(output));
+  const GstVideoInfo picture = info_at(first_pad(graph.appsink(output)->sinkpads));
+  if (video.par_n == video.par_d) return;
+  control.note(
+      name,
+      " has square pixels, unlike the video; for zones that are measured on it, set zone-size=",
+      picture.width, 'x', picture.height);
+}
+
+void note_sound_of_source(const Graph& graph, Control& control) {
+  const auto look_at = [](GstElement*, GstPad* pad, gpointer listener) -> gboolean {
+    const CapsPtr caps(gst_pad_get_current_caps(pad));
+    if (caps &&
+        g_str_has_prefix(gst_structure_get_name(gst_caps_get_structure(caps.get(), 0)), "audio/"))
+      static_cast<Control*>(listener)->note(
+          "only the video of a source is recorded, and not its sound");
+    return TRUE;
+  };
+  for (const ObjectPtr<GstElement>& element : graph.elements())
+    gst_element_foreach_src_pad(element.get(), look_at, &control);
+}
+
+}  // namespace cudafx::apply
