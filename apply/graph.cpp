@@ -40,27 +40,26 @@ GstPad* mixer_pad_after(GstElement* element) {
               "further inputs need a mixer in the fragment, such as cudavideomixer");
 }
 
-// Of a value that is out of range GLib only warns, and leaves the default in force.
-class RangeWatch {
+// Keeps the first of a library's warnings, which are all that tells of some faults in a fragment.
+class WarningWatch {
  public:
-  RangeWatch()
-      : handler_(g_log_set_handler(
-            kDomain, gst::combine(G_LOG_LEVEL_WARNING, G_LOG_LEVEL_CRITICAL),
-            [](const gchar*, GLogLevelFlags, const gchar* text, gpointer complaint) {
-              *static_cast<std::string*>(complaint) = text;
+  explicit WarningWatch(const char* domain)
+      : domain_(domain),
+        handler_(g_log_set_handler(
+            domain, gst::combine(G_LOG_LEVEL_WARNING, G_LOG_LEVEL_CRITICAL),
+            [](const gchar*, GLogLevelFlags, const gchar* text, gpointer first) {
+              if (auto& kept = *static_cast<std::string*>(first); kept.empty()) kept = text;
             },
-            &complaint_)) {}
-  RangeWatch(const RangeWatch&) = delete;
-  RangeWatch& operator=(const RangeWatch&) = delete;
-  ~RangeWatch() { g_log_remove_handler(kDomain, handler_); }
+            &first_)) {}
+  WarningWatch(const WarningWatch&) = delete;
+  WarningWatch& operator=(const WarningWatch&) = delete;
+  ~WarningWatch() { g_log_remove_handler(domain_, handler_); }
 
-  void check() const {
-    if (!complaint_.empty()) throw Error(Cause::Settings, "in the fragment: ", complaint_);
-  }
+  const std::string& first() const { return first_; }
 
  private:
-  static constexpr const char* kDomain = "GLib-GObject";
-  std::string complaint_;
+  const char* domain_;
+  std::string first_;
   guint handler_;
 };
 
@@ -102,18 +101,28 @@ bool adds_pads_later(const ObjectPtr<GstElement>& element) {
 Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> readers,
              std::span<const std::unique_ptr<Writer>> writers)
     : outputs_(writers.size()) {
-  const RangeWatch ranges;
+  // A value that is out of range would leave the default in force, and a name that is used twice
+  // would pass for a link that can't be made.
+  const WarningWatch ranges("GLib-GObject");
+  const WarningWatch names("GStreamer");
   GError* error = nullptr;
   GstElement* pipeline = gst_parse_launch_full(describe(request, writers).c_str(), nullptr,
                                                GST_PARSE_FLAG_FATAL_ERRORS, &error);
   if (pipeline == nullptr) {
     const bool cannot_link = g_error_matches(error, GST_PARSE_ERROR, GST_PARSE_ERROR_LINK);
-    throw Error(Cause::Settings, "in the fragment: ", take_message(error),
-                cannot_link ? "; " + disagreement() : "");
+    const std::string why = take_message(error);
+    if (names.first().find("hasn't been added to a bin") != std::string::npos)
+      throw Error(
+          Cause::Settings,
+          "two elements have one name; note that --each makes its elements once for each input");
+    if (cannot_link && request.input_is_source && why.find(own("decoded", 0)) != std::string::npos)
+      throw Error(Cause::Settings, "the source must give raw video, of up to ", kMaxSide,
+                  " pixels a side");
+    throw Error(Cause::Settings, "in the fragment: ", why);
   }
   pipeline_.reset(GST_ELEMENT_CAST(gst_object_ref_sink(pipeline)));
   if (readers.size() > 1) link_to_mixer(request, readers);
-  ranges.check();
+  if (!ranges.first().empty()) throw Error(Cause::Settings, "in the fragment: ", ranges.first());
   if (std::ranges::none_of(elements(), adds_pads_later)) check_links();
 
   if (request.input_is_source) {
@@ -183,8 +192,8 @@ GstPad* Graph::output_pad(size_t output) const {
   return first_pad(element(own("convert", output))->sinkpads);
 }
 
-GstPad* Graph::fragment_pad() const {
-  return first_pad(element(own("branch", 0))->srcpads);
+GstPad* Graph::fragment_pad(size_t output) const {
+  return first_pad(element(own("branch", output))->srcpads);
 }
 
 GstElement* Graph::element(const std::string& name) const {
@@ -203,7 +212,8 @@ void Graph::set(const std::string& setting) const {
   const std::string text = setting.substr(equals + 1);
   GParamSpec* spec = g_object_class_find_property(G_OBJECT_GET_CLASS(owner), name.c_str());
   if (spec == nullptr || (spec->flags & G_PARAM_WRITABLE) == 0)
-    throw Error(Cause::Settings, setting.substr(0, dot), " has no property ", name, " to set");
+    throw Error(Cause::Settings, setting.substr(0, dot), " has no property ", name,
+                " that can be set");
 
   GValue value = G_VALUE_INIT;
   const std::unique_ptr<GValue, gst::Releaser<g_value_unset>> owned(

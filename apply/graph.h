@@ -32,8 +32,8 @@ class Graph {
   // Where an input enters its first cudareformat, and where an output enters its last.
   GstPad* input_pad(size_t input) const;
   GstPad* output_pad(size_t output) const;
-  // Where the first input enters the first fragment.
-  GstPad* fragment_pad() const;
+  // Where the first input enters an output's fragment.
+  GstPad* fragment_pad(size_t output) const;
 
   // From "NAME.PROPERTY=VALUE".
   void set(const std::string& setting) const;

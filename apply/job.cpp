@@ -7,6 +7,7 @@
 
 #include "gpu/gpu.h"
 #include "notes.h"
+#include "probes.h"
 #include "read/demuxer.h"
 #include "redaction.h"
 
@@ -119,12 +120,18 @@ void Job::start() {
   };
   each_reader([](size_t, GstElement* appsrc) { gst_element_set_locked_state(appsrc, TRUE); });
   gst_pad_add_probe(
-      graph_.fragment_pad(), GST_PAD_PROBE_TYPE_BUFFER,
+      graph_.fragment_pad(0), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad* pad, GstPadProbeInfo* info, gpointer job) {
         static_cast<Job*>(job)->count(pad, GST_PAD_PROBE_INFO_BUFFER(info));
         return GST_PAD_PROBE_OK;
       },
       this, nullptr);
+  std::vector<GstElement*> clip_sinks;
+  for (size_t i = 0; i < writers_.size(); ++i) {
+    contain_early_end(graph_.fragment_pad(i));
+    if (!writers_[i]->is_picture()) clip_sinks.push_back(graph_.appsink(i));
+  }
+  watch_redaction_of_pictures(graph_, clip_sinks);
   const GstStateChangeReturn paused = set_state(GST_STATE_PAUSED);
   is_live_ |= request_.input_is_source && paused == GST_STATE_CHANGE_NO_PREROLL;
   backend_ = graph_.backend();
@@ -161,6 +168,14 @@ void Job::connect_input(size_t index, const std::shared_ptr<Gpu>& gpu) {
   if (!first) throw Interrupted();
   graph_.frame_input(index, reader.framing(), info_of(gst_sample_get_caps(first.get())));
   GstAppSrc* source = GST_APP_SRC(graph_.appsrc(index));
+  GstPad* pad = first_pad(GST_ELEMENT(source)->srcpads);
+  if (!writes_clip()) {
+    // Or a mixer would give the black that comes before video which starts late.
+    gst_pad_set_offset(pad, -static_cast<gint64>(gst_sample_get_buffer(first.get())->pts));
+  } else if (const Demuxer* demuxer = reader.demuxer();
+             demuxer != nullptr && demuxer->duration() > 0 && !reader.is_picture()) {
+    end_segment_at(pad, demuxer->duration());
+  }
   GstAppSrcCallbacks callbacks{};
   callbacks.need_data = push_next_frame;
   gst_app_src_set_callbacks(source, &callbacks, &reader, nullptr);
@@ -191,8 +206,7 @@ void Job::count(GstPad* pad, const GstBuffer* frame) {
   const GstClockTime time = gst_segment_to_running_time(segment, segment->format, frame->pts);
   if (GST_CLOCK_TIME_IS_VALID(time)) position_ = time;
   ++steps_;
-  if (frames_++ == 0 && !request_.writing.keeps_hdr)
-    note_lost_depth(graph_, readers_[0].get(), control_);
+  ++frames_;
 }
 
 GstFlowReturn Job::write(Output& output, GstSample* sample) {
@@ -200,6 +214,7 @@ GstFlowReturn Job::write(Output& output, GstSample* sample) {
   if (!writer.is_picture() || !output.has_frame) writer.write(sample);
   ++steps_;
   if (!output.has_frame.exchange(true)) {
+    note_lost_depth(graph_, readers_, output.index, control_);
     note_anamorphic_zones(graph_, control_);
     if (writer.is_picture())
       note_squared_pixels(graph_, output.index, writer.file().name(), control_);
@@ -209,7 +224,7 @@ GstFlowReturn Job::write(Output& output, GstSample* sample) {
     other_sound_->read_until(static_cast<int64_t>(position_.load()));
   }
   // Pictures alone need no more frames. The job doesn't wait for the end of the stream to come
-  // round, since a queue that has been told of it may never answer a query that it holds.
+  // round, since a queue in the fragment may then never answer a query that it holds.
   const bool is_done = !writes_clip() && std::ranges::all_of(outputs_, [](const Output& each) {
     return each.has_frame.load();
   });

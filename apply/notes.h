@@ -5,8 +5,9 @@
 
 namespace cudafx::apply {
 
-// For an output of 8 bits. The reader is that of the first input, or null for a source.
-void note_lost_depth(const Graph& graph, const Reader* reader, Control& control);
+// For an output that has had a frame. The readers are those of the inputs, with null for a source.
+void note_lost_depth(const Graph& graph, std::span<const std::unique_ptr<Reader>> readers,
+                     size_t output, Control& control);
 
 // For a picture that has just been written.
 void note_squared_pixels(const Graph& graph, size_t output, const std::string& name,

@@ -45,6 +45,32 @@ GstPadProbeReturn remove_colour(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer
   return GST_PAD_PROBE_OK;
 }
 
+GstPadProbeReturn limit_segment(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
+  const GstClockTime end = *static_cast<GstClockTime*>(data);
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  if (GST_IS_BUFFER(info->data)) {
+    if (GST_BUFFER_PTS(info->data) < end) return GST_PAD_PROBE_OK;
+    segment.start = segment.time = segment.base = end;
+    gst_pad_send_event(GST_PAD_PEER(pad), gst_event_new_segment(&segment));
+    return GST_PAD_PROBE_REMOVE;
+  }
+  if (GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT) {
+    const gst::EventPtr endless(GST_PAD_PROBE_INFO_EVENT(info));
+    segment.stop = end;
+    info->data = gst_event_new_segment(&segment);
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+GstPadProbeReturn push_and_contain(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
+  const GstFlowReturn flow = gst_pad_chain(GST_PAD_PEER(pad), GST_PAD_PROBE_INFO_BUFFER(info));
+  if (flow == GST_FLOW_EOS && !GST_PAD_IS_EOS(GST_PAD_PEER(pad)))
+    gst_pad_send_event(GST_PAD_PEER(pad), gst_event_new_eos());
+  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
+  return GST_PAD_PROBE_HANDLED;
+}
+
 // One component of an 8-bit frame, whether it is packed or planar.
 struct Component {
   Component(const GstVideoFrame& frame, int index)
@@ -126,6 +152,15 @@ void hide_colour_wishes(GstPad* sink_pad) {
   gst_pad_add_probe(sink_pad,
                     gst::combine(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, GST_PAD_PROBE_TYPE_PULL),
                     remove_colour, nullptr, nullptr);
+}
+
+void end_segment_at(GstPad* source_pad, GstClockTime end) {
+  gst_pad_add_probe(source_pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, limit_segment,
+                    g_memdup2(&end, sizeof end), g_free);
+}
+
+void contain_early_end(GstPad* source_pad) {
+  gst_pad_add_probe(source_pad, GST_PAD_PROBE_TYPE_BUFFER, push_and_contain, nullptr, nullptr);
 }
 
 void composite_over_black(GstPad* pad) {

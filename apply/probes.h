@@ -18,6 +18,14 @@ void time_every_frame(GstPad* pad);
 // full.
 void hide_colour_wishes(GstPad* sink_pad);
 
+// Ends the segment at that time, up to which videorate and its like then fill the clip. A file may
+// be longer than it says, so a frame from then on begins a new segment, and is not clipped.
+void end_segment_at(GstPad* source_pad, GstClockTime end);
+
+// When the elements after the pad want no more frames, ends their stream and no other. A tee would
+// stop all of its branches.
+void contain_early_end(GstPad* source_pad);
+
 // Composites frames that have alpha over black. Merely dropping it would show what was erased.
 void composite_over_black(GstPad* pad);
 

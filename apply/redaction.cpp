@@ -1,5 +1,6 @@
 #include "redaction.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace cudafx::apply {
@@ -31,14 +32,46 @@ bool has_pixels(const std::string& shapes) {
                               GRegexMatchFlags{});
 }
 
+// Where the way can't be followed, as out of a bin or through pads that come later, it may.
+bool may_lead_to(GstElement* element, std::span<GstElement* const> sinks) {
+  for (const GList* pad = element->srcpads; pad != nullptr; pad = pad->next) {
+    GstObject* next =
+        GST_PAD_IS_LINKED(pad->data) ? GST_OBJECT_PARENT(GST_PAD_PEER(pad->data)) : nullptr;
+    if (GST_IS_ELEMENT(next) ? may_lead_to(GST_ELEMENT(next), sinks) : !sinks.empty()) return true;
+  }
+
+  return element->srcpads == nullptr && (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK)
+                                             ? std::ranges::count(sinks, element) > 0
+                                             : !sinks.empty());
+}
+
+constexpr const char* kFirstFrameShows = "cudafx-first-frame-shows";
+
 }  // namespace
+
+void watch_redaction_of_pictures(const Graph& graph, std::span<GstElement* const> clip_sinks) {
+  const auto look = [](GstPad* pad, GstPadProbeInfo*, gpointer) {
+    const ObjectPtr<GstElement> redactor(gst_pad_get_parent_element(pad));
+    if (count_of(redactor, "frames-hidden") == 0)
+      g_object_set_data(G_OBJECT(redactor.get()), kFirstFrameShows, pad);
+    return GST_PAD_PROBE_REMOVE;
+  };
+  for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
+    if (!may_lead_to(redactor.get(), clip_sinks))
+      gst_pad_add_probe(first_pad(redactor->srcpads), GST_PAD_PROBE_TYPE_BUFFER, look, nullptr,
+                        nullptr);
+  }
+}
 
 std::string fault_of_redaction(const Graph& graph, bool at_end) {
   for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
+    const bool has_hidden_nothing =
+        g_object_get_data(G_OBJECT(redactor.get()), kFirstFrameShows) != nullptr ||
+        (at_end && count_of(redactor, "frames-hidden") == 0);
     const char* fault = count_of(redactor, "zones-off-frame") > 0
                             ? " has a zone that is off the frame"
-                        : at_end && count_of(redactor, "frames-hidden") == 0 ? " has hidden nothing"
-                                                                             : nullptr;
+                        : has_hidden_nothing ? " has hidden nothing"
+                                             : nullptr;
     if (fault != nullptr) {
       return concat("the cudaredact named ", GST_OBJECT_NAME(redactor.get()), fault,
                     "; if that is as it should be, add --allow-unhidden");

@@ -57,6 +57,19 @@ void refuse_dolby_colours(const Demuxer& demuxer, const AVStream& track) {
   }
 }
 
+// A broadcast may hold several programmes, and a playlist several renditions, each with its own
+// sound.
+void keep_only_program_of(const Demuxer& demuxer, const AVStream& video) {
+  const AVProgram* program = av_find_program_from_stream(&demuxer.format(), nullptr, video.index);
+  if (program == nullptr) return;
+  const std::span members(program->stream_index, program->nb_stream_indexes);
+  for (AVStream* track : demuxer.streams()) {
+    if (std::ranges::count(members, track->index) == 0 &&
+        av_find_program_from_stream(&demuxer.format(), nullptr, track->index) != nullptr)
+      track->discard = AVDISCARD_ALL;
+  }
+}
+
 }  // namespace
 
 AVStream& choose_video_track(const Demuxer& demuxer, Control& control) {
@@ -81,8 +94,10 @@ AVStream& choose_video_track(const Demuxer& demuxer, Control& control) {
   AVStream& chosen = **std::ranges::max_element(tracks, {}, merit);
   if (tracks.size() > 1) {
     control.warn(demuxer.name(), " has ", tracks.size(), " video tracks, and only track ",
-                 chosen.index, " is read");
+                 chosen.index, " is read, which is ", chosen.codecpar->width, 'x',
+                 chosen.codecpar->height);
   }
+  keep_only_program_of(demuxer, chosen);
   check_size(demuxer.name(), {chosen.codecpar->width, chosen.codecpar->height});
   refuse_dolby_colours(demuxer, chosen);
   if (side_data<uint8_t>(chosen, AV_PKT_DATA_SPHERICAL) != nullptr)

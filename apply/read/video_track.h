@@ -6,8 +6,8 @@
 
 namespace cudafx::apply {
 
-// The track that a player would show, with a warning about any other. Throws if there is none, or
-// if it can't be shown rightly.
+// The track that a player would show, with a warning about any other. The tracks of other
+// programmes are discarded. Throws if there is none, or if it can't be shown rightly.
 AVStream& choose_video_track(const Demuxer& demuxer, Control& control);
 
 const AVCodec& decoder_for(const Demuxer& demuxer, const AVStream& track);

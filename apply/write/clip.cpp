@@ -51,7 +51,7 @@ class ClipWriter final : public Writer {
  private:
   void add_tracks(Demuxer& demuxer, AVMediaType type, decltype(&open_sound_track) open) {
     for (const AVStream* input : demuxer.streams()) {
-      if (input->codecpar->codec_type != type) continue;
+      if (input->codecpar->codec_type != type || input->discard == AVDISCARD_ALL) continue;
       std::unique_ptr<Track> track = open({demuxer, *input, muxer_, control_});
       if (!track) continue;
       demuxer.listen([input, &track = *track](const AVStream& stream, const AVPacket& packet) {

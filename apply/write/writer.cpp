@@ -14,6 +14,9 @@ std::unique_ptr<Writer> Writer::open(const std::string& name, const WriteOptions
     if (options.keeps_hdr) throw Error(Cause::Settings, name, " can't hold HDR; leave out --hdr");
     return extension == "png" ? open_png_writer(name) : open_jpeg_writer(name, options.quality);
   }
+  if (!options.fallback_format.empty())
+    throw Error(Cause::Settings, "the format is mp4, mkv, mov, png or jpg, and not ",
+                options.fallback_format);
   throw Error(Cause::Settings, name, " must end in .mp4, .mkv, .mov, .png or .jpg");
 }
 

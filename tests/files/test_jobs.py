@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+import struct
 import subprocess
 from pathlib import Path
 
@@ -10,9 +11,11 @@ import pytest
 
 from media import (
     apply,
+    assert_alike,
     assert_same_video,
     bytes_pending,
     clip,
+    edit,
     ffmpeg,
     frames,
     start,
@@ -45,6 +48,52 @@ def test_a_redaction_that_misses_writes_nothing(fragment, fault, output):
 
 def test_a_redaction_of_one_frame_is_enough():
     assert apply(f"{clip('in.mp4')} out.mp4 'cudaredact zones=9,9,9,9@0.97-'") == ""
+
+
+@pytest.mark.parametrize("after", ["queue", "cudareframe look-ahead=20"])
+@pytest.mark.parametrize("beside", ["", "out.mp4 ''"])
+def test_a_picture_is_judged_by_its_own_frame(after, beside):
+    outputs = f"out.png 'cudaredact zones=0,0,50,50@0.1- ! {after}' {beside}"
+    assert "has hidden nothing" in apply(f"{clip('in.mp4')} {outputs}", 1)
+    apply(f"in.mp4 {outputs.replace('@0.1-', '@-0.1')}")
+
+
+@pytest.mark.parametrize(
+    "fragment, count", [("identity eos-after=11", 10), ("imagefreeze num-buffers=10", 10)]
+)
+def test_an_output_that_ends_early_leaves_the_others_whole(fragment, count):
+    assert apply(f"{clip('in.mp4', seconds=3)} short.mp4 '{fragment}' whole.mp4 ''") == ""
+    assert [len(frames(name)) for name in ("short.mp4", "whole.mp4")] == [count, 75]
+
+
+def test_a_higher_rate_fills_the_clip_to_its_end():
+    apply(f"{clip('in.mp4', seconds=2, rate=5)} out.mp4 'videorate ! video/x-raw,framerate=25/1'")
+    assert len(frames("out.mp4")) == 50
+
+
+@pytest.mark.parametrize("fragment", ["", "cudavideomixer", "videorate"])
+def test_a_file_that_is_longer_than_it_says_loses_nothing(fragment):
+    def understate(data):
+        struct.pack_into(">d", data, data.index(b"\x44\x89\x88") + 3, 1000)
+
+    edit(clip("in.mkv", seconds=3), understate)
+    apply(f"-q 100 in.mkv out.mp4 '{fragment}'")
+    assert_same_video("out.mp4", "in.mkv")
+
+
+def test_a_picture_of_video_that_starts_late_is_its_first_frame():
+    ffmpeg(f"-f lavfi -i sine=d=2 -itsoffset 1 -i {clip('clip.mkv')} -c:v copy in.mkv")
+    apply("in.mkv out.png cudavideomixer")
+    assert_alike(frames("out.png"), frames("clip.mkv")[:1])
+
+
+def test_mistakes_in_a_command_are_named():
+    clip("in.mp4", seconds=0.2)
+    assert "have one name" in apply(
+        "--each 'cudablur name=h' -i in.mp4 in.mp4 o.mp4 cudavideomixer", 2
+    )
+    assert "must give raw video" in apply("--source 'videotestsrc ! jpegenc' o.mp4", 2)
+    assert "and not MP4" in apply("--format MP4 in.mp4 o", 2)
 
 
 def test_sighup_under_nohup_changes_nothing():

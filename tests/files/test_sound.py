@@ -111,6 +111,17 @@ def test_each_channel_keeps_its_place(layout, count, place, expected):
     assert energies[expected] > 0.99 * energies.sum() > 0.9 * np.sum(sound**2)
 
 
+def test_only_the_sound_of_the_videos_programme_is_kept():
+    clip("small.ts", size=(64, 48), sound="-c:a mp2 -af volume=0")
+    clip("large.ts", sound="-c:a mp2")
+    ffmpeg(
+        "-i small.ts -i large.ts -map 0 -map 1 -c copy -program st=0:st=1 -program st=2:st=3 in.ts"
+    )
+    assert "which is 128x96" in apply("in.ts out.mkv")
+    assert len(streams("out.mkv", "audio")) == 1
+    assert_same_sound("out.mkv", "large.ts")
+
+
 def test_a_gap_in_the_sound_shifts_nothing():
     clip("in.mkv", seconds=3, sound="-c:a pcm_s16le -af \"aselect='not(between(t,1,1.5))'\"")
     apply("in.mkv out.mp4")

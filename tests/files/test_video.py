@@ -205,6 +205,12 @@ def test_hdr_of_any_length_and_rate_keeps_its_light(count, output):
     assert len(theirs) >= 2 and all(side in ours for side in theirs)
 
 
+def test_a_further_input_that_loses_its_hdr_draws_a_note():
+    clip("hdr.mkv", f"{X265} -vf format=yuv420p10le,{PQ}", seconds=0.2)
+    said = apply(f"--hdr -i hdr.mkv {clip('in.mp4', seconds=0.2)} out.mp4 cudavideomixer")
+    assert said == "note: input 2 is HDR, and is tone-mapped to SDR by the fragment\n"
+
+
 def test_recordings_that_were_joined_play_on():
     clip("a.ts", sound="-c:a mp2", seconds=2)
     clip("b.ts", X264 + " -output_ts_offset 5000", sound="-c:a mp2", seconds=2)
