@@ -32,17 +32,24 @@ bool has_pixels(const std::string& shapes) {
                               GRegexMatchFlags{});
 }
 
-// Where the way can't be followed, as out of a bin or through pads that come later, it may.
-bool may_lead_to(GstElement* element, std::span<GstElement* const> sinks) {
-  for (const GList* pad = element->srcpads; pad != nullptr; pad = pad->next) {
-    GstObject* next =
-        GST_PAD_IS_LINKED(pad->data) ? GST_OBJECT_PARENT(GST_PAD_PEER(pad->data)) : nullptr;
-    if (GST_IS_ELEMENT(next) ? may_lead_to(GST_ELEMENT(next), sinks) : !sinks.empty()) return true;
+// The answer is also yes where the stream can't be followed: out of a bin, or through pads that
+// come later.
+bool may_lead_to(GstElement* start, std::span<GstElement* const> sinks) {
+  if (sinks.empty()) return false;
+  std::vector<GstElement*> reached{start};
+  for (size_t i = 0; i < reached.size(); ++i) {
+    GstElement* element = reached[i];
+    if (std::ranges::count(sinks, element) > 0) return true;
+    if (element->srcpads == nullptr && !GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK))
+      return true;
+    for (const GList* pad = element->srcpads; pad != nullptr; pad = pad->next) {
+      GstObject* next =
+          GST_PAD_IS_LINKED(pad->data) ? GST_OBJECT_PARENT(GST_PAD_PEER(pad->data)) : nullptr;
+      if (!GST_IS_ELEMENT(next)) return true;
+      if (std::ranges::count(reached, GST_ELEMENT(next)) == 0) reached.push_back(GST_ELEMENT(next));
+    }
   }
-
-  return element->srcpads == nullptr && (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK)
-                                             ? std::ranges::count(sinks, element) > 0
-                                             : !sinks.empty());
+  return false;
 }
 
 constexpr const char* kFirstFrameShows = "cudafx-first-frame-shows";
