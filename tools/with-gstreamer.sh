@@ -13,10 +13,12 @@ prefix=$root/build-gstreamer-$version
 if [[ ! -d $prefix ]]; then
   command -v micromamba >/dev/null || { echo "Installing GStreamer $version takes micromamba." >&2 && exit 1; }
   echo "Installing GStreamer $version from conda-forge in $prefix" >&2
-  packages=({gstreamer,gst-libav,gst-plugins-{base,bad}}"=$version" ffmpeg libvips)
+  packages=({gstreamer,gst-plugins-{base,bad}}"=$version" ffmpeg libvips)
   # No two releases of 1.24's good and bad plugins go together there.
   [[ $version == 1.24 ]] || packages+=("gst-plugins-good=$version")
   micromamba create -y -p "$prefix" -c conda-forge "${packages[@]}" >&2
+  # The tests read H.264 with it. It lags behind the rest, and would pin them to its own patch release.
+  micromamba install -y -p "$prefix" -c conda-forge --no-deps "gst-libav=$version" >&2
 fi
 
 export CUDAFX_BUILD=${CUDAFX_BUILD:-$root/build-$version}
