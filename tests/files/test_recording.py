@@ -138,6 +138,13 @@ def test_a_full_disk_keeps_what_fitted(name):
     assert len(times(name)) >= 10
 
 
+def test_a_frame_without_a_duration_gets_that_of_its_rate():
+    source = "videotestsrc num-buffers=3 ! video/x-raw,framerate=10/1 ! jpegenc ! jpegparse"
+    apply(f"--source '{source} ! jpegdec' out.mp4")
+    assert list(times("out.mp4")) == [0, 0.1, 0.2]
+    assert float(probe("out.mp4")["format"]["duration"]) == 0.3
+
+
 def test_an_output_that_gets_no_frame_costs_no_other():
     outputs = "kept.mp4 '' empty.mp4 'identity drop-probability=1'"
     assert "not one frame" in apply(f"--source 'videotestsrc num-buffers=12' {outputs}", 1)

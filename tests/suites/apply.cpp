@@ -251,15 +251,6 @@ CASE_NEEDING(Cpu, a_source_is_not_asked_for_the_colours_of_the_output) {
   check_near({shop.frames("out.jpg").at(0).at(1, 9, 9)}, {255}, 1);
 }
 
-CASE_NEEDING(Cpu, a_frame_without_a_duration_gets_that_of_its_rate) {
-  const Workshop shop;
-  const std::string packets = shop.run(
-      "cudafx-apply --source 'videotestsrc num-buffers=3 ! video/x-raw,framerate=10/1 ! jpegenc ! "
-      "jpegparse ! jpegdec' out.mp4 && "
-      "gst-launch-1.0 -v filesrc location=out.mp4 ! qtdemux ! fakesink");
-  check_contains(packets, "framerate=(fraction)10/1");
-}
-
 CASE_NEEDING(Cpu, quality_trades_size_and_a_recording_ends_at_ctrl_c) {
   const Workshop shop;
   shop.run(
