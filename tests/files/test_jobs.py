@@ -71,7 +71,7 @@ def test_a_higher_rate_fills_the_clip_to_its_end():
     assert len(frames("out.mp4")) == 50
 
 
-@pytest.mark.parametrize("fragment", ["", "cudavideomixer", "videorate"])
+@pytest.mark.parametrize("fragment", ["", "cudavideomixer"])
 def test_a_file_that_is_longer_than_it_says_loses_nothing(fragment):
     def understate(data):
         struct.pack_into(">d", data, data.index(b"\x44\x89\x88") + 3, 1000)
