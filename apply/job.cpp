@@ -205,14 +205,14 @@ void Job::count(GstPad* pad, const GstBuffer* frame) {
   gst_event_parse_segment(event.get(), &segment);
   const GstClockTime time = gst_segment_to_running_time(segment, segment->format, frame->pts);
   if (GST_CLOCK_TIME_IS_VALID(time)) position_ = time;
-  ++steps_;
+  last_step_ = g_get_monotonic_time();
   ++frames_;
 }
 
 GstFlowReturn Job::write(Output& output, GstSample* sample) {
   Writer& writer = *writers_[output.index];
   if (!writer.is_picture() || !output.has_frame) writer.write(sample);
-  ++steps_;
+  last_step_ = g_get_monotonic_time();
   if (!output.has_frame.exchange(true)) {
     note_lost_depth(graph_, readers_, output.index, control_);
     note_anamorphic_zones(graph_, control_);
@@ -252,8 +252,7 @@ void Job::check_stop() const {
 void Job::play(const std::function<void()>& tick) {
   const ObjectPtr<GstBus> bus(gst_element_get_bus(graph_.pipeline()));
   bool is_ending = false;
-  int64_t steps = 0;
-  gint64 last_step = g_get_monotonic_time();
+  last_step_ = g_get_monotonic_time();
   for (;;) {
     const MessagePtr message(gst_bus_timed_pop_filtered(
         bus.get(), GST_SECOND / 10,
@@ -270,18 +269,17 @@ void Job::play(const std::function<void()>& tick) {
     tick();
 
     const gint64 now = g_get_monotonic_time();
-    if (const int64_t latest = steps_; std::exchange(steps, latest) != latest) last_step = now;
     if (control_.stop() == Stop::Finish && !std::exchange(is_ending, true)) {
       // A reader ends its own stream.
       if (request_.input_is_source) gst_element_send_event(graph_.pipeline(), gst_event_new_eos());
-      last_step = now;
+      last_step_ = now;
     }
-    if (is_ending && now - last_step > kWaitForLastFrames) {
+    if (is_ending && now - last_step_ > kWaitForLastFrames) {
       if (failure_.empty())
         control_.warn("the fragment did not end, so its last frames may be missing");
       return;
     }
-    if (!is_ending && now - last_step > kWaitForLinks) graph_.check_links();
+    if (!is_ending && now - last_step_ > kWaitForLinks) graph_.check_links();
   }
 }
 

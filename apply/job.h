@@ -73,7 +73,8 @@ class Job {
   std::string backend_;
   std::string failure_;  // the first one of a recording
   std::atomic<int64_t> frames_ = 0;
-  std::atomic<int64_t> steps_ = 0;  // frames into the first fragment, and out of any
+  // When a frame last entered the first fragment or left any, by the monotonic clock.
+  std::atomic<gint64> last_step_ = 0;
   std::atomic<GstClockTime> position_ = 0;
   Graph graph_;  // Its threads use all of the above, so it is destroyed first.
 };

@@ -85,7 +85,8 @@ void VideoTrack::open(GstSample* first, std::shared_ptr<Gpu> gpu) {
   output_.disposition = AV_DISPOSITION_DEFAULT;
   if (info.fps_n > 0) output_.avg_frame_rate = context_->framerate;
   // Apple's players take HEVC under this tag only.
-  if (encoder_->codec == AV_CODEC_ID_HEVC && muxer_.container().text_codec == AV_CODEC_ID_MOV_TEXT)
+  if (encoder_->codec == AV_CODEC_ID_HEVC &&
+      std::string_view(muxer_.container().muxer) != "matroska")
     output_.codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
   tag_hdr(output_, gst_sample_get_caps(first));
 }
