@@ -101,7 +101,7 @@ bool Job::writes_clip() const {
 
 std::optional<double> Job::progress() const {
   if (duration_ == 0) return std::nullopt;
-  return lesser(static_cast<double>(position_) / static_cast<double>(duration_), 1.0);
+  return min(static_cast<double>(position_) / static_cast<double>(duration_), 1.0);
 }
 
 void Job::run(const std::function<void()>& tick) {

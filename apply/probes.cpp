@@ -107,9 +107,9 @@ void flatten(const GstVideoFrame& frame) {
     const int black = index > 0 && GST_VIDEO_INFO_IS_YUV(&frame.info) ? 128 : is_limited ? 16 : 0;
     const int shift = static_cast<int>(frame.info.finfo->w_sub[index]);
     for (int y = 0; y < colour.size.height; ++y) {
-      const int top = y << shift, below = lesser(top + shift, bottom);
+      const int top = y << shift, below = min(top + shift, bottom);
       for (int x = 0; x < colour.size.width; ++x) {
-        const int left = x << shift, beside = lesser(left + shift, right);
+        const int left = x << shift, beside = min(left + shift, right);
         const int weight = alpha.at(left, top) + alpha.at(beside, top) + alpha.at(left, below) +
                            alpha.at(beside, below);
         constexpr int kOpaque = 4 * 255;

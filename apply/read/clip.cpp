@@ -107,7 +107,7 @@ class ClipReader final : public Reader {
     if (gpu_) {
       decoder_->hw_device_ctx = gpu_->device().release();
       decoder_->get_format = prefer_nvdec;
-      decoder_->thread_count = lesser(av_cpu_count(), kMostThreadsBesideNvdec);
+      decoder_->thread_count = min(av_cpu_count(), kMostThreadsBesideNvdec);
     }
     if (const int result = avcodec_open2(decoder_.get(), nullptr, nullptr); result < 0)
       throw Error(Cause::Input, "can't decode ", demuxer_.name(), ": ",
@@ -248,10 +248,10 @@ class ClipReader final : public Reader {
     const auto nanoseconds = [this](int64_t time) {
       return av_rescale_q(time, track_.time_base, kNanosecond);
     };
-    buffer.duration = greater<int64_t>(nanoseconds(duration_of(frame)), 0);
+    buffer.duration = max<int64_t>(nanoseconds(duration_of(frame)), 0);
     buffer.duration = duration_of(&buffer, info_);
     const bool has_time = frame.best_effort_timestamp != AV_NOPTS_VALUE;
-    int64_t time = has_time ? greater<int64_t>(nanoseconds(frame.best_effort_timestamp), 0) : 0;
+    int64_t time = has_time ? max<int64_t>(nanoseconds(frame.best_effort_timestamp), 0) : 0;
     if (last_ && time <= last_->time) {
       const bool is_close = has_time && last_->time - time < GST_SECOND;
       time = av_sat_add64(last_->time, is_close ? GST_MSECOND : last_->duration);

@@ -183,7 +183,7 @@ void Demuxer::place_on_timeline(AVPacket& packet) {
     if (*time == AV_NOPTS_VALUE) continue;
     *time = av_sat_add64(*time, shift);
     if (is_continuous || !may_jump)
-      position_ = greater(position_, nanoseconds(av_sat_add64(*time, packet.duration)));
+      position_ = max(position_, nanoseconds(av_sat_add64(*time, packet.duration)));
   }
 }
 

@@ -29,7 +29,7 @@ std::vector<GstClockTime> delays_of(VipsImage* image, int frames) {
   if (vips_image_get_typeof(image, "delay") != 0)
     vips_image_get_array_int(image, "delay", &milliseconds, &count);
   std::vector<GstClockTime> delays(frames, 100 * GST_MSECOND);
-  for (int i = 0; i < lesser(count, frames); ++i) {
+  for (int i = 0; i < min(count, frames); ++i) {
     if (milliseconds[i] > 10) delays[i] = milliseconds[i] * GST_MSECOND;
   }
   return delays;

@@ -38,7 +38,7 @@ bool is_brief(const Demuxer& demuxer, const AVStream& track) {
 // The matrix takes (x, y) to (a x + c y, b x + d y), where y points down.
 GstVideoOrientationMethod turn_of(const DisplayMatrix& matrix, Control& control) {
   const double a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
-  if (lesser(std::abs(a), std::abs(b)) > greater(std::abs(a), std::abs(b)) / 50)
+  if (min(std::abs(a), std::abs(b)) > max(std::abs(a), std::abs(b)) / 50)
     control.warn("the video is tagged as tilted, and is turned by the nearest right angle only");
   if (std::abs(a) >= std::abs(b)) {
     if (a >= 0) return d >= 0 ? GST_VIDEO_ORIENTATION_IDENTITY : GST_VIDEO_ORIENTATION_VERT;

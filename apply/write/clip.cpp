@@ -39,7 +39,7 @@ class ClipWriter final : public Writer {
       video_.open(sample, sources_.gpu);
       muxer_.start(sources_.is_live);
     }
-    video_.write(sample, greater(time, start_) - start_);
+    video_.write(sample, max(time, start_) - start_);
   }
 
   void finish() override {
@@ -81,7 +81,7 @@ class ClipWriter final : public Writer {
     if (input.end < shift) return;
     AVFormatContext& format = muxer_.format();
     auto* chapter = static_cast<AVChapter*>(allocated(av_mallocz(sizeof(AVChapter))));
-    *chapter = {format.nb_chapters + 1, input.time_base, greater<int64_t>(input.start - shift, 0),
+    *chapter = {format.nb_chapters + 1, input.time_base, max<int64_t>(input.start - shift, 0),
                 input.end - shift, nullptr};
     av_dict_copy(&chapter->metadata, input.metadata, 0);
     av_dynarray_add(&format.chapters, reinterpret_cast<int*>(&format.nb_chapters), chapter);

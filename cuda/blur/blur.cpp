@@ -11,8 +11,8 @@ std::vector<PlaneBlur> jobs_for(const Picture& in, const Picture& out, const Blu
   std::vector<PlaneBlur> jobs;
   for (const PlanePart& part : parts_of(in)) {
     const auto [x, y] = gaussians_for(in, part.plane, params);
-    jobs.push_back({part.of(in), part.of(out),
-                    Samples::of(*in.format, part.plane, params.weigh_by_alpha), x, y});
+    jobs.push_back(
+        {part.of(in), part.of(out), Samples::of(*in.format, part.plane, params.premultiply), x, y});
   }
   return jobs;
 }
@@ -71,7 +71,7 @@ std::vector<float> PlaneBlur::taps_across(int byte) const {
 }
 
 void blur(Device& device, const Picture& in, const Picture& out, const BlurParams& params) {
-  in_planes(device, in, out, params.weigh_by_alpha, [&](const Picture& from, const Picture& to) {
+  in_planes(device, in, out, params.premultiply, [&](const Picture& from, const Picture& to) {
     on_backend(device, [&](auto& backend) { blur_planes(backend, from, to, params); });
   });
 }

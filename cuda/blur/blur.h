@@ -11,7 +11,7 @@ inline constexpr int kMaxRadius = 127;
 struct BlurParams {
   double sigma = 2;  // in pixels, up to kMaxSigma; it shrinks with a subsampled plane or a field
   int radius = 0;    // 0 is the whole Gaussian; otherwise 2 * radius + 1 taps on every plane
-  bool weigh_by_alpha = true;
+  bool premultiply = true;
 };
 
 // Two distinct frames of one format and size. Against the point-sampled, normalised Gaussian with

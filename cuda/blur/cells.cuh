@@ -31,7 +31,7 @@ class CellGrid {
   static constexpr float kWorth = 1;
   static constexpr float kStart = 0;
   static constexpr float centre = 0;
-  using Block = Halves<kPrecise>;
+  using Block = SplitHalfFragment<kPrecise>;
   using Piece = std::array<Block, kChannels>;
 
   __device__ __forceinline__ CellGrid(const Patch& patch, int buffer, int first_channel = 0)
@@ -99,12 +99,12 @@ class TexelSource {
     const auto row = [&](int at) {
       if constexpr (!kAligned) {
         const int left = clamp(x, 0, plane.width - 1);
-        return load_awkward_words<kQuartets * kBytes>(plane.texel(left, at),
-                                                      (plane.width - left) * kBytes);
+        return load_unaligned_words<kQuartets * kBytes>(plane.texel(left, at),
+                                                        (plane.width - left) * kBytes);
       } else if constexpr (kBytes == 3) {
-        return loader_.fetch(greater(x, 0), at);
+        return loader_.fetch(max(x, 0), at);
       } else {
-        return fetch_piece<Row>(plane, kBytes * plane.width, greater(x, 0) / (4U * kQuartets), at);
+        return fetch_piece<Row>(plane, kBytes * plane.width, max(x, 0) / (4U * kQuartets), at);
       }
     };
     return {row(nearest_row(y)), row(nearest_row(y + 1))};
@@ -122,7 +122,7 @@ class TexelSource {
       const Words<kBytes> border = packed<kBytes>({texel, texel, texel, texel});
       CUDAFX_UNROLL
       for (int i = 0; i < kQuartets * kBytes; ++i) {
-        const uint32_t beyond = __funnelshift_lc(0, ~0U, 8 * greater(valid - 4 * i, 0));
+        const uint32_t beyond = __funnelshift_lc(0, ~0U, 8 * max(valid - 4 * i, 0));
         piece[r][i] = (piece[r][i] & ~beyond) | (border[i % kBytes] & beyond);
       }
     }
@@ -179,7 +179,7 @@ class TexelSink {
     column_ = patch_.out.texel(x, 0);
     stride_ = patch_.out.stride;
     const bool is_whole = x >= area.x && x + 4 * kGang <= area.right() &&
-                          patch_.mask.rect_count == 0 && patch_.out.is_regular(alignof(Piece));
+                          patch_.mask.rect_count == 0 && patch_.out.is_aligned(alignof(Piece));
     whole_rows_ = is_whole ? area.bottom() : 0;
   }
 
@@ -196,7 +196,7 @@ class TexelSink {
     }
     if (x_ + 4 * kGang <= patch_.area.x) return;
 #pragma unroll 1
-    for (const int end = lesser(y + 2, patch_.area.bottom()); y < end; ++y, pieces[0] = pieces[1])
+    for (const int end = min(y + 2, patch_.area.bottom()); y < end; ++y, pieces[0] = pieces[1])
       store_each(pieces[0], y);
   }
 
@@ -223,7 +223,7 @@ class TexelSink {
     } else if constexpr (kKind == SampleKind::Weighted) {
       const float unweigh = reciprocal(sum(kAlpha)) * (1 / kColourUnit / 255);
       const auto colour = [&](int c) {
-        return code(clipped_fma(sum(c), unweigh, 128.0F / 255), 255);
+        return code(saturated_fma(sum(c), unweigh, 128.0F / 255), 255);
       };
       const uint32_t pixel = pack_bytes(colour(0), colour(1), colour(2),
                                         code(sum(kAlpha), 255 / (kFullWeight * kCombScale)));
@@ -231,7 +231,7 @@ class TexelSink {
     } else {
       const float per_code = reciprocal(samples.peak);
       const auto sample = [&](int i) {
-        return code(clipped_fma(sum(i), per_code / kCombScale, samples.centre() * per_code),
+        return code(saturated_fma(sum(i), per_code / kCombScale, samples.centre() * per_code),
                     samples.peak);
       };
       return pack_shorts(sample(0), sample(1)) << samples.shift;
@@ -249,8 +249,8 @@ class TexelSink {
 
   __device__ __forceinline__ void store_each(const Piece& piece, int y) const {
     uint32_t allowed = 0;  // by byte
-    patch_.mask.for_each_run(rects_, y, greater(patch_.area.x, x_),
-                             lesser(patch_.area.right(), x_ + 4 * kGang), [&](int begin, int end) {
+    patch_.mask.for_each_run(rects_, y, max(patch_.area.x, x_),
+                             min(patch_.area.right(), x_ + 4 * kGang), [&](int begin, int end) {
                                allowed |=
                                    (1U << (end - x_) * kBytes) - (1U << (begin - x_) * kBytes);
                              });
@@ -258,7 +258,7 @@ class TexelSink {
       allowed &= 0x5555 << patch_.samples.shift / 8;
     uint8_t* to = column_ + y * stride_;
     // Every store to system memory crosses the bus alone, so whole words go as words.
-    const bool has_words = patch_.out.is_regular(4);
+    const bool has_words = patch_.out.is_aligned(4);
     CUDAFX_UNROLL
     for (int w = 0; w < kWords; ++w, allowed >>= 4, to += 4) {
       if (has_words && (allowed & 15) == 15) {

@@ -56,7 +56,7 @@ __device__ __forceinline__ void with_texels_of(const Patch& patch, const Work& w
   if constexpr (kKind == SampleKind::Weighted) {
     work.template operator()<4>();
   } else {
-    with_texel_bytes(patch.in.texel_bytes, [&]<int kBytes>() {
+    dispatch_texel_bytes(patch.in.texel_bytes, [&]<int kBytes>() {
       if constexpr (kKind == SampleKind::Bytes || kBytes % 2 == 0)
         work.template operator()<kBytes>();
     });
@@ -74,7 +74,7 @@ struct Reduce {
     const int bytes = patch.in.texel_bytes;
     const int by_length = 512 / (kFragmentSide * patch.x.step * bytes);
     const int by_count = patch.x.reduced.count / (7 * kFragmentSide);
-    const int columns = columns_within(lesser(lesser(by_length, by_count), bytes > 2 ? 2 : 4));
+    const int columns = columns_within(min(min(by_length, by_count), bytes > 2 ? 2 : 4));
     return {columns * kFragmentSide, Spline::reducing(patch.y).rows_for(kCombWarps) & ~1};
   }
 
@@ -86,7 +86,7 @@ struct Reduce {
     with_texels_of<kKind>(patch, [&]<int kBytes>() {
       const CellGrid<kChannelsIn<kKind, kBytes>, kIsDeep<kKind>> cells(patch, 0);
       const Plane in = patch.in;
-      with_constant(suits_loaders(in), [&]<bool kAligned>() {
+      dispatch_bool(suits_loaders(in), [&]<bool kAligned>() {
         filter_tile(space, TexelSource<kKind, kBytes, kAligned>(in, patch.samples), cells, across,
                     down, tile);
       });
@@ -112,11 +112,12 @@ struct Smooth {
   static Size tile(const Patch& patch) {
     const int columns = patch.x.smoothed.count / 256;
     const int slabs = Bell::of(patch.y).slabs_for(kRows);
-    return {columns_within(lesser(columns, kSlabs / slabs)) * kFragmentSide, kRows};
+    return {columns_within(min(columns, kSlabs / slabs)) * kFragmentSide, kRows};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, Rect tile) const {
-    __shared__ CombSpace<kPrecise, kSlabs * Halves<kPrecise>::kParts, kMaxRadius, 1> space;
+    __shared__ CombSpace<kPrecise, kSlabs * SplitHalfFragment<kPrecise>::kParts, kMaxRadius, 1>
+        space;
     const Bell across = Bell::of(patch.x);
     const Bell down = Bell::of(patch.y);
     prepare_combs(space, across, down);

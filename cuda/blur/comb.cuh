@@ -64,12 +64,13 @@ class CombTable {
         const int distance = abs(i - lead(comb) + source * comb.source_pitch - r * drop(comb));
         weights.at(r, c) = comb.weight(distance) * (distance <= comb.reach ? kCombScale : 0);
       });
-      entries_[i] = Halves<kPrecise>::of(weights);
+      entries_[i] = SplitHalfFragment<kPrecise>::of(weights);
     }
   }
 
-  __device__ __forceinline__ Halves<kPrecise> at(const Comb& comb, int source, int output) const {
-    return entries_[lesser<unsigned>(comb.distance(source, output) + lead(comb), zeros(comb))];
+  __device__ __forceinline__ SplitHalfFragment<kPrecise> at(const Comb& comb, int source,
+                                                            int output) const {
+    return entries_[min<unsigned>(comb.distance(source, output) + lead(comb), zeros(comb))];
   }
 
  private:
@@ -78,7 +79,7 @@ class CombTable {
   static constexpr int drop(const Comb& comb) { return (kDown ? 1 : 2) * comb.output_pitch; }
   static constexpr int zeros(const Comb& comb) { return lead(comb) + comb.reach + drop(comb) + 1; }
 
-  Halves<kPrecise> entries_[kMostEntries];
+  SplitHalfFragment<kPrecise> entries_[kMostEntries];
 };
 
 // The shared memory of a block, for combs of up to this reach and these pitches.
@@ -88,7 +89,8 @@ struct CombSpace {
 
   CombTable<kPrecise, kEntries, false> across;
   CombTable<kPrecise, kEntries, true> down;
-  Halves<kPrecise> slabs[kMostFragments / Halves<kPrecise>::kParts][kWarpSize];
+  SplitHalfFragment<kPrecise> slabs[kMostFragments / SplitHalfFragment<kPrecise>::kParts]
+                                   [kWarpSize];
 };
 
 // Tensor cores cut off every term at the size of the largest. Deep samples would show that over a
@@ -132,7 +134,7 @@ __device__ __forceinline__ void filter_slab(const Source& source, const Comb& co
       const auto weights = table.at(comb, x + 4 * quartet, span.output + 4 * (n % kGang));
       accumulate<Source::kPrecise>(sums[n], [&](Fragment& sum) {
         source.for_each_part(piece, quartet, n / kGang,
-                             [&](HalfFragment part) { weights.add_across(sum, part); });
+                             [&](HalfFragment part) { weights.mma_horizontal(sum, part); });
       });
     }
   };
@@ -159,7 +161,7 @@ __device__ __forceinline__ void filter_slab(const Source& source, const Comb& co
     for_each_element([&](int r, int c) {
       sums[n].at(r, c) = sums[n].at(r, c) * (Source::kWorth / kCombScale) - source.centre;
     });
-    slabs[n][threadIdx.x] = Halves<Source::kPrecise>::of(sums[n]).by_rows();
+    slabs[n][threadIdx.x] = SplitHalfFragment<Source::kPrecise>::of(sums[n]).by_rows();
   }
 }
 
@@ -172,7 +174,7 @@ __device__ __forceinline__ void filter_tile(auto& space, const Source& source, S
   constexpr int kGang = Sink::kGang;
   constexpr int kSums = Source::kChannels * kGang;
   // A warp keeps to one column. The shuffle tells the compiler that all its lanes have one value.
-  const int warp = __shfl_sync(kWholeWarp, threadIdx.y, 0);
+  const int warp = __shfl_sync(kFullMask, threadIdx.y, 0);
   const int column_bits = 32 - __clz((tile.width - 1U) / (kGang * kFragmentSide));
   const int first_row = warp >> column_bits;
   const int row_step = kCombWarps >> column_bits;
@@ -207,12 +209,13 @@ __device__ __forceinline__ void filter_tile(auto& space, const Source& source, S
       CUDAFX_UNROLL
       for (int n = 0; n < kSums; ++n) {
         accumulate<Source::kPrecise>(sums[n], [&](Fragment& sum) {
-          weights.template add_down<false>(sum, own_slabs[slab * kSums + n][threadIdx.x].by_rows());
+          weights.template mma_vertical<false>(sum,
+                                               own_slabs[slab * kSums + n][threadIdx.x].by_rows());
         });
       }
     };
     int slab = (down.first_source(y) - top) >> 4;
-    const int end = lesser(down.chunks_between(top, y + kFragmentSide - 1), slabs);
+    const int end = min(down.chunks_between(top, y + kFragmentSide - 1), slabs);
     add(slab);  // apart from the loop, where its sums need no copy of the start
 #pragma unroll 1
     while (++slab < end) add(slab);
@@ -225,7 +228,7 @@ __device__ __forceinline__ void prepare_combs(auto& space, const auto& across, c
   space.across.build(across, 0);
   space.down.build(down, kCombWarps * kWarpSize / 2);
   __syncthreads();
-  await_stream();
+  grid_dependency_sync();
 }
 
 }  // namespace cudafx

@@ -11,7 +11,7 @@ namespace {
 using namespace strips;
 
 Part part_for(const PlaneBlur& job) {
-  Part part{job.in, job.out,          job.in.is_regular(16) && job.out.is_regular(16),
+  Part part{job.in, job.out,          job.in.is_aligned(16) && job.out.is_aligned(16),
             0,      job.interleaving, {}};
   std::ranges::copy(job.y.taps(), part.taps[kDown]);
   for (int byte = 0; byte < (job.interleaving.exists() ? 2 : 1); ++byte)
@@ -24,7 +24,7 @@ template <class S, class Pairs = S>
 void launch_strips(Gpu& gpu, std::span<const PlaneBlur> jobs) {
   DirectBlur all{{}, jobs[0].samples};
   std::ranges::transform(jobs, all.parts, part_for);
-  Grid grid{dim3(0, 0, jobs.size()), kThreads, greater(sizeof(Space<S>), sizeof(Space<Pairs>))};
+  Grid grid{dim3(0, 0, jobs.size()), kThreads, max(sizeof(Space<S>), sizeof(Space<Pairs>))};
   const int room = gpu.multiprocessors() * resident_blocks(S::kChunks);
   for (int steps = 1, blocks = room + 1; blocks > room && grid.blocks.y != 1; ++steps) {
     blocks = grid.blocks.y = 0;
@@ -33,8 +33,7 @@ void launch_strips(Gpu& gpu, std::span<const PlaneBlur> jobs) {
           part.in.texel_bytes == S::kBytes ? steps : steps * S::kChunks / Pairs::kChunks;
       const unsigned columns = ceil_div(part.in.row_bytes(), S::kBlockBytes);
       const unsigned strips = ceil_div(part.in.height, 16 * part.steps_per_block);
-      grid.blocks = {greater(grid.blocks.x, columns), greater(grid.blocks.y, strips),
-                     grid.blocks.z};
+      grid.blocks = {max(grid.blocks.x, columns), max(grid.blocks.y, strips), grid.blocks.z};
       blocks += static_cast<int>(columns * strips);
     }
   }
@@ -81,7 +80,7 @@ bool suits_direct_blur(Gpu& /*gpu*/, const PlaneBlur& job, std::span<const Plane
 void blur_directly(Gpu& gpu, std::span<const PlaneBlur> jobs) {
   const TraceScope trace(gpu, "direct blur on tensor cores");
   while (!jobs.empty()) {
-    const std::span some = jobs.first(lesser<size_t>(jobs.size(), kMaxPlanes));
+    const std::span some = jobs.first(min<size_t>(jobs.size(), kMaxPlanes));
     const int radius = longest_radius(some);
     (radius <= 8    ? launcher_for<2>
      : radius <= 16 ? launcher_for<3>

@@ -29,8 +29,8 @@ struct PlaneBlur {
   Gaussian y;
   Interleaving interleaving{};
 
-  int radius_across() const { return greater(x.radius, 2 * interleaving.chroma_x.radius); }
-  int radius() const { return greater(radius_across(), y.radius); }
+  int radius_across() const { return max(x.radius, 2 * interleaving.chroma_x.radius); }
+  int radius() const { return max(radius_across(), y.radius); }
 
   // For one byte of each texel, at distances 0 to radius_across().
   std::vector<float> taps_across(int byte) const;

@@ -27,7 +27,7 @@ auto weights_of(const std::array<std::vector<float>, 2>& taps) {
       for (size_t i = 1; i < weights.size(); ++i)
         sides += weights[i][parity] = static_cast<Fixed>(std::lround(taps[parity][i] * kOne));
       // The centre takes up the rounding, so that a flat picture stays flat.
-      weights[0][parity] = static_cast<Fixed>(lesser(kOne - 2 * sides, kOne - 1));
+      weights[0][parity] = static_cast<Fixed>(min(kOne - 2 * sides, kOne - 1));
     }
     return weights;
   }
@@ -80,11 +80,11 @@ void blur_band(const Cpu& cpu, const PlaneBlur& job, int begin, int end) {
   };
 
   for (int x = 0; x < whole.width; x += strip_width) {
-    const int width = lesser(strip_width, whole.width - x);
+    const int width = min(strip_width, whole.width - x);
     for (int y = begin - 2 * job.y.radius; y < end; ++y) {
       cpu.throw_if_cancelled();
       // Rows are too far apart for the processor to see what comes next.
-      prefetch_row<Lane>(job.in, x, y + job.y.radius + 4, lesser(width + reach, whole.width - x));
+      prefetch_row<Lane>(job.in, x, y + job.y.radius + 4, min(width + reach, whole.width - x));
       prefetch_row<Lane>(job.out, x, y + 2, width);
       decode_with_borders(whole, y + job.y.radius, job.samples, x - reach, width + 2 * reach,
                           decoded.data());

@@ -17,7 +17,7 @@ struct SumCellColumns {
   CUDAFX_PORTABLE void operator()(const Patch& patch, int x, int cell_row) const {
     const int top = patch.area.y + cell_row * patch.cell.height;
     Quad sum{};
-    for (int y = top; y < lesser(top + patch.cell.height, patch.area.bottom()); ++y) {
+    for (int y = top; y < min(top + patch.cell.height, patch.area.bottom()); ++y) {
       const std::array<uint32_t, 2> words{
           read_bytes(patch.in.texel(patch.area.x + x, y), patch.in.texel_bytes), 0U};
       const Quad texel = decode<kKind>(words.data(), patch.samples);
@@ -40,8 +40,8 @@ struct AverageCells {
   static constexpr Size extent(const Patch& patch) { return patch.cell_counts(); }
 
   CUDAFX_PORTABLE void operator()(const Patch& patch, int column, int row) const {
-    const int width = lesser(patch.cell.width, patch.area.width - column * patch.cell.width);
-    const int height = lesser(patch.cell.height, patch.area.height - row * patch.cell.height);
+    const int width = min(patch.cell.width, patch.area.width - column * patch.cell.width);
+    const int height = min(patch.cell.height, patch.area.height - row * patch.cell.height);
     float* slot = cell_slot(patch, column, row);
     Quad mean{};
     for (int c = 0; c < 4; ++c) {

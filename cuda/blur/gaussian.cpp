@@ -55,13 +55,13 @@ std::array<Gaussian, 2> gaussians_for(const Picture& picture, int plane, const B
           shrunk(format.planes[plane].y_shift + (picture.interlaced ? 1 : 0))};
 }
 
-Samples Samples::of(const Format& format, int plane, bool weigh_by_alpha) {
+Samples Samples::of(const Format& format, int plane, bool premultiply) {
   if (is_layered(format)) {
     const int shift = format.first_bit(plane) % 16;
     return {.kind = SampleKind::Shorts, .shift = shift, .foreign_bits = ~(0x00FF00FFU << shift)};
   }
   if (format.depth > 8) return {SampleKind::Shorts, format.shift, (1 << format.depth) - 1};
-  if (!weigh_by_alpha || !format.has_weights()) return {};
+  if (!premultiply || !format.can_premultiply()) return {};
   return {.kind = SampleKind::Weighted, .alpha_rotation = format.first_bit(kAlpha) == 0 ? 8 : 0};
 }
 

@@ -37,7 +37,7 @@ struct Samples {
   int alpha_rotation = 0;     // bits by which to rotate a pixel right, to have its alpha on top
   uint32_t foreign_bits = 0;  // of each word, which belong to another layer
 
-  static Samples of(const Format& format, int plane, bool weigh_by_alpha);
+  static Samples of(const Format& format, int plane, bool premultiply);
 
   constexpr int bytes() const { return kind == SampleKind::Shorts ? 2 : 1; }
   constexpr int centre() const { return (peak + 1) / 2; }

@@ -5,9 +5,9 @@
 
 namespace cudafx {
 
-void in_planes(Device& device, const Picture& in, const Picture& out, bool weigh_by_alpha,
+void in_planes(Device& device, const Picture& in, const Picture& out, bool premultiply,
                const std::function<void(const Picture&, const Picture&)>& work) {
-  if (!in.format->is_packed_422()) return in_working_format(device, in, out, weigh_by_alpha, work);
+  if (!in.format->is_packed_422()) return in_working_format(device, in, out, premultiply, work);
 
   Format layered = *in.format;
   layered.plane_count = 2;

@@ -19,7 +19,7 @@ constexpr bool is_layered(const Format& format) {
 
 // Calls `work(in, out)`, on layers or else in the working format. One picture given as both stays
 // one picture.
-void in_planes(Device& device, const Picture& in, const Picture& out, bool weigh_by_alpha,
+void in_planes(Device& device, const Picture& in, const Picture& out, bool premultiply,
                const std::function<void(const Picture&, const Picture&)>& work);
 
 }  // namespace cudafx

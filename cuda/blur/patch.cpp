@@ -16,7 +16,7 @@ double reach_for(const Samples& samples) {
 int gpus_step_down(const Gaussian& gaussian, const Samples& samples, int texel_bytes) {
   constexpr int kRadiusOfTwoRounds = 95;
   const int radius = texel_bytes == 1 ? kRadiusOfTwoRounds : kMaxRadius;
-  return greater(8, static_cast<int>(reach_for(samples) * gaussian.sigma / radius) + 1);
+  return max(8, static_cast<int>(reach_for(samples) * gaussian.sigma / radius) + 1);
 }
 
 }  // namespace
@@ -26,8 +26,7 @@ int CoarseAxis::step_for(const Gaussian& gaussian, const Samples& samples) {
   // With this many cells to a sigma, the spline's aliasing and its difference from a Gaussian stay
   // within a third of a code value together. A short step aliases less.
   const double sigma = gaussian.sigma;
-  const double step =
-      samples.peak > 255 ? sigma / 3 : greater(sigma / 2, lesser(sigma / 1.52, 3.0));
+  const double step = samples.peak > 255 ? sigma / 3 : max(sigma / 2, min(sigma / 1.52, 3.0));
   return clamp(static_cast<int>(step), 1, kMaxStep);
 }
 
@@ -54,15 +53,15 @@ void CoarseAxis::cover(const Cells& texels, int length) {
   // Two cells beyond a border, the spline sees nothing but the repeated edge. The GPU repeats cells
   // in fours.
   constexpr int kBeyond = 2 + 3;
-  const int lowest = greater(low - radius, -kBeyond);
-  const int highest = lesser(high + radius, ceil_div(length - 1, step) + kBeyond);
+  const int lowest = max(low - radius, -kBeyond);
+  const int highest = min(high + radius, ceil_div(length - 1, step) + kBeyond);
   reduced = {lowest, highest - lowest + 1};
 }
 
 void Patch::blur_by(const Device& device, const Gaussian& across, const Gaussian& down) {
   x = CoarseAxis::of(across, samples, CoarseAxis::step_for(across, samples));
   const int longest = device.is_gpu() ? gpus_step_down(down, samples, in.texel_bytes) : kMaxStep;
-  const int step = lesser(CoarseAxis::step_for(down, samples), longest);
+  const int step = min(CoarseAxis::step_for(down, samples), longest);
   y = down == across && step == x.step ? x : CoarseAxis::of(down, samples, step);
 }
 
@@ -70,8 +69,7 @@ PatchQueue::PatchQueue(Device& device, const Picture& frame, Effect effect)
     : device_(device), effect_(effect) {
   constexpr size_t kBytesForTheWidestKernel = 4 << 20;
   floats_at_hand_ =
-      greater(Picture::bytes_for(*frame.format, frame.size), kBytesForTheWidestKernel) /
-      sizeof(float);
+      max(Picture::bytes_for(*frame.format, frame.size), kBytesForTheWidestKernel) / sizeof(float);
 }
 
 // Sets the pitch, and returns the sizes of the two buffers.

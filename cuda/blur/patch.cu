@@ -53,7 +53,7 @@ __device__ __forceinline__ const ListedPatch& patch_of_block(const PatchList& li
     while (has_started(list.few, index + 1)) ++index;
     fetch(list.few[index]);
   } else {
-    await_stream();
+    grid_dependency_sync();
     for (int first = 1; first < list.count; first += kThreads)
       index += __syncthreads_count(has_started(list.many, first + thread));
     fetch(list.many[index]);
@@ -88,7 +88,7 @@ struct AtEveryPoint {
   static Size tile(const Patch& /*patch*/) { return kBlock; }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
-    await_stream();
+    grid_dependency_sync();
     const int x = tile.x + threadIdx.x;
     const int y = tile.y + threadIdx.y;
     if (x < tile.right() && y < tile.bottom()) step(patch, x, y);

@@ -48,8 +48,8 @@ struct CoarseAxis {
 
 // The cubic B-spline, this far from its centre.
 constexpr float spline_at(float cells) {
-  const float outer = greater(2 - cells, 0.0F);
-  const float inner = greater(1 - cells, 0.0F);
+  const float outer = max(2 - cells, 0.0F);
+  const float inner = max(1 - cells, 0.0F);
   return (outer * outer * outer - 4 * inner * inner * inner) * (1.0F / 6);
 }
 

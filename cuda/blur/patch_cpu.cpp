@@ -65,7 +65,7 @@ class CoarseBlur {
         decode_with_borders(patch_.in, (patch_.y.reduced.first + cell + 1) * step + i,
                             patch_.samples, (x.reduced.first - 2) * x.step, texels, rows[i]);
       }
-      for (int fed = greater(cell, begin); fed < lesser(cell + 4, end); ++fed) {
+      for (int fed = max(cell, begin); fed < min(cell + 4, end); ++fed) {
         const ptrdiff_t steps_had = cell + 3 - fed;
         std::copy_n(down.begin() + steps_had * step, step, weights.begin());
         terms.back() = sums_of(fed);
@@ -204,7 +204,7 @@ void run_step(Cpu& cpu, const Patch& patch, const WriteTexels<FadedTexels<kKind>
     const auto& [hidden, reach] = step.texel;
     const double farthest =
         std::sqrt(hidden.squared_distance(pixels, reach)) + std::hypot(pixels.width, pixels.height);
-    const int around = lesser(reach, static_cast<int>(farthest));
+    const int around = min(reach, static_cast<int>(farthest));
     const Coverage near(hidden, pixels.grown({around, around}));
     const WriteTexels<FadedTexels<kKind>> local{step.rects, {near.view(), reach}};
     for (int y = tile.y; y < tile.bottom(); ++y) local.write_row(patch, y, tile.x, tile.right());

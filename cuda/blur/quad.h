@@ -44,7 +44,7 @@ CUDAFX_PORTABLE Quad decode(const uint32_t* words, const Samples& samples) {
     const uint32_t word = weighted ? rotate_right(words[0], samples.alpha_rotation) : words[0];
     for (int i = 0; i < 4; ++i) quad[i] = byte_to_float(word, i);
     if constexpr (kKind == SampleKind::Weighted) {
-      quad[3] = greater(quad[3], kWeightOfTransparent);
+      quad[3] = max(quad[3], kAlphaEpsilon);
       for (int i = 0; i < 3; ++i) quad[i] *= quad[3];
     }
   }

@@ -41,8 +41,8 @@ template <class Lane>
 void decode_with_borders(const Plane& plane, int y, const Samples& samples, int first, int count,
                          Lane* to) {
   const ptrdiff_t channels = plane.texel_bytes / samples.bytes();
-  const int begin = greater(first, 0);
-  const int end = lesser(first + count, plane.width);
+  const int begin = max(first, 0);
+  const int end = min(first + count, plane.width);
   const auto texel = [&](int x) { return to + (x - first) * channels; };
   decode_row(plane.texel(begin, clamp(y, 0, plane.height - 1)), samples,
              static_cast<int>((end - begin) * channels), texel(begin));

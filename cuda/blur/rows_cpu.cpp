@@ -25,7 +25,7 @@ constexpr Fixed kZeroAndAHalf = 128 * 128 + 64;
 template <class Work>
 HWY_INLINE bool try_runs(int count, int run, const Work& work) {
   if (count < run) return false;
-  for (int first = 0; first < count; first += run) work(lesser(first, count - run));
+  for (int first = 0; first < count; first += run) work(min(first, count - run));
   return true;
 }
 
@@ -55,7 +55,7 @@ bool decode_vectors(const uint8_t* from, const Samples samples, int count, float
       const auto byte = hn::ShiftRightSame(pixels, (8 * c + samples.alpha_rotation) % 32);
       return hn::ConvertTo(floats, hn::And(byte, hn::Set(ints, 0xFF)));
     };
-    const auto weight = hn::Max(channel(3), hn::Set(floats, kWeightOfTransparent));
+    const auto weight = hn::Max(channel(3), hn::Set(floats, kAlphaEpsilon));
     hn::StoreInterleaved4(hn::Mul(channel(0), weight), hn::Mul(channel(1), weight),
                           hn::Mul(channel(2), weight), weight, floats, to + i);
   });
@@ -146,7 +146,7 @@ void decode_row(const uint8_t* from, const Samples& samples, int count, float* t
   const size_t bytes = samples.bytes();
   with_kind(samples.kind, [&]<SampleKind kKind>() {
     for (int i = 0; i < count; i += 4) {
-      const int rest = lesser(4, count - i);
+      const int rest = min(4, count - i);
       std::array<uint32_t, 2> words{};
       std::memcpy(words.data(), from + i * bytes, rest * bytes);
       std::copy_n(decode<kKind>(words.data(), samples).begin(), rest, to + i);
@@ -159,7 +159,7 @@ void encode_row(const float* from, const Samples& samples, int count, uint8_t* t
   const size_t bytes = samples.bytes();
   with_kind(samples.kind, [&]<SampleKind kKind>() {
     for (int i = 0; i < count; i += 4) {
-      const int rest = lesser(4, count - i);
+      const int rest = min(4, count - i);
       Quad quad{};
       std::copy_n(from + i, rest, quad.begin());
       std::array<uint32_t, 2> words{};

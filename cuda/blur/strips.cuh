@@ -118,7 +118,7 @@ struct Weights {
   __device__ __forceinline__ void apply(int axis, int chunk, uint2 operand, float4& sum) const {
     CUDAFX_UNROLL
     for (int part = 0; part < S::kWeightParts; ++part) {
-      multiply_add(sum, fragments[axis][chunk][part][threadIdx.x % kWarpSize], operand);
+      mma_m16n8k16(sum, fragments[axis][chunk][part][threadIdx.x % kWarpSize], operand);
     }
   }
 };
@@ -149,14 +149,14 @@ struct Tile {
     if (is_aligned) {
       CUDAFX_UNROLL
       for (int column = 0; column < S::kRowBytes; column += 256) {
-        if (is_wanted(column)) start_copy(to(column), from + column);
+        if (is_wanted(column)) cp_async(to(column), from + column);
       }
       return;
     }
 #pragma unroll 1
     for (int column = 0; column < S::kRowBytes; column += 256) {
       if (is_wanted(column))
-        *to(column) = load_awkward_words<4>(from + column, S::bytes_in_row(in) - offset - column);
+        *to(column) = load_unaligned_words<4>(from + column, S::bytes_in_row(in) - offset - column);
     }
   }
 
@@ -221,7 +221,7 @@ __device__ __forceinline__ void to_operands(Words<S::kBytes> texels, const Sampl
           return __hfma2(pair_of(channel_of_pair(channel, pair, 0x3C)), factor, __hneg2(factor));
         };
         const __half2 alpha =
-            __hmax2(times(3, __float2half2_rn(32768)), __float2half2_rn(32 * kWeightOfTransparent));
+            __hmax2(times(3, __float2half2_rn(32768)), __float2half2_rn(32 * kAlphaEpsilon));
         return bits_of(c == 3 ? alpha : times(c, alpha));
       } else {
         return channel_of_pair(c, pair, 0);
@@ -269,7 +269,7 @@ __device__ __forceinline__ void store_together(uint8_t* to, const Words<kCount>&
     const int place = threadIdx.x % 4;
     uint32_t both[6] = {own[0], own[1], own[2]};
     CUDAFX_UNROLL
-    for (int i = 0; i < 3; ++i) both[3 + i] = __shfl_down_sync(kWholeWarp, own[i], 1);
+    for (int i = 0; i < 3; ++i) both[3 + i] = __shfl_down_sync(kFullMask, own[i], 1);
     Words<4> wide;
     CUDAFX_UNROLL
     for (int i = 0; i < 4; ++i)
@@ -368,7 +368,7 @@ __device__ __forceinline__ void blur_down(const Slab<S> (&slabs)[S::kChunks],
   }
   for_each_piece([&](int row, int offset, const Words<S::kBytes>& words) {
     if (y + row < out.height && valid > offset)
-      store_awkward_words(to + row * out.stride + offset, words, valid - offset);
+      store_unaligned_words(to + row * out.stride + offset, words, valid - offset);
   });
 }
 
@@ -386,22 +386,21 @@ __device__ __forceinline__ void blur_strip(const DirectBlur& job, const Part& pa
 
   const int top = blockIdx.y * part.steps_per_block * 16;
   if (top >= part.in.height || int(blockIdx.x) * S::kBlockBytes >= part.in.row_bytes()) return;
-  const int steps =
-      lesser(part.steps_per_block, ceil_div(part.in.height - top, 16)) + S::kChunks - 1;
+  const int steps = min(part.steps_per_block, ceil_div(part.in.height - top, 16)) + S::kChunks - 1;
   const auto prefetch = [&](int step, Tile<S>& tile) {
     if (step < steps) tile.start_loading(part.in, part.is_aligned, top - S::kReach + 16 * step);
-    close_copy_group();
+    cp_async_commit_group();
   };
 
   weights.build(part);
-  await_stream();
+  grid_dependency_sync();
   for (int step = 0; step < kStages - 1; ++step) prefetch(step, tiles[step]);
 
   Slab<S> slabs[S::kChunks] = {};
   int stage = kStages - 1;
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
-    await_copy_groups<kStages - 2>();
+    cp_async_wait_group<kStages - 2>();
     __syncthreads();
     prefetch(step + kStages - 1, tiles[stage]);
     stage = stage + 1 < kStages ? stage + 1 : 0;

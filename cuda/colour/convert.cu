@@ -34,7 +34,7 @@ __device__ __forceinline__ int add_weighed(const Matrix::Row& row, uint32_t pixe
     return sum + weigh<10>(row, pixel);
   } else {
     const auto& w = row.weights;
-    return weigh_bytes({pack_shorts(w[0], w[1]), pack_shorts(w[2], w[3])}, pixel, sum);
+    return dot4_s16_u8({pack_shorts(w[0], w[1]), pack_shorts(w[2], w[3])}, pixel, sum);
   }
 }
 
@@ -58,21 +58,21 @@ __device__ __forceinline__ void store_codes(const Plane& plane, int x, int y,
 template <RgbLayout kRgb, YuvLayout kYuv>
 __global__ void __launch_bounds__(kBlock.width* kBlock.height)
     convert_blocks(const __grid_constant__ Conversion job) {
-  await_stream();
+  grid_dependency_sync();
   const Plane& rgb = job.rgb;
   const Matrix& matrix = job.matrix;
   const int x = grid_x() * kColumns;
   const int pair = grid_y();
   if (x >= rgb.width || 2 * pair >= rgb.height) return;
 
-  const int rows[2] = {2 * pair, lesser(2 * pair + 1, rgb.height - 1)};
+  const int rows[2] = {2 * pair, min(2 * pair + 1, rgb.height - 1)};
   Words<kColumns> pixels[2];
   uint32_t before[2] = {};
   CUDAFX_UNROLL
   for (int r = 0; r < 2; ++r) {
     pixels[r] = load_pixels<kRgb>(rgb, x, rows[r]);
     if (job.siting == Site::Cosited) {
-      const int column = greater(x - 1, 0) * bytes_of(kRgb);
+      const int column = max(x - 1, 0) * bytes_of(kRgb);
       before[r] = load_words<1>(rgb.row(rows[r]) + column, rgb.row_bytes() - column)[0];
     }
   }
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(kBlock.width* kBlock.height)
 template <RgbLayout kRgb>
 __global__ void __launch_bounds__(kBlock.width* kBlock.height)
     split_rows(const __grid_constant__ Splitting job) {
-  await_stream();
+  grid_dependency_sync();
   const int x = grid_x() * kColumns;
   const int y = grid_y();
   if (x >= job.rgb.width || y >= job.rgb.height) return;

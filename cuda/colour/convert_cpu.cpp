@@ -24,7 +24,7 @@ void convert_block(const Conversion& job, const RowPair& rows, int x) {
                          read_bytes(rows.rgb[r] + 4 * clamp(column, 0, job.rgb.width - 1), 4));
   };
   for (int r = 0; r < 2; ++r) {
-    for (int column = x; column < lesser(x + 2, job.rgb.width); ++column) {
+    for (int column = x; column < min(x + 2, job.rgb.width); ++column) {
       store_sample<kYuv>(rows.luma[r], column, matrix.code(0, weighed(0, r, column), 0));
     }
   }
@@ -57,12 +57,12 @@ void convert_pairs(const Cpu& cpu, const Conversion& job, int begin, int end) {
     cpu.throw_if_cancelled();
     RowPair rows{};
     for (int i = 0; i < 2; ++i) {
-      const int y = lesser(2 * pair + i, job.rgb.height - 1);
+      const int y = min(2 * pair + i, job.rgb.height - 1);
       rows.rgb[i] = kRgb == RgbLayout::Bytes3
                         ? widen_pixels(job.rgb.row(y), width, &widened[4 * width * i])
                         : job.rgb.row(y);
       rows.next_rgb[i] =
-          kRgb == RgbLayout::Bytes3 ? rows.rgb[i] : job.rgb.row(lesser(y + 2, job.rgb.height - 1));
+          kRgb == RgbLayout::Bytes3 ? rows.rgb[i] : job.rgb.row(min(y + 2, job.rgb.height - 1));
       rows.luma[i] = job.yuv[0].row(y);
       rows.chroma[i] = pair < job.yuv[1 + i].height ? job.yuv[1 + i].row(pair) : discarded.data();
     }

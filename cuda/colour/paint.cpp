@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "colour/light.h"
+#include "colour/colour_map.h"
 #include "picture/fill.h"
 
 namespace cudafx {
@@ -11,10 +11,10 @@ uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb) {
   const Format& format = *picture.format;
   std::array rgba{byte_of(argb, 2) / 255.0, byte_of(argb, 1) / 255.0, byte_of(argb, 0) / 255.0,
                   byte_of(argb, 3) / 255.0};
-  if (const Light& light = picture.colorimetry.light; light != Light{}) {
+  if (const ColourSpace& light = picture.colorimetry.space; light != ColourSpace{}) {
     Rgb signal;
     std::copy_n(rgba.begin(), 3, signal.begin());
-    std::ranges::copy(LightMap({}, light, 0)(signal), rgba.begin());
+    std::ranges::copy(ColourMap({}, light, 0)(signal), rgba.begin());
   }
   uint32_t texel = format.depth == 8 ? 0xFFFFFFFF : 0;  // an unused byte reads as opaque
   for (int c = 0; c < 4; ++c) {

@@ -72,7 +72,7 @@ int convert_columns(const Matrix matrix, const RowPair rows, int first, int widt
   const int last = (width & ~1) - 2 * lanes;
   if (last < first) return first;
   for (int next = first; next < last + 2 * lanes; next += 2 * lanes) {
-    const int x = lesser(next, last);  // the last vector overlaps the one before
+    const int x = min(next, last);  // the last vector overlaps the one before
     Pairs even = hn::Zero(Shorts());
     Pairs odd = hn::Zero(Shorts());
     const auto add = [&](Vector pixels) HWY_ATTR {

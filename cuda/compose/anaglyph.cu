@@ -7,7 +7,7 @@ namespace {
 
 template <int kPixelBytes>
 __global__ void mix_eyes(Anaglyph job) {
-  await_stream();
+  grid_dependency_sync();
   const int offset = 16 * grid_x();
   const int y = grid_y();
   const int valid = job.out.row_bytes() - offset;

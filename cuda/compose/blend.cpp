@@ -23,8 +23,8 @@ SpriteChannels channels_of(const Sprite& sprite, const Picture& frame) {
   }
   // At an odd edge of the frame, its last pixels stand for all of a chroma sample.
   Plane& alpha = result.channels[kAlpha].plane;
-  alpha.width = lesser(alpha.width, frame.size.width - sprite.x);
-  alpha.height = lesser(alpha.height, frame.size.height - sprite.y);
+  alpha.width = min(alpha.width, frame.size.width - sprite.x);
+  alpha.height = min(alpha.height, frame.size.height - sprite.y);
   result.gains[kAlpha] = sprite.opacity / (format.has_alpha ? result.channels[kAlpha].peak() : 1);
   return result;
 }
@@ -38,12 +38,12 @@ void blend(Device& device, std::span<const Sprite> sprites, const Picture& frame
   Blend job;
   job.frame = channels_of(frame);
   job.target = Target::of(frame, {0, 1, 2, kAlpha});
-  for (Target::Coding& coding : job.target.codings) coding.scale = 1 / greater(coding.peak, 1.0F);
+  for (Target::Coding& coding : job.target.codings) coding.scale = 1 / max(coding.peak, 1.0F);
   if (frame.format->has_alpha) job.target.codings[kAlpha].scale = 1;
   job.block = frame.format->chroma_block();
   job.sees_through = sees_through && frame.format->has_alpha;
   for (; !sprites.empty(); sprites = sprites.subspan(job.count)) {
-    job.count = lesser(static_cast<int>(sprites.size()), Blend::kMostSprites);
+    job.count = min(static_cast<int>(sprites.size()), Blend::kMostSprites);
     job.bounds = sprites.front().area;
     for (int i = 0; i < job.count; ++i) {
       job.sprites[i] = channels_of(sprites[i], frame);

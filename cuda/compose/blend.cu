@@ -20,7 +20,7 @@ __device__ __forceinline__ Fragment load(const Channel& channel, int x, int y) {
   const Plane& plane = channel.plane;
   Fragment codes = Fragment::of(1);
   if (plane.data == nullptr) return codes;
-  with_constant(channel.depth == 8, [&]<bool kIsByte>() {
+  dispatch_bool(channel.depth == 8, [&]<bool kIsByte>() {
     const Channel known{plane, channel.first_bit, kIsByte ? 8 : channel.depth};
     for_each_sample<kWidth, kHeight>([&](int r, int c) {
       codes.at(r, c) = known.at(clamp(x / kWidth + c, 0, plane.width - 1),
@@ -43,7 +43,7 @@ __device__ __forceinline__ void cover(Fragment (&frame)[kSlots][1], const Sprite
   for_each_element([&](int r, int c) {
     const Size size = job.target.size;
     const bool is_inside =
-        sprite.area.contains(lesser(x + c, size.width - 1), lesser(y + r, size.height - 1));
+        sprite.area.contains(min(x + c, size.width - 1), min(y + r, size.height - 1));
     const Share share =
         sprite.cover(is_inside, alpha.at(r, c), job.sees_through, frame[kAlpha][0].at(r, c));
     frame[0][0].at(r, c) = sprite.mixed(0, frame[0][0].at(r, c), own[0].at(r, c), share);
@@ -61,7 +61,7 @@ __device__ __forceinline__ void cover(Fragment (&frame)[kSlots][1], const Sprite
 
 template <int kWidth, int kHeight>
 __global__ void blend_sprites(const __grid_constant__ Blend job) {
-  await_stream();
+  grid_dependency_sync();
   const int x = job.bounds.x + 4 * grid_x();
   const int y = job.bounds.y + 2 * grid_y();
   unsigned touching = 0;
@@ -79,7 +79,7 @@ __global__ void blend_sprites(const __grid_constant__ Blend job) {
     if (touching >> i & 1) cover<kWidth, kHeight>(frame, job.sprites[i], job, x, y);
   }
   if (job.target.pairs_luma) part_luma(frame[0][0], frame[kSlots - 1][0]);
-  with_constant(job.target.is_deep(), [&]<bool kDeep>() { store<kDeep>(frame, job.target, x, y); });
+  dispatch_bool(job.target.is_deep(), [&]<bool kDeep>() { store<kDeep>(frame, job.target, x, y); });
 }
 
 }  // namespace

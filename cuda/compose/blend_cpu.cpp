@@ -53,7 +53,7 @@ class Blender {
     if (channel.plane.data == nullptr) return to.fill(1);
     const auto [width, height] = block_of(slot);
     const int left = (span_.x - x) / width;
-    const int skipped = greater(-left, 0);
+    const int skipped = max(-left, 0);
     for (int row = 0; row < 2 / height; ++row) {
       load_rows(channel, left + skipped,
                 clamp((span_.y - y) / height + row, 0, channel.plane.height - 1),
@@ -68,9 +68,9 @@ class Blender {
     const bool sees_through = job_.sees_through;
     load(sprite.channels, kAlpha, sprite.x, sprite.y, own_);
     for (int row = 0; row < 2; ++row) {
-      const int y = lesser(span_.y + row, size.height - 1);
+      const int y = min(span_.y + row, size.height - 1);
       for (int x = 0, left = span_.x, i = row * kPitch; x < count; ++x, ++i) {
-        const Share share = sprite.cover(sprite.area.contains(lesser(left + x, size.width - 1), y),
+        const Share share = sprite.cover(sprite.area.contains(min(left + x, size.width - 1), y),
                                          own_[i], sees_through, frame_[kAlpha][i]);
         parts_[i] = share.part;
         wholes_[i] = share.whole;
@@ -150,7 +150,7 @@ void fade_row(const uint8_t* __restrict from, uint8_t* __restrict to, int count,
 
 void fade(Cpu& cpu, const Blend& job) {
   const SpriteChannels& sprite = job.sprites.front();
-  const auto weight = static_cast<int16_t>(lesser(sprite.gains[kAlpha] * 0x8000, 32767.0F));
+  const auto weight = static_cast<int16_t>(min(sprite.gains[kAlpha] * 0x8000, 32767.0F));
   for (int c = 0; c < kAlpha; ++c) {
     const Plane& plane = job.frame[c].plane;
     if (plane.data == nullptr || (c > 0 && plane.data == job.frame[c - 1].plane.data)) continue;

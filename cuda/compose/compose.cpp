@@ -35,7 +35,7 @@ Region uncovered(const Rect& area, std::span<const Rect> covers) {
 
 bool goes_straight_in(const Layer& layer, const Picture& frame) {
   const Rect& to = layer.placement.to;
-  const Rect blocks = to.widened_to(frame.format->least_block(layer.picture.interlaced));
+  const Rect blocks = to.widened_to(frame.format->alignment_block(layer.picture.interlaced));
   return hides_all(layer) && (layer.opacity == 1 || !frame.format->has_alpha) &&
          blocks.intersection(Rect::of(frame.size)) == to;
 }
@@ -65,7 +65,7 @@ Rect reach_of(const Layer& layer, std::span<const Layer> above, const Picture& f
 std::optional<Sprite> as_it_is(const Layer& layer, const Picture& frame) {
   const Rect& to = layer.placement.to;
   const Window shown = layer.placement.shown();
-  const Size block = frame.format->least_block(layer.picture.interlaced);
+  const Size block = frame.format->alignment_block(layer.picture.interlaced);
   const int x = to.x - static_cast<int>(shown.x);
   const int y = to.y - static_cast<int>(shown.y);
   const bool masks = layer.resampling.alpha_mode == AlphaMode::Mask;
@@ -100,10 +100,9 @@ bool are_twins(const Layer& a, const Layer& b) {
 void resample_layers(Device& device, TableCache& tables, std::span<const Layer* const> layers,
                      const Picture& frame) {
   std::vector<Twin> twins;
-  for (; !layers.empty(); layers = layers.subspan(greater<size_t>(twins.size(), 1))) {
+  for (; !layers.empty(); layers = layers.subspan(max<size_t>(twins.size(), 1))) {
     twins.clear();
-    for (const Layer* next :
-         layers.first(layers.size() > 1 ? lesser(layers.size(), kMostTwins) : 0)) {
+    for (const Layer* next : layers.first(layers.size() > 1 ? min(layers.size(), kMostTwins) : 0)) {
       const auto is_under = [&](const Layer* earlier) {
         return earlier->placement.to.meets(next->placement.to);
       };
@@ -188,7 +187,7 @@ Sprite make_sprite(Device& device, TableCache& tables, const Layer& layer, const
       in.format->has_alpha && (layer.op != Operator::Source || frame.format->has_alpha);
   const Format& format = has_alpha ? with_alpha_plane(*frame.format) : *frame.format;
   const Rect& to = layer.placement.to;
-  const Rect blocks = to.widened_to(format.least_block(in.interlaced));
+  const Rect blocks = to.widened_to(format.alignment_block(in.interlaced));
   const Rect bounds = Rect::between(blocks.x, blocks.y, to.right(), to.bottom());
   Picture pixels =
       frame.alike(memory(Picture::bytes_for(format, bounds.size())), format, bounds.size());

@@ -16,7 +16,7 @@ void add_band(std::vector<Rect>& rects, std::span<const Rect> parts, int top, in
       rects.push_back(Rect::between(left, top, right, bottom));
       left = part.x;
     }
-    right = greater(right, part.right());
+    right = max(right, part.right());
   }
   rects.push_back(Rect::between(left, top, right, bottom));
 }
@@ -73,7 +73,7 @@ Coverage::Coverage(std::vector<Rect> parts) {
       open.swap(merged);
     }
     int bottom = next != parts.end() ? next->y : INT_MAX;
-    for (const Rect& part : open) bottom = lesser(bottom, part.bottom());
+    for (const Rect& part : open) bottom = min(bottom, part.bottom());
 
     const size_t band = rects_.size();
     add_band(rects_, open, top, bottom);

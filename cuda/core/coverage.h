@@ -22,8 +22,8 @@ struct CoverageView {
 
   // The first rectangle that holds this pixel, or any after it in reading order.
   constexpr int first_from(int x, int y) const {
-    return first_reaching(count, [&](int i) {
-      return rects[i].y > y || (rects[i].bottom() > y && rects[i].right() > x);
+    return partition_point(count, [&](int i) {
+      return rects[i].y <= y && (rects[i].bottom() <= y || rects[i].right() <= x);
     });
   }
 
@@ -36,7 +36,7 @@ struct CoverageView {
   template <class Work>
   constexpr void for_each_run(int y, int begin, int end, const Work& work) const {
     for (int i = first_from(begin, y); i < count && rects[i].y <= y && rects[i].x < end; ++i)
-      work(greater(rects[i].x, begin), lesser(rects[i].right(), end));
+      work(max(rects[i].x, begin), min(rects[i].right(), end));
   }
 
   // Between the nearest two pixels of `from` and of the set, or `limit` squared if that is less.
@@ -46,10 +46,10 @@ struct CoverageView {
     for (int step = -1; step <= 1; step += 2) {
       for (int i = step < 0 ? start - 1 : start; i >= 0 && i < count; i += step) {
         const Rect shared = rects[i].intersection(from);
-        const int across = greater(1 - shared.width, 0);
-        const int down = greater(1 - shared.height, 0);
+        const int across = max(1 - shared.width, 0);
+        const int down = max(1 - shared.height, 0);
         if (down * down >= least) break;
-        least = lesser(least, across * across + down * down);
+        least = min(least, across * across + down * down);
       }
     }
     return least;

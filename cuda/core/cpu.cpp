@@ -11,7 +11,7 @@ namespace cudafx {
 Cpu::Cpu(int threads, const CancelFlag& cancelled)
     : Device(cancelled),
       threads_(threads > 0 ? threads
-                           : greater(1, static_cast<int>(std::thread::hardware_concurrency()))) {}
+                           : max(1, static_cast<int>(std::thread::hardware_concurrency()))) {}
 
 Memory Cpu::allocate(size_t bytes) {
   constexpr std::align_val_t kCacheLine{64};
@@ -33,7 +33,7 @@ void Cpu::peek(void* to, const void* from, size_t bytes) const {
 int Cpu::threads_for(Size extent) const {
   constexpr int64_t kLeastPointsForAThread = 16384;
   const int64_t rows = extent.height;
-  const int64_t worthwhile = lesser(rows, extent.width * rows / kLeastPointsForAThread);
+  const int64_t worthwhile = min(rows, extent.width * rows / kLeastPointsForAThread);
   return static_cast<int>(clamp<int64_t>(worthwhile, 1, threads_));
 }
 

@@ -7,7 +7,7 @@
 
 namespace cudafx {
 
-Block& Scratch::next_block() {
+ReusableMemory& Scratch::next_block() {
   if (device_.blocks_lent_ == device_.blocks_.size()) device_.blocks_.emplace_back();
   return device_.blocks_[device_.blocks_lent_];
 }

@@ -18,7 +18,7 @@ namespace cudafx {
 using Memory = std::unique_ptr<uint8_t, std::function<void(uint8_t*)>>;
 
 // Memory that is kept from frame to frame, and replaced only by a larger block.
-class Block {
+class ReusableMemory {
  public:
   bool holds(size_t bytes) const { return bytes <= bytes_; }
 
@@ -26,7 +26,7 @@ class Block {
   uint8_t* at_least(size_t bytes, const Allocate& allocate) {
     if (!holds(bytes)) {
       // A block that has grown once may be following an animated setting: leave it some room.
-      const size_t grown = greater(bytes, bytes_ + bytes_ / 2);
+      const size_t grown = max(bytes, bytes_ + bytes_ / 2);
       *this = {};
       memory_ = allocate(grown);
       bytes_ = grown;
@@ -58,7 +58,7 @@ class Device {
   virtual bool is_gpu() const = 0;
   virtual Memory allocate(size_t bytes) = 0;
 
-  uint8_t* reserve(Block& block, size_t bytes) {
+  uint8_t* reserve(ReusableMemory& block, size_t bytes) {
     return block.at_least(bytes, [this](size_t size) { return allocate(size); });
   }
 
@@ -87,7 +87,7 @@ class Device {
   virtual void close_range() {}
 
   const CancelFlag& cancelled_;
-  std::vector<Block> blocks_;
+  std::vector<ReusableMemory> blocks_;
   size_t blocks_lent_ = 0;
   std::vector<std::string_view> trace_;
 };
@@ -134,7 +134,7 @@ class Scratch {
   Picture picture(const Picture& model) { return picture(model, *model.format, model.size); }
 
  private:
-  Block& next_block();
+  ReusableMemory& next_block();
   uint8_t* borrow(size_t bytes);
   void clear_row_ends(std::span<const Plane> planes);
 

@@ -24,7 +24,7 @@ CUDAFX_PORTABLE float fast_max(float a, float b) {
 }
 
 // The compiler would make two instructions of it.
-CUDAFX_PORTABLE float clipped_fma(float a, float b, float c) {
+CUDAFX_PORTABLE float saturated_fma(float a, float b, float c) {
   asm("fma.rn.ftz.sat.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
   return a;
 }
@@ -42,15 +42,15 @@ CUDAFX_PORTABLE float fast_sqrt(float value) {
 }
 #else
 CUDAFX_PORTABLE float fast_min(float a, float b) {
-  return lesser(b, a);
+  return min(b, a);
 }
 
 CUDAFX_PORTABLE float fast_max(float a, float b) {
-  return greater(b, a);
+  return max(b, a);
 }
 
 // a * b + c, clipped to 0..1. What is not a number becomes 0.
-CUDAFX_PORTABLE float clipped_fma(float a, float b, float c) {
+CUDAFX_PORTABLE float saturated_fma(float a, float b, float c) {
   return fast_min(fast_max(a * b + c, 0), 1);
 }
 

@@ -8,7 +8,7 @@
 //
 // A lane so holds 4x2 neighbours: a word or a vector of each of two rows, and whole chroma blocks.
 // The hardware numbers the same places otherwise. That matters only where a product turns rows into
-// columns, and tables of weights make up for it, with row_place() and column_place().
+// columns, and tables of weights make up for it, with mma_row() and mma_column().
 #pragma once
 
 #include <cuda_fp16.h>
@@ -20,11 +20,11 @@ namespace cudafx {
 inline constexpr int kFragmentSide = 16;
 
 // The hardware's numbers for a row and a column of the drawing.
-constexpr int row_place(int row) {
+constexpr int mma_row(int row) {
   return row / 2 + row % 2 * 8;
 }
 
-constexpr int column_place(int column) {
+constexpr int mma_column(int column) {
   return column / 4 * 2 + column % 2 + column / 2 % 2 * 8;
 }
 
@@ -92,45 +92,45 @@ __device__ __forceinline__ HalfFragment remainder(const Fragment& f, HalfFragmen
 
 // sum += p times the transpose of q. The result is laid out as the operands are, so it can be one
 // of the next product without leaving its registers.
-__device__ __forceinline__ void add_product(Fragment& sum, HalfFragment p, HalfFragment q) {
-  multiply_add(sum.left, p, {q.x, q.z});
-  multiply_add(sum.right, p, {q.y, q.w});
+__device__ __forceinline__ void mma_transposed(Fragment& sum, HalfFragment p, HalfFragment q) {
+  mma_m16n8k16(sum.left, p, {q.x, q.z});
+  mma_m16n8k16(sum.right, p, {q.y, q.w});
 }
 
 // A matrix of halves, and if it is precise a second with what rounding left out.
 template <bool kPrecise>
-struct Halves {
+struct SplitHalfFragment {
   static constexpr int kParts = kPrecise ? 2 : 1;
 
   HalfFragment parts[kParts];
 
-  static __device__ __forceinline__ Halves of(const Fragment& values) {
-    Halves halves{{rounded(values)}};
+  static __device__ __forceinline__ SplitHalfFragment of(const Fragment& values) {
+    SplitHalfFragment halves{{rounded(values)}};
     if constexpr (kPrecise) halves.parts[1] = remainder(values, halves.parts[0]);
     return halves;
   }
 
   // Samples are kept in memory so, to load into the registers that a product wants. It undoes
   // itself.
-  __device__ __forceinline__ Halves by_rows() const {
-    Halves halves;
+  __device__ __forceinline__ SplitHalfFragment by_rows() const {
+    SplitHalfFragment halves;
     CUDAFX_UNROLL
     for (int i = 0; i < kParts; ++i)
       halves.parts[i] = {parts[i].x, parts[i].z, parts[i].y, parts[i].w};
     return halves;
   }
 
-  __device__ __forceinline__ void add_across(Fragment& mid, HalfFragment samples) const {
+  __device__ __forceinline__ void mma_horizontal(Fragment& mid, HalfFragment samples) const {
     CUDAFX_UNROLL
-    for (const HalfFragment& part : parts) add_product(mid, part, samples);
+    for (const HalfFragment& part : parts) mma_transposed(mid, part, samples);
   }
 
   template <bool kTransposes>
-  __device__ __forceinline__ void add_down(Fragment& sum, const Halves& mid) const {
-    const Halves& p = kTransposes ? mid : *this;
-    const Halves& q = kTransposes ? *this : mid;
-    p.add_across(sum, q.parts[0]);
-    if constexpr (kPrecise) add_product(sum, p.parts[0], q.parts[1]);
+  __device__ __forceinline__ void mma_vertical(Fragment& sum, const SplitHalfFragment& mid) const {
+    const SplitHalfFragment& p = kTransposes ? mid : *this;
+    const SplitHalfFragment& q = kTransposes ? *this : mid;
+    p.mma_horizontal(sum, q.parts[0]);
+    if constexpr (kPrecise) mma_transposed(sum, p.parts[0], q.parts[1]);
   }
 };
 

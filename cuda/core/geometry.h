@@ -12,7 +12,7 @@ namespace cudafx {
 inline constexpr int kMaxSide = 16384;
 
 // Of any edge of a box from the origin. Several times that still fits.
-inline constexpr int kFarthest = 1 << 28;
+inline constexpr int kMaxCoordinate = 1 << 28;
 
 struct Size {
   int width = 0;
@@ -44,8 +44,8 @@ struct Rect {
   constexpr bool empty() const { return size().empty(); }
 
   constexpr Rect intersection(const Rect& other) const {
-    return between(greater(x, other.x), greater(y, other.y), lesser(right(), other.right()),
-                   lesser(bottom(), other.bottom()));
+    return between(max(x, other.x), max(y, other.y), min(right(), other.right()),
+                   min(bottom(), other.bottom()));
   }
   constexpr bool meets(const Rect& other) const { return !intersection(other).empty(); }
   constexpr bool contains(int column, int row) const {
@@ -54,8 +54,8 @@ struct Rect {
   // The bounds of both.
   constexpr Rect joined(const Rect& other) const {
     if (empty() || other.empty()) return empty() ? other : *this;
-    return between(lesser(x, other.x), lesser(y, other.y), greater(right(), other.right()),
-                   greater(bottom(), other.bottom()));
+    return between(min(x, other.x), min(y, other.y), max(right(), other.right()),
+                   max(bottom(), other.bottom()));
   }
   constexpr Rect moved(int across, int down) const { return {x + across, y + down, width, height}; }
   constexpr Rect grown(Size by) const {
@@ -73,7 +73,7 @@ struct Rect {
 inline Rect bounded_rect(double x, double y, double width, double height) {
   if (!(width > 0 && height > 0)) return {};
   const auto bounded = [](double edge) {
-    return static_cast<int>(clamp<double>(edge, -kFarthest, kFarthest));
+    return static_cast<int>(clamp<double>(edge, -kMaxCoordinate, kMaxCoordinate));
   };
   constexpr double kSlack = 1e-6;  // so that 0.1 * 30 doesn't round out to 4
   return Rect::between(bounded(std::floor(x + kSlack)), bounded(std::floor(y + kSlack)),

@@ -79,8 +79,8 @@ Gpu::Gpu(Stream stream, const CancelFlag& cancelled)
                device_attribute(cudaDevAttrComputeCapabilityMajor), '.',
                device_attribute(cudaDevAttrComputeCapabilityMinor))
             .c_str());
-  // The code's version and not the chip's: older PTX on a newer chip lacks await_stream().
-  can_overlap_launches_ = kernel.ptxVersion >= 90;
+  // The code's version and not the chip's: older PTX on a newer chip lacks grid_dependency_sync().
+  supports_pdl_ = kernel.ptxVersion >= 90;
 }
 
 Memory Gpu::allocate(size_t bytes) {

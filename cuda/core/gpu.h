@@ -75,7 +75,7 @@ class Gpu final : public Device {
   void move_to(Stream stream);
 
   int multiprocessors() const { return multiprocessors_; }
-  bool can_overlap_launches() const { return can_overlap_launches_; }
+  bool supports_pdl() const { return supports_pdl_; }
 
  private:
   void open_range(const char* name) override;
@@ -83,7 +83,7 @@ class Gpu final : public Device {
 
   Stream stream_;
   int multiprocessors_ = 0;
-  bool can_overlap_launches_ = false;
+  bool supports_pdl_ = false;
   bool has_memory_pools_ = false;  // some virtual GPUs don't
   Event backlog_mark_;
   int64_t cost_since_mark_ = 0;

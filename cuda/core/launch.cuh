@@ -9,7 +9,7 @@
 namespace cudafx {
 
 inline constexpr int kWarpSize = 32;
-inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+inline constexpr unsigned kFullMask = 0xFFFFFFFF;
 
 // Throws "<action> failed: <cause>" unless `status` is success.
 void check(cudaError_t status, const char* action);
@@ -20,7 +20,7 @@ struct Grid {
   size_t shared_bytes = 0;
   // Blocks that start while the kernel before drains crowd onto the first multiprocessors to have
   // room. A few long ones do better to wait, and get one each.
-  bool waits_for_room = false;
+  bool disables_pdl = false;
 
   // A thread for every point of `extent`, in each of `layers`.
   static Grid covering(Size extent, Size block, int layers = 1) {
@@ -39,12 +39,12 @@ __device__ __forceinline__ int grid_y() {
 }
 
 // Calls `work.operator()<flag>()`.
-__device__ __forceinline__ void with_constant(bool flag, const auto& work) {
+__device__ __forceinline__ void dispatch_bool(bool flag, const auto& work) {
   if (flag) return work.template operator()<true>();
   work.template operator()<false>();
 }
 
-// Queues a kernel on the device's stream, unless the grid is empty. See await_stream().
+// Queues a kernel on the device's stream, unless the grid is empty. See grid_dependency_sync().
 template <class... Parameters, class... Arguments>
 void launch(Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {
@@ -56,13 +56,13 @@ void launch(Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
   overlap.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{
       grid.blocks,  grid.threads, grid.shared_bytes,
-      gpu.stream(), &overlap,     gpu.can_overlap_launches() && !grid.waits_for_room ? 1U : 0U};
+      gpu.stream(), &overlap,     gpu.supports_pdl() && !grid.disables_pdl ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
 template <class Work>
 __global__ void for_each_point(Size extent, const __grid_constant__ Work work) {
-  await_stream();
+  grid_dependency_sync();
   if (grid_x() < extent.width && grid_y() < extent.height) work(grid_x(), grid_y());
 }
 

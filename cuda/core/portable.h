@@ -21,18 +21,18 @@ namespace cudafx {
 
 // By value, unlike the standard ones, so that device code can pass them host constants.
 template <class T>
-constexpr T lesser(T a, T b) {
+constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-constexpr T greater(T a, T b) {
+constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
 template <class T>
 constexpr T clamp(T value, T low, T high) {
-  return lesser(greater(value, low), high);
+  return min(max(value, low), high);
 }
 
 // For a positive divisor and a dividend that isn't negative.
@@ -44,16 +44,17 @@ constexpr int round_up(int value, int step) {
   return ceil_div(value, step) * step;
 }
 
-// The first index below `count` for which `reached` holds, or `count`.
-template <class Reached>
-constexpr int first_reaching(int count, const Reached& reached) {
+// As std::partition_point, over the indices below `count`: the first for which `is_before` is
+// false.
+template <class Predicate>
+constexpr int partition_point(int count, const Predicate& is_before) {
   int low = 0;
   while (low < count) {
     const int middle = (low + count) / 2;
-    if (reached(middle)) {
-      count = middle;
-    } else {
+    if (is_before(middle)) {
       low = middle + 1;
+    } else {
+      count = middle;
     }
   }
   return low;

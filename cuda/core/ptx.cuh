@@ -9,7 +9,7 @@ namespace cudafx {
 
 // Every kernel calls this before it touches global memory. From Hopper on, launch() lets a kernel
 // start while the one before it in the stream drains, which hides the gap between the two.
-__device__ __forceinline__ void await_stream() {
+__device__ __forceinline__ void grid_dependency_sync() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
@@ -17,7 +17,7 @@ __device__ __forceinline__ void await_stream() {
 }
 
 // Starts copying 16 bytes to shared memory. Both sides are aligned.
-__device__ __forceinline__ void start_copy(void* shared, const void* global) {
+__device__ __forceinline__ void cp_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
                    static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
@@ -28,7 +28,7 @@ __device__ __forceinline__ void start_copy(void* shared, const void* global) {
 #endif
 }
 
-__device__ __forceinline__ void close_copy_group() {
+__device__ __forceinline__ void cp_async_commit_group() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
 #endif
@@ -36,14 +36,14 @@ __device__ __forceinline__ void close_copy_group() {
 
 // Waits for all of this thread's copy groups but the newest `kPending`.
 template <int kPending>
-__device__ __forceinline__ void await_copy_groups() {
+__device__ __forceinline__ void cp_async_wait_group() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 #endif
 }
 
 // sum (16x8, float) += a (16x16, half) * b (16x8, half), in the layouts of mma.m16n8k16.
-__device__ __forceinline__ void multiply_add(float4& sum, uint4 a, uint2 b) {
+__device__ __forceinline__ void mma_m16n8k16(float4& sum, uint4 a, uint2 b) {
 #if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
       "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
@@ -60,7 +60,7 @@ __device__ __forceinline__ void multiply_add(float4& sum, uint4 a, uint2 b) {
 }
 
 // sum + four signed 16-bit weights times four unsigned bytes. The intrinsics can't mix signs.
-__device__ __forceinline__ int weigh_bytes(uint2 weights, uint32_t bytes, int sum) {
+__device__ __forceinline__ int dot4_s16_u8(uint2 weights, uint32_t bytes, int sum) {
   asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.x), "r"(bytes));
   asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.y), "r"(bytes));
   return sum;
@@ -68,7 +68,7 @@ __device__ __forceinline__ int weigh_bytes(uint2 weights, uint32_t bytes, int su
 
 // Loads 4, 8 or 16 bytes, and has the L2 cache fetch all 128 around them.
 template <class Piece>
-__device__ __forceinline__ Piece load_with_neighbours(const Piece* from) {
+__device__ __forceinline__ Piece load_with_l2_prefetch(const Piece* from) {
   Piece piece;
   auto* words = reinterpret_cast<uint32_t*>(&piece);
   if constexpr (sizeof(Piece) == 4) {

@@ -27,7 +27,7 @@ __device__ __forceinline__ int misalignment(const void* address, int alignment) 
 }
 
 template <int kCount>
-__device__ __forceinline__ Words<kCount> load_awkward_words(const uint8_t* from, int valid) {
+__device__ __forceinline__ Words<kCount> load_unaligned_words(const uint8_t* from, int valid) {
   Words<kCount> words{};
   if (valid >= Words<kCount>::kBytes) {
     // Each aligned word read holds a wanted byte, so none lies outside the allocation.
@@ -51,18 +51,18 @@ __device__ __forceinline__ Words<kCount> load_awkward_words(const uint8_t* from,
 }
 
 template <int kCount>
-__device__ __forceinline__ void store_awkward_words(uint8_t* to, Words<kCount> words, int valid) {
+__device__ __forceinline__ void store_unaligned_words(uint8_t* to, Words<kCount> words, int valid) {
   if (valid >= Words<kCount>::kBytes && misalignment(to, 4) == 0) {
     CUDAFX_UNROLL
     for (int i = 0; i < kCount; ++i) reinterpret_cast<uint32_t*>(to)[i] = words[i];
     return;
   }
 #pragma unroll 1
-  for (int byte = 0; byte < lesser(valid, Words<kCount>::kBytes); ++byte) {
+  for (int byte = 0; byte < min(valid, Words<kCount>::kBytes); ++byte) {
     to[byte] = words[0];
     CUDAFX_UNROLL
     for (int i = 0; i < kCount; ++i)
-      words[i] = __funnelshift_r(words[i], words[lesser(i + 1, kCount - 1)], 8);
+      words[i] = __funnelshift_r(words[i], words[min(i + 1, kCount - 1)], 8);
   }
 }
 
@@ -72,7 +72,7 @@ __device__ __forceinline__ Words<kCount> load_words(const uint8_t* from, int val
   if (valid >= Words<kCount>::kBytes && misalignment(from, alignof(Words<kCount>)) == 0) {
     return *reinterpret_cast<const Words<kCount>*>(from);
   }
-  return load_awkward_words<kCount>(from, valid);
+  return load_unaligned_words<kCount>(from, valid);
 }
 
 // Writes no more than `valid` bytes.
@@ -81,7 +81,7 @@ __device__ __forceinline__ void store_words(uint8_t* to, const Words<kCount>& wo
   if (valid >= Words<kCount>::kBytes && misalignment(to, alignof(Words<kCount>)) == 0) {
     *reinterpret_cast<Words<kCount>*>(to) = words;
   } else {
-    store_awkward_words(to, words, valid);
+    store_unaligned_words(to, words, valid);
   }
 }
 

@@ -16,21 +16,21 @@ struct Chromaticity {
   bool operator==(const Chromaticity&) const = default;
 };
 
-using Gamut = std::array<Chromaticity, 3>;  // of red, green and blue
+using Primaries = std::array<Chromaticity, 3>;  // of red, green and blue
 
 // What an RGB signal shows. The default stands for all of SD and HD video, and for sRGB.
-struct Light {
+struct ColourSpace {
   Transfer transfer = Transfer::Sdr;
-  Gamut gamut{{{0.64F, 0.33F}, {0.30F, 0.60F}, {0.15F, 0.06F}}};
+  Primaries primaries{{{0.64F, 0.33F}, {0.30F, 0.60F}, {0.15F, 0.06F}}};
 
-  bool operator==(const Light&) const = default;
+  bool operator==(const ColourSpace&) const = default;
 };
 
 struct Colorimetry {
   double kr = 0.2126;  // the luma weights of red and blue
   double kb = 0.0722;
   bool full_range = true;
-  Light light{};
+  ColourSpace space{};
 
   bool operator==(const Colorimetry&) const = default;
 };
@@ -53,7 +53,7 @@ enum class AlphaMode : uint8_t {
 
 // A transparent pixel weighs this much of one step of alpha, and not nothing. That is too little to
 // show beside any other pixel, and yields the unweighted result where no other is in reach.
-inline constexpr float kWeightOfTransparent = 0x1p-12F;
+inline constexpr float kAlphaEpsilon = 0x1p-12F;
 
 // The code for a value of 0, and the codes that a step of 1 spans.
 struct Levels {

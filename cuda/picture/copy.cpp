@@ -20,7 +20,7 @@ void copy_picture(Device& device, const Picture& from, const Picture& to) {
   copy_planes(device, copies);
 }
 
-Picture upload(Device& device, const Picture& picture, Block& block) {
+Picture upload(Device& device, const Picture& picture, ReusableMemory& block) {
   std::vector<uint8_t> packed(Picture::bytes_for(*picture.format, picture.size));
   Cpu cpu(1);
   copy_picture(cpu, picture, picture.alike(packed.data(), *picture.format, picture.size));

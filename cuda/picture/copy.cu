@@ -17,7 +17,7 @@ struct CopyList {
 // A layer of the grid a copy. Threads line up with the destination's 16-byte vectors, since a
 // skewed load costs a few shifts and a skewed store costs sixteen stores.
 __global__ void copy_rows(const __grid_constant__ CopyList list) {
-  await_stream();
+  grid_dependency_sync();
   const auto& [from, to] = list.copies[blockIdx.z];
 
   Words<4> data[kRowsPerThread];
@@ -27,8 +27,8 @@ __global__ void copy_rows(const __grid_constant__ CopyList list) {
   for (int i = 0; i < kRowsPerThread; ++i) {
     const int y = grid_y() * kRowsPerThread + i;
     const int start = 16 * grid_x() - misalignment(to.row(y), 16);
-    begin[i] = greater(start, 0);
-    count[i] = y < to.height ? lesser(start + 16, to.row_bytes()) - begin[i] : 0;
+    begin[i] = max(start, 0);
+    count[i] = y < to.height ? min(start + 16, to.row_bytes()) - begin[i] : 0;
     if (count[i] > 0) data[i] = load_words<4>(from.row(y) + begin[i], count[i]);
   }
   CUDAFX_UNROLL
@@ -47,13 +47,13 @@ Size threads_for(const Plane& to) {
 
 void run_copies(Gpu& gpu, std::span<const PlaneCopy> copies) {
   while (!copies.empty()) {
-    const int count = lesser<int>(copies.size(), kCopiesPerLaunch);
+    const int count = min<int>(copies.size(), kCopiesPerLaunch);
     CopyList list;
     Size extent;
     for (int i = 0; i < count; ++i) {
       list.copies[i] = copies[i];
       const Size threads = threads_for(copies[i].to);
-      extent = {greater(extent.width, threads.width), greater(extent.height, threads.height)};
+      extent = {max(extent.width, threads.width), max(extent.height, threads.height)};
     }
     launch(gpu, copy_rows, Grid::covering(extent, kBlock, count), list);
     copies = copies.subspan(count);

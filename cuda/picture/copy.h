@@ -20,7 +20,7 @@ void add_picture_copy(std::vector<PlaneCopy>& copies, const Picture& from, const
 void copy_picture(Device& device, const Picture& from, const Picture& to);
 
 // A copy in `block`, of a picture in the host's memory.
-Picture upload(Device& device, const Picture& picture, Block& block);
+Picture upload(Device& device, const Picture& picture, ReusableMemory& block);
 
 void run_copies(Cpu& cpu, std::span<const PlaneCopy> copies);
 void run_copies(Gpu& gpu, std::span<const PlaneCopy> copies);

@@ -24,25 +24,25 @@ __device__ __forceinline__ void fill_texels(const PlaneFill& job, int x, int y) 
 
 // A layer of the grid a plane.
 __global__ void fill_planes(const __grid_constant__ FillList list) {
-  await_stream();
+  grid_dependency_sync();
   const PlaneFill& job = list.fills[blockIdx.z];
   const int x = grid_x() * kTexelsPerThread;
   if (x >= job.plane.width || grid_y() >= job.plane.height) return;
-  with_texel_bytes(job.plane.texel_bytes,
-                   [&]<int kBytes>() { fill_texels<kBytes>(job, x, grid_y()); });
+  dispatch_texel_bytes(job.plane.texel_bytes,
+                       [&]<int kBytes>() { fill_texels<kBytes>(job, x, grid_y()); });
 }
 
 }  // namespace
 
 void run_fills(Gpu& gpu, std::span<const PlaneFill> fills) {
   while (!fills.empty()) {
-    const int count = lesser<int>(fills.size(), kFillsPerLaunch);
+    const int count = min<int>(fills.size(), kFillsPerLaunch);
     FillList list;
     Size extent;
     for (int i = 0; i < count; ++i) {
       const Plane& plane = (list.fills[i] = fills[i]).plane;
-      extent = {greater(extent.width, ceil_div(plane.width, kTexelsPerThread)),
-                greater(extent.height, plane.height)};
+      extent = {max(extent.width, ceil_div(plane.width, kTexelsPerThread)),
+                max(extent.height, plane.height)};
     }
     launch(gpu, fill_planes, Grid::covering(extent, {32, 8}, count), list);
     fills = fills.subspan(count);

@@ -125,10 +125,10 @@ std::span<const Format> all_formats() {
   return kFormats;
 }
 
-const Format* working_format(const Format& format, bool weigh_by_alpha) {
+const Format* working_format(const Format& format, bool premultiply) {
   if (format.is_packed_422()) return &kUnpacked422;
   if (format.is_packed_10()) return &kUnpacked10;
-  if (!weigh_by_alpha || !format.has_weights() || format.plane_count != 4) return nullptr;
+  if (!premultiply || !format.can_premultiply() || format.plane_count != 4) return nullptr;
   return format.model == Model::Rgb ? &format_named("RGBA") : &kWeighted420;
 }
 

@@ -67,7 +67,7 @@ struct Format {
     return components[component].channel * (is_packed_10() ? 10 : 8 * sample_bytes()) + shift;
   }
   // Two bits of alpha are too coarse to weigh colour by.
-  constexpr bool has_weights() const { return has_alpha && depth != 10; }
+  constexpr bool can_premultiply() const { return has_alpha && depth != 10; }
 
   // The pixels that share one sample of a component.
   constexpr Size block_of(int component) const {
@@ -77,7 +77,7 @@ struct Format {
   }
   constexpr Size chroma_block() const { return block_of(1); }
   // The pixels that can't be parted: those of a chroma sample, in both fields.
-  constexpr Size least_block(bool interlaced) const {
+  constexpr Size alignment_block(bool interlaced) const {
     return {chroma_block().width, chroma_block().height * (interlaced ? 2 : 1)};
   }
 };
@@ -87,7 +87,7 @@ std::span<const Format> all_formats();
 
 // The same samples for filters that go plane by plane: each in whole bytes, one grid a plane, and
 // alpha in every texel that it is to weigh. Null if `format` is like that already.
-const Format* working_format(const Format& format, bool weigh_by_alpha);
+const Format* working_format(const Format& format, bool premultiply);
 
 // Planar, with the same chroma grid and at least the depth. Gray becomes 4:4:4.
 const Format& with_alpha_plane(const Format& format);

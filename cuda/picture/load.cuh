@@ -17,7 +17,7 @@ inline constexpr float kSubnormalUnit = 0x1p-24F;
 
 // Loaders take only such planes, and so need not look at each address.
 CUDAFX_PORTABLE bool suits_loaders(const Plane& plane) {
-  return plane.is_regular(16);
+  return plane.is_aligned(16);
 }
 
 // The piece at `index` of a row, or its last if there is no such piece: nothing weighs those.
@@ -26,8 +26,8 @@ __device__ __forceinline__ Piece fetch_piece(const Plane& plane, int row_bytes, 
                                              unsigned y) {
   constexpr unsigned kBytes = sizeof(Piece);
   const unsigned offset =
-      y * static_cast<unsigned>(plane.stride) + lesser(index, (row_bytes - 1) / kBytes) * kBytes;
-  return load_with_neighbours(reinterpret_cast<const Piece*>(plane.data + offset));
+      y * static_cast<unsigned>(plane.stride) + min(index, (row_bytes - 1) / kBytes) * kBytes;
+  return load_with_l2_prefetch(reinterpret_cast<const Piece*>(plane.data + offset));
 }
 
 // What most loaders leave as it is.
@@ -113,7 +113,7 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
       } else if constexpr (kTexelBytes == 2) {
         return words[i] >> (bit + lowest) & mask * 0x10001;
       } else {
-        const unsigned byte = lesser(bit / 8, 2U);
+        const unsigned byte = min(bit / 8, 2U);
         const uint32_t shorts = __byte_perm(words[2 * i], words[2 * i + 1], 0x5410 + 0x1111 * byte);
         return (shorts >> (bit - 8 * byte + lowest) ^ inverted) & mask * 0x10001;
       }
@@ -132,7 +132,7 @@ __device__ __forceinline__ uint32_t weights_of(uint32_t alphas) {
   const __half2 quarters =
       __hmul2(pair_of(alphas), __float2half2_rn(0.25F / kSubnormalUnit / kOpaque));
   return bits_of(__hfma2(quarters, __float2half2_rn(4 * kFullWeight),
-                         __float2half2_rn(kWeightOfTransparent * kFullWeight / 256)));
+                         __float2half2_rn(kAlphaEpsilon * kFullWeight / 256)));
 }
 
 __device__ __forceinline__ uint32_t weighed(uint32_t colours, uint32_t weights) {
@@ -183,7 +183,7 @@ struct OpaquePixelLoader : PixelLoader<4, 3, false> {
   }
 
   __device__ __forceinline__ bool has_failed() const {
-    return __any_sync(kWholeWarp, byte_of(__byte_perm(common_bits, 0, selectors[1]), 1) != 0xFF);
+    return __any_sync(kFullMask, byte_of(__byte_perm(common_bits, 0, selectors[1]), 1) != 0xFF);
   }
 };
 
@@ -206,7 +206,7 @@ struct WeightedLoader : BitsLoader<kTexelBytes, 1> {
       Fetched words{samples.x, samples.y, 0, 0};
       CUDAFX_UNROLL
       for (int i = 0; i < 4; ++i) {
-        const int row = lesser(2 * y + i / 2, alpha.plane.height - 1);
+        const int row = min(2 * y + i / 2, alpha.plane.height - 1);
         const int left = alpha.plane.width - 2 * static_cast<int>(x) - 4 * (i % 2);
         // At an odd width, the last block's first column stands for its second too.
         const uint32_t bytes =

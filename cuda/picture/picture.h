@@ -23,7 +23,7 @@ struct Plane {
   constexpr uint8_t* texel(int x, int y) const { return row(y) + ptrdiff_t{x} * texel_bytes; }
 
   // Whether all rows start at a multiple of `bytes`, and 32 bits reach them from the first.
-  CUDAFX_PORTABLE bool is_regular(unsigned bytes) const {
+  CUDAFX_PORTABLE bool is_aligned(unsigned bytes) const {
     return (reinterpret_cast<uintptr_t>(data) | stride) % bytes == 0 && stride > 0 &&
            stride * height <= UINT32_MAX;
   }
@@ -42,7 +42,7 @@ struct Plane {
 
 // Calls `work.operator()<bytes>()`.
 template <class Work>
-CUDAFX_PORTABLE auto with_texel_bytes(int bytes, const Work& work) {
+CUDAFX_PORTABLE auto dispatch_texel_bytes(int bytes, const Work& work) {
   if (bytes == 1) return work.template operator()<1>();
   if (bytes == 2) return work.template operator()<2>();
   if (bytes == 3) return work.template operator()<3>();
@@ -65,9 +65,9 @@ struct Channel {
   // Four times the mean of a block of up to 2x2 samples, counted in such blocks. The edges repeat.
   constexpr uint32_t fourfold_mean(int x, int y, Size block) const {
     const auto column = [&](int right) {
-      const int at_x = lesser(x * block.width + right, plane.width - 1);
-      return at(at_x, lesser(y * block.height, plane.height - 1)) +
-             at(at_x, lesser((y + 1) * block.height - 1, plane.height - 1));
+      const int at_x = min(x * block.width + right, plane.width - 1);
+      return at(at_x, min(y * block.height, plane.height - 1)) +
+             at(at_x, min((y + 1) * block.height - 1, plane.height - 1));
     };
     return column(0) + column(block.width - 1);
   }
@@ -102,7 +102,7 @@ struct Picture {
 template <class Work>
 void for_each_field(const Picture& in, const Picture& out, const Work& work) {
   if (!in.interlaced) return work(in, out);
-  for (int parity = 0; parity < lesser(2, out.size.height); ++parity) {
+  for (int parity = 0; parity < min(2, out.size.height); ++parity) {
     work(in.field(parity), out.field(parity));
   }
 }

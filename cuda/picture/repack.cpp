@@ -45,7 +45,7 @@ void run_unpacking(Cpu& cpu, const Repacking& job) {
 
 void run_packing(Cpu& cpu, const Repacking& job) {
   cpu.for_each({job.chroma.row_bytes(), job.chroma.height}, [job](int x, int y) {
-    job.packed.row(y)[2 * x + job.first_luma] = job.luma.row(y)[lesser(x, job.luma.width - 1)];
+    job.packed.row(y)[2 * x + job.first_luma] = job.luma.row(y)[min(x, job.luma.width - 1)];
     job.packed.row(y)[2 * x + 1 - job.first_luma] = job.chroma.row(y)[x];
   });
 }

@@ -9,7 +9,7 @@ namespace {
 constexpr int kPixelsPerThread = 8;
 
 __global__ void unpack(Repacking job) {
-  await_stream();
+  grid_dependency_sync();
   const int x = grid_x() * kPixelsPerThread;
   const int y = grid_y();
   if (x >= job.luma.width || y >= job.luma.height) return;
@@ -26,7 +26,7 @@ __global__ void unpack(Repacking job) {
 }
 
 __global__ void pack(Repacking job) {
-  await_stream();
+  grid_dependency_sync();
   const int x = grid_x() * kPixelsPerThread;
   const int y = grid_y();
   if (x >= job.luma.width || y >= job.luma.height) return;

@@ -10,9 +10,9 @@ void repack(Device& device, const Picture& from, const Picture& to);
 
 // Calls `work(in, out)`, in the working format. One picture given as both stays one picture.
 template <class Work>
-void in_working_format(Device& device, const Picture& in, const Picture& out, bool weigh_by_alpha,
+void in_working_format(Device& device, const Picture& in, const Picture& out, bool premultiply,
                        const Work& work) {
-  const Format* format = working_format(*in.format, weigh_by_alpha);
+  const Format* format = working_format(*in.format, premultiply);
   if (format == nullptr) return work(in, out);
   Scratch scratch(device);
   const Picture working_in = scratch.picture(in, *format, in.size);

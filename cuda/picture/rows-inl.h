@@ -89,8 +89,8 @@ void load_rows(const Channel channel, int x, int y, int last, Size extent, float
   for (; done + 4 * lanes <= inside; done += 4 * lanes)
     load_columns(done, std::integral_constant<int, 4>());
   // The last vector overlaps the one before.
-  for (; inside >= lanes && done < inside; done = lesser(done + lanes, inside))
-    load_columns(lesser(done, inside - lanes), std::integral_constant<int, 1>());
+  for (; inside >= lanes && done < inside; done = min(done + lanes, inside))
+    load_columns(min(done, inside - lanes), std::integral_constant<int, 1>());
   for (int row = 0; done < count && row < extent.height; ++row) {
     float* samples = to + row * pitch;
     for (int i = done; i < inside; ++i) samples[i] = static_cast<float>(channel.at(x + i, y + row));

@@ -9,7 +9,7 @@ namespace cudafx {
 
 // In the column before the lane's first. `left` is that of the tile's first lanes.
 __device__ __forceinline__ float value_before(Fragment& values, int row, float left) {
-  const float neighbour = __shfl_up_sync(kWholeWarp, values.at(row, 3), 1);
+  const float neighbour = __shfl_up_sync(kFullMask, values.at(row, 3), 1);
   return lane_column() > 0 ? neighbour : left;
 }
 
@@ -29,7 +29,7 @@ __device__ __forceinline__ void subsample(Fragment& values, const Target& target
   }
   CUDAFX_UNROLL
   for (int c = 0; c < 2; ++c) {
-    const float above = __shfl_up_sync(kWholeWarp, values.at(1, c), 4);
+    const float above = __shfl_up_sync(kFullMask, values.at(1, c), 4);
     values.at(0, c) = mix(target.down, above, values.at(0, c), values.at(1, c));
   }
 }
@@ -67,7 +67,7 @@ template <int kCount>
 __device__ __forceinline__ void store_ragged(uint8_t* to, Words<kCount> words, int valid) {
   // Without the promise, a kernel that hides where `to` points gets generic stores.
   __builtin_assume(__isGlobal(to));
-  store_awkward_words(to, words, valid);
+  store_unaligned_words(to, words, valid);
 }
 
 // A lane's texels in a gang of tiles: two rows of four, or less where chroma is subsampled.
@@ -92,7 +92,8 @@ struct Texels {
       const Target::Coding coding = target.codings[slot];
       for_each_texel([&](int tile, int r, int c) {
         float level = values[slot][tile].at(r, c);
-        if (!is_clipped || slot == kAlpha) level = clipped_fma(level, coding.scale, coding.offset);
+        if (!is_clipped || slot == kAlpha)
+          level = saturated_fma(level, coding.scale, coding.offset);
         of[tile][r][c] += plane.factors[slot] * __float_as_uint(level * coding.peak + kRounder);
       });
     }
@@ -100,8 +101,8 @@ struct Texels {
 
   template <int kBytes>
   __device__ __forceinline__ void store(const TargetPlane& to, int x, int y, int rows) const {
-    using Piece = std::conditional_t<kBytes * kColumns == 2, uint16_t,
-                                     Words<greater(kBytes * kColumns / 4, 1)>>;
+    using Piece =
+        std::conditional_t<kBytes * kColumns == 2, uint16_t, Words<max(kBytes * kColumns / 4, 1)>>;
     const Plane& plane = to.plane;
     const int aligned_room = to.aligned_width - kColumns - x;
     // Tiles share sectors of the cache, which is quicker if their stores follow one another.
@@ -120,7 +121,7 @@ struct Texels {
     if (aligned_room >= (kTiles - 1) * kFragmentSide && y + rows <= plane.height)
       return for_each_row(store_piece);
     for_each_row([&](int column, int row, const Words<kBytes>& words) {
-      const int count = row < plane.height ? lesser(kColumns, plane.width - x - column) : 0;
+      const int count = row < plane.height ? min(kColumns, plane.width - x - column) : 0;
       if (kTiles > 1 && count > 0 && column <= aligned_room) {
         store_piece(column, row, words);
       } else if (count > 0) {
@@ -164,7 +165,7 @@ __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const 
   }
   const auto store_plane = [&]<int kColumns>(const TargetPlane& to, int left, int top, int rows) {
     const Texels<kTiles, kColumns> texels(values, target, to, kCount > 1);
-    with_texel_bytes(to.plane.texel_bytes, [&]<int kBytes>() {
+    dispatch_texel_bytes(to.plane.texel_bytes, [&]<int kBytes>() {
       constexpr int kSampleBytes = kDeep ? 2 : 1;
       if constexpr (kBytes % kSampleBytes == 0 && kBytes <= kCount * kSampleBytes &&
                     (kBytes == 3 ? kColumns == 4 : true))

@@ -8,7 +8,7 @@ namespace {
 
 int aligned_width(const Plane& plane) {
   const unsigned bytes = plane.texel_bytes == 3 ? 4 : 4 * plane.texel_bytes;
-  return plane.is_regular(bytes) ? plane.width : 0;
+  return plane.is_aligned(bytes) ? plane.width : 0;
 }
 
 ChromaTaps taps_for(int pixels, Site site) {

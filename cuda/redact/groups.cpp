@@ -27,7 +27,7 @@ struct Cluster {
 
   void take(const Cluster& other) {
     bounds = bounds.joined(other.bounds);
-    sigma = greater(sigma, other.sigma);
+    sigma = max(sigma, other.sigma);
     last->next = other.first;
     last = other.last;
   }
@@ -60,8 +60,8 @@ class Clustering {
  private:
   // A blur also reads what is around it, and any patch takes some setting up.
   int cost(const Rect& bounds) const {
-    return lesser(bounds.width + surround_, frame_.width) *
-           lesser(bounds.height + surround_, frame_.height);
+    return min(bounds.width + surround_, frame_.width) *
+           min(bounds.height + surround_, frame_.height);
   }
 
   // Past the end if there is none. Held boxes come in much the same order frame after frame, so the

@@ -48,7 +48,7 @@ void reveal_by_alpha(Device& device, const Picture& in, const Picture& out, Reve
       mix.operator()<MixBytes>();
     } else if (to.texel_bytes == 2) {
       mix.operator()<MixShorts>();
-    } else if (from.is_regular(4) && to.is_regular(4)) {
+    } else if (from.is_aligned(4) && to.is_aligned(4)) {
       mix.operator()<MixPixels>();
     } else {
       mix.operator()<MixUnalignedPixels>();

@@ -36,7 +36,7 @@ struct SpreadMatte {
     int most = at(0) * (feather + 1);
     for (int left = feather; 255 * left > most; --left) {
       const int distance = feather + 1 - left;
-      most = greater(most, greater(at(-distance), at(distance)) * left);
+      most = max(most, max(at(-distance), at(distance)) * left);
     }
     *to.texel(x, y) = static_cast<uint8_t>(ceil_div(most, feather + 1));
   }
@@ -60,8 +60,8 @@ struct MixByMatte {
     } else {
       const int top = 2 * y - (y & (row_step - 1));
       for (int i = 0; i < 4; ++i) {
-        hidden = greater(hidden, matte.at(lesser(2 * x + i % 2, matte.bytes.width - 1),
-                                          lesser(top + i / 2 * row_step, matte.bytes.height - 1)));
+        hidden = max(hidden, matte.at(min(2 * x + i % 2, matte.bytes.width - 1),
+                                      min(top + i / 2 * row_step, matte.bytes.height - 1)));
       }
     }
     Texel& texel = *reinterpret_cast<Texel*>(out.texel(x, y));

@@ -71,7 +71,7 @@ class Patches {
     const int x_shift = format.planes[plane].x_shift;
     const int y_shift = format.planes[plane].y_shift;
     Patch patch = Patch::of(where.of(in_), where.of(out_),
-                            Samples::of(format, plane, params_.blur.weigh_by_alpha));
+                            Samples::of(format, plane, params_.blur.premultiply));
     patch.mask = {0, 0, x_shift, y_shift, row_step, texels.y, texels.x};
 
     if (effect_ == Effect::Blur) {
@@ -80,9 +80,9 @@ class Patches {
     }
     if (effect_ == Effect::Pixelate) {
       const Size block = BlockGrid(in_).block;
-      const int side = greater(2, static_cast<int>(std::lround(2 * sigma)));
+      const int side = max(2, static_cast<int>(std::lround(2 * sigma)));
       patch.cell = {round_up(side, block.width) >> x_shift,
-                    (round_up(side, greater(block.height, row_step)) >> y_shift) / row_step};
+                    (round_up(side, max(block.height, row_step)) >> y_shift) / row_step};
     }
     if (effect_ == Effect::Fill) patch.colour = texel_of_colour(out_, plane, params_.fill_colour);
     return patch;
@@ -187,7 +187,7 @@ class Redaction {
 
 RedactParams as_opaque_if_masked(RedactParams params) {
   if (params.alpha_is_region) {
-    params.blur.weigh_by_alpha = false;
+    params.blur.premultiply = false;
     params.fill_colour |= kOpaqueBlack;
   }
   return params;
@@ -198,19 +198,17 @@ RedactParams as_opaque_if_masked(RedactParams params) {
 void redact_regions(Device& device, const Picture& in, const Picture& out,
                     std::span<const Region> regions, const RedactParams& given) {
   const RedactParams params = as_opaque_if_masked(given);
-  in_planes(device, in, out, params.blur.weigh_by_alpha,
-            [&](const Picture& from, const Picture& to) {
-              const Redaction redaction(device, to, params);
-              if (params.alpha_is_region) {
-                redaction.hide_everything(from);
-                reveal_by_alpha(device, from, to, Reveals::Transparent, params.feather);
-                return redaction.hide(to, regions);
-              }
-              const bool has_layers = is_layered(*from.format);
-              if (!is_in_place(in, out))
-                copy_picture(device, has_layers ? in : from, has_layers ? out : to);
-              redaction.hide(from, regions);
-            });
+  in_planes(device, in, out, params.blur.premultiply, [&](const Picture& from, const Picture& to) {
+    const Redaction redaction(device, to, params);
+    if (params.alpha_is_region) {
+      redaction.hide_everything(from);
+      reveal_by_alpha(device, from, to, Reveals::Transparent, params.feather);
+      return redaction.hide(to, regions);
+    }
+    const bool has_layers = is_layered(*from.format);
+    if (!is_in_place(in, out)) copy_picture(device, has_layers ? in : from, has_layers ? out : to);
+    redaction.hide(from, regions);
+  });
 }
 
 void redact_background(Device& device, const Picture& in, const Picture& out,
@@ -218,14 +216,12 @@ void redact_background(Device& device, const Picture& in, const Picture& out,
   const RedactParams params = as_opaque_if_masked(given);
   if (params.style == Style::Gaussian && regions.empty() && !params.alpha_is_region)
     return blur(device, in, out, params.blur);
-  in_planes(device, in, out, params.blur.weigh_by_alpha,
-            [&](const Picture& from, const Picture& to) {
-              const Redaction redaction(device, to, params);
-              redaction.hide_everything(from);
-              redaction.reveal(from, regions);
-              if (params.alpha_is_region)
-                reveal_by_alpha(device, from, to, Reveals::Opaque, params.feather);
-            });
+  in_planes(device, in, out, params.blur.premultiply, [&](const Picture& from, const Picture& to) {
+    const Redaction redaction(device, to, params);
+    redaction.hide_everything(from);
+    redaction.reveal(from, regions);
+    if (params.alpha_is_region) reveal_by_alpha(device, from, to, Reveals::Opaque, params.feather);
+  });
 }
 
 }  // namespace cudafx

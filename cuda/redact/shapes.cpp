@@ -22,7 +22,7 @@ struct Run {
 };
 
 constexpr auto kJoined = [](const Run& a, const Run& b) {
-  return Run{lesser(a.left, b.left), greater(a.right, b.right)};
+  return Run{min(a.left, b.left), max(a.right, b.right)};
 };
 
 // Parts that all hold `core` make one run in each row, which only widens on the way to the core.
@@ -32,8 +32,8 @@ void add_pile(std::vector<Rect>& sum, std::span<const Rect> pile, const Rect& co
   int above = 0;
   int below = 0;
   for (const Rect& part : pile) {
-    above = greater(above, core.y - part.y);
-    below = greater(below, part.bottom() - core.bottom());
+    above = max(above, core.y - part.y);
+    below = max(below, part.bottom() - core.bottom());
   }
   const int count = above + 1 + below;
   std::vector<Run> rows(count, {core.x, core.right()});
@@ -105,15 +105,15 @@ Coverage polygon_coverage(std::span<const Point> corners, Size frame, const Canc
     throw_if(cancelled);
     std::vector<Rect> row;
     const auto cover = [&](double a, double b) {
-      row.push_back(Rect::between(bounded(lesser(a, b) + kSlack), y,
-                                  bounded(std::ceil(greater(a, b) - kSlack)), y + 1));
+      row.push_back(Rect::between(bounded(min(a, b) + kSlack), y,
+                                  bounded(std::ceil(max(a, b) - kSlack)), y + 1));
     };
 
     crossings.clear();
     Point from = corners.back();
     for (const Point& to : corners) {
-      const double top = lesser(from.y, to.y);
-      const double bottom = greater(from.y, to.y);
+      const double top = min(from.y, to.y);
+      const double bottom = max(from.y, to.y);
       const auto x_at = [&](double at) {
         return std::lerp(from.x, to.x, (clamp(at, top, bottom) - from.y) / (to.y - from.y));
       };

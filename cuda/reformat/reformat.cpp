@@ -11,9 +11,9 @@ namespace {
 void centre(int& begin, int& length, double wanted, int block) {
   if (wanted > length - 0.5) return;
   const int first = round_up(begin, block);
-  const int rounded = block * greater(static_cast<int>(std::lround(wanted / block)), 1);
+  const int rounded = block * max(static_cast<int>(std::lround(wanted / block)), 1);
   if (first + rounded > begin + length) return;
-  begin = greater((begin + (length - rounded) / 2) / block * block, first);
+  begin = max((begin + (length - rounded) / 2) / block * block, first);
   length = rounded;
 }
 
@@ -34,8 +34,7 @@ void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, c
   const Picture sharp = scratch.picture(out);
   draw(device, tables, in, sharp, covers, params, kOpaqueBlack);
   blur(device, sharp, out,
-       {.sigma = border_sigma(out.size),
-        .weigh_by_alpha = params.alpha_mode == AlphaMode::Weighted});
+       {.sigma = border_sigma(out.size), .premultiply = params.alpha_mode == AlphaMode::Weighted});
 }
 
 }  // namespace
@@ -53,7 +52,7 @@ Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit 
     Window& window = placement.window.emplace(Window::of(from));
     const bool cuts_x = (excess > 1) != orientation.transposes;
     double& length = cuts_x ? window.width : window.height;
-    const double cut = length * (1 - lesser(excess, 1 / excess));
+    const double cut = length * (1 - min(excess, 1 / excess));
     (cuts_x ? window.x : window.y) += cut / 2;
     length -= cut;
   }
@@ -67,7 +66,7 @@ Placement border_cover(const Placement& eye, const Rect& frame) {
 }
 
 double border_sigma(Size frame) {
-  return lesser(0.02 * greater(frame.width, frame.height), kMaxSigma);
+  return min(0.02 * max(frame.width, frame.height), kMaxSigma);
 }
 
 void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,

@@ -34,14 +34,14 @@ void thin_out(std::vector<Candidate>& candidates) {
 
 // One that has missed several sightings may have left, and isn't carried any further.
 Extent Cast::Member::predicted() const {
-  const double moved = speed * lesser(seconds_unseen, 3 * interval.value_or(0));
+  const double moved = speed * min(seconds_unseen, 3 * interval.value_or(0));
   return {extent.begin + moved, extent.end + moved};
 }
 
 void Cast::Member::update(const Candidate& seen) {
-  const double share = lesser(seconds_unseen / kSecondsAveraged, 1.0);
+  const double share = min(seconds_unseen / kSecondsAveraged, 1.0);
   // The first measurement counts for more, since a sparse detector is slow to bring another.
-  const double trust = interval ? share : lesser(2 * share, 1.0);
+  const double trust = interval ? share : min(2 * share, 1.0);
   speed += trust * ((seen.extent.centre() - extent.centre()) / seconds_unseen - speed);
   area += share * (seen.area - area);
   extent = seen.extent;
@@ -68,7 +68,7 @@ void Cast::follow(const std::vector<Candidate>& candidates, double window, doubl
                                 std::abs(other.extent.end - predicted.end);
         if (distance > gate(member, other)) return HUGE_VAL;
         // The longer it has been unseen, the less its place says, and the more its size.
-        const double unlike = std::abs(other.area - member.area) / greater(other.area, member.area);
+        const double unlike = std::abs(other.area - member.area) / max(other.area, member.area);
         return distance + unlike * member.seconds_without_candidates * 2 * kMostSpeed * window;
       };
       const auto best = std::ranges::min_element(free, {}, cost);
@@ -78,7 +78,7 @@ void Cast::follow(const std::vector<Candidate>& candidates, double window, doubl
     }
   };
   const auto near = [&](const Member& member, const Candidate& /*other*/) {
-    return greater(2 * member.extent.length(), window);
+    return max(2 * member.extent.length(), window);
   };
   associate([](const Member& member, const Candidate& other) {
     return member.track && member.track == other.track ? HUGE_VAL : -1;
@@ -90,7 +90,7 @@ void Cast::follow(const std::vector<Candidate>& candidates, double window, doubl
   associate([&](const Member& member, const Candidate& other) {
     if (member.track && other.track) return -1.0;
     const double seconds =
-        lesser(member.seconds_without_candidates, 2 * member.interval.value_or(HUGE_VAL));
+        min(member.seconds_without_candidates, 2 * member.interval.value_or(HUGE_VAL));
     return near(member, other) + 2 * kMostSpeed * window * seconds;
   });
 
@@ -127,9 +127,9 @@ std::optional<Subject> Cast::choose(std::vector<Candidate> candidates, double wi
   bool is_seen = false;
   for (Member& member : members_) {
     const Extent own = member.predicted();
-    const Extent with{lesser(all.begin, own.begin), greater(all.end, own.end)};
+    const Extent with{min(all.begin, own.begin), max(all.end, own.end)};
     const bool fits =
-        with.length() <= greater(all.length(), member.is_shown ? room : kShareToJoin * room);
+        with.length() <= max(all.length(), member.is_shown ? room : kShareToJoin * room);
     identity_ += std::exchange(member.is_shown, fits) != fits ? 1 : 0;
     if (fits) all = with;
     is_seen |= fits && member.seconds_unseen == 0;

@@ -55,7 +55,7 @@ Shift shift_of_strip(const Thumbnail& now, const Thumbnail& before, int first) {
   const auto fraction = [&](int right, int down) {
     const int low = mismatch(best.x - right, best.y - down);
     const int high = mismatch(best.x + right, best.y + down);
-    const int slope = greater(low, high) - least;
+    const int slope = max(low, high) - least;
     if (slope <= least / 4) return 0;
     return clamp(kFractions * (low - high) / (2 * slope), -kFractions / 2, kFractions / 2);
   };
@@ -82,12 +82,12 @@ Thumbnail shifted(const Thumbnail& before, const Thumbnail& now, Shift shift) {
   const int top = -shift.y >> 4;
   const int across = -shift.x & (kFractions - 1);
   const int down = -shift.y & (kFractions - 1);
-  for (int line = greater(-top, 0); line < lesser(kLines, kLines - 1 - top); ++line) {
+  for (int line = max(-top, 0); line < min(kLines, kLines - 1 - top); ++line) {
     const auto between = [&](int row, int x) {
       const auto& cells = before.cells[line + top + row];
       return cells[x + left] * (kFractions - across) + cells[x + left + 1] * across;
     };
-    for (int x = greater(-left, 0); x < lesser(kLength, kLength - 1 - left); ++x) {
+    for (int x = max(-left, 0); x < min(kLength, kLength - 1 - left); ++x) {
       moved.cells[line][x] = static_cast<uint8_t>(
           (between(0, x) * (kFractions - down) + between(1, x) * down + 128) >> 8);
     }
@@ -103,9 +103,7 @@ Profile changes(const Thumbnail& now, const Thumbnail& before, int least, int do
   for (int line = 1; line + 1 < kLines; ++line) {
     const auto& cells = before.cells;
     for (int x = 1; x + 1 < kLength; ++x) {
-      const auto distance = [](int a, int b) {
-        return static_cast<int16_t>(greater(a - b, b - a));
-      };
+      const auto distance = [](int a, int b) { return static_cast<int16_t>(max(a - b, b - a)); };
       const auto contrast = static_cast<int16_t>(distance(cells[line][x - 1], cells[line][x + 1]) +
                                                  distance(cells[line - 1][x], cells[line + 1][x]));
       counts[x] += distance(now.cells[line][x], cells[line][x] + brightening) >
@@ -124,7 +122,7 @@ double share_changed_between(const Thumbnail& now, const Thumbnail& before, uint
     for (int x = 0; x < kLength; ++x) {
       const uint8_t a = now.cells[line][x];
       const uint8_t b = before.cells[line][x];
-      counts[x] += static_cast<uint8_t>(greater(a, b) - lesser(a, b)) > least ? 1 : 0;
+      counts[x] += static_cast<uint8_t>(max(a, b) - min(a, b)) > least ? 1 : 0;
     }
   }
   return std::accumulate(counts.begin(), counts.end(), 0) / (1.0 * kLength * kLines);
@@ -160,7 +158,7 @@ double mismatch_between(const Thumbnail& now, const Thumbnail& before) {
     }
   }
   const auto covariance = [](double sum_of_products, double a, double b) {
-    return greater(sum_of_products - a * b / kCells, 0.0) / kCells;
+    return max(sum_of_products - a * b / kCells, 0.0) / kCells;
   };
   return 1 -
          (covariance(products, sum_a, sum_b) + 1) /
@@ -221,9 +219,9 @@ Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers
   if (wants_movers || share_changed >= kShareOfACut || stirs) {
     const Shift shift = shift_of_background(now, last);
     const Thumbnail moved = shifted(last, now, shift);
-    share_changed = lesser(share_changed, share_changed_between(now, moved, kChangeOfACut));
+    share_changed = min(share_changed, share_changed_between(now, moved, kChangeOfACut));
     // A fade keeps the structure, and noise did as much to it in the frame before.
-    loses_structure = stirs && lesser(mismatch_between(now, last), mismatch_between(now, moved)) >=
+    loses_structure = stirs && min(mismatch_between(now, last), mismatch_between(now, moved)) >=
                                    mismatch_between(last, before_that_) + kRiseInMismatch;
     const int brightening = brightening_from(moved, now);
     const int noise = kNoise + std::abs(brightening);  // bright cells change more than dark ones
@@ -232,9 +230,8 @@ Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers
     motion.movers = movers_in(changes(now, moved, noise, doubt, brightening), window);
   }
   // In a whip pan every frame changes as much.
-  motion.is_cut =
-      share_changed >= greater(kShareOfACut, 1.5 * last_share_changed_) || loses_structure;
-  recent_share_stirred_ = greater(share_stirred, kDecayOfPeak * recent_share_stirred_);
+  motion.is_cut = share_changed >= max(kShareOfACut, 1.5 * last_share_changed_) || loses_structure;
+  recent_share_stirred_ = max(share_stirred, kDecayOfPeak * recent_share_stirred_);
   last_share_changed_ = share_changed;
   before_that_ = last;
   before_ = now;

@@ -25,7 +25,7 @@ constexpr double kSecondsBetweenTurns = 2;
 
 // A faster stream has more frames for the same move. A slower one that looks ahead needs as many.
 double frames_for_one(const PathTerms& terms) {
-  return greater(terms.rate / 30, terms.looks_ahead ? 1.0 : 0.0) * 2 * terms.smoothness;
+  return max(terms.rate / 30, terms.looks_ahead ? 1.0 : 0.0) * 2 * terms.smoothness;
 }
 
 // How far the operator thinks ahead, on average.
@@ -45,8 +45,8 @@ double most_change_for(const PathTerms& terms) {
 // It spares some of `most_change`, since the last step is seldom a whole one.
 double stoppable(double distance, double most_change) {
   const double braking = 0.85 * most_change;
-  distance = greater(distance, 0.0);
-  return lesser(distance, std::sqrt(braking * (2 * distance + braking / 4)) - braking / 2);
+  distance = max(distance, 0.0);
+  return min(distance, std::sqrt(braking * (2 * distance + braking / 4)) - braking / 2);
 }
 
 }  // namespace
@@ -84,12 +84,12 @@ void CameraPath::Control::steer(const std::vector<double>& wanted, Extent range,
   // From here on, forward is the way that it is heading.
   const auto [lowest, highest] = std::ranges::minmax(wanted);
   const double desired =
-      lesser(heading * (goal_towards(heading) - position) / (lead + 1),
-             stoppable(heading > 0 ? highest - position : position - lowest, most_change));
+      min(heading * (goal_towards(heading) - position) / (lead + 1),
+          stoppable(heading > 0 ? highest - position : position - lowest, most_change));
   const double before = heading * speed;
   // This gain damps it critically.
   double after =
-      before + clamp((desired - before) * lesser(4 / (lead + 1), 1.0), -most_change, most_change);
+      before + clamp((desired - before) * min(4 / (lead + 1), 1.0), -most_change, most_change);
   after = clamp(after, 0.0, stoppable(room_towards(heading), most_change));
   if (const double crawl = most_change / 16; desired < crawl && before < crawl) heading = 0;
   speed = heading * after;
@@ -113,12 +113,11 @@ int CameraPath::spacing_around(int frame, int known, const PathTerms& terms) con
 // gaps, evens out noise, and carries on beyond the `known` frames.
 std::optional<Extent> CameraPath::expected(int frame, int known, int spacing,
                                            const PathTerms& terms) const {
-  const int at = lesser(frame, known - 1);
-  const int reach =
-      greater(static_cast<int>(std::ceil(kSecondsFitted * terms.rate)), 5 * spacing / 2);
+  const int at = min(frame, known - 1);
+  const int reach = max(static_cast<int>(std::ceil(kSecondsFitted * terms.rate)), 5 * spacing / 2);
   const Subject* nearest = nullptr;
   for (int away = 0; nearest == nullptr && (away <= reach || at + away < known); ++away) {
-    for (const int i : {at + away, at - lesser(away, reach)}) {
+    for (const int i : {at + away, at - min(away, reach)}) {
       if (i < 0 || i >= known) continue;
       if (const auto& subject = sightings_[i].subject) nearest = &*subject;
     }
@@ -127,7 +126,7 @@ std::optional<Extent> CameraPath::expected(int frame, int known, int spacing,
   if (terms.smoothness == 0) return nearest->extent;
 
   double weights = 0, times = 0, squares = 0, centres = 0, products = 0, lengths = 0;
-  for (int i = greater(at - reach, 0); i < lesser(at + reach + 1, known); ++i) {
+  for (int i = max(at - reach, 0); i < min(at + reach + 1, known); ++i) {
     const std::optional<Subject>& subject = sightings_[i].subject;
     if (!subject || subject->identity != nearest->identity) continue;
     const double time = i - frame;
@@ -152,7 +151,7 @@ std::optional<Extent> CameraPath::expected(int frame, int known, int spacing,
 Extent CameraPath::advance(const PathTerms& terms) {
   const bool jumps = !std::exchange(has_started_, true) || sightings_[next_].starts_shot;
   const int past =
-      jumps ? 0 : lesser(next_, static_cast<int>(2 * kMostSecondsBetweenBoxes * terms.rate));
+      jumps ? 0 : min(next_, static_cast<int>(2 * kMostSecondsBetweenBoxes * terms.rate));
   sightings_.erase(sightings_.begin(), sightings_.begin() + (next_ - past));
   next_ = past + 1;
   const auto known = static_cast<int>(std::find_if(sightings_.begin() + next_, sightings_.end(),
@@ -189,7 +188,7 @@ Extent CameraPath::advance(const PathTerms& terms) {
   if (jumps) {
     for (double& centre : centres) centre = clamp(centre, range.begin, range.end);
     // On whole chroma samples, where a window that isn't scaled is only a copy.
-    centre_.position = lesser(half + 2 * std::round((centres[0] - half) / 2), range.end);
+    centre_.position = min(half + 2 * std::round((centres[0] - half) / 2), range.end);
     // It is under way already if the subject is.
     if (const double moved = centres.back() - centres[0];
         centres.size() > 1 && std::abs(moved) > terms.window / 8 && terms.looks_ahead) {

@@ -40,11 +40,11 @@ struct Axis {
   CUDAFX_PORTABLE double reach(double more = 0) const {
     if (method == Method::Area) return std::fma(ratio + 1, 0.5, more);
     const double lobes = static_cast<int>(method);
-    return picks() ? 0.5 : std::fma(greater(ratio, 1.0), lobes, more);
+    return picks() ? 0.5 : std::fma(max(ratio, 1.0), lobes, more);
   }
 
   CUDAFX_PORTABLE int most_taps() const {
-    return lesser(static_cast<int>(std::ceil(2 * reach() - 1e-9)), length);
+    return min(static_cast<int>(std::ceil(2 * reach() - 1e-9)), length);
   }
 
   // Here and below, outputs beyond either end repeat the one at that end.
@@ -86,11 +86,10 @@ struct Axis {
   CUDAFX_PORTABLE float weight_at(double distance) const {
     if (picks()) return 1;
     if (method == Method::Area) {
-      const double overlap =
-          lesser(distance + 0.5, ratio / 2) - greater(distance - 0.5, -ratio / 2);
+      const double overlap = min(distance + 0.5, ratio / 2) - max(distance - 0.5, -ratio / 2);
       return is_even ? 1 : static_cast<float>(overlap);
     }
-    const auto x = static_cast<float>(std::abs(distance) / greater(ratio, 1.0));
+    const auto x = static_cast<float>(std::abs(distance) / max(ratio, 1.0));
     if (is_even) return x > 0.5F && std::abs(x - std::round(x)) < 1e-6F ? 0 : 1;
     if (method == Method::Bilinear) return 1 - x;
     if (method == Method::Bicubic)

@@ -14,13 +14,13 @@ struct Group {
 CUDAFX_PORTABLE Group group_of(const Axis& axis, const BandLayout& layout, int index) {
   const Run head = axis.sources_of(layout.tiling.first_output(index));
   const Run tail = axis.sources_of(layout.tiling.first_output(index) + kFragmentSide - 1);
-  const int first = lesser(head.first, tail.first) & -(layout.reads_down ? 1 : kColumnAlignment);
-  return {first, (greater(head.last, tail.last) - first) / kFragmentSide + 1};
+  const int first = min(head.first, tail.first) & -(layout.reads_down ? 1 : kColumnAlignment);
+  return {first, (max(head.last, tail.last) - first) / kFragmentSide + 1};
 }
 
 // A thread an output, and a layer of the grid a band.
 __global__ void build_bands(const __grid_constant__ Bands::Jobs jobs) {
-  await_stream();
+  grid_dependency_sync();
   const auto& [axis, layout, band] = jobs.job[blockIdx.z];
   const int index = grid_y();
   if (index >= layout.groups(axis.outputs)) return;
@@ -31,11 +31,11 @@ __global__ void build_bands(const __grid_constant__ Bands::Jobs jobs) {
   auto* halves = reinterpret_cast<__half*>(const_cast<HalfFragment*>(band.weights)) +
                  index * band.fragments_per_group * kHalvesPerFragment;
   const int parts = layout.is_precise ? 2 : 1;
-  const int row = layout.ends_down ? row_place(threadIdx.x) : column_place(threadIdx.x);
+  const int row = layout.ends_down ? mma_row(threadIdx.x) : mma_column(threadIdx.x);
   const auto set = [&](int source, int part, __half weight) {
     const int place = source % kFragmentSide;
     halves[(source / kFragmentSide * parts + part) * kHalvesPerFragment +
-           half_index(row, layout.reads_down ? row_place(place) : column_place(place))] = weight;
+           half_index(row, layout.reads_down ? mma_row(place) : mma_column(place))] = weight;
   };
   for (int source = 0; source < band.chunks * kFragmentSide; ++source) {
     for (int part = 0; part < parts; ++part) set(source, part, __float2half(0));
@@ -56,7 +56,7 @@ __global__ void build_bands(const __grid_constant__ Bands::Jobs jobs) {
 // No group of any such axis has more.
 int bound_on_chunks(const Axis& axis) {
   const double span = (kFragmentSide - 1) * axis.ratio + axis.most_taps() + kColumnAlignment;
-  return static_cast<int>(lesser<double>(span, axis.length)) / kFragmentSide + 1;
+  return static_cast<int>(min<double>(span, axis.length)) / kFragmentSide + 1;
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ Band Bands::add(const Axis& axis, const BandLayout& layout) {
                                                bound_on_chunks(longest) * parts;
                    });
   for (int group = 0; is_stale && group < groups; ++group)
-    chunks = greater(group == 0 ? 0 : chunks, group_of(axis, layout, group).chunks);
+    chunks = max(group == 0 ? 0 : chunks, group_of(axis, layout, group).chunks);
   const Band band{reinterpret_cast<int*>(memory),
                   reinterpret_cast<HalfFragment*>(memory + header_bytes), chunks, chunks * parts};
   if (is_stale) stale_.job[stale_count_++] = {axis, layout, band};
@@ -85,7 +85,7 @@ Band Bands::add(const Axis& axis, const BandLayout& layout) {
 void Bands::build() {
   int groups = 0;
   for (const Job& job : std::span(stale_.job, stale_count_))
-    groups = greater(groups, job.layout.groups(job.axis.outputs));
+    groups = max(groups, job.layout.groups(job.axis.outputs));
   launch(gpu_, build_bands,
          Grid::covering({kFragmentSide, groups}, {kFragmentSide, 4}, stale_count_), stale_);
 }

@@ -108,9 +108,8 @@ class ChannelFilter {
     const int band = kBandVectors * kMostLanes;
     const int outputs = recipe_.transposes ? kTurnedTile.height : kTile.width;
     for (const auto& [x, y, enlarges] : pass.filters) {
-      strip_floats = greater(strip_floats, size_t{kStripPitch} * y.most_sources(band));
-      columns_floats =
-          greater(columns_floats, size_t{band} * (x.most_sources(outputs) + kStripPitch));
+      strip_floats = max(strip_floats, size_t{kStripPitch} * y.most_sources(band));
+      columns_floats = max(columns_floats, size_t{band} * (x.most_sources(outputs) + kStripPitch));
     }
     strip_ = zeros<float>(2 * strip_floats);
     columns_ = zeros<float>(columns_floats);
@@ -160,7 +159,7 @@ class ChannelFilter {
       for (int i = row * pitch; i < row * pitch + extent.width; i += row_lanes()) {
         const auto sample = [&]() HWY_ATTR { return hn::Load(floats, samples + i); };
         const auto weight = [&]() HWY_ATTR {
-          return hn::Max(hn::Load(floats, alphas + i), hn::Set(floats, kWeightOfTransparent));
+          return hn::Max(hn::Load(floats, alphas + i), hn::Set(floats, kAlphaEpsilon));
         };
         hn::Store(reading == Reading::Inverted  ? hn::Sub(peak, sample())
                   : reading == Reading::Weights ? weight()
@@ -176,7 +175,7 @@ class ChannelFilter {
     const int last_row = down.sources_of(down.outputs).first;
     for (int row = 0, count = 0; row < area.height; row += count) {
       const int y = down.sources_of(area.y + row).first;
-      count = lesser(area.height - row, last_row + 1 - y);
+      count = min(area.height - row, last_row + 1 - y);
       load_rows(channel, across.sources_of(area.x).first, y,
                 across.sources_of(across.outputs).first, {area.width, count}, to + row * pitch_,
                 pitch_);
@@ -238,11 +237,11 @@ class ChannelFilter {
     HWY_ALIGN float band[kBandVectors * kMostLanes][kStripPitch];  // NOLINT(*-c-arrays)
     for (int x = columns.first; x <= columns.last; x += kStripVectors * row_lanes()) {
       cpu_.throw_if_cancelled();
-      const int width = lesser(kStripVectors * row_lanes(), columns.last + 1 - x);
+      const int width = min(kStripVectors * row_lanes(), columns.last + 1 - x);
       read(source, reading, {x, rows.first, width, rows.count()}, kStripPitch);
       for (int row = 0, below = rows.last + 1; row < height; row += 2) {
         // The next band's rows, a few at a time, so that the arithmetic hides the wait.
-        for (const int end = lesser(below + rows_per_pair, plane.height); below < end; ++below)
+        for (const int end = min(below + rows_per_pair, plane.height); below < end; ++below)
           prefetch<Cache::Second>(plane.texel(x, below), width * plane.texel_bytes);
         sum_two_rows(down, y + row, strip_.get(), rows.first, kStripPitch, band[row], kStripPitch);
       }

@@ -46,9 +46,9 @@ __device__ __forceinline__ void subsample_by_alpha(Fragment (&slots)[kSlots][1],
   Fragment weights;
   for_each_element([&](int r, int c) {
     const auto level = [&](int slot) {
-      return clipped_fma(slots[slot][0].at(r, c), codings[slot].scale, codings[slot].offset);
+      return saturated_fma(slots[slot][0].at(r, c), codings[slot].scale, codings[slot].offset);
     };
-    weights.at(r, c) = level(kAlpha) + kWeightOfTransparent / 255;
+    weights.at(r, c) = level(kAlpha) + kAlphaEpsilon / 255;
     slots[1][0].at(r, c) = level(1) * weights.at(r, c);
     slots[2][0].at(r, c) = level(2) * weights.at(r, c);
   });
@@ -74,27 +74,27 @@ __device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& 
     for (int i = 0; i < 3; ++i) {
       const Rgb& by = recipe.matrix[i];
       slots[i][0].at(r, c) =
-          kFinishes ? clipped_dot(by, in, recipe.target.codings[i].offset) : dot(by, in);
+          kFinishes ? saturated_dot(by, in, recipe.target.codings[i].offset) : dot(by, in);
     }
   });
 }
 
 // Lanes look all over it, which only shared memory serves quickly.
-__device__ __forceinline__ LightTable& blocks_light_table() {
-  __shared__ LightTable table;
+__device__ __forceinline__ EotfTable& blocks_light_table() {
+  __shared__ EotfTable table;
   return table;
 }
 
 // It comes while the first tile is filtered. The first warp fetches it, since others may have left.
-__device__ __forceinline__ void fetch_light_table(const LightTable* from) {
+__device__ __forceinline__ void fetch_light_table(const EotfTable* from) {
   auto* to = reinterpret_cast<uint4*>(&blocks_light_table());
-  for (int i = threadIdx.x; threadIdx.y == 0 && i < sizeof(LightTable) / 16; i += kWarpSize)
-    start_copy(to + i, reinterpret_cast<const uint4*>(from) + i);
-  close_copy_group();
+  for (int i = threadIdx.x; threadIdx.y == 0 && i < sizeof(EotfTable) / 16; i += kWarpSize)
+    cp_async(to + i, reinterpret_cast<const uint4*>(from) + i);
+  cp_async_commit_group();
 }
 
 __device__ __forceinline__ void await_light_table() {
-  await_copy_groups<0>();
+  cp_async_wait_group<0>();
   __syncthreads();
 }
 
@@ -117,13 +117,13 @@ __device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const 
   const Target& target = work.recipe.target;
   Fragment luma;
   for_each_element([&](int r, int c) {
-    luma.at(r, c) = clipped_dot(matrix[0], pixel_of(slots, r, c), target.codings[0].offset);
+    luma.at(r, c) = saturated_dot(matrix[0], pixel_of(slots, r, c), target.codings[0].offset);
   });
   if (work.rows.lead > 0) {
     CUDAFX_UNROLL
     for (int i = 0; i < 3 * 4; ++i) {
       float& lower = slots[i / 4][0].at(1, i % 4);
-      lower = (lower + __shfl_up_sync(kWholeWarp, lower, 4)) / 2;
+      lower = (lower + __shfl_up_sync(kFullMask, lower, 4)) / 2;
     }
   }
   CUDAFX_UNROLL
@@ -142,9 +142,9 @@ __device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const 
     Fragment& values = slots[i][0];
     const float before = value_before(values, 0, i == 1 ? left.x : left.z);
     const float offset = target.codings[i].offset;
-    values.at(0, 0) = clipped_dot(taps, {before, values.at(0, 0), values.at(0, 1)}, offset);
+    values.at(0, 0) = saturated_dot(taps, {before, values.at(0, 0), values.at(0, 1)}, offset);
     values.at(0, 1) =
-        clipped_dot(taps, {values.at(0, 1), values.at(0, 2), values.at(0, 3)}, offset);
+        saturated_dot(taps, {values.at(0, 1), values.at(0, 2), values.at(0, 3)}, offset);
   }
   if (!is_only_lead(work)) store_like_nv12<kDeep>(slots, target, lane_x(work, x), lane_y(work, y));
 }
@@ -162,7 +162,7 @@ __device__ __forceinline__ void mix_and_store(Fragment (&slots)[kSlots][1], cons
   }
   const bool is_deep = Reader::kHasAnyDepth ? target.is_deep() : Reader::kPrecise;
   if (work.mixes_to_nv12)
-    return with_constant(is_deep, [&]<bool kDeep>() { mix_to_nv12<kDeep>(slots, work, x, y); });
+    return dispatch_bool(is_deep, [&]<bool kDeep>() { mix_to_nv12<kDeep>(slots, work, x, y); });
   if (work.recipe.mixes) mix<false>(slots, work.recipe);
   if (target.subsamples) {
     if (Reader::kMayWeigh && work.recipe.weighs_chroma()) {
@@ -173,7 +173,7 @@ __device__ __forceinline__ void mix_and_store(Fragment (&slots)[kSlots][1], cons
     if (target.pairs_luma) part_luma(slots[0][0], slots[kSlots - 1][0]);
     if (is_only_lead(work)) return;
   }
-  with_constant(is_deep, [&]<bool kDeep>() {
+  dispatch_bool(is_deep, [&]<bool kDeep>() {
     store<kDeep>(slots, target, lane_x(work, x), lane_y(work, y));
   });
 }

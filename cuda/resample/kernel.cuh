@@ -12,7 +12,7 @@ struct Job {
   unsigned first_blocks = 0;
   // Only a lone pass converts light.
   LightStep light;
-  const LightTable* light_table = nullptr;
+  const EotfTable* light_table = nullptr;
 };
 
 template <class Reader, class Filter>
@@ -21,9 +21,9 @@ __device__ __forceinline__ void make_strip(const Job& job, const Work& work, uns
   constexpr bool kIsShort = std::is_same_v<Filter, typename Reader::Short>;
   // The shuffle tells the compiler that the whole warp has one value.
   const int x =
-      block % work.block_columns * kWarpsPerBlock + __shfl_sync(kWholeWarp, threadIdx.y, 0);
+      block % work.block_columns * kWarpsPerBlock + __shfl_sync(kFullMask, threadIdx.y, 0);
   const int first = block / work.block_columns * work.strip;
-  const int end = lesser(first + work.strip, work.gangs.height);
+  const int end = min(first + work.strip, work.gangs.height);
   if (x >= work.gangs.width) return;
 
   if constexpr (Reader::kIsLit) fetch_light_table(job.light_table);
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize,
                                   (kLength == Length::Short ? First::kShortWarps : kResidentWarps) /
                                       kWarpsPerBlock)
     resample_tiles(const __grid_constant__ Job job) {
-  await_stream();
+  grid_dependency_sync();
   const bool is_second = blockIdx.x >= job.first_blocks;
   if constexpr (std::is_same_v<First, Second>) {
     make_tiles<kLength, First>(job, job.passes[is_second],
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, kResidentWarps / kW
     work.recipe.target.planes[0].plane.data = twins[blockIdx.y].out[is_second];
   }
   __syncthreads();
-  await_stream();
+  grid_dependency_sync();
   if (is_second)
     return make_tiles<Length::Either, Second>(job, work, blockIdx.x - job.first_blocks);
   make_tiles<Length::Either, First>(job, work, blockIdx.x);

@@ -13,7 +13,7 @@ TableCache::Entry TableCache::next(Device& device, const Key& key,
   if (slot.memory != nullptr && slot.key == key) return {slot.memory, false, slot.width};
   Axis longest = key.axis;
   longest.method = Method::Lanczos;
-  longest.ratio = greater(longest.ratio, 1.0 * longest.length / longest.outputs);
+  longest.ratio = max(longest.ratio, 1.0 * longest.length / longest.outputs);
   slot.memory = slot.block.at_least(bytes_for(longest), [&](size_t bytes) {
     const TraceScope trace(device, "allocate a table");
     return device.allocate(bytes);

@@ -2,7 +2,7 @@
 // between. This is what the back ends are given.
 #pragma once
 
-#include "colour/light.h"
+#include "colour/colour_map.h"
 #include "core/backends.h"
 #include "picture/target.h"
 #include "resample/axis.h"
@@ -32,13 +32,13 @@ struct Source {
 struct LightStep {
   SlotMatrix rows{};  // from those slots to the input's signal
   Rgb offsets{};
-  LightMap map;
+  ColourMap map;
 
-  // As LightMap::apply().
+  // As ColourMap::apply().
   template <class ChangeAll>
-  CUDAFX_PORTABLE void apply(const LightTable& table, const ChangeAll& change_all) const {
+  CUDAFX_PORTABLE void apply(const EotfTable& table, const ChangeAll& change_all) const {
     change_all([this](const Rgb& slots) {
-      const auto signal = [&](int c) { return clipped_dot(rows[c], slots, offsets[c]); };
+      const auto signal = [&](int c) { return saturated_dot(rows[c], slots, offsets[c]); };
       return Rgb{signal(0), signal(1), signal(2)};
     });
     map.apply(table, change_all);
@@ -110,7 +110,7 @@ class TableCache {
  private:
   struct Slot {
     Key key;
-    Block block;
+    ReusableMemory block;
     uint8_t* memory = nullptr;
     int width = 0;
   };

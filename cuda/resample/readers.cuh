@@ -167,7 +167,7 @@ struct AnyChannels : Reader<kSlots, kPrecise, false> {
   static __device__ __forceinline__ Fragment read(auto& tiles, const Source& source, bool is_mask) {
     const Channel& channel = source.channel;
     Fragment sums[1][1] = {};
-    with_texel_bytes(channel.plane.texel_bytes, [&]<int kBytes>() {
+    dispatch_texel_bytes(channel.plane.texel_bytes, [&]<int kBytes>() {
       if constexpr (kBytes != 3) {
         const BitsLoader<kBytes, 1> loader{
             {channel.plane}, {channel.first_bit}, channel.peak(), is_mask ? ~0U : 0};

@@ -22,8 +22,7 @@ struct Lattice {
   }
   // The samples that belong to these pixels.
   Run samples_of(int begin, int end) const {
-    return {ceil_div(greater(begin - parity, 0), fields) / block,
-            (end - 1 - parity) / fields / block};
+    return {ceil_div(max(begin - parity, 0), fields) / block, (end - 1 - parity) / fields / block};
   }
 };
 
@@ -59,7 +58,7 @@ Axis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stre
             .readable = in.samples_of(stretch.from_begin, stretch.from_end),
             .length = length};
   axis.ratio = std::abs(axis.step);
-  axis.readable = {lesser(axis.readable.first, length - 1), lesser(axis.readable.last, length - 1)};
+  axis.readable = {min(axis.readable.first, length - 1), min(axis.readable.last, length - 1)};
   if (axis.ratio == 1 && axis.origin == std::round(axis.origin)) axis.method = Method::Nearest;
   // Between two sources the later one wins, but a pixel keeps its own cosited chroma.
   const bool keeps_chroma = in.block > out.block && in.site == Site::Cosited;
@@ -68,7 +67,7 @@ Axis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stre
 }
 
 bool keeps_light(const Picture& in, const Picture& out) {
-  return in.colorimetry.light == out.colorimetry.light;
+  return in.colorimetry.space == out.colorimetry.space;
 }
 
 // Gray is the luma of whichever matrix the other side has.
@@ -81,8 +80,8 @@ bool keeps_matrix(const Picture& in, const Picture& out) {
 }
 
 bool weighs(const Picture& in, const Picture& out, const ResampleParams& params) {
-  return params.alpha_mode == AlphaMode::Weighted && in.format->has_weights() &&
-         out.format->has_weights();
+  return params.alpha_mode == AlphaMode::Weighted && in.format->can_premultiply() &&
+         out.format->can_premultiply();
 }
 
 // Chroma that is filtered straight to its site may find only hidden colour there, though some of
@@ -144,7 +143,7 @@ class PassBuilder {
       int index = 0;
       while (index < pass.filter_count && pass.filters[index] != filter) ++index;
       pass.filters[index] = filter;
-      pass.filter_count = greater(pass.filter_count, index + 1);
+      pass.filter_count = max(pass.filter_count, index + 1);
       recipe.sources[slot] = {in_.channel(c), index, in_.format->block_of(c)};
     }
 
@@ -161,7 +160,7 @@ class PassBuilder {
   Lattice lattice(const Picture& picture, int component, bool down) const {
     const Size block = picture.format->block_of(component);
     if (!down) return {block.width, picture.siting.across};
-    return {block.height, picture.siting.down, parity_ < 0 ? 1 : 2, greater(parity_, 0)};
+    return {block.height, picture.siting.down, parity_ < 0 ? 1 : 2, max(parity_, 0)};
   }
 
   Filter2d filter_for(int component, const Target& target) const {
@@ -217,7 +216,7 @@ class PassBuilder {
     recipe.mixes = mixes_;
     recipe.converts_light = !keeps_light(in_, out_);
     if (recipe.converts_light) {
-      pass.light.map = {in_.colorimetry.light, out_.colorimetry.light, params_.source_peak};
+      pass.light.map = {in_.colorimetry.space, out_.colorimetry.space, params_.source_peak};
       for (int c = 0; c < 3; ++c) {
         pass.light.offsets[c] = static_cast<float>(-weigh_codes(to_rgb[c], pass.light.rows[c]));
         std::ranges::copy(from_rgb[c], recipe.matrix[c].begin());
@@ -252,7 +251,7 @@ class PassBuilder {
 };
 
 bool starts_on_block(const Rect& rect, const Picture& picture) {
-  const Size block = picture.format->least_block(picture.interlaced);
+  const Size block = picture.format->alignment_block(picture.interlaced);
   return rect.x % block.width == 0 && rect.y % block.height == 0;
 }
 
@@ -300,8 +299,8 @@ bool takes_twins(const Device& device, const Picture& in, const Picture& out,
                  const ResampleParams& params) {
   return device.is_gpu() && in.format->name == "NV12" && out.format == in.format &&
          !in.interlaced && keeps_matrix(in, out) && keeps_light(in, out) &&
-         params.method != Method::Area && in.planes[0].is_regular(16) &&
-         in.planes[1].is_regular(16);
+         params.method != Method::Area && in.planes[0].is_aligned(16) &&
+         in.planes[1].is_aligned(16);
 }
 
 void resample(Device& device, TableCache& tables, const Picture& in, const Picture& out,
@@ -313,7 +312,7 @@ void resample(Device& device, TableCache& tables, const Picture& in, const Pictu
   if (twins.empty() && try_special_case(device, in, out, placement, params)) return;
 
   const TraceScope trace(device, "resample");
-  const Size block = out.format->least_block(out.interlaced);
+  const Size block = out.format->alignment_block(out.interlaced);
   Placement local = placement;
   local.to.x %= block.width;
   local.to.y %= block.height;
@@ -321,9 +320,9 @@ void resample(Device& device, TableCache& tables, const Picture& in, const Pictu
       out.crop(Rect::between(placement.to.x - local.to.x, placement.to.y - local.to.y,
                              placement.to.right(), placement.to.bottom()));
   // Too few rows hold no second field to speak of.
-  const bool by_fields = in.interlaced &&
-                         placement.from.height >= in.format->least_block(in.interlaced).height &&
-                         stored.size.height > 1;
+  const bool by_fields =
+      in.interlaced && placement.from.height >= in.format->alignment_block(in.interlaced).height &&
+      stored.size.height > 1;
   try {
     if (!by_fields) return PassBuilder(in, stored, local, params, -1).run(device, tables, twins);
     for (const int parity : {0, 1})

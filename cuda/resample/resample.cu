@@ -69,12 +69,12 @@ void align_sources(Gpu& gpu, Scratch& scratch, Recipe& recipe) {
   copy_planes(gpu, copies);
 }
 
-const LightTable* light_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
+const EotfTable* light_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
   const TableCache::Entry entry =
       tables.next(gpu, {{.outputs = 1, .readable = {}}, {static_cast<int>(transfer)}},
-                  [](const Axis&) { return sizeof(LightTable); });
-  if (entry.is_stale) gpu.write(entry.memory, &LightTable::of(transfer), sizeof(LightTable));
-  return reinterpret_cast<const LightTable*>(entry.memory);
+                  [](const Axis&) { return sizeof(EotfTable); });
+  if (entry.is_stale) gpu.write(entry.memory, &EotfTable::of(transfer), sizeof(EotfTable));
+  return reinterpret_cast<const EotfTable*>(entry.memory);
 }
 
 Size blocks_for(const Work& work) {
@@ -91,7 +91,7 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
   const auto layout = [&](bool reads_down) {
     const bool ends_down = reads_down != turns;
     return BandLayout{ends_down ? work.rows : work.columns, reads_down, ends_down, is_precise,
-                      ends_down ? 1 : greater(short_gang, 1)};
+                      ends_down ? 1 : max(short_gang, 1)};
   };
   work.is_short = short_gang > (turns ? 1 : 0);
   for (int i = 0; i < pass.filter_count; ++i) {
@@ -112,10 +112,10 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
 int slices_for(const Gpu& gpu, const Work& work) {
   constexpr int kLeastChunks = 12;
   const int rows = work.down[0].chunks;
-  const int worthwhile = lesser(rows, rows * work.across[0].chunks / kLeastChunks);
+  const int worthwhile = min(rows, rows * work.across[0].chunks / kLeastChunks);
   const Size warps = work.gangs;
-  return greater(
-      lesser(gpu.multiprocessors() * kResidentWarps / (warps.width * warps.height), worthwhile), 1);
+  return max(min(gpu.multiprocessors() * kResidentWarps / (warps.width * warps.height), worthwhile),
+             1);
 }
 
 // What a gang costs, in products of a chunk, by the instructions that a profile counts.
@@ -135,7 +135,7 @@ void choose_strips(std::span<Work> works, int room) {
   const auto blocks_within = [&](double budget) {
     int blocks = 0;
     for (Work& work : works) {
-      work.strip = greater(static_cast<int>(budget / effort_of(work)), 1);
+      work.strip = max(static_cast<int>(budget / effort_of(work)), 1);
       blocks += blocks_for(work).width * blocks_for(work).height;
     }
     return blocks;
@@ -179,11 +179,11 @@ void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
   if (first.converts_light) job.light_table = light_table_on(gpu, tables, job.light.map.from());
 
   const std::span twins = passes[0].twins;
-  const int copies = greater<int>(twins.size(), 1);
+  const int copies = max<int>(twins.size(), 1);
   const int slices = works.back().is_short || copies > 1 ? 1 : slices_for(gpu, works[0]);
   const int warps =
       gpu.multiprocessors() * (works[0].is_short ? kernel.short_warps : kResidentWarps);
-  if (slices == 1) choose_strips(works, greater(warps / kWarpsPerBlock / copies, 1));
+  if (slices == 1) choose_strips(works, max(warps / kWarpsPerBlock / copies, 1));
   Grid grid{dim3(0, copies, slices), dim3(kWarpSize, kWarpsPerBlock)};
   for (Work& work : works) {
     grid.blocks.x += blocks_for(work).width * blocks_for(work).height;

@@ -9,7 +9,7 @@ struct ResampleParams {
   Method method = Method::Bicubic;
   AlphaMode alpha_mode = AlphaMode::Weighted;
   bool dither = false;
-  double source_peak = 0;     // as for a LightMap
+  double source_peak = 0;     // as for a ColourMap
   bool fields_cover = false;  // for Method::Area: each covers the other exactly, as in downsample()
 
   bool operator==(const ResampleParams&) const = default;

@@ -119,7 +119,7 @@ class TileMaker {
   }
 
   void convert_light() const {
-    const LightTable& table = LightTable::of(light_.map.from());
+    const EotfTable& table = EotfTable::of(light_.map.from());
     for (int row = 0; row < area_.height; ++row) {
       light_.apply(table, [&](const auto& step) HWY_ATTR {
         change_row(step, area_.width, values(0, row), values(1, row), values(2, row));
@@ -153,7 +153,7 @@ class TileMaker {
                          hn::Set(floats, -coding.offset / coding.scale),
                          hn::Set(floats, (1 - coding.offset) / coding.scale));
       };
-      const Vector weight = hn::Add(in_range(kAlpha), hn::Set(floats, kWeightOfTransparent));
+      const Vector weight = hn::Add(in_range(kAlpha), hn::Set(floats, kAlphaEpsilon));
       hn::Store(weight, floats, values(kWeightsSlot) + i);
       for (const int slot : {1, 2})
         hn::Store(hn::Mul(in_range(slot), weight), floats, values(slot) + i);
@@ -178,7 +178,7 @@ class TileMaker {
   void store(const TargetPlane& to, int x, int y) {
     const Target& target = recipe_.target;
     const int left = to.halves_x ? x / 2 : x;
-    const int count = lesser((area_.right() - x) / (to.halves_x ? 2 : 1), to.plane.width - left);
+    const int count = min((area_.right() - x) / (to.halves_x ? 2 : 1), to.plane.width - left);
     const auto rows_from = [&](int row) {
       SlotRows rows{.pitch = pitch(), .texels = {left, to.halves_y ? row / 2 : row, count, 1}};
       for (int slot = 0; slot < kSlots; ++slot) {
@@ -189,7 +189,7 @@ class TileMaker {
     };
     if (!to.halves_x) {
       SlotRows rows = rows_from(y);
-      rows.texels.height = lesser(area_.bottom(), to.plane.height) - y;
+      rows.texels.height = min(area_.bottom(), to.plane.height) - y;
       return store_rows(target, to, rows, mixes_to_words_ ? &recipe_.matrix : nullptr);
     }
     for (int row = y; row < area_.bottom(); row += to.halves_y ? 2 : 1) {
@@ -227,7 +227,7 @@ class TileMaker {
 void run_pass(Cpu& cpu, const TabledPass& pass) {
   const Size size = pass.recipe.target.size;
   const int advance = tile_for(pass.recipe).height - TileMaker::lead_of(pass.recipe.target).height;
-  const int samples = greater(size.width, pass.recipe.sources[0].channel.plane.width);
+  const int samples = max(size.width, pass.recipe.sources[0].channel.plane.width);
   cpu.split_rows({samples * advance, ceil_div(size.height, advance)},
                  [&](int begin, int end) HWY_ATTR {
                    TileMaker maker(cpu, pass);

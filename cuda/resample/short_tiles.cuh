@@ -34,7 +34,7 @@ class ShortTiles {
       general.filter(loader, index, centre, sums);
     } else {
       Ahead& ahead = ahead_[calls_++];
-      with_constant(kGang > 1 && work_.recipe.transposes, [&]<bool kTurns>() {
+      dispatch_bool(kGang > 1 && work_.recipe.transposes, [&]<bool kTurns>() {
         if (!only_fetches_) multiply<kTurns>(loader, ahead, centre, sums);
         fetch<kTurns>(loader, ahead, index);
       });
@@ -42,7 +42,7 @@ class ShortTiles {
   }
 
  private:
-  using Chunk = Halves<kPrecise>;
+  using Chunk = SplitHalfFragment<kPrecise>;
 
   // Of a tile's column in the output, or of the gang's row.
   struct Side {
@@ -64,7 +64,7 @@ class ShortTiles {
   __device__ __forceinline__ void fetch(const Loader& loader, Ahead& ahead, int index) const {
     const Band& columns = kTurns ? work_.down[index] : work_.across[index];
     const Band& rows = kTurns ? work_.across[index] : work_.down[index];
-    const auto row_after = [&](int steps) { return lesser(y_ + steps, work_.gangs.height - 1); };
+    const auto row_after = [&](int steps) { return min(y_ + steps, work_.gangs.height - 1); };
     if (only_fetches_) {
       CUDAFX_UNROLL
       for (int i = 0; i < kGang; ++i) {
@@ -79,7 +79,7 @@ class ShortTiles {
     for (int i = 0; i < 2 * kGang; ++i) {
       const int kept = ahead.columns[i / 2].source;
       ahead.template fetched<Loader>(i / 2, i % 2) = loader.fetch(
-          kTurns ? along : kept, lesser((kTurns ? kept : along) + i % 2, loader.plane.height - 1));
+          kTurns ? along : kept, min((kTurns ? kept : along) + i % 2, loader.plane.height - 1));
     }
     ahead.row = {rows.first_sources[row_after(2)], rows.chunk<Chunk>(row_after(1), 0)};
   }
@@ -99,12 +99,12 @@ class ShortTiles {
         const auto& lower = ahead.template fetched<Loader>(i, 1);
         if (c == 0) loader.inspect(upper, lower, ahead.columns[i].source);
         const Side& across = kTurns ? ahead.row : ahead.columns[i];
-        across.weights.add_across(mid[c][i], fragment_of(bits, upper, lower, c));
+        across.weights.mma_horizontal(mid[c][i], fragment_of(bits, upper, lower, c));
       });
     });
     for_each_sum([&](int c, int i) {
       const Side& down = kTurns ? ahead.columns[i] : ahead.row;
-      down.weights.template add_down<kTurns>(sums[c][i], Chunk::of(mid[c][i]));
+      down.weights.template mma_vertical<kTurns>(sums[c][i], Chunk::of(mid[c][i]));
     });
   }
 

@@ -12,18 +12,18 @@ Taps Taps::of(Cpu& cpu, TableCache& tables, const Axis& axis, bool in_pairs) {
   const auto run_of = [&](int output) {
     const Run one = axis.sources_of(in_pairs ? output & ~1 : output);
     const Run other = axis.sources_of(in_pairs ? output | 1 : output);
-    return Run{lesser(one.first, other.first), greater(one.last, other.last)};
+    return Run{min(one.first, other.first), max(one.last, other.last)};
   };
   auto* firsts = reinterpret_cast<int*>(memory) + kMargin;
   for (int output = 0; is_stale && output < axis.outputs; ++output)
-    width = greater(output == 0 ? 0 : width, run_of(output).count());
+    width = max(output == 0 ? 0 : width, run_of(output).count());
   const int taps = width;
   auto* table = reinterpret_cast<float*>(memory + outputs * sizeof(int)) + kMargin;
   if (is_stale) {
     cpu.for_each_row({taps, outputs}, [&](int index) {
       const int output = index - kMargin;
       // Runs that an edge cuts short are filled up with zeros, inside the plane.
-      const int first = firsts[output] = lesser(run_of(output).first, axis.length - taps);
+      const int first = firsts[output] = min(run_of(output).first, axis.length - taps);
       const auto weight_of = [&](ptrdiff_t tap) -> float& { return table[tap * outputs + output]; };
       for (int tap = 0; tap < taps; ++tap) weight_of(tap) = 0;
       axis.for_each_source(output,

@@ -24,11 +24,11 @@ struct Taps {
   Run sources_of(int first_output, int count) const {
     const Run head = run(first_output);
     const Run tail = run(first_output + count - 1);
-    return {lesser(head.first, tail.first), greater(head.last, tail.last)};
+    return {min(head.first, tail.first), max(head.last, tail.last)};
   }
   // The longest that sources_of() can be.
   int most_sources(int count) const {
-    return static_cast<int>(lesser<double>((count + 2) * axis.ratio + taps + 2, axis.length));
+    return static_cast<int>(min<double>((count + 2) * axis.ratio + taps + 2, axis.length));
   }
 
   // Whether the outputs are a row of sources, one for one.

@@ -106,7 +106,7 @@ class Tiles {
   }
 
  private:
-  using Chunk = Halves<kPrecise>;
+  using Chunk = SplitHalfFragment<kPrecise>;
   static constexpr int kFew = 3;  // chunks, which is enough to halve
 
   // Goes along each row of chunks in steps of a few. A step's loads are started at the end of the
@@ -132,8 +132,8 @@ class Tiles {
       if (row >= down.chunks) return;
       const int y = top + row * kFragmentSide;
       for_each_chunk(first, [&](int i, int x) {
-        upper[i] = loader.fetch(x, lesser(y, loader.plane.height - 1));
-        lower[i] = loader.fetch(x, lesser(y + 1, loader.plane.height - 1));
+        upper[i] = loader.fetch(x, min(y, loader.plane.height - 1));
+        lower[i] = loader.fetch(x, min(y + 1, loader.plane.height - 1));
         weights[i] = across.chunk<Chunk>(x_, first + i);
       });
     };
@@ -143,7 +143,7 @@ class Tiles {
     const bool has_first_row = may_keep && top == kept_top_;
     kept_top_ = -1;
     fetch(blockIdx.z + has_first_row, 0);
-    if (has_first_row) add_down<Loader>(down.chunk<Chunk>(y_, 0), kept_, sums);
+    if (has_first_row) mma_vertical<Loader>(down.chunk<Chunk>(y_, 0), kept_, sums);
 #pragma unroll 1
     for (int row = blockIdx.z + has_first_row; row < down.chunks; row += gridDim.z) {
       const Chunk down_weights = down.chunk<Chunk>(y_, row);
@@ -156,7 +156,7 @@ class Tiles {
             loader.inspect(upper[i], lower[i], x);
             CUDAFX_UNROLL
             for (int c = 0; c < Loader::kChannels; ++c)
-              weights[i].add_across(mid[c], fragment_of(bits, upper[i], lower[i], c));
+              weights[i].mma_horizontal(mid[c], fragment_of(bits, upper[i], lower[i], c));
           });
         });
         const bool ends_row = first + kStep >= across.chunks;
@@ -167,7 +167,7 @@ class Tiles {
       for (int first = kStep; first < across.chunks; first += kStep) step(first);
       if (loader.has_failed()) return;
       round<Loader>(mid, kept_);
-      add_down<Loader>(down_weights, kept_, sums);
+      mma_vertical<Loader>(down_weights, kept_, sums);
     }
     if (may_keep) kept_top_ = top + (down.chunks - 1) * kFragmentSide;
   }
@@ -190,7 +190,7 @@ class Tiles {
     if (!kOnePlane || columns_ == 0 || work_.recipe.transposes) {
       const unsigned wanted = across.first_sources[x_] / 4U;
       const unsigned first =
-          lesser(wanted / kQuartets, (plane.width - 1U) / (4 * kQuartets) + 1 - 4 * kPieces) +
+          min(wanted / kQuartets, (plane.width - 1U) / (4 * kQuartets) + 1 - 4 * kPieces) +
           threadIdx.x % 4;
       offset_ = first * sizeof(Piece);
       columns_ = kQuartets > 1 || first - threadIdx.x % 4 < wanted ? kColumns : across.chunks;
@@ -210,12 +210,12 @@ class Tiles {
       if (row > 0 && row >= down.chunks) continue;
       CUDAFX_UNROLL
       for (int lower = 0; lower < 2; ++lower) {
-        const unsigned y = lesser(top + row * kFragmentSide + lower, plane.height - 1);
+        const unsigned y = min(top + row * kFragmentSide + lower, plane.height - 1);
         const auto* from = reinterpret_cast<const Piece*>(
             plane.data + (offset_ + y * static_cast<unsigned>(plane.stride)));
         CUDAFX_UNROLL
         for (int i = kPieces - 1; i >= 0; --i) {
-          if (i < 2 || i < columns_) pieces[row][lower][i] = load_with_neighbours(from + 4 * i);
+          if (i < 2 || i < columns_) pieces[row][lower][i] = load_with_l2_prefetch(from + 4 * i);
         }
       }
       down_weights[row] = down.chunk<Chunk>(y_, row);
@@ -235,12 +235,12 @@ class Tiles {
           const auto& lower = pieces[row][1][i / kQuartets].quartets[i % kQuartets];
           CUDAFX_UNROLL
           for (int c = 0; c < Loader::kChannels; ++c)
-            across_[i].add_across(mid[c], fragment_of(bits, upper, lower, c));
+            across_[i].mma_horizontal(mid[c], fragment_of(bits, upper, lower, c));
         }
       });
       Chunk halves[Loader::kChannels];
       round<Loader>(mid, halves);
-      add_down<Loader>(down_weights[row], halves, sums);
+      mma_vertical<Loader>(down_weights[row], halves, sums);
     }
   }
 
@@ -255,12 +255,12 @@ class Tiles {
   }
 
   template <class Loader>
-  __device__ __forceinline__ void add_down(const Chunk& weights, const Chunk* halves,
-                                           Fragment (*sums)[1]) const {
-    with_constant(work_.recipe.transposes, [&]<bool kTransposes>() {
+  __device__ __forceinline__ void mma_vertical(const Chunk& weights, const Chunk* halves,
+                                               Fragment (*sums)[1]) const {
+    dispatch_bool(work_.recipe.transposes, [&]<bool kTransposes>() {
       CUDAFX_UNROLL
       for (int c = 0; c < Loader::kChannels; ++c)
-        weights.template add_down<kTransposes>(sums[c][0], halves[c]);
+        weights.template mma_vertical<kTransposes>(sums[c][0], halves[c]);
     });
   }
 

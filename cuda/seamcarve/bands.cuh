@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(2 * kWarpSize)
   const int begin = bands.begin(blockIdx.x);
   const bool is_inside = begin + lane < bands.end(blockIdx.x);
   const Column<C> column(work, half, begin + lane, is_inside);
-  await_stream();
+  grid_dependency_sync();
 
   // The compiler moves loads to a segment's end, so they are for the one after the next.
   std::array<uint32_t, kSegment> ahead[2] = {column[0], column[1]};
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(2 * kWarpSize)
   for (int segment = 0; segment < work.segments;) {
     CUDAFX_UNROLL
     for (auto& cells : ahead) {
-      key = lesser(key >> kTagBits << kTagBits, C::kUnreachable) | lane;
+      key = min(key >> kTagBits << kTagBits, C::kUnreachable) | lane;
       descend_segment<C>(cells, key);
       cells = column[segment + 2];
       entries[half][segment][lane] = key % kWarpSize;
@@ -60,11 +60,11 @@ __global__ void __launch_bounds__(kChoosingWarps* kWarpSize)
   __shared__ int own_band;
   const int band = threadIdx.y * kWarpSize + threadIdx.x;
   const int band_count = bands.count();
-  await_stream();
+  grid_dependency_sync();
   if (band < band_count) costs[band] = search.band_costs[band];
   __syncthreads();
   const int rank = band < band_count ? rank_of(costs, band_count, band) : count;
-  const unsigned taken = __ballot_sync(kWholeWarp, rank < count);
+  const unsigned taken = __ballot_sync(kFullMask, rank < count);
   if (threadIdx.x == 0) taken_by_warp[threadIdx.y] = __popc(taken);
   __syncthreads();
   int before = __popc(taken & ((1U << threadIdx.x) - 1));

@@ -61,7 +61,7 @@ struct UpdateBackground {
       const CellModel old = grid->models[line][x];
       const bool moves = differs(old.reference);
       model.reference = moves ? gray : follow(old.reference);
-      model.frames_still = moves ? 0 : lesser(old.frames_still + 1, kFramesUntilAbsorbed);
+      model.frames_still = moves ? 0 : min(old.frames_still + 1, kFramesUntilAbsorbed);
       model.is_foreground = differs(old.background) && model.frames_still < kFramesUntilAbsorbed;
       if (model.is_foreground) model.background = old.background;
       if (!differs(old.background)) model.background = follow(old.background);
@@ -113,7 +113,7 @@ struct WeighSubjects {
   constexpr void operator()(int x, int line) const {
     const auto subjects_within = [&](int radius) {
       int count = 0;
-      for (int at = greater(x - radius, 0); at < lesser(x + radius + 1, kGridLength); ++at)
+      for (int at = max(x - radius, 0); at < min(x + radius + 1, kGridLength); ++at)
         count += grid->is_subject[line][at] ? 1 : 0;
       return count;
     };
@@ -128,9 +128,9 @@ struct WeighSubjects {
     constexpr int kGrayPerWeight = 32;
     const auto& grays = grid->grays[line];
     int sum = 0;
-    for (int at = greater(x - kSupport, 0); at < lesser(x + kSupport, kGridLength - 1); ++at)
+    for (int at = max(x - kSupport, 0); at < min(x + kSupport, kGridLength - 1); ++at)
       sum += distance(grays[at], grays[at + 1]);
-    return lesser(sum / kGrayPerWeight, Foreground::kFullWeight);
+    return min(sum / kGrayPerWeight, Foreground::kFullWeight);
   }
 };
 

@@ -94,7 +94,7 @@ class Column {
 
   // Segments beyond the last repeat it, so they may be fetched ahead of need.
   __device__ __forceinline__ Cells at(int segment, int row) const {
-    return *reinterpret_cast<const Cells*>(top_ + lesser(segment, last_segment_) * step_ +
+    return *reinterpret_cast<const Cells*>(top_ + min(segment, last_segment_) * step_ +
                                            row * kTileColumns);
   }
 
@@ -119,11 +119,11 @@ __device__ __forceinline__ uint32_t descend_segment(const std::array<uint32_t, k
   uint32_t turns = 0;
   CUDAFX_UNROLL
   for (int r = 0; r < kSegment; ++r) {
-    const auto left = __shfl_up_sync(kWholeWarp, key, 1) + C::turn(cells[r], 0);
-    const auto right = __shfl_down_sync(kWholeWarp, key, 1) + C::turn(cells[r], 1);
-    const auto least = lesser(lesser(left, key), right);
+    const auto left = __shfl_up_sync(kFullMask, key, 1) + C::turn(cells[r], 0);
+    const auto right = __shfl_down_sync(kFullMask, key, 1) + C::turn(cells[r], 1);
+    const auto least = min(min(left, key), right);
     turns |= (least == left ? 0U : least == key ? 1U : 2U) << 2 * r;
-    key = greater(least + C::own(cells[r]), C::floor(cells[r]));
+    key = max(least + C::own(cells[r]), C::floor(cells[r]));
   }
   return turns;
 }
@@ -134,7 +134,7 @@ template <class C>
 __device__ __forceinline__ void trace_segment(const Halving& work, const Bands& bands, int band,
                                               int half, int segment, int entry, int x,
                                               int16_t* seam) {
-  const int base = lesser(entry, x) - kSegment / 2 - 1;  // beyond the widest detour
+  const int base = min(entry, x) - kSegment / 2 - 1;  // beyond the widest detour
   const int own = base + threadIdx.x;
   const Column<C> column(work, half, own, own >= bands.begin(band) && own < bands.end(band));
   typename C::Key key = own == entry ? 0 : C::kUnreachable;
@@ -143,7 +143,7 @@ __device__ __forceinline__ void trace_segment(const Halving& work, const Bands& 
   CUDAFX_UNROLL
   for (int r = kSegment - 1; r >= 0; --r) {
     if (r == threadIdx.x) found = x;
-    x += static_cast<int>(__shfl_sync(kWholeWarp, turns, x - base) >> 2 * r & 3) - 1;
+    x += static_cast<int>(__shfl_sync(kFullMask, turns, x - base) >> 2 * r & 3) - 1;
   }
   const int line = work.line_of(half, segment * kSegment + threadIdx.x);
   if (threadIdx.x < kSegment && work.has_line(line)) seam[line] = found;
@@ -158,7 +158,7 @@ __device__ __forceinline__ uint64_t crossing(Key down, Key up, int x) {
 __device__ __forceinline__ uint64_t least_in_warp(uint64_t value) {
   CUDAFX_UNROLL
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
-    value = lesser<uint64_t>(value, __shfl_xor_sync(kWholeWarp, value, distance));
+    value = min<uint64_t>(value, __shfl_xor_sync(kFullMask, value, distance));
   return value;
 }
 

@@ -87,7 +87,7 @@ class Passes {
         protected_kept_ = first_harm().length == 0;
         return;
       }
-      count = lesser(count, harm.seams);
+      count = min(count, harm.seams);
     }
     remove(bands, count);
   }
@@ -104,7 +104,7 @@ class Passes {
     search_.sheet.length -= count;
     // Lines are searched one after another, so a short one takes nearly as long as a long one.
     if constexpr (std::is_same_v<Backend, Gpu>) {
-      backend_.limit_backlog(int64_t{search_.sheet.lines} * greater(length(), 4096) *
+      backend_.limit_backlog(int64_t{search_.sheet.lines} * max(length(), 4096) *
                              (search_.forward ? 2 : 1));
     }
   }

@@ -18,7 +18,7 @@ struct PastPixel {
   uint8_t notes;  // whether it was kept, below how much it had changed
 
   static constexpr PastPixel of(int gray, int change) {
-    return {static_cast<uint8_t>(gray), static_cast<uint8_t>(2 * lesser(change, 127))};
+    return {static_cast<uint8_t>(gray), static_cast<uint8_t>(2 * min(change, 127))};
   }
   constexpr bool was_kept() const { return notes % 2 != 0; }
   constexpr int change() const { return notes / 2; }
@@ -96,10 +96,10 @@ struct SetPenalties {
     uint8_t& wake = findings->frames_of_wake[x];
     wake = grid.restarts                           ? 0
            : weight >= 2 * Foreground::kFullWeight ? kFramesOfWake
-                                                   : greater(wake - 1, 0);
+                                                   : max(wake - 1, 0);
     const int on_plain_ground = change_penalty / (wake > 0 ? kDiscountInWake : 1);
     const auto stored = [&](int energy) {
-      return static_cast<uint8_t>(lesser(ceil_div(energy, kPenaltyUnit), most));
+      return static_cast<uint8_t>(min(ceil_div(energy, kPenaltyUnit), most));
     };
     for (int line = 0; line < kGridLines; ++line) {
       const int detail = grid.detail[line][x];
@@ -108,10 +108,10 @@ struct SetPenalties {
       // subjects.
       const int subject = kSubjectPenalty / Foreground::kFullWeight *
                           (starts_shot && is_forward ? detail : grid.weights[line][x]);
-      const int change =
-          starts_shot ? 0
-                      : lesser(on_plain_ground + kSurchargeForDetail * detail * change_penalty,
-                               kDearestChange);
+      const int change = starts_shot
+                             ? 0
+                             : min(on_plain_ground + kSurchargeForDetail * detail * change_penalty,
+                                   kDearestChange);
       findings->penalties[line][x] = {stored(subject), stored(subject + change)};
     }
   }

@@ -79,8 +79,8 @@ struct ProbeChange {
     found.starts_shot = !past.valid || sum.pixel_change >= kMeanChangeOfACut * kSurveyParts ||
                         (mismatch >= recent_mismatch + kRiseInMismatchOfACut &&
                          sum.changed >= recent_changed + (kCells - recent_changed) / 3);
-    found.recent_mismatch = greater(mismatch, recent_mismatch * 3 / 4);
-    found.recent_changed = greater(sum.changed, recent_changed * 3 / 4);
+    found.recent_mismatch = max(mismatch, recent_mismatch * 3 / 4);
+    found.recent_changed = max(sum.changed, recent_changed * 3 / 4);
 
     Foreground& grid = found.foreground;
     grid.median_change = 0;
@@ -113,7 +113,7 @@ struct ProbeChange {
   static constexpr int mismatch_of(const Sum& sum) {
     const auto covariance = [](int64_t products, int64_t a, int64_t b) {
       constexpr int kOne = 16;
-      return greater<int64_t>(products * kCells - a * b, 0) / (kCells * kCells / kOne) + kOne;
+      return max<int64_t>(products * kCells - a * b, 0) / (kCells * kCells / kOne) + kOne;
     };
     const int64_t shared = covariance(sum.product, sum.now, sum.before);
     return 100 - static_cast<int>(100 * shared * shared /
@@ -180,7 +180,7 @@ struct ProbeMerit {
 
   // A lone edge is none: it looks the same after a seam has crossed it.
   constexpr int texture(int x, int line) const {
-    return lesser(energy(x, line), energy(x + 3, line + 3));
+    return min(energy(x, line), energy(x + 3, line + 3));
   }
 
   constexpr int energy(int x, int line) const {

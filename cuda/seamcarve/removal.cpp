@@ -30,7 +30,7 @@ Outcome remove_objects(Device& device, Sheet& sheet, const Marked& objects,
   for (int before = INT32_MAX; left > 0 && left < before && sheet.length > 2;) {
     // No line can run out of the object sooner, so the protection holds for as many seams.
     int seams = sheet.length - 2;
-    for (const int in_line : by_line) seams = in_line > 0 ? lesser(seams, in_line) : seams;
+    for (const int in_line : by_line) seams = in_line > 0 ? min(seams, in_line) : seams;
     protect(counts);
     shorten(device, sheet, sheet.length - seams, {CarveMode::Exact, energy}, true);
     before = std::exchange(left, count(objects));

@@ -29,8 +29,8 @@ struct CountMarked {
 
   constexpr void operator()(int line, int /*unused*/) const {
     const auto place_of = [&](int source) {
-      return first_reaching(sheet.length,
-                            [&](int x) { return sheet.line(line)[x].source() >= source; });
+      return partition_point(sheet.length,
+                             [&](int x) { return sheet.line(line)[x].source() < source; });
     };
     int count = 0;
     set.for_each_run(line, 0, kMaxCarvedSide,

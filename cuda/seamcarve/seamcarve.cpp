@@ -55,7 +55,7 @@ void resample(Device& device, const Picture& in, const Picture& out, const Sourc
   const TraceScope trace(device, "resample");
   const Format& format = *in.format;
   for (int p = 0; p < format.plane_count; ++p) {
-    with_texel_bytes(in.planes[p].texel_bytes, [&]<int kBytes>() {
+    dispatch_texel_bytes(in.planes[p].texel_bytes, [&]<int kBytes>() {
       for_each(device, out.planes[p].size(),
                Resample<kBytes>{in.planes[p], out.planes[p], map, vertical, format.planes[p],
                                 format.sample_bytes(), format.shift});
@@ -81,8 +81,8 @@ void follow(Device& device, const SourceMap& map, bool vertical, std::span<Carve
     int begin = map.length;
     int end = 0;
     for (const FollowBoxes::Run& run : std::span(runs).subspan(i * kSlices, kSlices)) {
-      begin = lesser<int>(begin, run.begin);
-      end = greater<int>(end, run.end);
+      begin = min<int>(begin, run.begin);
+      end = max<int>(end, run.end);
     }
     boxes[i].rect = oriented(Rect::between(begin, rects[i].y, end, rects[i].bottom()), vertical);
   }
@@ -228,12 +228,12 @@ Outcome SeamCarver::carve_direction(Device& device, const Picture& in, const Pic
   if (removes) outcome = remove_objects(device, sheet, objects, protection, params.energy);
   // Widening doubles the seams that narrowing would take, and where objects went maybe more often.
   const int length = sheet.length;
-  const bool widens_rest = length < lesser(size.width, target);
+  const bool widens_rest = length < min(size.width, target);
   const auto spare_memory = [&] { return scratch.array<int16_t>(lines * size.width); };
   const KeptPixels left = removes ? remember_kept(device, sheet, spare_memory(), {}) : KeptPixels{};
-  outcome.protected_kept &= shorten(
-      device, sheet, length >= target ? target : length - lesser(target - length, length / 2),
-      params, protects);
+  outcome.protected_kept &=
+      shorten(device, sheet, length >= target ? target : length - min(target - length, length / 2),
+              params, protects);
 
   auto* const memory = removes ? spare_memory() : reinterpret_cast<int16_t*>(history.kept.get());
   if (past.valid && past.patience > 0)

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "core/device.h"
-#include "core/warp.h"
+#include "core/mesh.h"
 
 namespace cudafx {
 
 inline constexpr int kMaxCarvedSide = 8192;
 
 constexpr int most_widened(int side) {
-  return lesser(side + side / 2, kMaxCarvedSide);
+  return min(side + side / 2, kMaxCarvedSide);
 }
 
 enum class CarveMode : uint8_t {
@@ -66,7 +66,7 @@ class SeamCarver {
 
   // Where the last carve() put the pixels of an eye. Measuring that waits for a GPU. Without it,
   // the result allows for any seams that could have been taken.
-  Warp last_warp(Device& device, int eye, bool measures) const;
+  Mesh last_warp(Device& device, int eye, bool measures) const;
 
   // Makes the next frame independent of those before it.
   void forget();

@@ -18,7 +18,7 @@ __device__ __forceinline__ std::array<Spot, 6> spots_around(const Sheet& sheet, 
     return spots;
   }
   const Words<4> four = *reinterpret_cast<const Words<4>*>(line + x);
-  return {line[greater(x - 1, 0)], {four[0]}, {four[1]}, {four[2]}, {four[3]}, line[x + 4]};
+  return {line[max(x - 1, 0)], {four[0]}, {four[1]}, {four[2]}, {four[3]}, line[x + 4]};
 }
 
 // 4x4 cells a thread. A row is padded with kOutside to the descent's whole vectors. To the lower
@@ -32,7 +32,7 @@ __global__ void price_cells(Sheet sheet, Halving work) {
   const int half = blockIdx.z;
   const int x = 4 * grid_x();
   const int top = 4 * grid_y();
-  await_stream();
+  grid_dependency_sync();
   if (half == 0 && top < kSegment && x < 8) {
     for (int r = top; r < top + 4; ++r)
       *reinterpret_cast<Four*>(work.outside + (r * kTileColumns + x) * sizeof(Cell)) = {
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kClosingThreads)
   const int count = bands.count();
   const unsigned band_bits = count > 1 ? std::bit_width(Bands::kNarrow - 1U) : 16;
   Spot* const line = search.sheet.line(blockIdx.x);
-  await_stream();
+  grid_dependency_sync();
   const bool has_halted = search.has_halted();
 
   for (int first = 0; first < bands.length; first += kSpotsInFlight * kClosingThreads) {
@@ -114,7 +114,7 @@ void find_seams(Gpu& gpu, const Search& search, const Bands& bands) {
   const Halving work(search);
   const Sheet& sheet = search.sheet;
   const Grid by_band{
-      .blocks = dim3(bands.count()), .threads = dim3(kWarpSize, 2), .waits_for_room = true};
+      .blocks = dim3(bands.count()), .threads = dim3(kWarpSize, 2), .disables_pdl = true};
   with_costs(search, [&]<class C>() {
     launch(gpu, price_cells<C>,
            Grid::covering({round_up(sheet.length, 8) / 4, work.rows() / 4}, {32, 4}, 2), sheet,
@@ -124,7 +124,7 @@ void find_seams(Gpu& gpu, const Search& search, const Bands& bands) {
     constexpr size_t kSharedBytes = 48 << 10;
     const size_t key_bytes = 2 * sheet.pitch * sizeof(typename C::Key);
     const bool in_shared = key_bytes <= kSharedBytes;
-    const int warps = lesser(ceil_div(sheet.length, kWindowYield), kMostWindows);
+    const int warps = min(ceil_div(sheet.length, kWindowYield), kMostWindows);
     launch(gpu, in_shared ? descend_whole<C, true> : descend_whole<C, false>,
            {2, dim3(warps * kWarpSize), in_shared ? key_bytes : 0}, search, work);
     launch(gpu, trace_whole<C>, {dim3(work.segments, 2), dim3(kWarpSize, kMeetingWarps)}, search,

@@ -22,7 +22,7 @@ inline constexpr int kMostSeamCost = 0xE00000;
 // The highest penalty that a sheet's pixels may have. Above some 5700 lines, the cost of a whole
 // seam sets the limit.
 constexpr int most_penalty(int lines) {
-  return lesser((kMostSeamCost / lines - kMostEnergy - 1) / kPenaltyUnit, 255);
+  return min((kMostSeamCost / lines - kMostEnergy - 1) / kPenaltyUnit, 255);
 }
 
 // One pixel of a sheet. It moves as a whole when a seam is removed.
@@ -67,8 +67,8 @@ struct Bands {
   static constexpr Bands whole(int length) { return {length, 0, length}; }
 
   constexpr int count() const { return ceil_div(length + shift, width); }
-  constexpr int begin(int band) const { return greater(band * width - shift, 0); }
-  constexpr int end(int band) const { return lesser((band + 1) * width - shift, length); }
+  constexpr int begin(int band) const { return max(band * width - shift, 0); }
+  constexpr int end(int band) const { return min((band + 1) * width - shift, length); }
 };
 
 // A seam's cost: the protected pixels that it crosses, above its energy.
@@ -81,7 +81,7 @@ constexpr int protected_pixels(SeamCost cost) {
 // In 16 bits, so that a CPU's vectors hold twice as many.
 constexpr int16_t distance(int a, int b) {
   const auto difference = static_cast<int16_t>(a - b);
-  return greater(difference, static_cast<int16_t>(-difference));
+  return max(difference, static_cast<int16_t>(-difference));
 }
 
 // |Gx| + |Gy|, from `gray(right, down)`.
@@ -149,7 +149,7 @@ struct Costs {
 
   // The cheapest way into a cell, from the keys of the three above it.
   static constexpr Key cheapest(Cell cell, Key left, Key up, Key right) {
-    return lesser(lesser(left + turn(cell, 0), up), right + turn(cell, 1));
+    return min(min(left + turn(cell, 0), up), right + turn(cell, 1));
   }
 
   // From a key without its tag.

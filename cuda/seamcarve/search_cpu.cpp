@@ -50,7 +50,7 @@ void close_gaps(const Search& search, int y) {
   int32_t* to = spots;
   const auto close_outer = [&](int band) {
     const int end = bands.end(band);
-    const int gap = lesser<int>(gaps[band], end);
+    const int gap = min<int>(gaps[band], end);
     const int32_t* from = spots + bands.begin(band);
     to = to == from ? spots + gap : std::copy(from, from + (gap - bands.begin(band)), to);
     if (gap < end) to = std::copy(spots + gap + 1, spots + end, to);
@@ -77,18 +77,18 @@ template <class Work>
 HWY_INLINE void in_runs(int count, const Work& work) {
   constexpr int kRun = 64;
   if (count < kRun) return work(0, count);
-  for (int first = 0; first < count; first += kRun) work(lesser(first, count - kRun), kRun);
+  for (int first = 0; first < count; first += kRun) work(min(first, count - kRun), kRun);
 }
 
 // Copies `count` spots from `begin` on, and their two neighbours. The sheet's edges repeat.
 void copy_shades(const Sheet& sheet, int y, int begin, int count, Shade* __restrict shades) {
   const Spot* line = sheet.line(clamp(y, 0, sheet.lines - 1));
   const auto shade = [&](ptrdiff_t x) { return static_cast<uint16_t>(line[x].bits); };
-  shades[-1].bits = shade(greater(begin - 1, 0));
+  shades[-1].bits = shade(max(begin - 1, 0));
   in_runs(count, [&](ptrdiff_t first, int run) HWY_ATTR {
     for (int x = 0; x < run; ++x) shades[first + x].bits = shade(begin + first + x);
   });
-  shades[count].bits = shade(lesser(begin + count, sheet.length - 1));
+  shades[count].bits = shade(min(begin + count, sheet.length - 1));
 }
 
 // walls[x] is what it costs at least to step between x - 1 and x. Shades and keys are read one
@@ -100,8 +100,8 @@ HWY_INLINE void descend_run(const std::array<const Shade*, 3>& shades, const Spo
   for (int x = 0; x < count; ++x) {
     auto cell = C::cell(shades[0] + x, shades[1] + x, shades[2] + x);
     if constexpr (C::kProtects) cell |= spots[x].is_protected() ? 1 : 0;
-    const Key least = C::cheapest(cell, greater(above[x - 1], walls[x]), above[x] | 1,
-                                  greater(above[x + 1] | 2, walls[x + 1]));
+    const Key least = C::cheapest(cell, max(above[x - 1], walls[x]), above[x] | 1,
+                                  max(above[x + 1] | 2, walls[x + 1]));
     turns[x] = least & 3;
     keys[x] = (least & ~Key{3}) + C::own(cell);
   }
@@ -213,7 +213,7 @@ void remove_seams(Cpu& /*cpu*/, const Search& search, const Bands& bands, int co
     int16_t* gaps = gaps_in(search, y);
     std::fill_n(gaps, bands.count(), sheet.length);
     for (const int band : taken) {
-      __builtin_prefetch(turns_in(search, greater(y - 8, 0)) + places[band]);
+      __builtin_prefetch(turns_in(search, max(y - 8, 0)) + places[band]);
       gaps[band] = static_cast<int16_t>(places[band]);
       places[band] += turns_in(search, y)[places[band]] - 1;
     }

@@ -55,7 +55,7 @@ struct BuildMap {
 
   constexpr int widened(const int16_t* sources, int x) const {
     const auto place_of = [&](int i) { return 2 * sources[i] - i; };
-    const int before = first_reaching(kept.length, [&](int i) { return place_of(i) > x; }) - 1;
+    const int before = partition_point(kept.length, [&](int i) { return place_of(i) <= x; }) - 1;
     if (before >= 0 && place_of(before) == x) return sources[before] * SourceMap::kOne;
     return (x + before + 1) * SourceMap::kOne / 2;
   }
@@ -73,7 +73,7 @@ struct WidenRest {
     const auto place_of = [&](int i) {
       if (i == left.length) return map.length;
       const int removed_before =
-          i - first_reaching(kept.length, [&](int k) { return kept.line(line)[k] >= sources[i]; });
+          i - partition_point(kept.length, [&](int k) { return kept.line(line)[k] < sources[i]; });
       return i + removed_before * (map.length - left.length) / (left.length - kept.length);
     };
     const int first = place_of(x);
@@ -147,11 +147,12 @@ struct FollowBoxes {
       if ((begin == 0 || !is_past(begin - 1, box.x)) &&
           (end == map.length || is_past(end, box.right())))
         continue;
-      const int left = first_reaching(map.length, [&](int x) { return is_past(x, box.x); });
-      const int right = first_reaching(map.length, [&](int x) { return is_past(x, box.right()); });
+      const int left = partition_point(map.length, [&](int x) { return !is_past(x, box.x); });
+      const int right =
+          partition_point(map.length, [&](int x) { return !is_past(x, box.right()); });
       if (left == right) continue;
-      begin = lesser(begin, left);
-      end = greater(end, right);
+      begin = min(begin, left);
+      end = max(end, right);
     }
     runs[ptrdiff_t{index} * kSlices + slice] = {static_cast<int16_t>(begin),
                                                 static_cast<int16_t>(end)};

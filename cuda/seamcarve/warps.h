@@ -1,7 +1,7 @@
-// The step that reduces a carving's map to a LineWarp.
+// The step that reduces a carving's map to a LineMesh.
 #pragma once
 
-#include "core/warp.h"
+#include "core/mesh.h"
 #include "seamcarve/steps.h"
 
 namespace cudafx {
@@ -12,16 +12,16 @@ struct BoundTile {
   int lines = 0;
   Size tile;
   int tiles_per_line = 0;
-  LineWarp::Range* sources = nullptr;
+  LineMesh::Range* sources = nullptr;
 
   constexpr void operator()(int column, int row) const {
     const int first_place = column * tile.width;
-    const int last_place = lesser(first_place + tile.width, map.length) - 1;
+    const int last_place = min(first_place + tile.width, map.length) - 1;
     int least = INT32_MAX;
     int most = 0;
-    for (int line = row * tile.height; line < lesser((row + 1) * tile.height, lines); ++line) {
-      least = lesser(least, map.at(first_place, line));
-      most = greater(most, map.at(last_place, line));
+    for (int line = row * tile.height; line < min((row + 1) * tile.height, lines); ++line) {
+      least = min(least, map.at(first_place, line));
+      most = max(most, map.at(last_place, line));
     }
     sources[row * tiles_per_line + column] = {
         static_cast<int16_t>(least / SourceMap::kOne),

@@ -20,8 +20,8 @@ struct LaneCells {
   Words<kLaneColumns * sizeof(typename C::Cell) / 4> words;
 
   __device__ __forceinline__ void descend(Key (&keys)[kLaneColumns]) const {
-    Key left = __shfl_up_sync(kWholeWarp, keys[kLaneColumns - 1], 1);
-    const Key beyond = __shfl_down_sync(kWholeWarp, keys[0], 1);
+    Key left = __shfl_up_sync(kFullMask, keys[kLaneColumns - 1], 1);
+    const Key beyond = __shfl_down_sync(kFullMask, keys[0], 1);
     CUDAFX_UNROLL
     for (int i = 0; i < kLaneColumns; ++i) {
       const Key up = keys[i];
@@ -31,11 +31,11 @@ struct LaneCells {
         keys[i] = C::cheapest(cell, left, up, right) + C::own(cell);
       } else if constexpr (C::kForward) {
         // The same, with each unpacking, shift and sum in one instruction.
-        const Key turning = lesser(__dp2a_hi(1U << kTagBits, words[i], left),
-                                   __dp2a_hi(1U << kTagBits << 16, words[i], right));
-        keys[i] = __dp2a_lo(words[i], 32U, lesser(turning, up));
+        const Key turning = min(__dp2a_hi(1U << kTagBits, words[i], left),
+                                __dp2a_hi(1U << kTagBits << 16, words[i], right));
+        keys[i] = __dp2a_lo(words[i], 32U, min(turning, up));
       } else {
-        keys[i] = __dp2a_lo(words[i / 2], 32U << 8 * (i % 2), lesser(lesser(left, up), right));
+        keys[i] = __dp2a_lo(words[i / 2], 32U << 8 * (i % 2), min(min(left, up), right));
       }
       left = up;
     }
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(kMostWindows* kWarpSize, 1)
   };
   const int lane = threadIdx.x % kWarpSize;
   // Through a shuffle, so that the compiler knows that the warp never diverges over it.
-  const int first_window = __shfl_sync(kWholeWarp, threadIdx.x / kWarpSize * kWindowYield, 0);
+  const int first_window = __shfl_sync(kFullMask, threadIdx.x / kWarpSize * kWindowYield, 0);
   const int x_in_window = kLaneColumns * lane - kSegment;
   const int first_x = first_window + x_in_window;
   const int sweep = blockDim.x / kWarpSize * kWindowYield;
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(kMostWindows* kWarpSize, 1)
 
   // As many rows are on their way as the registers hold.
   constexpr int kAhead = C::kForward ? kSegment / 2 : kSegment;
-  await_stream();
+  grid_dependency_sync();
   LaneCells<C> ahead[kAhead];
   CUDAFX_UNROLL
   for (int r = 0; r < kAhead; ++r) ahead[r] = column_at(first_x).at(0, r);
@@ -126,13 +126,13 @@ __device__ __forceinline__ int2 hop_to(const Halving& work, int length, int half
     uint32_t hops[kHops];
     CUDAFX_UNROLL
     for (int i = 0; i < kHops; ++i) {
-      hops[i] = *reinterpret_cast<uint32_t*>(work.hops_in(half, greater(last - i, 0)) + column);
+      hops[i] = *reinterpret_cast<uint32_t*>(work.hops_in(half, max(last - i, 0)) + column);
     }
     CUDAFX_UNROLL
     for (int i = 0; i < kHops; ++i) {
       if (last - i < segment) break;
       end = x;
-      x += static_cast<int8_t>(__shfl_sync(kWholeWarp, hops[i], (x - base) / 4) >> 8 * (x % 4));
+      x += static_cast<int8_t>(__shfl_sync(kFullMask, hops[i], (x - base) / 4) >> 8 * (x % 4));
     }
   }
   return {x, end};
@@ -149,12 +149,11 @@ __global__ void __launch_bounds__(kMeetingWarps* kWarpSize)
   const int segment = blockIdx.x;
   const int half = blockIdx.y;
   const int length = search.sheet.length;
-  await_stream();
+  grid_dependency_sync();
   uint64_t best = UINT64_MAX;
 #pragma unroll 8
   for (int x = threadIdx.y * kWarpSize + threadIdx.x; x < length; x += kMeetingWarps * kWarpSize)
-    best =
-        lesser(best, crossing(keys_in_middle<Key>(work, 0)[x], keys_in_middle<Key>(work, 1)[x], x));
+    best = min(best, crossing(keys_in_middle<Key>(work, 0)[x], keys_in_middle<Key>(work, 1)[x], x));
   best = least_in_warp(best);
   if (threadIdx.x == 0) bests[threadIdx.y] = best;
   __syncthreads();

@@ -24,7 +24,7 @@ GstVideoMultiviewMode mode_of(const Video& in, InputLayout layout) {
 }
 
 void require_whole_chroma(const Video& in, Size cell, int columns, int rows) {
-  const Size block = in.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&in.info));
+  const Size block = in.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&in.info));
   if (columns > 1 && cell.width % block.width != 0) {
     throw Error(Cause::Input, "views of ", cell, " side by side would split a chroma sample of ",
                 in.format->name, "; their width must be even");
@@ -74,7 +74,7 @@ std::vector<SourceView> views_in(const Video& in, InputLayout layout, Arrangemen
       plan.input.buffers = announced_views;
       break;
     case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
-      plan.input.per_buffer = greater(announced_views, 2);
+      plan.input.per_buffer = max(announced_views, 2);
       break;
     default:
       throw Error(Cause::Input, "multiview-mode=", gst_video_multiview_mode_to_caps_string(mode),

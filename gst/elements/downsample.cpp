@@ -45,7 +45,7 @@ Size follow_downstream(const Video& in, GstStructure* output) {
   const Size from = in.size();
   const Sizing sizing = choose_size(from, in.pixel_aspect(), output, [&](double widening) {
     Size half = halved(from);
-    if (widening != 1) half.width = lesser(following_side(from.width, 0.5 / widening), from.width);
+    if (widening != 1) half.width = min(following_side(from.width, 0.5 / widening), from.width);
     if (widening < 0.5) half.height = following_side(from.height, widening);
     return half;
   });
@@ -61,7 +61,7 @@ Size follow_downstream(const Video& in, GstStructure* output) {
 
 // Whether the second eye starts on a chroma sample and on the first field.
 bool has_whole_eyes(const Video& video, Size size, Packing packing) {
-  const Size block = video.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&video.info));
+  const Size block = video.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&video.info));
   return packing == Packing::SideBySide ? size.width % (2 * block.width) == 0
                                         : size.height % (2 * block.height) == 0;
 }
@@ -104,7 +104,7 @@ class Downsample final : public FilterWith<Settings> {
     Size to;
     if (factor > 0) {
       const std::string reason = concat("factor=", factor, " on ", from);
-      to = {greater(from.width / factor, 1), greater(from.height / factor, 1)};
+      to = {max(from.width / factor, 1), max(from.height / factor, 1)};
       require_size(output, to, reason);
       require(output, kAspect, plan.in.pixel_aspect(), reason);
     } else {
@@ -121,8 +121,8 @@ class Downsample final : public FilterWith<Settings> {
           Placement{0, eye_rect(from, blocks.packing, eye), eye_rect(to, blocks.packing, eye)});
       if (blocks.factor == 0) continue;
       // Without the leftover columns and rows.
-      part.from.width = lesser(part.from.width, part.to.width * factor);
-      part.from.height = lesser(part.from.height, part.to.height * factor);
+      part.from.width = min(part.from.width, part.to.width * factor);
+      part.from.height = min(part.from.height, part.to.height * factor);
     }
   }
 

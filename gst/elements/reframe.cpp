@@ -43,12 +43,12 @@ double pixel_shape(const Video& video, Packing packing) {
 Size narrowed_to(Size in, double shape) {
   const auto cut = [](int side, double exact) {
     if (std::abs(exact - side) < 0.5) return side;
-    return greater(2 * static_cast<int>(lesser(exact, 1e9) / 2 + 1e-9), lesser(side, 2));
+    return max(2 * static_cast<int>(min(exact, 1e9) / 2 + 1e-9), min(side, 2));
   };
   const double width = in.height * shape;
   // Cutting a height leaves a picture a little too wide, and that isn't cut again.
   if (cut(in.height, in.width / shape) == in.height && in.width - width < 4) return in;
-  return {lesser(cut(in.width, width), in.width), in.height};
+  return {min(cut(in.width, width), in.width), in.height};
 }
 
 Size cut_to(Size in, double shape) {
@@ -82,8 +82,8 @@ Size size_for(const Plan& plan, const GstStructure* output, double aspect_ratio,
 CoordinateMap map_for(const Plan& plan, Size size, Extent window) {
   const auto track = std::any_cast<Track>(plan.detail);
   const Packing packing = plan.views.packing;
-  const Size block = plan.in.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
-  const double zoom = greater(window.length() / track.window, 1.0);
+  const Size block = plan.in.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
+  const double zoom = max(window.length() / track.window, 1.0);
   CoordinateMap map;
   for (int eye = 0; eye < eye_count(packing); ++eye) {
     const Rect from = eye_rect(plan.in.size(), packing, eye);
@@ -118,7 +118,7 @@ class Reframe final : public FilterWith<Settings> {
         nearest_aspect(output, is_dictated ? Fraction{} : plan.in.pixel_aspect());
     const double widening = aspect.value() / plan.in.pixel_aspect().value();
     Size size = size_for(plan, output, settings().aspect_ratio.value(), widening);
-    if (greater(size.width, size.height) <= kMaxSide)
+    if (max(size.width, size.height) <= kMaxSide)
       size = {nearest_allowed(output, "width", size.width),
               nearest_allowed(output, "height", size.height)};
     require_size(output, size, "keeping the shape");
@@ -183,7 +183,7 @@ class Reframe final : public FilterWith<Settings> {
     const Extent wanted =
         director_.window_at(input.number, terms).value_or(Extent{terms.side / 2, terms.side / 2});
     const bool zooms = terms.zooms && wanted.length() > terms.window + 0.01;
-    const double length = zooms ? lesser(wanted.length(), terms.side) : terms.window;
+    const double length = zooms ? min(wanted.length(), terms.side) : terms.window;
     const double begin =
         clamp(std::round(1024 * (wanted.centre() - length / 2)) / 1024, 0.0, terms.side - length);
     CoordinateMap map = map_for(plan, plan.out.size(), {begin, begin + length});

@@ -33,7 +33,7 @@ std::string_view trimmed(std::string_view text) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
   for (size_t end = 0; end != std::string_view::npos;
-       text.remove_prefix(lesser(end + 1, text.size()))) {
+       text.remove_prefix(min(end + 1, text.size()))) {
     end = text.find_first_of(separators);
     parts.push_back(trimmed(text.substr(0, end)));
   }
@@ -98,7 +98,7 @@ TimeRange take_time_range(std::string_view& shape, const char* kind) {
     return *time;
   };
   const TimeRange range{time_of(ends[0], TimeRange{}.begin), time_of(ends[1], TimeRange{}.end)};
-  if (range.end <= greater<int64_t>(range.begin, 0)) throw malformed("doesn't end after it begins");
+  if (range.end <= max<int64_t>(range.begin, 0)) throw malformed("doesn't end after it begins");
   shape = trimmed(shape.substr(0, at));
   return range;
 }
@@ -246,7 +246,7 @@ Size parse_size(std::string_view text) {
     sides = {trimmed(sides[0].substr(0, at)), trimmed(sides[0].substr(at + kTimes.size()))};
   Size size;
   if (sides.size() != 2 || !read_all(sides[0], size.width) || !read_all(sides[1], size.height) ||
-      size.empty() || greater(size.width, size.height) > kMaxSide) {
+      size.empty() || max(size.width, size.height) > kMaxSide) {
     throw Error(Cause::Settings, "zone-size=", in_quotes(text),
                 " isn't a width and a height of 1 to ", kMaxSide, "; write zone-size=1920x1080");
   }

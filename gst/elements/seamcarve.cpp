@@ -79,7 +79,7 @@ class SeamCarve final : public FilterWith<Settings> {
 
   void negotiate(Plan& plan, GstStructure* output) const override {
     const Size from = plan.in.size();
-    if (greater(from.width, from.height) > kMaxCarvedSide) {
+    if (max(from.width, from.height) > kMaxCarvedSide) {
       throw Error(Cause::Input, "seam carving takes up to ", kMaxCarvedSide, " pixels a side, got ",
                   from);
     }
@@ -94,8 +94,8 @@ class SeamCarve final : public FilterWith<Settings> {
 
     // Eyes too small for a chroma sample each are beyond keeping apart.
     Packing& packing = plan.views.packing;
-    if (packing == Packing::SideBySide ? lesser(from.width, to.width) < 4
-                                       : lesser(from.height, to.height) < 4)
+    if (packing == Packing::SideBySide ? min(from.width, to.width) < 4
+                                       : min(from.height, to.height) < 4)
       packing = Packing::Mono;
     for (int eye = 0; eye < eye_count(packing); ++eye) {
       check_growth("width", eye_rect(from, packing, eye).width, eye_rect(to, packing, eye).width,

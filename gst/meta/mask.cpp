@@ -26,7 +26,7 @@ const char* Mask::read(Content& content) const {
   const bool is_big_endian = meta->format == GST_VIDEO_FORMAT_GRAY16_BE;
   const int bytes = bytes_per_cell(meta->format);
   if (bytes == 1 && meta->format != GST_VIDEO_FORMAT_GRAY8) return "its format isn't gray";
-  if (greater(meta->width, meta->height) > kMaxSide) return "it is larger than any frame";
+  if (max(meta->width, meta->height) > kMaxSide) return "it is larger than any frame";
   const Size grid = content.grid = {static_cast<int>(meta->width), static_cast<int>(meta->height)};
   if (grid.empty() || place_.empty()) return "it has no width or no height";
 

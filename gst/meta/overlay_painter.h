@@ -19,10 +19,10 @@ class OverlayPainter {
     guint seqnum = 0;
     std::array<guint, 5> layout{};
     std::vector<uint8_t> bytes;  // as they came, since a copy of a rectangle has another seqnum
-    Block upload_memory;
+    ReusableMemory upload_memory;
     Picture upload;
     std::optional<Rect> place;  // for which the sprite was made
-    Block sprite_memory;
+    ReusableMemory sprite_memory;
     Sprite sprite;
   };
 

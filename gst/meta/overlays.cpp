@@ -101,7 +101,7 @@ Rect place_of(GstVideoOverlayRectangle* overlay) {
 
 Video video_of(GstBuffer* pixels) {
   const GstVideoMeta* meta = gst_buffer_get_video_meta(pixels);
-  if (greater(meta->width, meta->height) > kMaxSide) {
+  if (max(meta->width, meta->height) > kMaxSide) {
     throw Error(Cause::Input, "an overlay has ", meta->width, 'x', meta->height,
                 " pixels, but no side may exceed ", kMaxSide);
   }

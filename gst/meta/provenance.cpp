@@ -92,7 +92,7 @@ void adopt(Snapshot& frame, const std::shared_ptr<const Provenance>& provenance)
   bool has_boxes = false;
   for (const Link& link : provenance->links) {
     const auto add = [&](const SnapshotPtr& input) {
-      depth = greater(depth, input->depth);
+      depth = max(depth, input->depth);
       count += input->count;
       has_boxes |= input->has_boxes;
     };

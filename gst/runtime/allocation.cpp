@@ -137,7 +137,7 @@ void choose_pool(Backend& backend, const Plan& plan, GstQuery* query) {
     GstBufferPool* offered = nullptr;
     gst_query_parse_nth_allocation_pool(query, 0, &offered, &terms.size, &terms.least, &terms.most);
     pool.reset(offered);
-    terms.size = greater(terms.size, static_cast<guint>(video.info.size));
+    terms.size = max(terms.size, static_cast<guint>(video.info.size));
   }
   backend.learn_from(pool.get());
   // Separated views take a buffer each, which a bounded pool has not reckoned with.
@@ -163,7 +163,7 @@ void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer)
     gst_query_parse_nth_allocation_pool(answer, i, &offered, &terms.size, &terms.least,
                                         &terms.most);
     const PoolPtr pool(offered);
-    const guint least = terms.most > 0 ? lesser(terms.least + own, terms.most) : terms.least + own;
+    const guint least = terms.most > 0 ? min(terms.least + own, terms.most) : terms.least + own;
     gst_query_set_nth_allocation_pool(answer, i, pool.get(), terms.size, least, terms.most);
   }
 }

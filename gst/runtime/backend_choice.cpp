@@ -17,7 +17,7 @@ std::unique_ptr<Backend> BackendChoice::open(const CancelFlag& cancelled) const 
       return open_cuda_backend(element_, settings.device_id, settings.threads, cancelled);
     } catch (const Error& error) {
       const std::string why =
-          concat("CUDA device ", greater(settings.device_id, 0), " cannot be used: ", error.what());
+          concat("CUDA device ", max(settings.device_id, 0), " cannot be used: ", error.what());
       if (settings.wish == Wish::Cuda) throw Error(Cause::Device, why);
       // gst-launch prints no info messages, and whoever has a GPU expects it to be used.
       const auto post = error.cause() == Cause::NoDevice ? post_info : post_warning;

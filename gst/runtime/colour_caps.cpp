@@ -35,8 +35,7 @@ int loss_between(const Format& from, const Format& to) {
                    change(chroma(to).width, chroma(from).width, 16) +
                    change(chroma(to).height, chroma(from).height, 32);
   // Among equals: the fewest bits lost, and then chroma that needs no filter.
-  return kRank * rank + 2 * greater(from.depth - to.depth, 0) +
-         (chroma(from) != chroma(to) ? 1 : 0);
+  return kRank * rank + 2 * max(from.depth - to.depth, 0) + (chroma(from) != chroma(to) ? 1 : 0);
 }
 
 bool is_hdr(const GstVideoColorimetry& colorimetry) {

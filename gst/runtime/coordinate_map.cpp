@@ -42,7 +42,7 @@ Rect Route::image_of(const Rect& rect) const {
   if (placement == nullptr) return rect;
   const Point first = image_in(*placement, {1.0 * rect.x, 1.0 * rect.y});
   const Point last = image_in(*placement, {1.0 * rect.right(), 1.0 * rect.bottom()});
-  return bounded_rect(lesser(first.x, last.x), lesser(first.y, last.y), std::abs(last.x - first.x),
+  return bounded_rect(min(first.x, last.x), min(first.y, last.y), std::abs(last.x - first.x),
                       std::abs(last.y - first.y));
 }
 
@@ -57,7 +57,7 @@ std::vector<Route> CoordinateMap::routes_of_parts(ViewRange views) const {
 
 std::vector<Route> CoordinateMap::routes(ViewRange views) const {
   std::vector<Route> routes = warps.empty() ? routes_of_parts(views) : std::vector<Route>{};
-  for (const Warp& warp : warps) routes.push_back({.warp = &warp, .to = warp.to});
+  for (const Mesh& warp : warps) routes.push_back({.warp = &warp, .to = warp.to});
   for (const auto& [placement, within, spread] : copies)
     routes.push_back({.placement = &placement, .to = within, .is_copy = true, .spread = spread});
   return routes;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/coverage.h"
-#include "core/warp.h"
+#include "core/mesh.h"
 
 namespace cudafx::gst {
 
@@ -19,10 +19,11 @@ struct ViewRange {
 
 // One way by which pixels get from the input to the output. It points into its CoordinateMap.
 struct Route {
-  static constexpr Rect kEverywhere = Rect::between(-kFarthest, -kFarthest, kFarthest, kFarthest);
+  static constexpr Rect kEverywhere =
+      Rect::between(-kMaxCoordinate, -kMaxCoordinate, kMaxCoordinate, kMaxCoordinate);
 
   const Placement* placement = nullptr;  // with neither of these, every pixel stays where it is
-  const Warp* warp = nullptr;
+  const Mesh* warp = nullptr;
   Rect to = kEverywhere;  // the pixels of the output that it writes
   bool is_copy = false;
   int spread = 0;  // how far a blur on the way smears each pixel
@@ -51,7 +52,7 @@ struct CoordinateMap {
   std::vector<Placement> parts;  // from the lowest up. With none, every pixel stays where it is
   std::vector<Blend> blends{};   // for each part, if they are layers
   std::vector<Copy> copies{};
-  std::vector<Warp> warps{};  // if there are any, they say where pixels go, and `parts` is a guess
+  std::vector<Mesh> warps{};  // if there are any, they say where pixels go, and `parts` is a guess
 
   // All the ways that pixels of these views take.
   std::vector<Route> routes(ViewRange views) const;

@@ -26,7 +26,7 @@ Fraction Fraction::times(int64_t by, int64_t over) const {
   const int64_t top = numerator * by;
   const int64_t bottom = denominator * over;
   const int64_t common = std::gcd(top, bottom);
-  if (greater(top, bottom) / common > G_MAXINT) {
+  if (max(top, bottom) / common > G_MAXINT) {
     throw Error(Cause::Input, "the ratio ", top / common, '/', bottom / common,
                 " is too fine for caps");
   }

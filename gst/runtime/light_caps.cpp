@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "colour/light.h"
+#include "colour/colour_map.h"
 #include "core/error.h"
 #include "runtime/fields.h"
 #include "runtime/handles.h"
@@ -31,7 +31,7 @@ GstVideoColorPrimaries primaries_of(const GstVideoColorimetry& colorimetry) {
 
 }  // namespace
 
-Light light_of(const GstVideoColorimetry& colorimetry) {
+ColourSpace light_of(const GstVideoColorimetry& colorimetry) {
   const auto point = [](double x, double y) {
     return Chromaticity{static_cast<float>(x), static_cast<float>(y)};
   };

@@ -10,7 +10,7 @@
 namespace cudafx::gst {
 
 // The SDR transfers are close enough to count as one, and so are the primaries of SD and HD.
-Light light_of(const GstVideoColorimetry& colorimetry);
+ColourSpace light_of(const GstVideoColorimetry& colorimetry);
 std::string light_in_words(const GstVideoColorimetry& colorimetry);
 
 struct Peak {

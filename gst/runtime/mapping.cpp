@@ -109,13 +109,13 @@ Layout::Layout(const View& view) : view_(view) {
     }
     // Offsets beyond any buffer are cut down to others that still are, so that no sum overflows.
     constexpr uint64_t kBeyondAnyBuffer = uint64_t{1} << 60;
-    auto first_row = static_cast<int64_t>(base + lesser<uint64_t>(offsets[p], kBeyondAnyBuffer));
+    auto first_row = static_cast<int64_t>(base + min<uint64_t>(offsets[p], kBeyondAnyBuffer));
     if (crop != nullptr) {
-      first_row += lesser<int64_t>(crop->y >> format.y_shift, G_MAXINT) * stride +
+      first_row += min<int64_t>(crop->y >> format.y_shift, G_MAXINT) * stride +
                    int64_t{crop->x >> format.x_shift} * format.texel_bytes;
     }
     const int64_t reach = stride * (texels.height - 1);
-    const int64_t lowest = first_row + lesser<int64_t>(reach, 0);
+    const int64_t lowest = first_row + min<int64_t>(reach, 0);
     const int64_t bytes = std::abs(reach) + row_bytes;
     if (lowest < 0 || std::cmp_greater(lowest + bytes, buffer_size)) {
       throw Error(Cause::Input, "the buffer is too short: it has ", buffer_size,
@@ -132,7 +132,7 @@ Layout::Layout(const View& view) : view_(view) {
 Layout::Bytes Layout::all_bytes() const {
   Bytes all = planes_[0].bytes;
   for (const PlaneLayout& plane : planes())
-    all = {lesser(all.begin, plane.bytes.begin), greater(all.end, plane.bytes.end)};
+    all = {min(all.begin, plane.bytes.begin), max(all.end, plane.bytes.end)};
   return all;
 }
 

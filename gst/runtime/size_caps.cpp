@@ -43,10 +43,10 @@ Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
 }
 
 int following_side(int side, double scale) {
-  const double exact = lesser(side * scale, 1e9);
+  const double exact = min(side * scale, 1e9);
   if (std::abs(exact - side) < 0.5) return side;
-  const int even = greater(2 * static_cast<int>(std::lround(exact / 2)), lesser(side, 2));
-  return exact < side ? lesser(even, side) : even;
+  const int even = max(2 * static_cast<int>(std::lround(exact / 2)), min(side, 2));
+  return exact < side ? min(even, side) : even;
 }
 
 Sizing choose_size(Size from, Fraction aspect, const GstStructure* out,

@@ -62,18 +62,18 @@ Views Video::views() const {
     case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
       return {.packing = Packing::TopBottom};
     case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
-      return {.per_buffer = greater(info.views, 2)};
+      return {.per_buffer = max(info.views, 2)};
     case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
       return {.buffers = 2};
     case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
-      return {.buffers = greater(info.views, 1)};
+      return {.buffers = max(info.views, 1)};
     default:
       return {};
   }
 }
 
 Colorimetry Video::colorimetry() const {
-  Colorimetry result{.light = light_of(info.colorimetry)};
+  Colorimetry result{.space = light_of(info.colorimetry)};
   // RGB and gray may name no matrix, and gray still needs one to turn a colour into luma.
   if (!gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &result.kr, &result.kb)) {
     gst_video_color_matrix_get_Kr_Kb(GST_VIDEO_COLOR_MATRIX_BT601, &result.kr, &result.kb);

@@ -39,7 +39,7 @@ struct Job {
   GstBuffer* buffer;  // the first input's
   // If the geometry is warped, the filter moves the inputs' plain boxes and adds its warps.
   std::vector<Box>& boxes;
-  std::vector<Warp>& warps;
+  std::vector<Mesh>& warps;
 };
 
 enum class Treatment : uint8_t {

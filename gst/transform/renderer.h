@@ -42,7 +42,7 @@ class Renderer {
   // What a filter whose geometry is warped has found out about an output.
   struct Warping {
     std::vector<Box> boxes;
-    std::vector<Warp> warps;
+    std::vector<Mesh> warps;
   };
 
   GstFlowReturn make_pixels(Task& task, GstBufferPool* pool, BufferPtr& output, Warping& warping);

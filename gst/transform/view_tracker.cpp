@@ -24,18 +24,18 @@ ViewTracker::Position ViewTracker::locate(const GstBuffer* buffer, const GstSegm
 
   // A decoder that plays backwards reverses the views as well. They then have times of their own.
   const bool reversed = backwards && has_time && rate_counts_buffers();
-  const int next = (greater(last_view_, reversed ? 0 : -1) + (reversed ? views_ - 1 : 1)) % views_;
+  const int next = (max(last_view_, reversed ? 0 : -1) + (reversed ? views_ - 1 : 1)) % views_;
   Position position{next, seen_of_bundle_ % views_ == 0};
   if (backwards && last_view_ < 0 && !is_rate_known_ && evidence_ == 0) {
     position.view = views_ - 1;  // until a second buffer shows what the times mean
   } else if (has_time && trusts_time) {
     position = by_time(time);
   } else if (!has_time && GST_CLOCK_TIME_IS_VALID(origin_)) {
-    position.view = greater(next, 1);  // in this stream, first views have timestamps
+    position.view = max(next, 1);  // in this stream, first views have timestamps
   } else if (GST_BUFFER_IS_DISCONT(buffer) && !is_flagged_ && !backwards) {
     position = {};
   }
-  if (is_flagged_) position.view = is_first ? 0 : greater(position.view, 1);
+  if (is_flagged_) position.view = is_first ? 0 : max(position.view, 1);
   if (is_first && !backwards) position.starts_bundle = true;
 
   // Starting again from each first view keeps a rate that is slightly off from adding up.

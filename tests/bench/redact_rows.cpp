@@ -48,7 +48,7 @@ void add_rows(std::vector<Row>& rows, const char* section, const Trial& backend)
     trial.decorate = with_boxes(count, box_at);
     if (count > 1000) trial.frames_per_run = 8;
     const Rect first = box_at(0, 0);
-    const double sigma = greater(0.08 * first.width, 2.0);
+    const double sigma = max(0.08 * first.width, 2.0);
     rows.push_back({concat(section, name), trial, first_box_check(first, sigma), {}, false});
   };
   for (const int hold : {0, 10}) {

@@ -32,9 +32,9 @@ void time_rings(int streams) {
   size_t least_free = free_before;
   for (auto& stream : running) {
     const Timing timing = stream.get();
-    began = lesser(began, timing.began);
-    ended = greater(ended, timing.ended);
-    least_free = lesser(least_free, timing.gpu_bytes_free);
+    began = min(began, timing.began);
+    ended = max(ended, timing.ended);
+    least_free = min(least_free, timing.gpu_bytes_free);
   }
   print("a ring", streams, 1.0 * streams * kRuns * trial.frames_per_run, ended - began,
         free_before - least_free);

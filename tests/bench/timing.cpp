@@ -59,7 +59,7 @@ class Feed {
     if (frame == total_frames(trial_)) return static_cast<void>(gst_app_src_end_of_stream(source_));
     // Downstream can offer its pool only once a first buffer has brought it the caps.
     if (pushed_ == 0) add_pool(own_pool(), 1);
-    if (pushed_ == 1) add_pool(offered_pool(), greater(kRingFrames, 3 * trial_.buffers_per_frame));
+    if (pushed_ == 1) add_pool(offered_pool(), max(kRingFrames, 3 * trial_.buffers_per_frame));
     GstBuffer* buffer = nullptr;
     if (gst_buffer_pool_acquire_buffer(pools_.back().get(), &buffer, nullptr) != GST_FLOW_OK)
       return;

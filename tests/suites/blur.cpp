@@ -78,7 +78,7 @@ CASE(both_sides_of_every_change_of_algorithm) {
     for (const double sigma : {0.3,  0.45, 0.8,  2.17, 2.19, 2.39, 2.4,  4.2,   4.25,  4.55,
                                4.57, 4.64, 4.66, 6.0,  8.3,  8.4,  9.0,  9.1,   9.15,  9.16,
                                9.99, 10.0, 12.0, 16.0, 31.9, 32.0, 48.0, 100.0, 241.0, 256.0}) {
-      const Picture in = harsh(format, {120, 70}, lesser(sigma, 20.0));
+      const Picture in = harsh(format, {120, 70}, min(sigma, 20.0));
       in_context(concat("sigma ", sigma), [&] {
         check_matches(process(concat("cudablur sigma=", sigma), in), blurred(in, sigma));
       });

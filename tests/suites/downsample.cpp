@@ -5,7 +5,7 @@ namespace cudafx::test {
 namespace {
 
 void check_factor(const Picture& in, int factor) {
-  const Size size{greater(in.size().width / factor, 1), greater(in.size().height / factor, 1)};
+  const Size size{max(in.size().width / factor, 1), max(in.size().height / factor, 1)};
   check_element(concat("cudadownsample factor=", factor), in, shrunk(in, size, factor));
 }
 
@@ -127,8 +127,7 @@ CASE(flat_pictures_keep_their_values) {
 CASE(edges_survive_on_every_frame) {
   const auto framed = [](Size size, int border) {
     return Picture::painted("GRAY8", size, [&](int, int x, int y) {
-      return lesser(lesser(x, size.width - 1 - x), lesser(y, size.height - 1 - y)) < border ? 255
-                                                                                            : 0;
+      return min(min(x, size.width - 1 - x), min(y, size.height - 1 - y)) < border ? 255 : 0;
     });
   };
   const Picture in = framed({852, 480}, 2);

@@ -158,7 +158,7 @@ CASE(seeded_random_jobs_convert_light_in_the_same_pass) {
 CASE(sdr_comes_back_from_pq_if_its_peak_is_named) {
   const Picture noise = Picture::noise("RGB", {64, 64}, 7);
   const Picture in = Picture::painted("RGB", noise.size(), [&](int c, int x, int y) {
-    return greater(noise.at(c, x, y), 48);  // off zero, where the transfer is too steep
+    return max(noise.at(c, x, y), 48);  // off zero, where the transfer is too steep
   });
   const Picture pq = process("cudareformat", in, {"", "format=GBR_12LE,colorimetry=1:1:14:7"});
   Reference same = exactly(in);

@@ -47,8 +47,8 @@ double blended(const Picture& under, bool sees_through, std::span<const PlainLay
     double part = 0;
     double whole = 0;
     for (int i = 0; double& alpha : alphas) {
-      const int column = lesser(x * block.width + i % block.width, under.size().width - 1) - left;
-      const int row = lesser(y * block.height + i++ / block.width, under.size().height - 1) - top;
+      const int column = min(x * block.width + i % block.width, under.size().width - 1) - left;
+      const int row = min(y * block.height + i++ / block.width, under.size().height - 1) - top;
       const bool is_inside = Rect::of(picture.size()).contains(column, row);
       const double own =
           !is_inside ? 0
@@ -59,9 +59,7 @@ double blended(const Picture& under, bool sees_through, std::span<const PlainLay
       part += op == "source" ? (is_inside ? 1 : 0) : own;
       whole += both;
       if (is_inside)
-        alpha = op == "source"                ? own
-                : op == "add" && sees_through ? lesser(own + alpha, 1.0)
-                                              : both;
+        alpha = op == "source" ? own : op == "add" && sees_through ? min(own + alpha, 1.0) : both;
     }
     if (part > 0)
       code += (picture.at(c, x - left / block.width, y - top / block.height) - code) * part / whole;

@@ -39,7 +39,7 @@ void check_redacted(const Picture& out, const Picture& in, const std::vector<Hid
       for (int x = 0; x < in.size_of(c).width; ++x) {
         double sigma = 0;
         for (const Hidden& region : regions) {
-          if (covers(in, region.box, ellipse, c, x, y)) sigma = greater(sigma, region.sigma);
+          if (covers(in, region.box, ellipse, c, x, y)) sigma = max(sigma, region.sigma);
         }
         const Reference reference = sigma > 0 ? blurred(in, sigma) : exactly(in);
         if (!rows.contains(sigma)) rows[sigma] = reference.row(c, y);

@@ -371,8 +371,8 @@ CASE(a_wide_feather_follows_the_nearest_box_of_a_crowd) {
                     double least = kFeather + 1;
                     for (const Rect& box : boxes) {
                       const Rect shared = box.intersection(pixels_under(in, c, x, y));
-                      least = lesser(least, std::hypot(greater(1 - shared.width, 0),
-                                                       greater(1 - shared.height, 0)));
+                      least = min(least,
+                                  std::hypot(max(1 - shared.width, 0), max(1 - shared.height, 0)));
                     }
                     return 1 - least / (kFeather + 1);
                   }));
@@ -396,7 +396,7 @@ CASE(alpha_is_how_much_of_a_pixel_is_region) {
           for (int i = 0; i < under.width * under.height; ++i) {
             const double alpha =
                 1.0 * in.at(kAlpha, under.x + i % 2, under.y + i / 2) / in.peak(kAlpha);
-            most = greater(most, background ? 1 - alpha : alpha);
+            most = max(most, background ? 1 - alpha : alpha);
           }
           return most;
         };
@@ -444,8 +444,8 @@ CASE(beyond_64_regions_a_sigma_rises_by_half_at_most) {
       for (int x = 80; x <= 560; x += 40) {
         double wanted = 0;
         for (const Rect& box : boxes)
-          wanted = greater(wanted, box.contains(x, y) ? box.width / 4.0 : 0);
-        const double left = greater(out.at(0, x, y) - 32768, 1) / 30000.0;
+          wanted = max(wanted, box.contains(x, y) ? box.width / 4.0 : 0);
+        const double left = max(out.at(0, x, y) - 32768, 1) / 30000.0;
         const double sigma = std::sqrt(-2 * std::log(left)) / kPerPixel;
         check(wanted == 0 ? out.at(0, x, y) == in.at(0, x, y)
                           : sigma > wanted * 0.99 && sigma < wanted * (count > 64 ? 1.51 : 1.01),
@@ -487,7 +487,7 @@ CASE(ten_thousand_overlapping_boxes_are_all_hidden) {
     all.add([&](int x, int y) {
       const double across = (x - clamp(x - 300, 0, 99) + 0.5 - 300) / 200;
       const double down = (y - clamp(y - 200, 0, 99) + 0.5 - 200) / 150;
-      return (ellipses ? std::hypot(across, down) : greater(std::abs(across), std::abs(down))) <= 1;
+      return (ellipses ? std::hypot(across, down) : max(std::abs(across), std::abs(down))) <= 1;
     });
     check_black_in(rig.read(rig.process(std::move(buffer))), all);
   }

@@ -74,7 +74,7 @@ CASE(a_subject_is_covered_before_and_between_its_detections) {
   for (int frame = 0; frame < 22; ++frame) {
     Pixels expected(kSize);
     if (frame >= 3 && frame <= 18) expected.add_box(subject(frame));
-    for (int later = frame + 1; later <= lesser(frame + 5, 18); ++later) {
+    for (int later = frame + 1; later <= min(frame + 5, 18); ++later) {
       if (later % 5 == 3) expected.add_box(subject(later));
     }
     in_context(concat("frame ", frame), [&] { check_black_in(out[frame], expected); });

@@ -57,7 +57,7 @@ CASE(a_stream_that_ends_early_keeps_its_last_frame) {
   feed(pipeline, 1, 0, 29);
   const std::vector<Picture> frames = pipeline.frames();
   check_equal(frames.size(), 90);
-  for (int i = 0; i < 90; ++i) check_equal(cells_of(frames[i]), concat(i, '+', lesser(i, 29)));
+  for (int i = 0; i < 90; ++i) check_equal(cells_of(frames[i]), concat(i, '+', min(i, 29)));
 }
 
 CASE(a_stream_that_starts_late_is_black_until_then) {

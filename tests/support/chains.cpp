@@ -19,7 +19,7 @@ class Chain {
   }
 
   void start(const Footage& footage) {
-    const double scale = lesser(footage.later_scale, 1.0);
+    const double scale = min(footage.later_scale, 1.0);
     least_ = {static_cast<int>(kFootageSize.width * scale),
               static_cast<int>(kFootageSize.height * scale)};
     slowest_rate_ = 30 / footage.later_period;
@@ -70,8 +70,8 @@ class Chain {
       const ObjectPtr<GstElement> element = pipeline.element(name);
       gpointer owner = of_the_pad ? element->sinkpads->data : element.get();
       on_each_buffer(pipeline, name, pad, [=](int frame, GstPad*, GstBuffer*) {
-        const int phase = greater(frame - 10, 0) % (2 * steps);
-        g_object_set(owner, property, step * lesser(phase, 2 * steps - phase), nullptr);
+        const int phase = max(frame - 10, 0) % (2 * steps);
+        g_object_set(owner, property, step * min(phase, 2 * steps - phase), nullptr);
       });
     });
   }
@@ -106,7 +106,7 @@ class Chain {
     if (least_.width < 128 || is_stereo_) return false;
     animate("sink", "crop-left", 4, 6);
     least_.width -= 24;
-    multiple_ = lesser(multiple_, 4);
+    multiple_ = min(multiple_, 4);
     return add("cudareformat");
   }
 
@@ -120,7 +120,7 @@ class Chain {
   }
 
   bool carve() {
-    if (!has_element("cudaseamcarve") || lesser(least_.width, least_.height) < 64) return false;
+    if (!has_element("cudaseamcarve") || min(least_.width, least_.height) < 64) return false;
     const auto side = [&](int least) { return least * one_of({3, 4, 5}) / 16 * 4; };
     least_ = {side(least_.width), side(least_.height)};
     multiple_ = 4;

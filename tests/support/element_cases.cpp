@@ -48,8 +48,7 @@ std::vector<ElementCase> element_cases() {
       {"cudadownsample", "factor=3", anything,
        [](const Picture& in, const Picture& out) {
          check_matches(
-             out,
-             shrunk(in, {greater(in.size().width / 3, 1), greater(in.size().height / 3, 1)}, 3), 9);
+             out, shrunk(in, {max(in.size().width / 3, 1), max(in.size().height / 3, 1)}, 3), 9);
        },
        no_setting, "30,15", "factor=1"},
       {"cudareformat", "video-direction=horiz", anything,
@@ -91,11 +90,11 @@ std::vector<ElementCase> element_cases() {
       {"cudaoverlaycompositor", "", anything, check_unchanged},
       {"cudaseamcarve", "mode=exact", anything,
        [](const Picture& in, const Picture& out) {
-         const Picture expected = carved(in, {greater(in.size().width - 1, 1), in.size().height});
+         const Picture expected = carved(in, {max(in.size().width - 1, 1), in.size().height});
          for (int y = 0; y < in.size().height; ++y)
            check(out.row(0, y) == expected.row(0, y), "row ", y, " is wrong");
        },
-       [](Size in) { return concat("width=", greater(in.width - 1, 1)); },
+       [](Size in) { return concat("width=", max(in.width - 1, 1)); },
        "11,5",  // in a flat picture the leftmost column goes
        "width=0"},
   };

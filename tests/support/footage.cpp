@@ -155,7 +155,7 @@ Verdict judge(Pipeline& pipeline, int fringe) {
       verdict.leaks.push_back(verdict.frames);
       verdict.last_trace = trace;
     }
-    verdict.most_hidden = greater(verdict.most_hidden, share_hidden(picture));
+    verdict.most_hidden = max(verdict.most_hidden, share_hidden(picture));
   }
   return verdict;
 }

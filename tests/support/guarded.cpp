@@ -67,7 +67,7 @@ BufferPtr new_guarded_buffer(const Picture& shape, Padding padding, GstContext* 
     strides[p] = padding == Padding::BottomUp ? -stride : stride;
     size += static_cast<gsize>(extent.height + 4) * stride;
   }
-  size = greater(size, info.size);
+  size = max(size, info.size);
 
   BufferPtr buffer(gst_buffer_new());
   gst_buffer_append_memory(buffer.get(), context != nullptr ? allocate_cuda_memory(context, size)

@@ -150,7 +150,7 @@ Size Picture::plane_extent(int plane) const {
   Size extent;
   for (int c = 0; c < components(); ++c) {
     if (std::cmp_not_equal(info_.finfo->plane[c], plane)) continue;
-    extent = {greater(extent.width, size_of(c).width * info_.finfo->pixel_stride[c]),
+    extent = {max(extent.width, size_of(c).width * info_.finfo->pixel_stride[c]),
               size_of(c).height};
   }
   return extent;

@@ -36,10 +36,10 @@ std::vector<std::pair<int, double>> folded(const Row& taps, int centre, int leng
 // The samples that output `i` overlaps, with weights that sum to 1.
 std::vector<std::pair<int, double>> overlapped(int i, int sources, int outputs, int factor) {
   const double begin = factor > 0 ? i * factor : 1.0 * i * sources / outputs;
-  const double end = factor > 0 ? lesser((i + 1) * factor, sources) : (i + 1.0) * sources / outputs;
+  const double end = factor > 0 ? min((i + 1) * factor, sources) : (i + 1.0) * sources / outputs;
   std::vector<std::pair<int, double>> shares;
   for (int s = static_cast<int>(begin); s < end; ++s) {
-    shares.emplace_back(s, (lesser(end, s + 1.0) - greater(begin, 1.0 * s)) / (end - begin));
+    shares.emplace_back(s, (min(end, s + 1.0) - max(begin, 1.0 * s)) / (end - begin));
   }
   return shares;
 }
@@ -84,7 +84,7 @@ void check_matches(const Picture& actual, const Reference& reference, int row_st
   for (int c = 0; c < actual.components(); ++c) {
     const auto [width, height] = actual.size_of(c);
     const bool weighted = reference.weighted_by_alpha && actual.has_weights() && c != kAlpha;
-    for (int y = 0; y < height; y = y + 1 < height ? lesser(y + row_step, height - 1) : height) {
+    for (int y = 0; y < height; y = y + 1 < height ? min(y + row_step, height - 1) : height) {
       const Row expected = reference.row(c, y);
       const bool is_subsampled = actual.x_shift(c) > 0;
       const Row alpha = weighted && !is_subsampled ? reference.row(kAlpha, y) : Row{};
@@ -98,7 +98,7 @@ void check_matches(const Picture& actual, const Reference& reference, int row_st
           error *= alpha_under(actual, c, x, y) / 255;
         } else if (weighted && alpha[x] < 254.999 && (alpha[x] > 0 || reference.has_lobes)) {
           error = (actual.at(c, x, y) * actual.at(kAlpha, x, y) - expected[x] * alpha[x]) / 255;
-          tolerance = 2 * greater(tolerance, 1.0);
+          tolerance = 2 * max(tolerance, 1.0);
         }
         // A tolerance of a half is correct rounding, with ties going up.
         if (error <= tolerance + 1e-7 && error >= -tolerance + (tolerance == 0.5 ? 1e-7 : 0))
@@ -118,19 +118,19 @@ Reference exactly(const Picture& picture) {
           0};
 }
 
-Reference blurred(const Picture& in, double sigma, int radius, bool weigh_by_alpha,
+Reference blurred(const Picture& in, double sigma, int radius, bool premultiply,
                   double vertical_scale) {
   const auto row = [=, &in](int c, int y) {
     const Size size = in.size_of(c);
     const Row across = gaussian(sigma / (1 << in.x_shift(c)), radius);
     const auto down =
         folded(gaussian(vertical_scale * sigma / (1 << in.y_shift(c)), radius), y, size.height);
-    return filtered(in, c, weigh_by_alpha, [&](const Sampler& sample) {
+    return filtered(in, c, premultiply, [&](const Sampler& sample) {
       return separable(sample, size.width, size.width, down,
                        [&](int x) { return folded(across, x, size.width); });
     });
   };
-  return {row, (greater((in.peak() + 1) / 1024.0, 1.0)) * (sigma > 16 ? 2 : 1), weigh_by_alpha};
+  return {row, (max((in.peak() + 1) / 1024.0, 1.0)) * (sigma > 16 ? 2 : 1), premultiply};
 }
 
 Reference shrunk(const Picture& in, Size size, int factor, AlphaRule rule) {

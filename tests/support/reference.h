@@ -24,7 +24,7 @@ void check_matches(const Picture& actual, const Reference& reference, int row_st
 Reference exactly(const Picture& picture);
 
 // `vertical_scale` is a half for a field.
-Reference blurred(const Picture& in, double sigma, int radius = 0, bool weigh_by_alpha = true,
+Reference blurred(const Picture& in, double sigma, int radius = 0, bool premultiply = true,
                   double vertical_scale = 1);
 
 enum class AlphaRule : uint8_t { Weighted, Independent, Mask };

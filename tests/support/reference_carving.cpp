@@ -61,7 +61,7 @@ void remove_seam(Grid& grid, bool forward) {
   for (int y = 0; y < height; ++y) {
     std::vector<double> costs(width, 1e18);
     for (int x = 0; x < width; ++x) {
-      for (int from = greater(x - 1, 0); from <= lesser(x + 1, width - 1); ++from) {
+      for (int from = max(x - 1, 0); from <= min(x + 1, width - 1); ++from) {
         const double cost = above[from] + step_cost(grid, x, y, from - x, forward);
         if (cost >= costs[x]) continue;
         costs[x] = cost;

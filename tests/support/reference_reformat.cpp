@@ -26,7 +26,7 @@ double kernel(const std::string& method, double distance) {
     return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
   };
   if (method == "lanczos") return d < 3 ? sinc(d) * sinc(d / 3) : 0;
-  if (method == "bilinear") return greater(1 - d, 0.0);
+  if (method == "bilinear") return max(1 - d, 0.0);
   if (d < 1) return (3 * d * d * d - 5 * d * d + 2) / 2;
   return d < 2 ? (-d * d * d + 5 * d * d - 8 * d + 4) / 2 : 0;
 }
@@ -199,7 +199,7 @@ class Reformatter {
     const int block = 1 << (down ? picture.y_shift(c) : picture.x_shift(c));
     const bool is_cosited =
         block > 1 && (coding.site == "cosited" || coding.site == (down ? "v-cosited" : "mpeg2"));
-    const int field = greater(parity, 0);
+    const int field = max(parity, 0);
     return {block == 1 || is_cosited ? field + 0.5 : 2.0 * field + 1,
             parity < 0 ? block : 2 * block, block, is_cosited};
   }
@@ -217,7 +217,7 @@ class Reformatter {
     int out_length = down ? job_.size.height : job_.size.width;
     if (job_.method == "area" && from.block == 2 && to.block == 2 &&
         from.is_cosited == to.is_cosited && !flips) {
-      from.offset = to.offset = 2 * greater(parity, 0) + 1;
+      from.offset = to.offset = 2 * max(parity, 0) + 1;
       if (begin % 2 == 0 && cut == 0 && parity < 0) {
         length = round_up(end - begin, 2);
         out_length = round_up(out_length, 2);
@@ -232,9 +232,9 @@ class Reformatter {
     const auto sample_at = [&](int pixel) { return pixel / fields / from.block; };
     const auto is_own = [&](int pixel) { return parity < 0 || pixel % 2 == parity; };
     const int samples = reads_down ? in_.size_of(c).height : in_.size_of(c).width;
-    const int last = lesser(sample_at(is_own(end - 1) ? end - 1 : end - 2),
-                            (samples - 1 - greater(parity, 0)) / fields);
-    const int first = lesser(sample_at(is_own(begin) ? begin : begin + 1), last);
+    const int last = min(sample_at(is_own(end - 1) ? end - 1 : end - 2),
+                         (samples - 1 - max(parity, 0)) / fields);
+    const int first = min(sample_at(is_own(begin) ? begin : begin + 1), last);
     if (job_.method == "nearest") {
       const bool ties_go_back = flips || (from.is_cosited && to.block == 1);
       return {{clamp(static_cast<int>(std::floor(centre + (ties_go_back ? 0.499999 : 0.500001))),
@@ -243,12 +243,11 @@ class Reformatter {
     }
     Weights result;
     double total = 0;
-    const double width = greater(ratio, 1.0);
+    const double width = max(ratio, 1.0);
     for (auto i = static_cast<int>(std::floor(centre - 3 * width)); i <= centre + 3 * width; ++i) {
       const double weight =
           job_.method == "area"
-              ? greater(lesser(i + 0.5, centre + ratio / 2) - greater(i - 0.5, centre - ratio / 2),
-                        0.0)
+              ? max(min(i + 0.5, centre + ratio / 2) - max(i - 0.5, centre - ratio / 2), 0.0)
               : kernel(job_.method, (i - centre) / width);
       if (std::abs(weight) > 1e-9) result[clamp(i, first, last)] += weight;
       total += weight;
@@ -300,7 +299,7 @@ Reference reformatted(const Picture& in, const Reformatting& job) {
   const int codes = Picture(job.format, {2, 2}).peak() + 1;
   return {
       .row = [reformatter = Reformatter(in, job)](int c, int y) { return reformatter.row(c, y); },
-      .tolerance = job.from.light != job.to.light ? greater(codes / 256.0, 2.0)
+      .tolerance = job.from.light != job.to.light ? max(codes / 256.0, 2.0)
                    : codes > 4096                 ? 16
                                                   : 1,
       .weighted_by_alpha = job.alpha == AlphaRule::Weighted && in.has_weights(),

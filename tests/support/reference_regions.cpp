@@ -19,8 +19,8 @@ bool passes_through(Point from, Point to, int x, int y) {
     }
     const double first = (low + kInset - start) / (end - start);
     const double second = (low + 1 - kInset - start) / (end - start);
-    enters = greater(enters, lesser(first, second));
-    leaves = lesser(leaves, greater(first, second));
+    enters = max(enters, min(first, second));
+    leaves = min(leaves, max(first, second));
   }
   return enters < leaves;
 }
@@ -80,8 +80,8 @@ double Pixels::distance(const Rect& rect, int limit) const {
   for (int y = rect.y - limit; y < rect.bottom() + limit; ++y) {
     for (int x = rect.x - limit; x < rect.right() + limit; ++x) {
       if (!has(x, y)) continue;
-      least = lesser(least, std::hypot(x - clamp(x, rect.x, rect.right() - 1),
-                                       y - clamp(y, rect.y, rect.bottom() - 1)));
+      least = min(least, std::hypot(x - clamp(x, rect.x, rect.right() - 1),
+                                    y - clamp(y, rect.y, rect.bottom() - 1)));
     }
   }
   return least;

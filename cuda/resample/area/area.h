@@ -23,7 +23,7 @@ struct Footprint {
 
   constexpr uint32_t total() const { return end - begin; }
   constexpr uint32_t weight(int source) const {
-    return lesser(end, (source + 1) * source_length) - greater(begin, source * source_length);
+    return min(end, (source + 1) * source_length) - max(begin, source * source_length);
   }
 };
 
@@ -58,7 +58,7 @@ class AreaAxis {
 
   constexpr Footprint footprint(int output) const {
     const int begin = output * output_length_;
-    const int end = lesser(begin + output_length_, length_);
+    const int end = min(begin + output_length_, length_);
     return {source_at(begin), source_at(end - 1), begin, end, source_length_};
   }
 
@@ -245,7 +245,7 @@ struct Packed422Texels {
     const int chroma = 1 - luma;
     const Footprint pair = job.x.footprint(x);
     const Footprint left = job.luma_x.footprint(2 * x);
-    const Footprint right = job.luma_x.footprint(lesser(2 * x + 1, job.luma_x.outputs() - 1));
+    const Footprint right = job.luma_x.footprint(min(2 * x + 1, job.luma_x.outputs() - 1));
     return (channel_mean(left, 2, luma) | channel_mean(right, 2, luma) << 16) << (8 * luma) |
            (channel_mean(pair, 4, chroma) | channel_mean(pair, 4, chroma + 2) << 16)
                << (8 * chroma);
@@ -270,7 +270,7 @@ void with_texels(const Shrinking& job, const Work& work) {
 // Whether the sums of a whole footprint, with room to round and to double them, fit 32 bits.
 inline bool sums_fit_32_bits(const Shrinking& job) {
   const bool wide = job.sample_bytes == 2 || job.weighting_alpha != kNoChannel;
-  const int64_t width = greater(job.x.output_length(), job.luma_x.output_length());
+  const int64_t width = max(job.x.output_length(), job.luma_x.output_length());
   return width * job.y.output_length() * (wide ? 0x10000 : 0x100) <= INT32_MAX;
 }
 

@@ -20,7 +20,7 @@ Shrinking plan_plane(const Picture& in, const Picture& out, int p, const Downsam
     job.first_luma = format.components[0].channel;
   }
   const auto [alpha_plane, alpha] = format.components[kAlpha];
-  if (params.alpha == AlphaMode::Weighted && format.has_weights()) job.weighting_alpha = alpha;
+  if (params.alpha == AlphaMode::Weighted && format.can_premultiply()) job.weighting_alpha = alpha;
   if (params.alpha == AlphaMode::Mask && format.has_alpha && p == alpha_plane) {
     job.masking_alpha = alpha;
     job.opaque = in.channel(kAlpha).peak();

@@ -82,18 +82,18 @@ __global__ void __launch_bounds__(kThreads)
 
   const int y = blockIdx.y;
   const int begin = blockIdx.x * outputs_per_block;
-  const int end = lesser(begin + outputs_per_block, job.out.width);
+  const int end = min(begin + outputs_per_block, job.out.width);
   int first = job.x.footprint(begin).first;
   int last = job.x.footprint(end - 1).last;
   if constexpr (std::is_same_v<Texels, Packed422Texels>) {
-    first = lesser(first, job.luma_x.footprint(2 * begin).first / 2);
-    last = greater(last, job.luma_x.footprint(lesser(2 * end, job.luma_x.outputs()) - 1).last / 2);
+    first = min(first, job.luma_x.footprint(2 * begin).first / 2);
+    last = max(last, job.luma_x.footprint(min(2 * end, job.luma_x.outputs()) - 1).last / 2);
   }
   const int first_byte = first * Texels::kBytes & ~15;
   const int offset = first_byte + 16 * threadIdx.x;
   const Footprint down = job.y.footprint(y);
 
-  await_stream();
+  grid_dependency_sync();
   if (offset < (last + 1) * Texels::kBytes) {
     sum_columns<Column>(job, down, offset, [&](int sample, const Words<4>& four) {
       shared[padded(threadIdx.x * kSumsPerThread + sample) / 4] = four;
@@ -147,12 +147,12 @@ template <class Texels>
 void shrink_far(Gpu& gpu, const Shrinking& job) {
   using Column = typename Texels::Column;
   const int vectors = ceil_div(job.in.row_bytes(), 16);
-  const int strip = lesser(job.out.height, ceil_div(job.in.height, 4));  // a frame of scratch
+  const int strip = min(job.out.height, ceil_div(job.in.height, 4));  // a frame of scratch
   Scratch scratch(gpu);
   SumsInMemory memory{nullptr, vectors * Column::kSums, 0};
   memory.sums = scratch.array<Words<4>>(size_t{1} * strip * memory.groups_per_row);
   for (; memory.first_row < job.out.height; memory.first_row += strip) {
-    const int rows = lesser(strip, job.out.height - memory.first_row);
+    const int rows = min(strip, job.out.height - memory.first_row);
     gpu.for_each({vectors, rows}, SumDown<Column>{job, memory});
     gpu.for_each({job.out.width, rows}, MeanAcross<Texels>{job, memory});
   }
@@ -163,8 +163,7 @@ int outputs_per_span(const Shrinking& job) {
   const int sources = (kSpanBytes - 15) / job.in.texel_bytes;
   if (job.first_luma == kNoChannel) return job.x.outputs_within(sources);
   // At odd widths the luma and chroma grids drift apart, by less than one output texel.
-  return lesser(job.x.outputs_within(sources - 2), job.luma_x.outputs_within(2 * sources - 4) / 2) -
-         1;
+  return min(job.x.outputs_within(sources - 2), job.luma_x.outputs_within(2 * sources - 4) / 2) - 1;
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kBlock.width* kBlock.height)
   const int offset = grid_x() * 4 * kWordsPerThread;
   const int y = grid_y() - part.first_block_row * kBlock.height;
   const int valid = part.out.row_bytes() - offset;
-  await_stream();
+  grid_dependency_sync();
   if (valid <= 0 || y >= part.out.height) return;
 
   const uint8_t* source = part.in.row(2 * y) + 2 * offset;
@@ -118,7 +118,7 @@ bool try_halving(Gpu& gpu, std::span<const Shrinking> planes) {
   for (const Shrinking& plane : planes) {
     if (!suits(plane)) return false;
     job.parts[job.count++] = part_for(plane, extent.height / kBlock.height);
-    extent.width = greater(extent.width, ceil_div(plane.out.row_bytes(), 4 * kWordsPerThread));
+    extent.width = max(extent.width, ceil_div(plane.out.row_bytes(), 4 * kWordsPerThread));
     extent.height += round_up(plane.out.height, kBlock.height);
   }
   const TraceScope trace(gpu, "halve");

@@ -33,7 +33,7 @@ bool halve_texels(const Shrinking& job, int y) {
 
   auto differences = hn::Zero(shorts);  // between the texels of any one block
   for (int next = 0; next < width; next += lanes) {
-    const int x = lesser(next, width - lanes);  // the last vector overlaps the one before
+    const int x = min(next, width - lanes);  // the last vector overlaps the one before
     const auto evens = [&](const Texel* row) HWY_ATTR {
       return hn::BitCast(shorts, hn::ConcatEven(texels, hn::LoadU(texels, row + 2 * x + lanes),
                                                 hn::LoadU(texels, row + 2 * x)));

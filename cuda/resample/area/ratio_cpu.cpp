@@ -77,7 +77,7 @@ Vector sum_columns(const Cpu& cpu, const Shrinking job, const Footprint down, in
   for (int y = down.first; y <= down.last; y += 2) {
     cpu.throw_if_cancelled();
     const auto* upper = reinterpret_cast<const Sample*>(job.in.row(y));
-    const auto* lower = reinterpret_cast<const Sample*>(job.in.row(lesser(y + 1, down.last)));
+    const auto* lower = reinterpret_cast<const Sample*>(job.in.row(min(y + 1, down.last)));
     const Vector upper_weight = hn::Set(ints, static_cast<int32_t>(down.weight(y)));
     const Vector lower_weight =
         hn::Set(ints, y < down.last ? static_cast<int32_t>(down.weight(y + 1)) : 0);
@@ -252,7 +252,7 @@ struct Sources {
 
 Sources sources_of(const Shrinking& job, int sample) {
   if (job.first_luma == sample % 2)
-    return {job.luma_x.footprint(lesser(sample / 2, job.luma_x.outputs() - 1)), 2, job.first_luma};
+    return {job.luma_x.footprint(min(sample / 2, job.luma_x.outputs() - 1)), 2, job.first_luma};
   const int channels = job.in.texel_bytes / job.sample_bytes;
   return {job.x.footprint(sample / channels), channels, sample % channels};
 }
@@ -269,7 +269,7 @@ RatioRows::RatioRows(const Cpu& cpu, const Shrinking& job) : cpu(cpu) {
   for (int i = 0; i < count; ++i) {
     const auto [across, step, channel] = sources_of(job, i);
     width[i] = static_cast<int32_t>(across.total());
-    taps = greater(taps, across.last - across.first + 1);
+    taps = max(taps, across.last - across.first + 1);
     sources.resize(static_cast<size_t>(taps) * samples);
     weights.resize(sources.size());
     for (int x = across.first, at = i; x <= across.last; ++x, at += samples) {

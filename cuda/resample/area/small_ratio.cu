@@ -52,15 +52,15 @@ struct Window {
     int lowest = INT32_MAX;
     CUDAFX_UNROLL
     for (int s = 0; s < kSamples; ++s) {
-      const int sample = lesser(output_word * kSamples + s, job.out.width * channels - 1);
+      const int sample = min(output_word * kSamples + s, job.out.width * channels - 1);
       const bool packed_luma = s % 2 == job.first_luma;
       steps[s] = packed_luma ? 2 : channels;
       const int x = steps[s] == 3 ? sample / 3 : sample >> steps[s] / 2;
       footprints[s] = packed_luma ? job.luma_x.footprint(x) : job.x.footprint(x);
       firsts[s] = sample + (footprints[s].first - x) * steps[s];
-      lowest = lesser(lowest, firsts[s]);
+      lowest = min(lowest, firsts[s]);
     }
-    first_word = lesser(lowest / kSamples, ceil_div(job.in.row_bytes(), 4) - kWords);
+    first_word = min(lowest / kSamples, ceil_div(job.in.row_bytes(), 4) - kWords);
     CUDAFX_UNROLL
     for (int s = 0; s < kSamples; ++s) {
       const Footprint& across = footprints[s];
@@ -172,8 +172,8 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
   const Part job = all.planes[blockIdx.z];
   const int valid = job.out.row_bytes() - 4 * grid_x();
   int y = blockIdx.y * all.rows_per_thread;
-  const int end = lesser(y + all.rows_per_thread, job.out.height);
-  if (valid <= 0 || y >= end) return await_stream();
+  const int end = min(y + all.rows_per_thread, job.out.height);
+  if (valid <= 0 || y >= end) return grid_dependency_sync();
   const typename Sums::Weights window(job, grid_x());
 
   const Footprint down = job.y.footprint(y);
@@ -188,7 +188,7 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
   using Sum = Sums::Sum;
   std::array<Sum, Sums::kCount> sums{};
 
-  await_stream();
+  grid_dependency_sync();
   for (; rows_left > 0; rows_left -= kRowsInFlight) {
     Words<kWords> rows[kRowsInFlight];
     CUDAFX_UNROLL
@@ -209,7 +209,7 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
         row = Sums::across(job, window.weights[d], rows[r], row);
       }
       const int length = row_length - skipped;
-      const uint32_t taken = lesser(length, missing);
+      const uint32_t taken = min(length, missing);
       skipped = 0;
       missing -= length;
       CUDAFX_UNROLL
@@ -220,7 +220,7 @@ __global__ void __launch_bounds__(kThreads) shrink_words(const __grid_constant__
       if (valid >= 4) {
         *reinterpret_cast<uint32_t*>(to) = word;
       } else {
-        store_awkward_words<1>(to, {word}, valid);
+        store_unaligned_words<1>(to, {word}, valid);
       }
       to += job.out.stride;
       const uint32_t left_over = -missing;
@@ -278,9 +278,9 @@ bool try_small_ratio(Gpu& gpu, std::span<const Shrinking> planes) {
     const bool fits = sums_fit_32_bits(job);
     all.planes[p] = {job, area, full_weight, fits ? FixedDivisor(full_weight) : FixedDivisor()};
     is_fine |= !fits || job.x.footprint(0).source_length > 255;
-    window = greater(window, window_words(job));
+    window = max(window, window_words(job));
     const int words = ceil_div(job.out.row_bytes(), 4);
-    extent = {greater(extent.width, words), greater(extent.height, job.out.height)};
+    extent = {max(extent.width, words), max(extent.height, job.out.height)};
     words_in_all += words * job.out.height;
   }
   if (window > kWidestWindow) return false;

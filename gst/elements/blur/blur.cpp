@@ -43,7 +43,7 @@ struct Terms {
   // Rounded up, but 0.1 * 30 is 3.
   Size margin_of(const Rect& box) const {
     const auto beside = [this](int side) {
-      return static_cast<int>(lesser(settings.margin * side + (1 - 1e-6), 1.0 * kFarthest));
+      return static_cast<int>(min(settings.margin * side + (1 - 1e-6), 1.0 * kMaxCoordinate));
     };
     return {beside(box.width), beside(box.height)};
   }
@@ -74,7 +74,7 @@ class Blur final : public FilterWith<BlurSettings> {
       const auto& zones = zones_.place(frame, purpose_ == Purpose::Redacting);
       if (zones != latest_->zones)
         latest_ = std::make_shared<Terms>(Terms{latest_->settings, zones});
-      zones_off_frame_ = greater<uint64_t>(zones_off_frame_, zones->off_frame);
+      zones_off_frame_ = max<uint64_t>(zones_off_frame_, zones->off_frame);
     }
     arrived_.erase(arrived_.begin(), arrived_.upper_bound(number_in_turn_));
     arrived_[input.number] = latest_;
@@ -240,7 +240,7 @@ class Blur final : public FilterWith<BlurSettings> {
     const Size margin = latest_->margin_of(bounds);
     const Size doubt = reveals ? Size{} : segment.mask->doubt();
     detection.outline = std::make_shared<Coverage>(
-        pixels.grown({greater(margin.width, doubt.width), greater(margin.height, doubt.height)}));
+        pixels.grown({max(margin.width, doubt.width), max(margin.height, doubt.height)}));
   }
 
   // A subject ends where its picture does, as at the edge of a mixer's layer. Filters smear it over
@@ -271,7 +271,7 @@ class Blur final : public FilterWith<BlurSettings> {
 
   void add_region(const Rect& box, const Coverage* outline) {
     if (!box.meets(Rect::of(frame_))) return;
-    const double for_its_size = in_turn_->settings.strength * lesser(box.width, box.height);
+    const double for_its_size = in_turn_->settings.strength * min(box.width, box.height);
     regions_.push_back({box, clamp(for_its_size, in_turn_->settings.sigma, kMaxSigma), outline});
   }
 

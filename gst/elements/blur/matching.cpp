@@ -13,7 +13,7 @@ Point centre_of(const Rect& box) {
 }
 
 double reach_of(const Rect& box) {
-  return kReachInSizes * greater(box.width, box.height);
+  return kReachInSizes * max(box.width, box.height);
 }
 
 // The earlier detections, in groups that may continue each other, and from left to right in each.
@@ -31,7 +31,7 @@ class Candidates {
       const Detection& detection = *earlier[i];
       if (is_claimed[i] != 0 || (by_track && !detection.track)) continue;
       entries_.push_back(entry_for(detection, i));
-      longest_reach_ = greater(longest_reach_, entries_.back().reach);
+      longest_reach_ = max(longest_reach_, entries_.back().reach);
     }
     std::ranges::sort(entries_, {}, &Entry::order);
   }
@@ -46,13 +46,13 @@ class Candidates {
            i += step) {
         const Entry& other = entries_[i];
         const double across = std::abs(other.centre.x - wanted.centre.x);
-        if (other.group != wanted.group || across > greater(wanted.reach, longest_reach_) ||
+        if (other.group != wanted.group || across > max(wanted.reach, longest_reach_) ||
             across >= best.distance)
           break;
         if (is_claimed_[other.index] != 0) continue;
         const double down = other.centre.y - wanted.centre.y;
         const double distance = std::sqrt(across * across + down * down);
-        if (distance <= greater(wanted.reach, other.reach) && distance < best.distance)
+        if (distance <= max(wanted.reach, other.reach) && distance < best.distance)
           best = {distance, other.index};
       }
     }

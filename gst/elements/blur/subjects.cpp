@@ -86,7 +86,7 @@ void Subjects::add(Arrival& arrival, const Snapshot& picture, uint64_t branch,
 void Subjects::cover(uint64_t number, const Snapshot& picture, uint64_t branch,
                      const Persistence& terms, const Visit& visit) {
   Stream& stream = streams_[Key::of(picture, branch)];
-  stream.last_number = greater(stream.last_number, number);
+  stream.last_number = max(stream.last_number, number);
   stream.timeline.cover(number, terms, [&](const Detection& detection) {
     visit({detection.box, detection.outline});
   });

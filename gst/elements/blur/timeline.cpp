@@ -27,7 +27,7 @@ int64_t Timeline::advance_clock(const Snapshot& picture) {
   const GstClockTime period = picture.period > 0 ? picture.period : kUsualPeriod;
   const bool is_later = GST_CLOCK_TIME_IS_VALID(picture.time) && picture.time > last;
   return latest_.time +=
-         static_cast<int64_t>(lesser(is_later ? picture.time - last : period, kLongestStep));
+         static_cast<int64_t>(min(is_later ? picture.time - last : period, kLongestStep));
 }
 
 void Timeline::add(const Snapshot& picture, Entry entry, const Persistence& terms) {
@@ -48,7 +48,7 @@ void Timeline::add(const Snapshot& picture, Entry entry, const Persistence& term
     for (auto first = all.begin(); first != all.end();) {
       const GstClockTime age = first->age;
       const auto end = std::find_if(first, all.end(), [&](auto& d) { return d.age != age; });
-      follow({first, end}, time - static_cast<int64_t>(lesser(age, kLongestStep)),
+      follow({first, end}, time - static_cast<int64_t>(min(age, kLongestStep)),
              entry.is_skipped || age > 0);
       first = end;
     }

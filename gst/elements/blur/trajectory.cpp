@@ -25,8 +25,8 @@ struct Interval {
   // As long as the same object is in a box that isn't clipped.
   void complete_from(const Interval& whole) {
     if (whole.is_open() || (is_open_below && is_open_above)) return;
-    if (is_open_below) low = lesser(low, high - whole.length());
-    if (is_open_above) high = greater(high, low + whole.length());
+    if (is_open_below) low = min(low, high - whole.length());
+    if (is_open_above) high = max(high, low + whole.length());
     is_open_below = is_open_above = false;
   }
 };
@@ -46,16 +46,16 @@ struct Course {
     const double nearest = std::lerp(from.length(), to.length(), clamp(share, 0.0, 1.0));
     const double grown = std::lerp(from.length(), to.length(),
                                    clamp(share, -kMostSpansOfGrowth, 1 + kMostSpansOfGrowth));
-    const double half = greater(nearest, grown) / 2;
+    const double half = max(nearest, grown) / 2;
     const double centre = std::lerp(from.centre(), to.centre(), share);
     Interval now{centre - half, centre + half, false, false};
-    if (from.is_open_below || to.is_open_below) now.low = lesser(now.low, 0.0);
-    if (from.is_open_above || to.is_open_above) now.high = greater(now.high, 1.0 * side);
+    if (from.is_open_below || to.is_open_below) now.low = min(now.low, 0.0);
+    if (from.is_open_above || to.is_open_above) now.high = max(now.high, 1.0 * side);
     // Only the other edge then says where it is.
     if (from.is_open_below && to.is_open_below)
-      now.high = greater(now.high, std::lerp(from.high, to.high, share));
+      now.high = max(now.high, std::lerp(from.high, to.high, share));
     if (from.is_open_above && to.is_open_above)
-      now.low = lesser(now.low, std::lerp(from.low, to.low, share));
+      now.low = min(now.low, std::lerp(from.low, to.low, share));
     return now;
   }
 };

@@ -109,7 +109,7 @@ CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
 
 void MixerInput::stop() {
   // The first caps take effect at once.
-  has_stale_caps_ |= caps_announced_ > greater(caps_shown_, 1);
+  has_stale_caps_ |= caps_announced_ > max(caps_shown_, 1);
   caps_announced_ = caps_shown_ = 0;
   flush();
 }

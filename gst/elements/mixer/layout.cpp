@@ -31,7 +31,7 @@ class Source {
   Size size(const MixerSettings& mixer, Fraction out_aspect) const {
     if (!framing_) return {};
     const auto side = [&](int wanted, int own) {
-      return wanted < (mixer.zero_size_is_unscaled ? 1 : 0) ? own : lesser(wanted, kLongestSide);
+      return wanted < (mixer.zero_size_is_unscaled ? 1 : 0) ? own : min(wanted, kLongestSide);
     };
     const Size size{side(settings_.width, framing_->size().width),
                     side(settings_.height, framing_->size().height)};
@@ -45,8 +45,7 @@ class Source {
       return size;
     // Pixels of another shape change the same side as in compositor.
     const auto scaled = [](int length, guint by, guint over) {
-      return static_cast<int>(
-          lesser<guint64>(gst_util_uint64_scale(length, by, over), kLongestSide));
+      return static_cast<int>(min<guint64>(gst_util_uint64_scale(length, by, over), kLongestSide));
     };
     if (size.height % wide != 0 && size.width % high == 0)
       return {size.width, scaled(size.width, high, wide)};
@@ -74,9 +73,9 @@ Rect cell_of(const MixerSettings& settings, std::span<const Feed> feeds, const F
       std::ranges::count_if(feeds, [&](const Feed& other) { return other.number < feed.number; }));
   const int columns =
       settings.columns > 0 ? settings.columns : static_cast<int>(std::ceil(std::sqrt(count)));
-  const Size block = out.format->least_block(GST_VIDEO_INFO_IS_INTERLACED(&out.info));
+  const Size block = out.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&out.info));
   const auto edge = [](int i, int cells, int side, int step) {
-    return i == cells ? side : lesser((2 * i * side / (cells * step) + 1) / 2 * step, side);
+    return i == cells ? side : min((2 * i * side / (cells * step) + 1) / 2 * step, side);
   };
   const auto x = [&](int i) { return edge(i, columns, out.info.width, block.width); };
   const auto y = [&](int i) {
@@ -108,13 +107,13 @@ void fix_size(const MixerSettings& settings, std::span<const Feed> feeds, const 
     if (!feed.video || settings.layout == MixerLayout::Grid) continue;
     const Size size = Source(feed).size(settings, aspect);
     if (size.empty()) continue;
-    width = greater(width, int64_t{size.width} + greater(feed.settings.xpos, 0));
-    height = greater(height, int64_t{size.height} + greater(feed.settings.ypos, 0));
+    width = max(width, int64_t{size.width} + max(feed.settings.xpos, 0));
+    height = max(height, int64_t{size.height} + max(feed.settings.ypos, 0));
   }
   if (width == 0) std::tie(width, height) = std::pair{model.info.width, model.info.height};
   for (const auto& [side, wanted] : {std::pair{"width", width}, {"height", height}}) {
     const int allowed =
-        nearest_allowed(out, side, static_cast<int>(lesser<int64_t>(wanted, kMaxSide)));
+        nearest_allowed(out, side, static_cast<int>(min<int64_t>(wanted, kMaxSide)));
     if (wanted > kMaxSide && allowed == kMaxSide && !fixed_int(out, side)) {
       throw Error(Cause::Input, "the layers need a frame of ", width, 'x', height,
                   ", but no side may exceed ", kMaxSide, "; move them, or fix a size downstream");
@@ -168,13 +167,13 @@ std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const Feed> 
                            const Video& out) {
   std::vector<Layer> layers;
   layers.reserve(feeds.size() + 1);
-  const Transfer out_transfer = out.colorimetry().light.transfer;
+  const Transfer out_transfer = out.colorimetry().space.transfer;
   for (const Feed& feed : feeds) {
     if (!feed.buffer) continue;
     const LayerSettings& own = feed.settings;
     Layer layer{feed.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
     layer.picture.interlaced = feed.video->is_interlaced(feed.buffer.get());
-    if (const Transfer transfer = layer.picture.colorimetry.light.transfer;
+    if (const Transfer transfer = layer.picture.colorimetry.space.transfer;
         transfer != out_transfer)
       layer.resampling.source_peak =
           transfer == Transfer::Pq ? feed.video->hdr_fields.peak().level : peak_of(transfer);

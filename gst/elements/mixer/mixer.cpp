@@ -94,7 +94,7 @@ void Mixer::propose_allocation(GstQuery* query) {
 void Mixer::keep_position() {
   const ObjectLock lock(self_);
   guint64& position = GST_AGGREGATOR_PAD(self_->srcpad)->segment.position;
-  position = greater(position, empty_until_);
+  position = max(position, empty_until_);
 }
 
 GstFlowReturn Mixer::create_output_buffer(GstBuffer** output) {

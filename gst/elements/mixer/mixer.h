@@ -63,7 +63,7 @@ class Mixer : public Settable<MixerSettings> {
   bool has_had_input_ = false;
   GstClockTime empty_until_ = 0;  // the end of the frames that went out before any input came
   TableCache tables_;
-  Block checker_memory_;
+  ReusableMemory checker_memory_;
   Picture checker_;  // a pixel for each square
   StepLog step_log_;
 };

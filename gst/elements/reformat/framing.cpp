@@ -41,8 +41,8 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
                      all.width - crop.left - crop.right, all.height - crop.top - crop.bottom});
     const Size turned = orientation.turned(eyes_.back().size());
     size_ = packing == Packing::TopBottom
-                ? Size{greater(size_.width, turned.width), size_.height + turned.height}
-                : Size{size_.width + turned.width, greater(size_.height, turned.height)};
+                ? Size{max(size_.width, turned.width), size_.height + turned.height}
+                : Size{size_.width + turned.width, max(size_.height, turned.height)};
   }
   if (!orientation.transposes) return;
   pixel_aspect_ = {pixel_aspect_.denominator, pixel_aspect_.numerator};
@@ -57,7 +57,7 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
 void Framing::place(Plan& plan, const Format& format, Size size, Fraction pixel_aspect,
                     Fit how) const {
   const Packing packing = plan.views.packing;
-  const Size block = format.least_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
+  const Size block = format.alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
   const double narrowing = pixel_aspect_.value() / pixel_aspect.value();
 
   plan.map = {};

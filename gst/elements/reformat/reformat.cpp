@@ -129,7 +129,7 @@ class Reformat final : public FilterWith<Settings> {
     Sizing sizing = choose_size(from, framing.pixel_aspect(), output, [&](double widening) {
       return Size{following_side(from.width, 1 / widening), from.height};
     });
-    const bool is_past_the_limit = greater(sizing.ideal.width, sizing.ideal.height) > kMaxSide;
+    const bool is_past_the_limit = max(sizing.ideal.width, sizing.ideal.height) > kMaxSide;
     require_size(output, is_past_the_limit ? sizing.ideal : sizing.size,
                  concat("keeping the shape of ", from));
     const std::optional<Fraction> kept = aspect_to_keep(plan.in, sizing.size);
@@ -174,7 +174,7 @@ class Reformat final : public FilterWith<Settings> {
     const Settings& s = settings();
     const Picture in = as_taken(job.inputs.front(), job.plan);
     const bool maps_tones = s.tone_mapping == ToneMapping::Bt2390 &&
-                            in.colorimetry.light.transfer != job.output.colorimetry.light.transfer;
+                            in.colorimetry.space.transfer != job.output.colorimetry.space.transfer;
     reformat(job.device, tables_, in, job.output, job.plan.map.parts,
              {{s.method, s.alpha_mode, s.dither, maps_tones ? source_peak(job.plan.in) : 0},
               s.border_style,
@@ -193,12 +193,12 @@ class Reformat final : public FilterWith<Settings> {
  private:
   Picture as_taken(Picture in, const Plan& plan) const {
     if (settings().tone_mapping == ToneMapping::None)
-      in.colorimetry.light = plan.out.colorimetry().light;
+      in.colorimetry.space = plan.out.colorimetry().space;
     return in;
   }
 
   double source_peak(const Video& in) {
-    const Transfer transfer = in.colorimetry().light.transfer;
+    const Transfer transfer = in.colorimetry().space.transfer;
     if (transfer != Transfer::Pq) return peak_of(transfer);
     const double given = settings().source_peak;
     const Peak peak = given > 0 ? Peak{given, "source-peak"} : in.hdr_fields.peak();

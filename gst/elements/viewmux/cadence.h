@@ -32,7 +32,7 @@ class Cadence {
     expect(spacing);
     const GstClockTime period = announced_.period();
     const bool fits = 2 * spacing >= period && 2 * spacing <= 3 * period;
-    misses_ = fits ? 0 : lesser(misses_ + 1, kMostMissesInARow);
+    misses_ = fits ? 0 : min(misses_ + 1, kMostMissesInARow);
     has_fitted_ |= fits;
     is_refuted_ |= misses_ == kMostMissesInARow;
   }

@@ -127,8 +127,8 @@ void Input::take_next() {
   BufferPtr buffer = std::move(now_.next);
   const Interval interval = now_.next_interval;
   now_.covered_until =
-      greater(cadence_.is_doubtful() && GST_BUFFER_PTS_IS_VALID(buffer.get()) ? 0 : interval.end,
-              interval.begin + 1);
+      max(cadence_.is_doubtful() && GST_BUFFER_PTS_IS_VALID(buffer.get()) ? 0 : interval.end,
+          interval.begin + 1);
   if (is_gap(buffer.get())) return;
   if (!caps_) throw Error(Cause::Input, GST_OBJECT_NAME(pad_), " got a frame before any caps");
   const Layout checked({buffer.get(), &caps_->video});

@@ -61,7 +61,7 @@ void Output::forget() {
 // still reading two.
 guint Output::buffers_kept() const {
   constexpr guint kShownQueuedAndSent = 3;
-  return kShownQueuedAndSent + greater(kept_downstream_, 2U);
+  return kShownQueuedAndSent + max(kept_downstream_, 2U);
 }
 
 GstFlowReturn Output::push(std::span<const ShownView> views, const ShownView& model, Fraction rate,

@@ -27,11 +27,10 @@ GstClockTime next_frame_time(std::span<const ObjectPtr<GstPad>> inputs) {
     Input& input = Input::of(pad.get());
     const GstClockTime time = input.next_time();
     if (input.is_variable()) {
-      variable = lesser(variable, time);
+      variable = min(variable, time);
     } else if (GST_CLOCK_TIME_IS_VALID(time)) {
-      steady = lesser(steady, time);
-      steady_deadline =
-          lesser(steady_deadline, time + reach_within(input.cadence().rate().period()));
+      steady = min(steady, time);
+      steady_deadline = min(steady_deadline, time + reach_within(input.cadence().rate().period()));
     }
   }
   return variable < steady_deadline ? variable : steady;
@@ -73,7 +72,7 @@ void Scheduler::choose_rate(const Pads& inputs) {
     const Input& input = Input::of(pad.get());
     announced = faster(announced, input.cadence().announced());
     steady = faster(steady, input.cadence().rate());
-    if (input.is_variable()) closest_variable = lesser(closest_variable, input.cadence().spacing());
+    if (input.is_variable()) closest_variable = min(closest_variable, input.cadence().spacing());
   }
   is_outrun_ |=
       GST_CLOCK_TIME_IS_VALID(closest_variable) && closest_variable + kSameMoment < steady.period();
@@ -96,11 +95,11 @@ GstClockTime Scheduler::next_time() {
 GstClockTime Scheduler::next_time(const Pads& inputs) {
   if (GST_CLOCK_TIME_IS_VALID(origin_)) return time_of(ticks_);
   GstClockTime first = GST_CLOCK_TIME_NONE;
-  for (const auto& pad : inputs) first = lesser(first, Input::of(pad.get()).next_time());
+  for (const auto& pad : inputs) first = min(first, Input::of(pad.get()).next_time());
   if (!GST_CLOCK_TIME_IS_VALID(first)) return first;
   if (obeys_start_time_ && !has_started_)
     return earliest_ = gst_aggregator_simple_get_next_time(self_);
-  return greater(rate_.numerator > 0 ? first : next_frame_time(inputs), earliest_);
+  return max(rate_.numerator > 0 ? first : next_frame_time(inputs), earliest_);
 }
 
 GstClockTime Scheduler::time_of(uint64_t tick) const {

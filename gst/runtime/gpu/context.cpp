@@ -29,7 +29,7 @@ void offer_cuda_context(GstElement* element, GstContext* context) {
 
 ContextPtr find_context(GstElement* element, int device_id) {
   // First, because it names the cause, and because GStreamer 1.22 hangs after a failed cuInit.
-  require_gpu(greater(device_id, 0));
+  require_gpu(max(device_id, 0));
   if (!gst_cuda_load_library())
     throw Error(Cause::Device, "GStreamer could not load the CUDA driver");
   gst_cuda_memory_init_once();

@@ -17,8 +17,8 @@ size_t frames_to_spare(const std::vector<BufferPtr>& buffers) {
     guint most = 0;
     gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
     const size_t each_frame =
-        greater<size_t>(std::ranges::count(buffers, buffer->pool, &GstBuffer::pool), 1);
-    if (most > 0) frames = lesser(frames, greater<size_t>(most / each_frame, 1) - 1);
+        max<size_t>(std::ranges::count(buffers, buffer->pool, &GstBuffer::pool), 1);
+    if (most > 0) frames = min(frames, max<size_t>(most / each_frame, 1) - 1);
   }
   return frames;
 }

@@ -21,7 +21,7 @@ void Uploader::upload(Gpu& gpu, const Plane& from, const Plane& to) {
 
   const Plane pinned = pinned_like(from);
   for (int y = 0; y < from.height; y += piece_rows) {
-    const Rect piece{0, y, from.width, lesser(piece_rows, from.height - y)};
+    const Rect piece{0, y, from.width, min(piece_rows, from.height - y)};
     const std::array copy{PlaneCopy{from.crop(piece), pinned.crop(piece)}};
     run_copies(cpu_, copy);
     gpu.transfer(pinned.crop(piece), to.crop(piece));

@@ -25,7 +25,7 @@ class Uploader {
   Plane pinned_like(const Plane& plane);
 
   Cpu cpu_;
-  std::vector<Block> blocks_;
+  std::vector<ReusableMemory> blocks_;
   size_t used_ = 0;
 };
 

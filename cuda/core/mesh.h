@@ -17,7 +17,7 @@ Rect with_overhang(const Rect& warped, const Rect& original, Size frame);
 
 // A warp along the rows, or along the columns. The output is cut into tiles, and each tile
 // has the range of input positions that show in it. Those never decrease along a line.
-struct LineWarp {
+struct LineMesh {
   struct Range {
     int16_t first;
     int16_t last;
@@ -31,16 +31,16 @@ struct LineWarp {
   int tiles_per_line() const { return ceil_div(length, tile.width); }
 
   // A warp that is known only to have removed or added pixels somewhere in each line.
-  static LineWarp between(int from_length, int to_length, bool vertical);
+  static LineMesh between(int from_length, int to_length, bool vertical);
 
   // The bounds of the tiles that show any of `rect`, which lies within the input.
   Rect image_of(const Rect& rect) const;
 };
 
-struct Warp {
+struct Mesh {
   Rect from;
   Rect to;
-  std::vector<LineWarp> steps;
+  std::vector<LineMesh> steps;
 
   // At least all that shows of `rect`, or nothing. It reaches as far beyond `to` as `rect` does
   // beyond `from`.

@@ -44,8 +44,8 @@ constexpr float dot(const Rgb& a, const Rgb& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-CUDAFX_PORTABLE float clipped_dot(const Rgb& a, const Rgb& b, float start) {
-  return clipped_fma(a[2], b[2], start + a[0] * b[0] + a[1] * b[1]);
+CUDAFX_PORTABLE float saturated_dot(const Rgb& a, const Rgb& b, float start) {
+  return saturated_fma(a[2], b[2], start + a[0] * b[0] + a[1] * b[1]);
 }
 
 template <class Function>
@@ -54,7 +54,7 @@ CUDAFX_PORTABLE Rgb each_of(const Rgb& rgb, const Function& function) {
 }
 
 // One channel's light by its signal, as a share of the peak. For HLG, the scene's.
-struct alignas(16) LightTable {
+struct alignas(16) EotfTable {
   static constexpr int kSteps = 512;
 
   // Each is a chord, of the signals that round to its step.
@@ -64,7 +64,7 @@ struct alignas(16) LightTable {
   };
   std::array<Line, kSteps + 1> lines;
 
-  static const LightTable& of(Transfer transfer);
+  static const EotfTable& of(Transfer transfer);
 
   CUDAFX_PORTABLE float operator()(float signal) const {
     const Line line = lines[std::bit_cast<uint32_t>(signal * kSteps + kRounder) - kRounderBits];
@@ -72,18 +72,18 @@ struct alignas(16) LightTable {
   }
 };
 
-class LightMap {
+class ColourMap {
  public:
-  LightMap() = default;
+  ColourMap() = default;
   // The tone curve brings `source_peak` down to the peak of `to`. What is still brighter is
   // clipped.
-  LightMap(const Light& from, const Light& to, double source_peak);
+  ColourMap(const ColourSpace& from, const ColourSpace& to, double source_peak);
 
   // Calls `change_all(step)` for each step in turn, which is to replace every pixel by
   // `step(pixel)`. So no branch is taken for a single pixel. Signals are within 0..1.
   // `table` is that of from(), in the fastest memory at hand.
   template <class ChangeAll>
-  CUDAFX_PORTABLE void apply(const LightTable& table, const ChangeAll& change_all) const {
+  CUDAFX_PORTABLE void apply(const EotfTable& table, const ChangeAll& change_all) const {
     change_all([&](const Rgb& signal) { return each_of(signal, table); });
     if (from_ == Transfer::Hlg) change_all([this](const Rgb& scene) { return hlg_light(scene); });
     change_all([this](const Rgb& light) { return power_of(stops_of(light)); });
@@ -94,7 +94,7 @@ class LightMap {
   Transfer from() const { return from_; }
 
   Rgb operator()(Rgb signal) const {
-    apply(LightTable::of(from_), [&](const auto& step) { signal = step(signal); });
+    apply(EotfTable::of(from_), [&](const auto& step) { signal = step(signal); });
     return signal;
   }
 
@@ -107,14 +107,14 @@ class LightMap {
   }
 
   CUDAFX_PORTABLE Rgb stops_of(const Rgb& light) const {
-    const auto stops = [&](int c) { return fast_log2(clipped_dot(gamut_[c], light, 0)); };
+    const auto stops = [&](int c) { return fast_log2(saturated_dot(gamut_[c], light, 0)); };
     return {stops(0), stops(1), stops(2)};
   }
 
   // Tone-mapped, as a share of the output's peak. For SDR this is the signal itself.
   CUDAFX_PORTABLE Rgb power_of(const Rgb& stops) const {
     const float brightest = fast_max(fast_max(stops[0], stops[1]), stops[2]);
-    const float depth = clipped_fma(brightest, depth_.terms[1], depth_.terms[0]);
+    const float depth = saturated_fma(brightest, depth_.terms[1], depth_.terms[0]);
     const float on_the_curve = depth * depth * depth * shoulder_(depth);
     const float change = exponent_ * fast_min(on_the_curve - brightest, headroom_);
     return each_of(stops, [&](float value) { return fast_exp2(exponent_ * value + change); });
@@ -129,7 +129,7 @@ class LightMap {
   CUDAFX_PORTABLE Rgb hlg_signal(const Rgb& light) const {
     const float gain = fast_pow(dot(to_luminance_, light), 1 / hlg::kGamma - 1);
     return each_of(light, [=](float value) {
-      const float scene = clipped_fma(value, gain, 0);
+      const float scene = saturated_fma(value, gain, 0);
       const float bright = fast_log2(12 * scene - hlg::kB) * (hlg::kA * kLn2) + hlg::kC;
       return scene <= 1.0F / 12 ? fast_sqrt(3 * scene) : bright;
     });

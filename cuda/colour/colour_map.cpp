@@ -1,4 +1,4 @@
-#include "colour/light.h"
+#include "colour/colour_map.h"
 
 namespace cudafx {
 namespace {
@@ -13,20 +13,20 @@ double pq_signal_of(double light) {
 
 double pq_light_of(double signal) {
   const double root = std::pow(signal, 1.0 / pq::kM2);
-  return std::pow(greater(root - pq::kC1, 0.0) / (pq::kC2 - pq::kC3 * root), 1.0 / pq::kM1);
+  return std::pow(max(root - pq::kC1, 0.0) / (pq::kC2 - pq::kC3 * root), 1.0 / pq::kM1);
 }
 
-LightTable table_of(Transfer transfer) {
+EotfTable table_of(Transfer transfer) {
   const auto light_of = [&](double signal) {
     if (transfer == Transfer::Pq) return pq_light_of(signal);
     if (transfer == Transfer::Sdr) return std::pow(signal, kSdrGamma);
     return signal <= 0.5 ? signal * signal / 3
                          : (std::exp((signal - hlg::kC) / hlg::kA) + hlg::kB) / 12;
   };
-  LightTable table{};
-  for (int step = 0; step <= LightTable::kSteps; ++step) {
-    const double low = greater((step - 0.5) / LightTable::kSteps, 0.0);
-    const double high = lesser((step + 0.5) / LightTable::kSteps, 1.0);
+  EotfTable table{};
+  for (int step = 0; step <= EotfTable::kSteps; ++step) {
+    const double low = max((step - 0.5) / EotfTable::kSteps, 0.0);
+    const double high = min((step + 0.5) / EotfTable::kSteps, 1.0);
     const double slope = (light_of(high) - light_of(low)) / (high - low);
     table.lines[step] = {static_cast<float>(slope),
                          static_cast<float>(light_of(low) - slope * low)};
@@ -47,13 +47,13 @@ Matrix3 inverse(const Matrix3& m) {
 }
 
 // Rows X, Y and Z by columns R, G and B. White is always D65, and so stays white.
-Matrix3 xyz_matrix(const Gamut& gamut) {
+Matrix3 xyz_matrix(const Primaries& primaries) {
   constexpr std::array kWhite{0.3127 / 0.3290, 1.0, 0.3583 / 0.3290};
   Matrix3 matrix{};
   for (int c = 0; c < 3; ++c) {
-    matrix[0][c] = gamut[c].x;
-    matrix[1][c] = gamut[c].y;
-    matrix[2][c] = 1.0 - gamut[c].x - gamut[c].y;
+    matrix[0][c] = primaries[c].x;
+    matrix[1][c] = primaries[c].y;
+    matrix[2][c] = 1.0 - primaries[c].x - primaries[c].y;
   }
   const Matrix3 to_rgb = inverse(matrix);
   for (int c = 0; c < 3; ++c) {
@@ -70,13 +70,13 @@ Rgb floats_of(const std::array<double, 3>& row, double gain = 1) {
 
 }  // namespace
 
-const LightTable& LightTable::of(Transfer transfer) {
+const EotfTable& EotfTable::of(Transfer transfer) {
   static const std::array kTables{table_of(Transfer::Sdr), table_of(Transfer::Pq),
                                   table_of(Transfer::Hlg)};
   return kTables[static_cast<size_t>(transfer)];
 }
 
-LightMap::LightMap(const Light& from, const Light& to, double source_peak)
+ColourMap::ColourMap(const ColourSpace& from, const ColourSpace& to, double source_peak)
     : from_(from.transfer),
       to_(to.transfer),
       exponent_(to_ == Transfer::Sdr  ? 1 / kSdrGamma
@@ -86,8 +86,8 @@ LightMap::LightMap(const Light& from, const Light& to, double source_peak)
   // The tone curve and HLG's gain both need whole pixels, before any channel is clipped.
   headroom_ = compresses || to_ == Transfer::Hlg ? 10 : 0;
   const double gain = peak_of(from_) / peak_of(to_) / std::exp2(headroom_);
-  const Matrix3 source = xyz_matrix(from.gamut);
-  const Matrix3 target = xyz_matrix(to.gamut);
+  const Matrix3 source = xyz_matrix(from.primaries);
+  const Matrix3 target = xyz_matrix(to.primaries);
   const Matrix3 between = product(inverse(target), source);
   for (int c = 0; c < 3; ++c) gamut_[c] = floats_of(between[c], gain);
   from_luminance_ = floats_of(source[1]);
