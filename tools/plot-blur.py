@@ -4,13 +4,12 @@
 cudafx-bench 'sigmas/*' | tools/plot-blur.py >docs/pictures/blur-cost.svg
 """
 
-import re
 import sys
 from collections import defaultdict
 
+from bench_output import Run
 from plotting import BLUE, GREEN, GREY, ORANGE, Plot, Point
 
-ROW = re.compile(r"sigmas/(.+), sigma (\S+) +(\S+) us = \S+ x floor (\S+)(?: \| NPP (\S+))?")
 COLOURS = {"RGBA 3840x2160": BLUE, "NV12 3840x2160": GREEN, "NV12 1920x1080": ORANGE}
 SIGMAS = (0.5, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 TIMES = (3, 10, 30, 100, 300, 1000, 3000)
@@ -20,11 +19,14 @@ def main() -> None:
     ours: dict[str, list[Point]] = defaultdict(list)
     floors: dict[str, float] = {}
     npp: list[Point] = []
-    for name, sigma, time, floor, peer in ROW.findall(sys.stdin.read()):
-        ours[name].append((float(sigma), float(time)))
-        floors[name] = float(floor)
-        if peer:
-            npp.append((float(sigma), float(peer)))
+    for row, figures in Run("/dev/stdin").rows.items():
+        if not row.startswith("sigmas/"):
+            continue
+        name, sigma = row.removeprefix("sigmas/").split(", sigma ")
+        ours[name].append((float(sigma), figures["ours"]))
+        floors[name] = figures["floor"]
+        if "NPP" in figures:
+            npp.append((float(sigma), figures["NPP"]))
     if not ours:
         sys.exit("plot-blur.py: the input has no rows of 'sigmas/*'")
 

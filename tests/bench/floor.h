@@ -11,9 +11,19 @@ namespace cudafx::test {
 std::shared_ptr<uint8_t> allocate_on_gpu(size_t bytes);
 std::shared_ptr<uint8_t> allocate_pinned(size_t bytes);
 
+// Which bits of each 32-bit word of a plane are random, and which are always set.
+struct NoiseBits {
+  uint32_t random = 0;
+  uint32_t set = 0;
+};
+
+// The noise depends on the seed and the position, and not on the stride.
+void queue_noise(uint8_t* plane, size_t stride, int row_bytes, int rows, uint32_t seed,
+                 NoiseBits bits);
 void queue_copy_kernel(uint8_t* to, const uint8_t* from, size_t bytes);
 void queue_copy_2d(uint8_t* to, size_t to_stride, const uint8_t* from, size_t row_bytes,
                    size_t rows);
-void write_to_gpu(void* to, const void* from, size_t bytes);
+// Between the host and the GPU, in either direction.
+void copy_and_wait(void* to, const void* from, size_t bytes);
 
 }  // namespace cudafx::test

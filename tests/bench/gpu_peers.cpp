@@ -1,4 +1,5 @@
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "bench/floor.h"
@@ -23,7 +24,7 @@ size_t rgba_bytes(Size size) {
 // beside those that are held.
 double time_on_ring(size_t in_bytes, size_t out_bytes, int calls,
                     const std::function<void(const uint8_t*, uint8_t*)>& work, int held = 0) {
-  const auto current = make_current(shared_gpu_context());
+  const auto current = make_current(gpu_context());
   const size_t stride = (in_bytes / 512 + 1) * 512;
   const auto ring = allocate_on_gpu(stride * kRingFrames);
   const size_t out_stride = (out_bytes / 512 + 1) * 512;
@@ -37,19 +38,23 @@ double time_on_ring(size_t in_bytes, size_t out_bytes, int calls,
 }  // namespace
 
 double time_floor(size_t bytes_moved) {
-  const auto current = make_current(shared_gpu_context());
+  static std::map<size_t, double> measured;
+  if (measured.contains(bytes_moved)) return measured[bytes_moved];
+  const auto current = make_current(gpu_context());
   const size_t bytes = bytes_moved / 2;
   const size_t stride = (bytes / 512 + 1) * 512;
   // Ring to ring: a single small destination would stay in the cache, and its bytes never move.
   const auto from = allocate_on_gpu(stride * kRingFrames);
   const auto to = allocate_on_gpu(stride * kRingFrames);
-  return time_calls(
-      [&](int i) { queue_copy_kernel(to.get() + i * stride, from.get() + i * stride, bytes); },
-      kCalls, true);
+  return measured[bytes_moved] = time_calls(
+             [&](int i) {
+               queue_copy_kernel(to.get() + i * stride, from.get() + i * stride, bytes);
+             },
+             kCalls, true);
 }
 
 double time_bus(size_t bytes_up, size_t bytes_down) {
-  const auto current = make_current(shared_gpu_context());
+  const auto current = make_current(gpu_context());
   const auto host = allocate_pinned(bytes_up + bytes_down);
   const auto device = allocate_on_gpu(bytes_up + bytes_down);
   return time_calls(
@@ -74,7 +79,7 @@ double time_two_2d_copies(Size rgba) {
 namespace {
 
 NppStreamContext default_stream() {
-  const auto current = make_current(shared_gpu_context());
+  const auto current = make_current(gpu_context());
   cudaDeviceProp device{};
   cudaGetDeviceProperties(&device, 0);
   NppStreamContext context{};
@@ -94,12 +99,12 @@ void require(NppStatus status) {
 }  // namespace
 
 PeerTime time_npp_blur(Size size, int channels, int taps) {
-  const auto current = make_current(shared_gpu_context());
+  const auto current = make_current(gpu_context());
   std::vector<Npp32s> weights(taps);
   for (int i = 0; i < taps; ++i)
     weights[i] = static_cast<Npp32s>(1000 * std::exp(-18 * std::pow((i + 0.5) / taps - 0.5, 2)));
   const auto kernel = allocate_on_gpu(taps * sizeof(Npp32s));
-  write_to_gpu(kernel.get(), weights.data(), taps * sizeof(Npp32s));
+  copy_and_wait(kernel.get(), weights.data(), taps * sizeof(Npp32s));
   const int sum = std::accumulate(weights.begin(), weights.end(), 0);
   const int stride = channels * size.width;
   const size_t bytes = static_cast<size_t>(stride) * size.height;

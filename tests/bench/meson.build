@@ -5,7 +5,7 @@ bench_args = []
 bench_deps = [support_dep]
 
 if have_cuda
-  bench_sources += [files('gpu_peers.cpp', 'gpu_rows.cpp'), nvcc_objects.process('floor.cu')]
+  bench_sources += [files('device.cpp', 'gpu_peers.cpp', 'gpu_rows.cpp'), nvcc_objects.process('floor.cu')]
   bench_args += '-DCUDAFX_HAVE_CUDA'
   bench_deps += cudart_deps
 

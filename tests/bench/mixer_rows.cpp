@@ -18,7 +18,7 @@ Checker inset_check(Size inset, double alpha, bool is_scaled) {
         codes[x] += alpha * (own[x] - codes[x]);
       return codes;
     };
-    check_matches(out, {row, 1.1}, 131);
+    check_some_rows(out, {row, 1.1}, 131);
   };
 }
 
@@ -65,6 +65,36 @@ void add_hand_over_peers(Row& row) {
         {"with latency", ours + latency},
         {"cudacompositor with latency", "cudacompositor" + ours.substr(ours.find(' ')) + latency}})
     row.peers.push_back({name, element_peer(elements, row.trial).time});
+}
+
+// A presenter's layout: no two layers share a size, a crop or a ratio.
+Row unequal_layers_row() {
+  static constexpr std::array<Rect, 6> kLayers{{{0, 0, 2560, 1440},
+                                                {2560, 0, 1280, 800},
+                                                {2560, 800, 1280, 640},
+                                                {0, 1440, 1000, 720},
+                                                {1000, 1440, 1400, 720},
+                                                {2400, 1440, 1440, 720}}};
+  const auto crop_of = [](int i) { return Rect{40 * i, 22 * i, 1920 - 100 * i, 1080 - 50 * i}; };
+  std::string mixer = "cudavideomixer name=m";
+  for (int i = 0; std::cmp_less(i, kLayers.size()); ++i) {
+    const std::string pad = concat(" sink_", i, "::");
+    const Rect crop = crop_of(i);
+    mixer += concat(pad, "xpos=", kLayers[i].x, pad, "ypos=", kLayers[i].y, pad,
+                    "width=", kLayers[i].width, pad, "height=", kLayers[i].height, pad,
+                    "crop-left=", crop.x, pad, "crop-top=", crop.y, pad,
+                    "crop-right=", k1080p.width - crop.right(), pad,
+                    "crop-bottom=", k1080p.height - crop.bottom());
+  }
+  return {"mixer/six 1080p, of unequal sizes and crops",
+          {.elements = mixer, .format = "NV12", .size = k1080p, .sources = kLayers.size()},
+          [=](const std::vector<Picture>& in, const Picture& out) {
+            for (int i = 0; std::cmp_less(i, kLayers.size()); ++i) {
+              check_some_rows(out.crop(kLayers[i]), reformatted(in[i], {.format = "NV12",
+                                                                        .size = kLayers[i].size(),
+                                                                        .crop = crop_of(i)}));
+            }
+          }};
 }
 
 // Opaque white strokes, so that drawing them again changes no luma.
@@ -115,11 +145,12 @@ void add_gpu_mixer_rows(std::vector<Row>& rows) {
       {.elements = "", .size = k1080p, .sources = 16, .frames_per_run = 96},
       [](const std::vector<Picture>& in, const Picture& out) {
         for (int i = 0; i < 16; ++i)
-          check_matches(out.crop({i % 4 * 960, i / 4 * 540, 960, 540}),
-                        reformatted(in[i], {"NV12", {960, 540}}), 271);
+          check_some_rows(out.crop({i % 4 * 960, i / 4 * 540, 960, 540}),
+                          reformatted(in[i], {"NV12", {960, 540}}), 271);
       },
       peer));
   add_hand_over_peers(rows.back());
+  rows.push_back(unequal_layers_row());
   rows.push_back(text_row());
 }
 #endif

@@ -90,16 +90,57 @@ void add_rows(std::vector<Row>& rows, const char* section, const Trial& backend)
       }
       return codes;
     };
-    check_matches(out, {row, blur.tolerance}, 131);
+    check_some_rows(out, {row, blur.tolerance}, 131);
   };
   rows.push_back(
       {concat(section, "1080p RGBA, background by alpha"), matte, check_matte, {}, false});
+}
+
+// In the first frame, the middle of the first face is blurred, and the top of the frame is not.
+void check_first_face(const std::vector<Picture>& in, const Picture& out) {
+  constexpr int kCentre = 20 + 128 + 100;
+  const Reference blur = blurred(in[0], 0.25 * 240);
+  const std::vector<double> expected = blur.row(0, kCentre);
+  // Among many regions the sigma may be half as large again, which moves blurred noise by under 1.
+  for (int x = kCentre - 60; x < kCentre + 60; ++x)
+    check(std::abs(out.at(0, x, kCentre) - expected[x]) <= blur.tolerance + 1, "wrong at ", x);
+  check(out.row(0, 50) == in[0].row(0, 50), "a row above the faces has changed");
+}
+
+// Moving boxes of 200x200 at cudaredact's defaults, and under feathered ellipses.
+void add_face_rows(std::vector<Row>& rows, const char* section, const Trial& backend) {
+  for (const bool is_crowd : {false, true}) {
+    for (const bool is_soft : {false, true}) {
+      const std::string settings = !is_soft   ? ""
+                                   : is_crowd ? " shape=ellipse feather=8"
+                                              : " shape=ellipse feather=8 look-ahead=5";
+      Trial trial = backend;
+      trial.elements += settings;
+      trial.format = "NV12";
+      trial.size = is_crowd ? Size{3840, 2160} : k1080p;
+      trial.frames_per_run = max(backend.frames_per_run / (is_crowd ? 8 : 2), 2);
+      trial.keep_first = true;
+      const int columns = is_crowd ? 13 : 4;
+      const Size pitch = is_crowd ? Size{280, 250} : Size{450, 450};
+      trial.decorate = with_boxes(is_crowd ? 100 : 8, [=](int frame, int i) {
+        return Rect{20 + i % columns * pitch.width + swing(frame),
+                    20 + i / columns * pitch.height + swing(frame), 200, 200};
+      });
+      rows.push_back(
+          {concat(section, is_crowd ? "100 faces" : "1080p, 8 faces", is_soft ? "," : "", settings),
+           trial,
+           check_first_face,
+           {},
+           false});
+    }
+  }
 }
 
 }  // namespace
 
 void add_gpu_redact_rows(std::vector<Row>& rows) {
   add_rows(rows, "redact/", {.elements = "cudablur"});
+  add_face_rows(rows, "cliff/redact ", {.elements = "cudaredact"});
 }
 
 void add_cpu_redact_rows(std::vector<Row>& rows) {
@@ -108,6 +149,11 @@ void add_cpu_redact_rows(std::vector<Row>& rows) {
             .input = Where::OfferedPool,
             .gpu_output = false,
             .frames_per_run = 64});
+  add_face_rows(rows, "cpu-redact/",
+                {.elements = "cudaredact backend=cpu n-threads=1",
+                 .input = Where::OfferedPool,
+                 .gpu_output = false,
+                 .frames_per_run = 16});
 }
 
 }  // namespace cudafx::test

@@ -1,4 +1,7 @@
 #include <cmath>
+#include <map>
+#include <random>
+#include <set>
 
 #include "bench/table.h"
 #include "support/messages.h"
@@ -14,9 +17,10 @@ const Coding kPqVideo{.matrix = 2020, .light = kPq};
 
 // `inside` is the part of the output that isn't border.
 Row row_for(const std::string& name, const std::string& format, Size size, const Reformatting& job,
-            Rect inside = {}) {
+            Rect inside = {}, bool dithers = false) {
   const Trial trial{
-      .elements = concat("cudareformat method=", job.method, " video-direction=", job.direction),
+      .elements = concat("cudareformat method=", job.method, " video-direction=", job.direction,
+                         dithers ? " dither=true" : ""),
       .format = format,
       .size = size,
       .in_fields = job.in_fields(Picture(format, {2, 2})),
@@ -25,8 +29,10 @@ Row row_for(const std::string& name, const std::string& format, Size size, const
   return {name, trial, [=](const std::vector<Picture>& in, const Picture& out) {
             Reformatting picture = job;
             picture.size = inside.size();
-            check_matches(inside.size() == out.size() ? out : out.crop(inside),
-                          reformatted(in[0], picture), inside.height / 3 + 1);
+            Reference reference = reformatted(in[0], picture);
+            if (dithers) reference.tolerance += 0.5;
+            if (inside.size() == out.size()) return check_some_rows(out, reference);
+            check_some_rows(out.crop(inside), reference);
           }};
 }
 
@@ -52,19 +58,69 @@ PeerTime psnr_of(Trial trial, const Reformatting& job) {
   return 10 * std::log10(out.peak() * out.peak() * count / squares);
 }
 
+// Settings one step away from a common one, which a slow general path would give away.
+void add_cliff_rows(std::vector<Row>& rows) {
+  const auto add = [&](const std::string& name, const std::string& format,
+                       const Reformatting& job) -> Row& {
+    return rows.emplace_back(row_for("cliff/" + name, format, k4K, job));
+  };
+  for (const char* format : {"P010_10LE", "I420_10LE", "P016_LE"})
+    add(concat("PQ ", format, " to SDR NV12"), format, {"NV12", k4K, "bicubic", kPqVideo});
+  Reformatting phone{"NV12", k4K, "bicubic", {.matrix = 2020, .light = kHlg}};
+  const std::string phone_name = "cliff/HLG P010_10LE to SDR NV12, dithered";
+  rows.push_back(row_for(phone_name, "P010_10LE", k4K, phone, {}, true));
+  phone.size = {k4K.height, k4K.width};
+  phone.direction = "90r";
+  rows.push_back(row_for(phone_name + " and turned", "P010_10LE", k4K, phone, {}, true));
+
+  for (const auto& [from, to] : {std::pair{"I420", "RGBA"},
+                                 {"NV12", "RGB"},
+                                 {"NV12", "RGBP"},
+                                 {"UYVY", "NV12"},
+                                 {"I422_10LE", "P010_10LE"}})
+    add(concat(from, " to ", to), from, {to, k4K});
+  for (const char* format : {"RGBA", "GBRA"})
+    add(concat(format, " with alpha to RGBA 1920x1080"), format, {"RGBA", k1080p}).trial.opaque =
+        false;
+  add("GBRA with alpha to GBRA 1920x1080", "GBRA", {"GBRA", k1080p}).trial.opaque = false;
+  for (const Reformatting& job :
+       {Reformatting{"NV12", {320, 180}}, {"RGBP", {224, 224}}, {"NV12", {64, 36}}})
+    add(concat("NV12 to ", job.format, ' ', job.size), "NV12", job);
+
+  for (Row row : {row_for("cliff/NV12 1080p to NV12 1280x720, lanczos", "NV12", k1080p,
+                          {"NV12", k720p, "lanczos"}),
+                  row_for("cliff/NV12 1080p to RGBP 640x640, with borders", "NV12", k1080p,
+                          {"RGBP", {640, 640}}, {0, 140, 640, 360})}) {
+    row.peers.push_back(element_peer("cudaconvertscale", row.trial));
+    rows.push_back(std::move(row));
+  }
+}
+
+std::set<std::string> formats_in_cuda_memory() {
+  const ObjectPtr<GstElement> element = parse_launch("cudareformat");
+  const CapsPtr offered(
+      gst_caps_normalize(gst_pad_get_pad_template_caps(GST_PAD(element->sinkpads->data))));
+  std::set<std::string> formats;
+  for (guint i = 0; i < gst_caps_get_size(offered.get()); ++i) {
+    if (gst_caps_features_contains(gst_caps_get_features(offered.get(), i), "memory:CUDAMemory"))
+      formats.emplace(gst_structure_get_string(gst_caps_get_structure(offered.get(), i), "format"));
+  }
+  check(!formats.empty(), "the plugin was built without CUDA");
+  return formats;
+}
+
 }  // namespace
 
 void add_gpu_reformat_rows(std::vector<Row>& rows) {
-  const auto add = [&](const std::string& format, Size size, const Reformatting& job,
-                       const Rect& inside = {}) {
+  const auto add = [&](const std::string& format, Size size, const Reformatting& job) {
     const std::string name =
         concat("reformat/", format, ' ', size.height, "p to ", job.format, ' ', job.size, ' ',
                job.direction == "identity" ? job.method : job.direction);
-    Row& row = rows.emplace_back(row_for(name, format, size, job, inside));
+    Row& row = rows.emplace_back(row_for(name, format, size, job));
     Trial theirs = row.trial;
     theirs.elements = "cudaconvertscale video-direction=" + job.direction;
     row.peers.push_back(element_peer(theirs.elements, theirs));
-    if (inside.empty()) row.peers.push_back({"its PSNR", [=] { return psnr_of(theirs, job); }});
+    row.peers.push_back({"its PSNR", [=] { return psnr_of(theirs, job); }});
     if (job.method == "lanczos")
       row.peers.push_back(
           {"NPP", [=] { return time_npp_lanczos(size, job.size, format == "RGBA"); }});
@@ -76,9 +132,9 @@ void add_gpu_reformat_rows(std::vector<Row>& rows) {
   add("NV12", k4K, {"NV12", k1080p, "lanczos"});
   add("NV12", k4K, {"RGBA", k4K});
   add("NV12", k4K, {.format = "NV12", .size = {2160, 3840}, .direction = "90r"});
+  add("NV12", k4K, {.format = "NV12", .size = k4K, .direction = "horiz"});
   add("NV12", k1080p, {"NV12", k4K, "lanczos"});
   add("NV12", k1080p, {"NV12", k720p, "lanczos"});
-  add("NV12", k1080p, {"RGBP", {640, 640}}, {0, 140, 640, 360});
   add("P010_10LE", k4K, {"NV12", k1080p});
 
   const auto add_other = [&](const std::string& format, const Reformatting& job,
@@ -93,13 +149,11 @@ void add_gpu_reformat_rows(std::vector<Row>& rows) {
   add_other("RGBA", {"RGBA", k1080p, "area"});
   add_other("RGBA", {"RGBA", k1080p, "lanczos"}, false);
   add_other("NV12", {"I420", k4K});
-  for (const Size size : {Size{320, 180}, {64, 36}, {4, 2}}) add_other("NV12", {"NV12", size});
+  add_other("NV12", {"NV12", {4, 2}});
   add_other("P010_10LE", {"P010_10LE", k1080p});
   add_other("P010_10LE", {"RGB10A2_LE", k4K});
-  add_other("UYVY", {"NV12", k4K});
   add_other("RGB", {"UYVY", k1080p});
   add_other("Y444_16LE", {"NV12", k1080p});
-  add_other("GBRA", {"RGBA", k1080p}, false);
 
   const auto add_light = [&](const std::string& format, const Coding& from, const std::string& out,
                              const Coding& to, Size size = k4K) {
@@ -113,9 +167,49 @@ void add_gpu_reformat_rows(std::vector<Row>& rows) {
   add_light("P010_10LE", {.matrix = 2020, .light = kHlg}, "NV12", {});
   add_light("P010_10LE", kPqVideo, "P010_10LE", {.matrix = 2020, .light = kHlg});
   add_light("NV12", {}, "P010_10LE", kPqVideo);
-  add_light("I420_10LE", kPqVideo, "NV12", {});
   add_light("RGB10A2_LE", kPqVideo, "NV12", {});
   add_light("BGRx", {}, "P010_10LE", kPqVideo);
+
+  add_cliff_rows(rows);
+}
+
+void add_sweep_rows(std::vector<Row>& rows, int seed, int count) {
+  constexpr std::array<std::pair<Size, Size>, 10> kSizes{{{k4K, k4K},
+                                                          {k4K, {2560, 1440}},
+                                                          {k4K, k1080p},
+                                                          {k4K, k720p},
+                                                          {k4K, {854, 480}},
+                                                          {k4K, {320, 180}},
+                                                          {k1080p, k1080p},
+                                                          {k1080p, k720p},
+                                                          {k1080p, k4K},
+                                                          {{2560, 1440}, k4K}}};
+  // Each pair has a generator of its own, so that a plugin with more formats draws the same rows.
+  std::map<uint32_t, Row> by_lot;
+  const std::set<std::string> formats = formats_in_cuda_memory();
+  for (const std::string& from : formats) {
+    for (const std::string& to : formats) {
+      const std::string key = concat(seed, from, ' ', to);
+      std::seed_seq seeds(key.begin(), key.end());
+      std::mt19937 random(seeds);
+      const uint32_t lot = random();
+      const auto [in_size, out_size] = kSizes[random() % kSizes.size()];
+      const Picture sample(from, {2, 2});
+      const bool maps_tones = random() % 4 == 0 && sample.peak() > 255;
+      const bool has_alpha = random() % 2 == 0 && sample.has_weights();
+      if (from == to && in_size == out_size && !maps_tones) continue;
+      Row row =
+          row_for(concat("sweep/", maps_tones ? "PQ " : "", from, has_alpha ? " with alpha " : " ",
+                         in_size, " to ", to, ' ', out_size),
+                  from, in_size, {to, out_size, "bicubic", maps_tones ? kPqVideo : Coding{}});
+      row.trial.opaque = !has_alpha;
+      row.trial.frames_per_run = 96;
+      row.floors_allowed = maps_tones ? 5 : 3;
+      by_lot.emplace(lot, std::move(row));
+    }
+  }
+  for (auto drawn = by_lot.begin(); drawn != by_lot.end() && count-- > 0; ++drawn)
+    rows.push_back(std::move(drawn->second));
 }
 #endif
 
@@ -146,6 +240,10 @@ void add_cpu_reformat_rows(std::vector<Row>& rows) {
   };
   add("I420", {"I420", k720p, "lanczos"}, "lanczos");
   add("NV12", {"RGBA", k1080p}, "bilinear");
+  for (const auto& [from, to] : {std::pair{"YUY2", "I420"}, {"I420", "BGRx"}}) {
+    Row& row = add_row(concat(from, " to ", to), from, {to, k1080p});
+    row.peers.push_back(element_peer("videoconvert", row.trial));
+  }
   add_row("PQ I420_10LE to SDR I420", "I420_10LE", {"I420", k1080p, "bicubic", kPqVideo})
       .peers.push_back({"ffmpeg", [] { return time_ffmpeg_tone_mapping(k1080p); }});
 }

@@ -16,7 +16,7 @@ void check_window(const std::vector<Picture>& in, const Picture& out) {
     std::fill_n(codes.begin(), 4, NAN);
     return codes;
   };
-  check_matches(out, {.row = row, .has_gaps = true}, 131);
+  check_some_rows(out, {.row = row, .has_gaps = true}, 131);
 }
 
 }  // namespace

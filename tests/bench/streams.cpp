@@ -14,15 +14,17 @@ constexpr const char* kChain = "cudablur ! cudadownsample";
 
 void print(const char* source, int streams, double frames, gint64 microseconds, size_t bytes) {
   std::cout << std::fixed << std::setprecision(0) << "streams/" << streams << " from " << source
-            << ": " << frames * 1e6 / static_cast<double>(microseconds)
-            << " frames a second in all, " << static_cast<double>(bytes) / streams / (1 << 20)
-            << " MiB of GPU memory each, with the source's frames" << std::endl;
+            << " | frames/s " << frames * 1e6 / static_cast<double>(microseconds) << " | MiB each "
+            << static_cast<double>(bytes) / streams / (1 << 20) << std::endl;
 }
 
 void time_rings(int streams) {
-  const Trial trial{
-      .elements = kChain, .format = "NV12", .size = {1920, 1080}, .frames_per_run = 400};
-  const size_t free_before = free_gpu_bytes(shared_gpu_context());
+  const Trial trial{.elements = kChain,
+                    .format = "NV12",
+                    .size = {1920, 1080},
+                    .frames_per_run = 400,
+                    .keeps_pictures = false};
+  const size_t free_before = free_gpu_bytes(gpu_context());
   std::barrier<> together(streams);
   std::vector<std::future<Timing>> running(streams);
   for (auto& stream : running)
@@ -41,13 +43,13 @@ void time_rings(int streams) {
 }
 
 void time_decoders(int streams, const std::string& clip) {
-  const size_t free_before = free_gpu_bytes(shared_gpu_context());
+  const size_t free_before = free_gpu_bytes(gpu_context());
   std::deque<ObjectPtr<GstElement>> pipelines;
   for (int i = 0; i < streams; ++i) {
     pipelines.push_back(parse_launch(
         concat("filesrc location=\"", clip, "\" ! parsebin ! nvh264dec ! ", kChain,
                " ! video/x-raw(memory:CUDAMemory) ! fakesink name=sink enable-last-sample=false")));
-    gst_element_set_context(pipelines.back().get(), shared_gpu_context());
+    gst_element_set_context(pipelines.back().get(), gpu_context());
     gst_element_set_state(pipelines.back().get(), GST_STATE_PAUSED);
   }
   for (const auto& pipeline : pipelines)
@@ -66,7 +68,7 @@ void time_decoders(int streams, const std::string& clip) {
         g_value_get_uint64(gst_structure_get_value(gst::StructurePtr(stats).get(), "rendered"));
   }
   print("nvh264dec", streams, static_cast<double>(frames), g_get_monotonic_time() - began,
-        free_before - free_gpu_bytes(shared_gpu_context()));
+        free_before - free_gpu_bytes(gpu_context()));
   for (const auto& pipeline : pipelines) gst_element_set_state(pipeline.get(), GST_STATE_NULL);
 }
 

@@ -1,19 +1,34 @@
 #include "bench/table.h"
 
+#include <future>
+#include <map>
+
 #include "support/messages.h"
 
 namespace cudafx::test {
-namespace {
 
-// A few rows, the first and the last among them: the references are slow.
-void check_some_rows(const Picture& output, const Reference& reference) {
-  check_matches(output, reference, output.size().height / 3 + 1);
+// The references are slow, so this checks only some rows, and computes each on a thread of its own.
+// Nothing is being timed meanwhile.
+void check_some_rows(const Picture& output, const Reference& reference, int row_step) {
+  if (row_step == 0) row_step = output.size().height / 3 + 1;
+  std::map<std::pair<int, int>, std::shared_future<std::vector<double>>> rows;
+  for (int c = 0; c < output.components(); ++c) {
+    const int last = output.size_of(c).height - 1;
+    // Each thread gets a copy of the reference, which may have a cache.
+    for (int y = 0; y < last; y += row_step)
+      rows[{c, y}] = std::async(std::launch::async, reference.row, c, y);
+    rows[{c, last}] = std::async(std::launch::async, reference.row, c, last);
+  }
+  Reference computed = reference;
+  computed.row = [&](int c, int y) {
+    return rows.contains({c, y}) ? rows[{c, y}].get() : reference.row(c, y);
+  };
+  check_matches(output, computed, row_step);
 }
-
-}  // namespace
 
 Peer element_peer(const std::string& elements, Trial trial) {
   trial.elements = elements;
+  trial.keeps_pictures = false;
   const std::string first = elements.substr(0, elements.find(' '));
   return {elements.find('!') == std::string::npos ? first : elements, [=]() -> PeerTime {
             if (!has_element(first.c_str())) return {};

@@ -20,10 +20,15 @@ struct Row {
   Checker check_output;
   std::vector<Peer> peers{};
   bool has_floor = true;  // the copy kernel is no yardstick for every kind of work
+  // For the sweep: how many times its floor the row may take.
+  double floors_allowed = 0;
 };
 
 // The same trial with other elements, if GStreamer has the first of them.
 Peer element_peer(const std::string& elements, Trial trial);
+
+// Checks every `row_step`-th row and the last, or by default four rows.
+void check_some_rows(const Picture& output, const Reference& reference, int row_step = 0);
 
 Checker blur_check(double sigma);
 Checker convert_check();
@@ -33,6 +38,8 @@ Checker carving_check();
 
 void add_gpu_rows(std::vector<Row>& rows);
 void add_gpu_reformat_rows(std::vector<Row>& rows);
+// `count` conversions between formats and sizes that the seed picks.
+void add_sweep_rows(std::vector<Row>& rows, int seed, int count);
 void add_cpu_reformat_rows(std::vector<Row>& rows);
 void add_gpu_mixer_rows(std::vector<Row>& rows);
 void add_cpu_mixer_rows(std::vector<Row>& rows);

@@ -8,6 +8,8 @@
 #include <map>
 #include <mutex>
 
+#include "bench/device.h"
+#include "core/backends.h"
 #include "support/check.h"
 #include "support/messages.h"
 
@@ -30,12 +32,29 @@ int total_frames(const Trial& trial) {
   return warm_up_frames(trial) + kRuns * trial.frames_per_run;
 }
 
+void write_input(const Trial& trial, int index, GstBuffer* buffer) {
+  if constexpr (kHaveCuda) {
+    if (trial.input == Where::Gpu) return write_device_noise(trial, index, buffer);
+  }
+  ring_picture(trial, index).write(buffer);
+}
+
+Picture input_picture(const Trial& trial, int index) {
+  if constexpr (kHaveCuda) {
+    if (trial.input == Where::Gpu) return device_noise_picture(trial, index);
+  }
+  return ring_picture(trial, index);
+}
+
 // Feeds one appsrc from a pool of filled buffers, which come round in turn.
 class Feed {
  public:
   Feed(const Trial& trial, GstElement* source, int number)
       : trial_(trial), source_(GST_APP_SRC(source)), number_(number) {
-    caps_.reset(gst_caps_from_string(ring_picture(trial, 0).caps(trial.in_fields).c_str()));
+    caps_.reset(gst_caps_from_string(Picture(trial.format, {2, 2}).caps(trial.in_fields).c_str()));
+    gst_caps_set_simple(caps_.get(), "width", G_TYPE_INT, trial.size.width, "height", G_TYPE_INT,
+                        trial.size.height, nullptr);
+    check(gst_video_info_from_caps(&info_, caps_.get()), "bad input caps: ", trial.in_fields);
     if (trial.input == Where::Gpu)
       gst_caps_set_features(caps_.get(), 0, gst_caps_features_from_string("memory:CUDAMemory"));
     gst_app_src_set_caps(source_, caps_.get());
@@ -73,11 +92,10 @@ class Feed {
 
   PoolPtr own_pool() const {
     if (trial_.input != Where::Gpu) return PoolPtr(gst_video_buffer_pool_new());
-    PoolPtr pool = new_cuda_pool(shared_gpu_context());
+    PoolPtr pool = new_cuda_pool(gpu_context());
     GstStructure* config = gst_buffer_pool_get_config(pool.get());
-    gst_buffer_pool_config_set_params(config, caps_.get(), ring_picture(trial_, 0).info().size, 0,
-                                      0);
-    give_own_stream(shared_gpu_context(), config);
+    gst_buffer_pool_config_set_params(config, caps_.get(), info_.size, 0, 0);
+    give_own_stream(gpu_context(), config);
     gst_buffer_pool_set_config(pool.get(), config);
     return pool;
   }
@@ -95,8 +113,7 @@ class Feed {
 
   void add_pool(PoolPtr pool, int frames) {
     GstStructure* config = gst_buffer_pool_get_config(pool.get());
-    gst_buffer_pool_config_set_params(config, caps_.get(), ring_picture(trial_, 0).info().size, 0,
-                                      frames);
+    gst_buffer_pool_config_set_params(config, caps_.get(), info_.size, 0, frames);
     gst_buffer_pool_set_config(pool.get(), config);
     gst_buffer_pool_set_active(pool.get(), TRUE);
     std::deque<BufferPtr> ring;
@@ -105,8 +122,7 @@ class Feed {
       gst_buffer_pool_acquire_buffer(pool.get(), &buffer, nullptr);
       ring.emplace_back(buffer);
       contents_[buffer] = (i + number_) % kRingFrames;
-      ring_picture(trial_, contents_[buffer]).write(buffer);
-      upload_now(buffer);
+      write_input(trial_, contents_[buffer], buffer);
     }
     pools_.push_back(std::move(pool));
   }
@@ -115,6 +131,7 @@ class Feed {
   GstAppSrc* source_;
   int number_;
   CapsPtr caps_;
+  GstVideoInfo info_{};
   std::vector<PoolPtr> pools_;
   std::map<GstBuffer*, int> contents_;
   std::vector<int> kept_;
@@ -133,19 +150,19 @@ struct Stopwatch {
   void count(GstPad* pad, GstBuffer* buffer) {
     held.push_back(gst::share(buffer));
     if (held.size() > kOutputsHeld) held.pop_front();
-    if (trial.is_alone) wait_for_gpu(shared_gpu_context());
+    if (trial.is_alone) wait_for_gpu(gpu_context());
     const int timed = ++seen - warm_up_frames(trial);
     if (timed >= 0 && timed % trial.frames_per_run == 0) {
       const bool between_ends = timed > 0 && seen < total_frames(trial);
-      if (shared_gpu_context() != nullptr && (together == nullptr || !between_ends))
-        wait_for_gpu(shared_gpu_context());
+      if (gpu_context() != nullptr && (together == nullptr || !between_ends))
+        wait_for_gpu(gpu_context());
       if (together != nullptr && timed == 0) together->arrive_and_wait();
       marks.push_back(g_get_monotonic_time());
     }
     if (seen == total_frames(trial)) timing.heap_bytes = heap_bytes_in_use();
-    if (seen == total_frames(trial) && shared_gpu_context() != nullptr)
-      timing.gpu_bytes_free = free_gpu_bytes(shared_gpu_context());
-    if (seen == (trial.keep_first ? 1 : total_frames(trial)) && together == nullptr) {
+    if (seen == total_frames(trial) && gpu_context() != nullptr)
+      timing.gpu_bytes_free = free_gpu_bytes(gpu_context());
+    if (seen == (trial.keep_first ? 1 : total_frames(trial)) && trial.keeps_pictures) {
       timing.output = Picture::read(buffer, CapsPtr(gst_pad_get_current_caps(pad)).get());
     }
   }
@@ -172,15 +189,19 @@ size_t heap_bytes_in_use() {
 const Picture& ring_picture(const Trial& trial, int index) {
   static std::mutex mutex;
   static std::string kind;
-  static std::vector<Picture> ring;
+  static std::map<int, Picture> ring;
   const std::scoped_lock lock(mutex);
   if (const std::string wanted = concat(trial.format, trial.size, trial.opaque);
-      std::exchange(kind, wanted) != wanted) {
+      std::exchange(kind, wanted) != wanted)
     ring.clear();
-    for (int i = 0; i < kRingFrames; ++i)
-      ring.push_back(Picture::noise(trial.format, trial.size, i + 1, trial.opaque));
-  }
-  return ring[index];
+  if (!ring.contains(index))
+    ring.emplace(index, Picture::noise(trial.format, trial.size, index + 1, trial.opaque));
+  return ring.at(index);
+}
+
+GstContext*& gpu_context() {
+  static GstContext* context = nullptr;
+  return context;
 }
 
 Timing time_trial(const Trial& trial, std::barrier<>* together) {
@@ -188,8 +209,7 @@ Timing time_trial(const Trial& trial, std::barrier<>* together) {
   const auto named = [&](const std::string& name) {
     return ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(pipeline.get()), name.c_str()));
   };
-  if (shared_gpu_context() != nullptr)
-    gst_element_set_context(pipeline.get(), shared_gpu_context());
+  if (gpu_context() != nullptr) gst_element_set_context(pipeline.get(), gpu_context());
   std::deque<Feed> feeds;
   for (int i = 0; i < trial.sources; ++i)
     feeds.emplace_back(trial, named(concat("in", i)).get(), i);
@@ -227,7 +247,8 @@ Timing time_trial(const Trial& trial, std::barrier<>* together) {
   timing.began = watch.marks.front();
   timing.ended = watch.marks.back();
   for (const Feed& feed : feeds) {
-    for (const int index : feed.kept()) timing.inputs.push_back(ring_picture(trial, index));
+    if (!trial.keeps_pictures) break;
+    for (const int index : feed.kept()) timing.inputs.push_back(input_picture(trial, index));
   }
   return timing;
 }
@@ -236,7 +257,7 @@ double time_calls(const std::function<void(int)>& work, int calls_per_run, bool 
   std::vector<gint64> marks;
   for (int run = 0; run <= kRuns; ++run) {
     for (int i = 0; i < calls_per_run; ++i) work((run * calls_per_run + i) % kRingFrames);
-    if (on_gpu) wait_for_gpu(shared_gpu_context());
+    if (on_gpu) wait_for_gpu(gpu_context());
     marks.push_back(g_get_monotonic_time());
   }
   return median_run(marks) / calls_per_run;

@@ -29,9 +29,10 @@ struct Trial {
   int sources = 1;
   int buffers_per_frame = 1;  // from each source
   int frames_per_run = 240;
-  bool is_alone = false;    // each frame is waited for before the next starts
-  bool is_shared = false;   // another holds each input too, so that it can't be written
-  bool keep_first = false;  // rather than the last frame: for an element that has a memory
+  bool is_alone = false;       // each frame is waited for before the next starts
+  bool is_shared = false;      // another holds each input too, so that it can't be written
+  bool keep_first = false;     // rather than the last frame: for an element that has a memory
+  bool keeps_pictures = true;  // for checking the result, which a peer's time doesn't need
   std::function<void(GstBuffer*)> decorate{};  // adds metadata to each input
 };
 
@@ -54,6 +55,11 @@ double time_calls(const std::function<void(int)>& work, int calls_per_run, bool 
 
 size_t heap_bytes_in_use();
 
+// One of the kRingFrames inputs of a trial in system memory. Each is made when first asked for,
+// and lasts until a trial with another kind of input asks.
 const Picture& ring_picture(const Trial& trial, int index);
+
+// The context that every element and every peer runs in, or null without a GPU.
+GstContext*& gpu_context();
 
 }  // namespace cudafx::test
