@@ -12,6 +12,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 export CUDAFX_SOURCE=$root
+unset CK_FORK # so that the tests run in the very process that compute-sanitizer watches
 
 # Between them, these launch every kernel. The slowest come first.
 kernel_cases=(

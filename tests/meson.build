@@ -44,6 +44,7 @@ test_sources = files(
   'support/leaks.cpp',
   'support/main.cpp',
   'support/mix.cpp',
+  'support/needs.cpp',
   'support/pipeline.cpp',
   'support/programs.cpp',
   'support/rig.cpp',
@@ -63,6 +64,7 @@ suites = [
   'convert',
   'downsample',
   'faults',
+  'framework',
   'labels',
   'lifecycle',
   'light',
@@ -80,7 +82,6 @@ suites = [
   'reformat_framing',
   'reframe',
   'reframe_path',
-  'runner',
   'split',
   'stopping',
   'stress',
@@ -107,12 +108,12 @@ foreach suite : suites + 'soak'
 endforeach
 
 # Stands for an application with a C++ runtime of its own.
-shared_module('foreign-runtime', 'support/foreign_runtime.cpp', override_options: ['b_sanitize=none'])
+stand_ins = [shared_module('foreign-runtime', 'support/foreign_runtime.cpp', override_options: ['b_sanitize=none'])]
 
-shared_module('old-driver', 'support/old_driver.cpp', override_options: ['b_sanitize=none'])
+stand_ins += shared_module('old-driver', 'support/old_driver.cpp', override_options: ['b_sanitize=none'])
 
 # Stands for NVIDIA's EGL as a program exits.
-shared_module(
+stand_ins += shared_module(
   'slow-exit', 'support/slow_exit.cpp',
   dependencies: gst_dep.partial_dependency(compile_args: true, includes: true),
   override_options: ['b_sanitize=none'],
@@ -124,11 +125,19 @@ static_library('fuzz', 'fuzz/region_text.cpp', include_directories: test_include
 tests = executable(
   'cudafx-tests', test_sources,
   cpp_args: test_args + element_args + pixel_args + '-O1',  # they spend their time in the plugin and the references
-  cpp_pch: '../gst/pch/gstreamer.h',
+  cpp_pch: 'pch/tests.h',
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites
-  test(suite, tests, args: suite + '.*', env: plugin_env, depends: plugin, timeout: 900)
+  test(
+    suite, tests,
+    args: suite + '.*',
+    env: plugin_env,
+    depends: [plugin, stand_ins],
+    # These two take all the GPU's memory, or depend on how long a frame takes.
+    is_parallel: suite not in ['faults', 'stopping'],
+    timeout: 900,
+  )
 endforeach
 
 if get_option('benchmark')

@@ -74,15 +74,16 @@ std::vector<std::string> forwarders() {
 
 }  // namespace
 
-CASE(buffers_that_are_passed_on_count_for_downstream_too) {
+GST_START_TEST(buffers_that_are_passed_on_count_for_downstream_too) {
   for (const std::string& element : forwarders()) {
     const guint least = offer_of(element).least;
     check(least >= kKept, element, " asks for only ", least);
   }
   check(offer_of("cudadownsample").least < kKept, "it asks for buffers that it never passes on");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, downstreams_pool_options_survive_work_in_place) {
+GST_START_TEST(downstreams_pool_options_survive_work_in_place) {
   for (const auto& [options, field] :
        {std::pair{"unordered", "cuda-stream-ordered-alloc"}, {"mmap", "cuda-alloc-method"}}) {
     for (const char* element : {"cudablur zones=8,8,32,32", "cudablur sigma=0"}) {
@@ -92,8 +93,9 @@ CASE_NEEDING(Gpu, downstreams_pool_options_survive_work_in_place) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, a_decoder_is_not_starved_by_a_sink_that_keeps_its_buffers) {
+GST_START_TEST(a_decoder_is_not_starved_by_a_sink_that_keeps_its_buffers) {
   // Where the decoder has the property, it then has just the surfaces that it is asked for.
   const std::string decoder = !on_gpu()                     ? "avdec_h264"
                               : GST_CHECK_VERSION(1, 24, 0) ? "nvh264dec num-output-surfaces=0"
@@ -120,8 +122,9 @@ CASE_NEEDING(Media, a_decoder_is_not_starved_by_a_sink_that_keeps_its_buffers) {
     });
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, growing_scratch_memory_waits_for_no_other_stream) {
+GST_START_TEST(growing_scratch_memory_waits_for_no_other_stream) {
   const Picture in = Picture::noise("NV12", {640, 480}, 1);
   Rig rig("cudablur area=regions shape=ellipse");
   std::vector<BufferPtr> buffers;
@@ -136,5 +139,23 @@ CASE_NEEDING(Gpu, growing_scratch_memory_waits_for_no_other_stream) {
   check_equal(rig.push(std::move(buffers[2])), GST_FLOW_OK);
   check(other.release(), "the frame waited for another stream");
 }
+GST_END_TEST;
+
+static Suite* allocation_suite() {
+  Suite* s = suite_create("allocation");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, buffers_that_are_passed_on_count_for_downstream_too);
+  tcase_add_test_needing(tc, a_decoder_is_not_starved_by_a_sink_that_keeps_its_buffers,
+                         Needs::Media);
+  if (on_gpu()) {
+    tcase_add_test(tc, downstreams_pool_options_survive_work_in_place);
+    tcase_add_test(tc, growing_scratch_memory_waits_for_no_other_stream);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(allocation);
 
 }  // namespace cudafx::test

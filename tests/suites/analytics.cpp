@@ -45,7 +45,7 @@ std::vector<std::string> detections_of(const BufferPtr& buffer) {
 
 }  // namespace
 
-CASE(detections_are_redacted_by_label) {
+GST_START_TEST(detections_are_redacted_by_label) {
   const Picture in = Picture::noise("NV12", {64, 48}, 1);
   Rig rig("cudablur labels=face margin=0");
   const BufferPtr buffer = rig.buffer_for(in);
@@ -56,15 +56,17 @@ CASE(detections_are_redacted_by_label) {
   check(expected != in && rig.read(out) == expected, "the wrong pixels are hidden");
   check_equal(detections_of(out), {"face 8,8 20x20 0.5 #8", "dog 40,10 20x20 0.5 #10"});
 }
+GST_END_TEST;
 
-CASE(detections_are_scaled) {
+GST_START_TEST(detections_are_scaled) {
   Rig rig("cudadownsample factor=2");
   BufferPtr buffer = rig.buffer_for(Picture("NV12", {64, 48}));
   add_detection(buffer, {16, 8, 32, 24}, "face");
   check_equal(detections_of(rig.process(std::move(buffer))), {"face 8,4 16x12 0.5 #8"});
 }
+GST_END_TEST;
 
-CASE(detections_move_with_their_eye) {
+GST_START_TEST(detections_move_with_their_eye) {
   Rig rig("cudacomposite input-layout=frame-by-frame");
   for (int eye = 0; eye < 2; ++eye) {
     BufferPtr buffer = rig.buffer_for(Picture("NV12", {64, 48}));
@@ -73,5 +75,19 @@ CASE(detections_move_with_their_eye) {
   }
   check_equal(detections_of(rig.pull()), {"face 16,8 32x24 0.5 #8", "face 80,9 32x24 0.5 #9"});
 }
+GST_END_TEST;
+
+static Suite* analytics_suite() {
+  Suite* s = suite_create("analytics");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, detections_are_redacted_by_label);
+  tcase_add_test(tc, detections_are_scaled);
+  tcase_add_test(tc, detections_move_with_their_eye);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(analytics);
 
 }  // namespace cudafx::test

@@ -18,7 +18,7 @@ constexpr const char* kSlowExit =
 
 }  // namespace
 
-CASE_NEEDING(Cpu, no_failure_loses_a_file_or_leaves_one) {
+GST_START_TEST(no_failure_loses_a_file_or_leaves_one) {
   const Workshop shop;
   shop.run(
       "cp 'a clip.mp4' in.mp4; echo precious >old.mp4; ln -s in.mp4 link.mp4; echo words "
@@ -61,8 +61,9 @@ CASE_NEEDING(Cpu, no_failure_loses_a_file_or_leaves_one) {
     });
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_forgotten_output_is_kept_as_a_backup) {
+GST_START_TEST(a_forgotten_output_is_kept_as_a_backup) {
   const Workshop shop;
   const std::string printed = shop.run(
       "for name in a b c; do cp 'a clip.mp4' $name.mp4; done; mosaic.sh a.mp4 b.mp4 c.mp4 && "
@@ -70,16 +71,18 @@ CASE_NEEDING(Cpu, a_forgotten_output_is_kept_as_a_backup) {
   check_contains(printed, "a.mp4.~2~");
   check_equal(shop.summary("a.mp4.~2~"), "6 of 640x180");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_picture_among_the_outputs_leaves_the_video_whole) {
+GST_START_TEST(a_picture_among_the_outputs_leaves_the_video_whole) {
   const Workshop shop;
   shop.run(
       "cudafx-apply --source 'videotestsrc num-buffers=300' one.png '' all.mp4 cudadownsample");
   check_equal(shop.summary("one.png"), "1 of 320x240");
   check_equal(shop.summary("all.mp4"), "300 of 160x120");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Python, killing_the_python_example_loses_no_file) {
+GST_START_TEST(killing_the_python_example_loses_no_file) {
   const Workshop shop;
   shop.run(
       "cudafx-apply --source 'videotestsrc num-buffers=3000' long.mp4; echo precious >old.mkv; "
@@ -87,16 +90,19 @@ CASE_NEEDING(Python, killing_the_python_example_loses_no_file) {
       "$!; "
       "while [[ -e $(echo .cudafx-*) ]]; do sleep 0.05; done; grep precious old.mkv");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, no_thread_ends_during_the_exit) {
+GST_START_TEST(no_thread_ends_during_the_exit) {
   Workshop().run(concat(kSlowExit, "cudafx-apply 'a clip.mp4' out.mp4"));
 }
+GST_END_TEST;
 
-CASE_NEEDING(Python, no_thread_ends_during_the_python_examples_exit) {
+GST_START_TEST(no_thread_ends_during_the_python_examples_exit) {
   Workshop().run(concat(kSlowExit, "redact.py 'a clip.mp4' out.mkv"));
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, names_are_data) {
+GST_START_TEST(names_are_data) {
   const Workshop shop;
   for (const char* name :
        {"two  spaces", "a -v b", "-v", "a ! b", "it's \"so\"", "50% #1?", "$(x)\\", "\xE4\n"}) {
@@ -109,16 +115,18 @@ CASE_NEEDING(Cpu, names_are_data) {
     check_equal(shop.run("ls -A"), "a clip.mp4\nout.mkv\nscene.png\n");
   }
 }
+GST_END_TEST;
 
 constexpr const char* kWriteGif =
     R"(printf 'GIF89a\2\0\2\0\200\0\0\0\0\0\377\377\377,\0\0\0\0\2\0\2\0\0\2\2\204Q\0;' >in.gif; )";
 
-CASE_NEEDING(Python, the_python_examples_refuse_a_gif) {
+GST_START_TEST(the_python_examples_refuse_a_gif) {
   check_contains(Workshop().run(concat(kWriteGif, "redact.py in.gif out.mkv"), false),
                  "decodebin0: Your GStreamer installation is missing a plug-in");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, frames_without_times_are_all_written) {
+GST_START_TEST(frames_without_times_are_all_written) {
   const Workshop shop;
   shop.run(concat("gst-launch-1.0 videotestsrc num-buffers=5 ! ", kJpeg,
                   " ! filesink location=in.mjpg"));
@@ -131,8 +139,9 @@ CASE_NEEDING(Cpu, frames_without_times_are_all_written) {
   shop.run("cudafx-apply -i in.mjpg in.mjpg out.mkv cudavideomixer");
   check_equal(shop.summary("out.mkv"), "5 of 320x240");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Encoders, a_last_frame_after_a_pause_is_kept) {
+GST_START_TEST(a_last_frame_after_a_pause_is_kept) {
   const Workshop shop;
   shop.run(concat("gst-launch-1.0 concat name=both adjust-base=false ! ", kJpeg,
                   " ! matroskamux ! filesink location=in.mkv videotestsrc num-buffers=8 ! both. "
@@ -142,8 +151,9 @@ CASE_NEEDING(Encoders, a_last_frame_after_a_pause_is_kept) {
     check_equal(shop.summary(out), "9 of 320x240");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
+GST_START_TEST(hdr_is_tone_mapped_or_stays_at_ten_bits) {
   const Workshop shop;
   // PQ grey at 203 cd/m2.
   shop.run(
@@ -172,8 +182,9 @@ CASE_NEEDING(Hevc, hdr_is_tone_mapped_or_stays_at_ten_bits) {
   check_equal(shop.run("cudafx-apply --hdr pq.mp4 out.mkv cudablur"), "");
   check_near({luma_of("out.mkv", "bt2100-pq")}, {573}, 2);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, it_says_what_it_leaves_out) {
+GST_START_TEST(it_says_what_it_leaves_out) {
   const Workshop shop;
   check_contains(shop.run("privacy-zone.sh 'a clip.mp4' out.mp4 5000,0,9,9", false),
                  "wholly outside");
@@ -193,8 +204,9 @@ CASE_NEEDING(Cpu, it_says_what_it_leaves_out) {
                       "cudafx-apply long.mkv out.mp4")),
       "of its 10 seconds");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_clip_that_starts_late_is_not_taken_for_a_short_one) {
+GST_START_TEST(a_clip_that_starts_late_is_not_taken_for_a_short_one) {
   const Workshop shop;
   // ffmpeg writes the time of the end for the duration.
   shop.run(concat("gst-launch-1.0 videotestsrc num-buffers=30 timestamp-offset=100000000000 ! ",
@@ -207,8 +219,9 @@ open("late.mkv", "wb").write(clip)')"));
   check(printed.find("ends after") == std::string::npos, printed);
   check_equal(shop.summary("out.mp4"), "30 of 320x240");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Encoders, small_rgb_is_encoded_with_chroma_where_players_expect_it) {
+GST_START_TEST(small_rgb_is_encoded_with_chroma_where_players_expect_it) {
   const Workshop shop;
   // Blue up to an even column, and then black. Sited on that column, a sample is a quarter blue.
   shop.run(
@@ -220,8 +233,9 @@ CASE_NEEDING(Encoders, small_rgb_is_encoded_with_chroma_where_players_expect_it)
                           "/out.mp4 ! decodebin ! appsink name=out sync=false"));
   check_near({decoded.frames().at(0).at(1, 16, 0)}, {156}, 6);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Encoders, the_range_of_an_mp4_is_that_of_its_stream) {
+GST_START_TEST(the_range_of_an_mp4_is_that_of_its_stream) {
   const Workshop shop;
   for (const auto& [range, grey] : {std::pair{1, 40}, {2, 28}}) {
     shop.run(concat(
@@ -233,8 +247,9 @@ CASE_NEEDING(Encoders, the_range_of_an_mp4_is_that_of_its_stream) {
     check_near({shop.frames("out.png").at(0).at(1, 9, 9)}, {grey}, 1);
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Encoders, untagged_video_is_not_recoded_on_the_way_in) {
+GST_START_TEST(untagged_video_is_not_recoded_on_the_way_in) {
   const Workshop shop;
   const std::string log = shop.run(
       "gst-launch-1.0 videotestsrc num-buffers=2 ! video/x-raw,format=I420 ! avimux ! filesink "
@@ -244,14 +259,16 @@ CASE_NEEDING(Encoders, untagged_video_is_not_recoded_on_the_way_in) {
   const std::string input = log.substr(0, log.find(" to video"));
   check(input.find("bt709") == std::string::npos && input.find("I420") != std::string::npos, input);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_source_is_not_asked_for_the_colours_of_the_output) {
+GST_START_TEST(a_source_is_not_asked_for_the_colours_of_the_output) {
   const Workshop shop;
   shop.run("cudafx-apply --source 'videotestsrc pattern=white ! video/x-raw,format=I420' out.jpg");
   check_near({shop.frames("out.jpg").at(0).at(1, 9, 9)}, {255}, 1);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, quality_trades_size_and_a_recording_ends_at_ctrl_c) {
+GST_START_TEST(quality_trades_size_and_a_recording_ends_at_ctrl_c) {
   const Workshop shop;
   shop.run(
       "cudafx-apply -q 20 'a clip.mp4' low.mp4 && cudafx-apply -q 95 'a clip.mp4' high.mp4 && "
@@ -261,8 +278,9 @@ CASE_NEEDING(Cpu, quality_trades_size_and_a_recording_ends_at_ctrl_c) {
       "screen-capture.sh screen.mp4 9000");
   check(!shop.frames("screen.mp4").empty(), "nothing was recorded");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, frames_stay_on_the_gpu_from_the_decoder_to_the_encoder) {
+GST_START_TEST(frames_stay_on_the_gpu_from_the_decoder_to_the_encoder) {
   const Workshop shop;
   for (const auto& [option, format] : {std::pair{"", "NV12"}, {"--hdr", "P010_10LE"}}) {
     in_context(format, [&] {
@@ -303,5 +321,42 @@ CASE_NEEDING(Gpu, frames_stay_on_the_gpu_from_the_decoder_to_the_encoder) {
     });
   }
 }
+GST_END_TEST;
+
+static Suite* apply_suite() {
+  Suite* s = suite_create("apply");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  if (on_gpu()) {
+    tcase_add_test(tc, frames_stay_on_the_gpu_from_the_decoder_to_the_encoder);
+  }
+  if (!on_gpu()) {
+    tcase_add_test(tc, no_failure_loses_a_file_or_leaves_one);
+    tcase_add_test(tc, a_forgotten_output_is_kept_as_a_backup);
+    tcase_add_test(tc, a_picture_among_the_outputs_leaves_the_video_whole);
+    tcase_add_test_needing(tc, killing_the_python_example_loses_no_file, Needs::Python);
+    tcase_add_test(tc, no_thread_ends_during_the_exit);
+    tcase_add_test_needing(tc, no_thread_ends_during_the_python_examples_exit, Needs::Python);
+    tcase_add_test(tc, names_are_data);
+    tcase_add_test_needing(tc, the_python_examples_refuse_a_gif, Needs::Python);
+    tcase_add_test(tc, frames_without_times_are_all_written);
+    tcase_add_test_needing(tc, a_last_frame_after_a_pause_is_kept, Needs::Encoders);
+    tcase_add_test(tc, it_says_what_it_leaves_out);
+    tcase_add_test(tc, a_clip_that_starts_late_is_not_taken_for_a_short_one);
+    tcase_add_test_needing(tc, small_rgb_is_encoded_with_chroma_where_players_expect_it,
+                           Needs::Encoders);
+    tcase_add_test_needing(tc, the_range_of_an_mp4_is_that_of_its_stream, Needs::Encoders);
+    tcase_add_test_needing(tc, untagged_video_is_not_recoded_on_the_way_in, Needs::Encoders);
+    tcase_add_test(tc, a_source_is_not_asked_for_the_colours_of_the_output);
+    tcase_add_test(tc, quality_trades_size_and_a_recording_ends_at_ctrl_c);
+  }
+  if (!on_gpu() || has_element("x265enc")) {
+    tcase_add_test_needing(tc, hdr_is_tone_mapped_or_stays_at_ten_bits, Needs::Hevc);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(apply);
 
 }  // namespace cudafx::test

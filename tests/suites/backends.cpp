@@ -33,7 +33,7 @@ void count_gpu_buffers(Pipeline& pipeline, const char* element, int& count) {
 
 }  // namespace
 
-CASE(auto_takes_the_gpu_or_says_why_not) {
+GST_START_TEST(auto_takes_the_gpu_or_says_why_not) {
   Pipeline pipeline(
       concat(snow(2), "cudablur name=blur cuda-device-id=", on_gpu() ? -1 : 99, " ! fakesink"));
   const ObjectPtr<GstElement> blur = pipeline.element("blur");
@@ -52,8 +52,9 @@ CASE(auto_takes_the_gpu_or_says_why_not) {
   pipeline.set_state(GST_STATE_NULL);
   check_equal(notifications, 2);
 }
+GST_END_TEST;
 
-CASE(only_the_gpu_offers_cuda_memory_but_templates_always_do) {
+GST_START_TEST(only_the_gpu_offers_cuda_memory_but_templates_always_do) {
   const Rig rig("cudablur");
   const CapsPtr cuda(gst_caps_from_string("video/x-raw(memory:CUDAMemory)"));
   const ObjectPtr<GstPad> pad(gst_element_get_static_pad(rig.element(), "sink"));
@@ -63,8 +64,9 @@ CASE(only_the_gpu_offers_cuda_memory_but_templates_always_do) {
                   cuda.get(), CapsPtr(gst_pad_query_caps(pad.get(), nullptr)).get()) != FALSE,
               on_gpu());
 }
+GST_END_TEST;
 
-CASE(a_registry_built_without_a_gpu_serves_with_or_without_one) {
+GST_START_TEST(a_registry_built_without_a_gpu_serves_with_or_without_one) {
   if (!is_rerun()) {
     const std::string only_ours = "GST_REGISTRY_1_0=registry.bin GST_PLUGIN_SYSTEM_PATH_1_0= ";
     const Folder folder;
@@ -83,8 +85,9 @@ CASE(a_registry_built_without_a_gpu_serves_with_or_without_one) {
   for (std::string line; std::getline(libraries, line);)
     check(line.find("libcudart") == std::string::npos, "the toolkit is needed at run time: ", line);
 }
+GST_END_TEST;
 
-CASE(the_log_names_the_back_end_the_memory_and_the_kernel) {
+GST_START_TEST(the_log_names_the_back_end_the_memory_and_the_kernel) {
   const Log log;
   Rig rig("cudablur", {.cuda_in = false, .cuda_out = false});
   const Picture in = Picture::noise("NV12", kSampleSize, 1);
@@ -98,8 +101,9 @@ CASE(the_log_names_the_back_end_the_memory_and_the_kernel) {
                             "steps: upload pageable memory, blur on a coarse grid, download\n"
                           : "steps: direct blur in fixed point\nsteps: blur on a coarse grid\n");
 }
+GST_END_TEST;
 
-CASE(packed_422_is_blurred_as_it_lies) {
+GST_START_TEST(packed_422_is_blurred_as_it_lies) {
   for (const char* settings :
        {"sigma=2", "sigma=20", "zones=3,3,20,20", "area=background style=fill"}) {
     const Log log;
@@ -108,8 +112,9 @@ CASE(packed_422_is_blurred_as_it_lies) {
     check(log.text().find("repack") == std::string::npos, log.text());
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, sparing_work_needs_no_copy_of_pinned_memory) {
+GST_START_TEST(sparing_work_needs_no_copy_of_pinned_memory) {
   const Picture in = Picture::noise("RGBA", {640, 360}, 1);
   for (const char* description :
        {"cudargba2nv12", "cudargba2nv12 mode=split", "cudadownsample", "cudadownsample factor=3",
@@ -124,8 +129,9 @@ CASE_NEEDING(Gpu, sparing_work_needs_no_copy_of_pinned_memory) {
     check(log.text().find("upload") == std::string::npos, log.text());
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, sparing_blurs_fetch_all_that_they_read_of_pinned_memory) {
+GST_START_TEST(sparing_blurs_fetch_all_that_they_read_of_pinned_memory) {
   for (const char* format : {"NV12", "UYVY", "P010_10LE", "BGRA", "RGB"}) {
     const Picture in = Picture::noise(format, {1280, 721}, 2);
     for (const char* fields : {"", "interlace-mode=interleaved", "multiview-mode=side-by-side"}) {
@@ -143,8 +149,9 @@ CASE_NEEDING(Gpu, sparing_blurs_fetch_all_that_they_read_of_pinned_memory) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(any_number_of_threads_gives_the_same_result) {
+GST_START_TEST(any_number_of_threads_gives_the_same_result) {
   const Picture rgba = Picture::noise("RGBA", {400, 301}, 1);
   for (const char* element :
        {"cudablur", "cudablur sigma=20", "cudargba2nv12", "cudadownsample factor=2",
@@ -156,8 +163,9 @@ CASE(any_number_of_threads_gives_the_same_result) {
             " differs on ", threads);
   }
 }
+GST_END_TEST;
 
-CASE(instances_behind_a_tee_do_not_disturb_each_other) {
+GST_START_TEST(instances_behind_a_tee_do_not_disturb_each_other) {
   // With an element first, the blurs read memory that is written on another stream than theirs.
   for (const char* producer : {"", "cudacomposite layout=top-bottom ! "}) {
     std::string description = concat(
@@ -180,8 +188,9 @@ CASE(instances_behind_a_tee_do_not_disturb_each_other) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(planes_may_lie_in_separate_memories) {
+GST_START_TEST(planes_may_lie_in_separate_memories) {
   const Picture in = Picture::noise("I420", {48, 32}, 2);
   Rig rig("cudablur", {.cuda_in = false});
   rig.buffer_for(in);
@@ -193,8 +202,9 @@ CASE(planes_may_lie_in_separate_memories) {
   }
   check_matches(rig.read(rig.process(std::move(buffer))), blurred(in, 2));
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, a_chain_uploads_once_and_downloads_once) {
+GST_START_TEST(a_chain_uploads_once_and_downloads_once) {
   const std::string chain = snow(3) +
                             "cudablur name=a ! cudadownsample name=b ! queue ! cudacomposite "
                             "name=c ! cudargba2nv12 name=d ! appsink name=out";
@@ -209,8 +219,9 @@ CASE_NEEDING(Gpu, a_chain_uploads_once_and_downloads_once) {
     expected = process(element, expected);
   check(frames.back() == expected, "the chain differs from its steps");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
+GST_START_TEST(output_is_in_the_given_context_wherever_the_input_is) {
   const ContextPtr other = new_gpu_context();
   for_each_transform([&](const ElementCase& tested) {
     if (!tested.works_on_every_frame()) return;
@@ -231,11 +242,12 @@ CASE_NEEDING(Gpu, output_is_in_the_given_context_wherever_the_input_is) {
     tested.check_output(in, rig.read(again));
   });
 }
+GST_END_TEST;
 
 // Planes are staged in one of three ways: under 1 MiB, up to 4 MiB, and in several pieces.
 constexpr std::array kSizesAroundStagingLimits{Size{64, 48}, Size{1920, 1080}, Size{3840, 1200}};
 
-CASE_NEEDING(Gpu, frames_from_a_pipeline_with_another_context_work_at_any_size) {
+GST_START_TEST(frames_from_a_pipeline_with_another_context_work_at_any_size) {
   const ContextPtr other = new_gpu_context();
   for_each_element([&](const ElementCase& tested) {
     const std::vector<std::string> formats = tested.formats();
@@ -260,8 +272,9 @@ CASE_NEEDING(Gpu, frames_from_a_pipeline_with_another_context_work_at_any_size) 
     }
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, frames_in_host_memory_work_at_any_size) {
+GST_START_TEST(frames_in_host_memory_work_at_any_size) {
   for (const Size size : kSizesAroundStagingLimits) {
     const Picture in = Picture::noise("NV12", size, 1);
     const Picture expected = process("cudablur", in);
@@ -272,8 +285,9 @@ CASE_NEEDING(Gpu, frames_in_host_memory_work_at_any_size) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, two_pipelines_take_the_context_that_the_application_gives) {
+GST_START_TEST(two_pipelines_take_the_context_that_the_application_gives) {
   const ContextPtr given = new_gpu_context();
   const std::string description =
       snow(1) + "cudablur ! video/x-raw(memory:CUDAMemory) ! appsink name=out";
@@ -290,8 +304,9 @@ CASE_NEEDING(Gpu, two_pipelines_take_the_context_that_the_application_gives) {
           "the output is in another context");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, elements_make_and_share_a_context_of_their_own) {
+GST_START_TEST(elements_make_and_share_a_context_of_their_own) {
   const ObjectPtr<GstElement> pipeline = parse_launch(
       snow(3) + "cudablur name=a backend=cuda ! cudadownsample name=b backend=cuda ! fakesink");
   Messages messages(pipeline.get());
@@ -311,8 +326,9 @@ CASE_NEEDING(Gpu, elements_make_and_share_a_context_of_their_own) {
   gst_element_set_state(pipeline.get(), GST_STATE_NULL);
   check(ended && shared, "no shared context: ", shown(messages.take(GST_MESSAGE_ERROR)));
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, cuda_memory_under_system_caps_is_read_where_it_lies) {
+GST_START_TEST(cuda_memory_under_system_caps_is_read_where_it_lies) {
   const Picture in = Picture::noise("NV12", {50, 30}, 3);
   Rig rig("cudablur", {.cuda_in = false});
   rig.buffer_for(in);
@@ -320,8 +336,9 @@ CASE_NEEDING(Gpu, cuda_memory_under_system_caps_is_read_where_it_lies) {
   in.write(buffer.get());
   check_matches(rig.read(rig.process(std::move(buffer))), blurred(in, 2));
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, a_pool_of_one_buffer_is_not_starved) {
+GST_START_TEST(a_pool_of_one_buffer_is_not_starved) {
   const Picture in = Picture::noise("RGBA", {64, 48}, 4);
   Rig rig("cudablur");
   rig.buffer_for(in);
@@ -343,8 +360,9 @@ CASE_NEEDING(Gpu, a_pool_of_one_buffer_is_not_starved) {
   }
   gst_buffer_pool_set_active(pool.get(), FALSE);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, a_decoded_clip_goes_through_to_its_end) {
+GST_START_TEST(a_decoded_clip_goes_through_to_its_end) {
   Pipeline pipeline(concat("filesrc location=", media_path("car-detection.mp4"),
                            " ! qtdemux ! h264parse ! ", on_gpu() ? "nvh264dec" : "decodebin",
                            " ! identity name=decoded ! cudadownsample name=a ! cudablur name=b ! "
@@ -359,5 +377,37 @@ CASE_NEEDING(Media, a_decoded_clip_goes_through_to_its_end) {
       process("cudadownsample", decode("car-detection.mp4", frames[0].format(), 1, 80).at(0));
   check_matches(frames[80].crop({384, 0, 384, 216}), blurred(small, 2));
 }
+GST_END_TEST;
+
+static Suite* backends_suite() {
+  Suite* s = suite_create("backends");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, auto_takes_the_gpu_or_says_why_not);
+  tcase_add_test(tc, only_the_gpu_offers_cuda_memory_but_templates_always_do);
+  tcase_add_test(tc, a_registry_built_without_a_gpu_serves_with_or_without_one);
+  tcase_add_test(tc, the_log_names_the_back_end_the_memory_and_the_kernel);
+  tcase_add_test(tc, packed_422_is_blurred_as_it_lies);
+  tcase_add_test(tc, any_number_of_threads_gives_the_same_result);
+  tcase_add_test(tc, instances_behind_a_tee_do_not_disturb_each_other);
+  tcase_add_test(tc, planes_may_lie_in_separate_memories);
+  tcase_add_test_needing(tc, a_decoded_clip_goes_through_to_its_end, Needs::Media);
+  if (on_gpu()) {
+    tcase_add_test(tc, sparing_work_needs_no_copy_of_pinned_memory);
+    tcase_add_test(tc, sparing_blurs_fetch_all_that_they_read_of_pinned_memory);
+    tcase_add_test(tc, a_chain_uploads_once_and_downloads_once);
+    tcase_add_test(tc, output_is_in_the_given_context_wherever_the_input_is);
+    tcase_add_test(tc, frames_from_a_pipeline_with_another_context_work_at_any_size);
+    tcase_add_test(tc, frames_in_host_memory_work_at_any_size);
+    tcase_add_test(tc, two_pipelines_take_the_context_that_the_application_gives);
+    tcase_add_test(tc, elements_make_and_share_a_context_of_their_own);
+    tcase_add_test(tc, cuda_memory_under_system_caps_is_read_where_it_lies);
+    tcase_add_test(tc, a_pool_of_one_buffer_is_not_starved);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(backends);
 
 }  // namespace cudafx::test

@@ -35,7 +35,7 @@ std::vector<Route> memory_routes() {
 
 }  // namespace
 
-CASE(every_format_at_extreme_sizes_in_each_kind_of_memory) {
+GST_START_TEST(every_format_at_extreme_sizes_in_each_kind_of_memory) {
   for_each_transform([](const ElementCase& tested) {
     for (const std::string& format : tested.formats()) {
       for (const Size size : {Size{1, 1}, {320, 1}, {1, 240}, {2, 4}}) {
@@ -45,8 +45,9 @@ CASE(every_format_at_extreme_sizes_in_each_kind_of_memory) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(every_format_at_641x481_in_each_kind_of_memory) {
+GST_START_TEST(every_format_at_641x481_in_each_kind_of_memory) {
   for_each_transform([](const ElementCase& tested) {
     for (const std::string& format : tested.formats()) {
       // An element that refuses odd sides is shown the refusal, and the nearest size that it takes.
@@ -65,8 +66,9 @@ CASE(every_format_at_641x481_in_each_kind_of_memory) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(padding_never_shows) {
+GST_START_TEST(padding_never_shows) {
   struct Layout {
     const char* format;
     Size size;
@@ -95,8 +97,9 @@ CASE(padding_never_shows) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(the_longest_sides) {
+GST_START_TEST(the_longest_sides) {
   for_each_transform([](const ElementCase& tested) {
     const int longest = tested.element == "cudaseamcarve" ? 8192 : 16384;
     check_route(tested,
@@ -105,8 +108,9 @@ CASE(the_longest_sides) {
     check_route(tested, tested.sample(3, {4, longest}), {});
   });
 }
+GST_END_TEST;
 
-CASE(seeded_random_sizes_strides_and_settings) {
+GST_START_TEST(seeded_random_sizes_strides_and_settings) {
   std::mt19937 random(20261225);  // NOLINT(cert-msc51-cpp): the same cases on every run
   const auto below = [&](size_t limit) { return static_cast<int>(random() % limit); };
   for_each_transform([&](const ElementCase& tested) {
@@ -133,8 +137,9 @@ CASE(seeded_random_sizes_strides_and_settings) {
                   {.out_fields = concat("width=", size.width, ",height=", size.height)});
   }
 }
+GST_END_TEST;
 
-CASE(interlaced_frames_of_any_height_stay_in_their_borders) {
+GST_START_TEST(interlaced_frames_of_any_height_stay_in_their_borders) {
   for_each_transform([](const ElementCase& tested) {
     for (int height = 1; height <= 10; ++height) {
       const Picture in = Picture::flat(tested.element == "cudargba2nv12" ? "RGBA" : "NV12",
@@ -147,8 +152,9 @@ CASE(interlaced_frames_of_any_height_stay_in_their_borders) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(fields_do_not_bleed_into_each_other) {
+GST_START_TEST(fields_do_not_bleed_into_each_other) {
   for_each_transform([](const ElementCase& tested) {
     const std::string format = tested.formats().front();
     const auto brightness = [](int component, int y) {
@@ -168,8 +174,9 @@ CASE(fields_do_not_bleed_into_each_other) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(timestamps_flags_and_metadata_survive) {
+GST_START_TEST(timestamps_flags_and_metadata_survive) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     BufferPtr buffer = rig.buffer_for(tested.sample());
@@ -193,8 +200,9 @@ CASE(timestamps_flags_and_metadata_survive) {
     check_equal(gst_buffer_get_n_meta(out.get(), GST_VIDEO_META_API_TYPE), 1);
   });
 }
+GST_END_TEST;
 
-CASE(a_sink_that_takes_anything_gets_plain_system_memory) {
+GST_START_TEST(a_sink_that_takes_anything_gets_plain_system_memory) {
   for_each_transform([](const ElementCase& tested) {
     Pipeline pipeline(concat(tested.source("num-buffers=1"), tested.description(),
                              " ! queue ! appsink name=out"));
@@ -207,8 +215,9 @@ CASE(a_sink_that_takes_anything_gets_plain_system_memory) {
           "the caps have no colorimetry");
   });
 }
+GST_END_TEST;
 
-CASE(settings_that_change_nothing_pass_buffers_through) {
+GST_START_TEST(settings_that_change_nothing_pass_buffers_through) {
   const Picture in = Picture::noise("NV12", {48, 32}, 4);
   for_each_transform([&](const ElementCase& tested) {
     if (tested.idle.empty()) return;
@@ -226,8 +235,9 @@ CASE(settings_that_change_nothing_pass_buffers_through) {
           "padding reached a sink that can't read it");
   });
 }
+GST_END_TEST;
 
-CASE(a_crop_before_the_element_is_honoured) {
+GST_START_TEST(a_crop_before_the_element_is_honoured) {
   const std::vector<Picture> frames =
       Pipeline(
           "videotestsrc num-buffers=1 pattern=red ! video/x-raw,format=RGBA,width=64,height=48 ! "
@@ -249,8 +259,9 @@ CASE(a_crop_before_the_element_is_honoured) {
   check_matches(rig.read(out), blurred(part, 2));
   check(gst_buffer_get_video_crop_meta(out.get()) == nullptr, "stale crop metadata");
 }
+GST_END_TEST;
 
-CASE(navigation_follows_the_geometry) {
+GST_START_TEST(navigation_follows_the_geometry) {
   const auto source_of = [](const std::string& description, const std::string& format, double x,
                             double y) {
     Rig rig(description);
@@ -264,8 +275,9 @@ CASE(navigation_follows_the_geometry) {
   check_equal(source_of("cudacomposite half=true", "RGBA", 34, 5), "20,5");
   check_equal(source_of("cudargba2nv12 mode=split", "RGBA", 10, 37), "10,5");
 }
+GST_END_TEST;
 
-CASE(late_frames_are_dropped) {
+GST_START_TEST(late_frames_are_dropped) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     rig.process(tested.sample());
@@ -276,5 +288,29 @@ CASE(late_frames_are_dropped) {
     tested.check_output(tested.sample(2), rig.process(tested.sample(2)));
   });
 }
+GST_END_TEST;
+
+static Suite* common_suite() {
+  Suite* s = suite_create("common");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, every_format_at_extreme_sizes_in_each_kind_of_memory);
+  tcase_add_test(tc, every_format_at_641x481_in_each_kind_of_memory);
+  tcase_add_test(tc, padding_never_shows);
+  tcase_add_test(tc, the_longest_sides);
+  tcase_add_test(tc, seeded_random_sizes_strides_and_settings);
+  tcase_add_test(tc, interlaced_frames_of_any_height_stay_in_their_borders);
+  tcase_add_test(tc, fields_do_not_bleed_into_each_other);
+  tcase_add_test(tc, timestamps_flags_and_metadata_survive);
+  tcase_add_test(tc, a_sink_that_takes_anything_gets_plain_system_memory);
+  tcase_add_test(tc, settings_that_change_nothing_pass_buffers_through);
+  tcase_add_test(tc, a_crop_before_the_element_is_honoured);
+  tcase_add_test(tc, navigation_follows_the_geometry);
+  tcase_add_test(tc, late_frames_are_dropped);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(common);
 
 }  // namespace cudafx::test

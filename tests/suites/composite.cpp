@@ -70,7 +70,7 @@ void stamp_as_bundles(int number, GstBuffer* buffer) {
 
 }  // namespace
 
-CASE(pairs_are_copied_exactly_in_every_format) {
+GST_START_TEST(pairs_are_copied_exactly_in_every_format) {
   for (const char* format : all_formats()) {
     const bool subsampled = GST_VIDEO_INFO_IS_YUV(&Picture(format, {1, 1}).info());
     for (const Padding padding : {Padding::Aligned, Padding::Awkward}) {
@@ -83,8 +83,9 @@ CASE(pairs_are_copied_exactly_in_every_format) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(every_input_layout_to_every_output_layout) {
+GST_START_TEST(every_input_layout_to_every_output_layout) {
   const std::vector<Picture> eyes = views_of("RGB", {22, 10});
   const Picture anaglyph = Picture::painted(
       "RGB", {22, 10}, [&](int c, int x, int y) { return eyes[c == 0 ? 0 : 1].at(c, x, y); });
@@ -112,8 +113,9 @@ CASE(every_input_layout_to_every_output_layout) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(anaglyph_in_every_channel_order) {
+GST_START_TEST(anaglyph_in_every_channel_order) {
   for (const char* format : {"RGBA", "BGRx", "ARGB", "xBGR", "BGR"}) {
     const std::vector<Picture> eyes = views_of(format, {45, 7});
     check_matches(pack("layout=anaglyph", eyes),
@@ -122,8 +124,9 @@ CASE(anaglyph_in_every_channel_order) {
                   })));
   }
 }
+GST_END_TEST;
 
-CASE(separated_views_share_one_buffer) {
+GST_START_TEST(separated_views_share_one_buffer) {
   const std::vector<Picture> eyes = views_of("I420", {20, 12});
   Rig rig("cudacomposite", {.in_fields = "multiview-mode=separated,views=2", .cuda_in = false});
   BufferPtr buffer = rig.buffer_for(eyes[0]);
@@ -131,13 +134,15 @@ CASE(separated_views_share_one_buffer) {
                                  gst_buffer_new_memdup(eyes[1].bytes(), eyes[1].info().size)));
   check_matches(rig.read(rig.process(std::move(buffer))), exactly(tiled(eyes, 2)));
 }
+GST_END_TEST;
 
-CASE(a_mono_picture_goes_to_both_eyes) {
+GST_START_TEST(a_mono_picture_goes_to_both_eyes) {
   const Picture in = Picture::noise("NV12", {20, 11}, 1);
   check_element("cudacomposite", in, exactly(tiled({in, in}, 2)));
 }
+GST_END_TEST;
 
-CASE(grids_have_black_empty_cells) {
+GST_START_TEST(grids_have_black_empty_cells) {
   for (const char* format : {"RGBA", "NV12", "UYVY", "I420_10LE", "GRAY8"}) {
     for (const auto& [count, columns, expected_columns] :
          {std::tuple{5, 0, 3}, {3, 1, 1}, {3, 5, 5}, {64, 0, 8}}) {
@@ -149,8 +154,9 @@ CASE(grids_have_black_empty_cells) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(half_squeezes_by_area) {
+GST_START_TEST(half_squeezes_by_area) {
   for (const char* format : all_formats()) {
     const std::vector<Picture> eyes = views_of(format, {44, 20});
     const Picture beside = pack("half=true", eyes);
@@ -161,8 +167,9 @@ CASE(half_squeezes_by_area) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(the_caps_describe_the_packing) {
+GST_START_TEST(the_caps_describe_the_packing) {
   const auto caps_of = [](const std::string& settings, const Route& route, int frames) {
     Rig rig("cudacomposite " + settings, route);
     pack(rig, views_of("RGBA", {8, 8}, frames));
@@ -183,8 +190,9 @@ CASE(the_caps_describe_the_packing) {
   check_equal(caps_of("layout=right", {.in_fields = half_input}, 1), "right 30/1 2/1");
   check_equal(caps_of("layout=grid", {.in_fields = kPairs}, 2), "mono 30/1 1/1");
 }
+GST_END_TEST;
 
-CASE(views_that_do_not_fit_are_refused) {
+GST_START_TEST(views_that_do_not_fit_are_refused) {
   check_contains(Rig("cudacomposite").refusal(Picture("NV12", {21, 10})), "split a chroma sample");
   check_contains(Rig("cudacomposite layout=top-bottom").refusal(Picture("I420", {20, 11})),
                  "split a chroma sample");
@@ -202,8 +210,9 @@ CASE(views_that_do_not_fit_are_refused) {
           .refusal(Picture("RGBA", {8, 8})),
       "two views");
 }
+GST_END_TEST;
 
-CASE(a_dropped_frame_never_swaps_the_eyes) {
+GST_START_TEST(a_dropped_frame_never_swaps_the_eyes) {
   const std::initializer_list<int> with_gaps{0, 1, 2, 4, 5, 7, 8, 9};
   Rig camera("cudacomposite input-layout=frame-by-frame");
   check_equal(pairs_from(camera, with_gaps, stamp_as_camera), "0+1 4+5 8+9 ");
@@ -216,16 +225,18 @@ CASE(a_dropped_frame_never_swaps_the_eyes) {
                  [](int number, GstBuffer* buffer) { stamp_as_camera(number / 2, buffer); }),
       "0+1 4+5 8+9 ");
 }
+GST_END_TEST;
 
-CASE(a_camera_slower_than_its_caps_is_paired_by_counting) {
+GST_START_TEST(a_camera_slower_than_its_caps_is_paired_by_counting) {
   Rig rig("cudacomposite input-layout=frame-by-frame");
   check_equal(
       pairs_from(rig, {0, 1, 2, 3, 4, 5, 6, 7},
                  [](int number, GstBuffer* buffer) { stamp_as_camera(2 * number, buffer); }),
       "4+5 6+7 ");
 }
+GST_END_TEST;
 
-CASE(a_decoders_frame_rate_counts_buffers) {
+GST_START_TEST(a_decoders_frame_rate_counts_buffers) {
   for (const bool flagged : {false, true}) {
     Rig rig("cudacomposite", {.in_fields = kPairs});
     const auto stamp = [&](int number, GstBuffer* buffer) {
@@ -247,8 +258,9 @@ CASE(a_decoders_frame_rate_counts_buffers) {
       "0+1 4+5 ");
   check_equal(spread.output_field("framerate"), "30/1");
 }
+GST_END_TEST;
 
-CASE(the_eyes_stay_when_a_stream_plays_backwards) {
+GST_START_TEST(the_eyes_stay_when_a_stream_plays_backwards) {
   for (const auto& [settings, fields] :
        {std::pair{"input-layout=frame-by-frame", ""}, {"", kPairs}}) {
     for (const bool played_forwards_first : {false, true}) {
@@ -267,8 +279,9 @@ CASE(the_eyes_stay_when_a_stream_plays_backwards) {
   unpacked.play_backwards();
   check_equal(pairs_from(unpacked, {58, 59, 56, 57}, stamp_as_bundles), "58+59 56+57 ");
 }
+GST_END_TEST;
 
-CASE(a_pair_has_the_captions_of_both_its_buffers) {
+GST_START_TEST(a_pair_has_the_captions_of_both_its_buffers) {
   Rig rig("cudacomposite input-layout=frame-by-frame");
   for (guint8 eye = 0; eye < 2; ++eye) {
     BufferPtr buffer = rig.buffer_for(Picture("RGBA", {4, 4}));
@@ -277,23 +290,26 @@ CASE(a_pair_has_the_captions_of_both_its_buffers) {
   }
   check_equal(gst_buffer_get_n_meta(rig.pull().get(), GST_VIDEO_CAPTION_META_API_TYPE), 2);
 }
+GST_END_TEST;
 
-CASE(a_seek_may_land_on_either_eye) {
+GST_START_TEST(a_seek_may_land_on_either_eye) {
   Rig rig("cudacomposite input-layout=frame-by-frame");
   check_equal(pairs_from(rig, {20, 21, 22}, stamp_as_camera), "20+21 ");
   rig.flush();
   check_equal(pairs_from(rig, {7, 8, 9}, stamp_as_camera), "8+9 ");
 }
+GST_END_TEST;
 
-CASE(qos_drops_whole_pairs) {
+GST_START_TEST(qos_drops_whole_pairs) {
   Rig rig("cudacomposite", {.in_fields = kPairs});
   check_equal(pairs_from(rig, {0, 1, 2}, stamp_as_bundles), "0+1 ");
   gst_harness_push_upstream_event(
       rig.harness(), gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 1, 0, 70 * GST_MSECOND));
   check_equal(pairs_from(rig, {3, 4, 5, 6, 7}, stamp_as_bundles), "6+7 ");
 }
+GST_END_TEST;
 
-CASE(new_caps_and_the_end_drop_a_lone_view) {
+GST_START_TEST(new_caps_and_the_end_drop_a_lone_view) {
   Rig rig("cudacomposite", {.in_fields = kPairs});
   check_equal(pairs_from(rig, {0}, stamp_as_bundles), "");
   const std::vector<Picture> eyes = views_of("RGBA", {6, 6});
@@ -306,8 +322,9 @@ CASE(new_caps_and_the_end_drop_a_lone_view) {
   check_equal(rig.outputs_waiting(), 0);
   check_contains(rig.messages().take(GST_MESSAGE_WARNING).at(0), "lone");
 }
+GST_END_TEST;
 
-CASE(a_pair_has_the_times_and_the_boxes_of_both_eyes) {
+GST_START_TEST(a_pair_has_the_times_and_the_boxes_of_both_eyes) {
   Rig rig("cudacomposite input-layout=frame-by-frame");
   for (int eye = 0; eye < 2; ++eye) {
     BufferPtr buffer = rig.buffer_for(Picture("NV12", {64, 48}));
@@ -320,8 +337,9 @@ CASE(a_pair_has_the_times_and_the_boxes_of_both_eyes) {
   check_equal(out->duration, GST_SECOND / 15);
   check_equal(gst_harness_query_latency(rig.harness()), GST_SECOND / 30);
 }
+GST_END_TEST;
 
-CASE(an_input_that_is_already_packed_passes_through) {
+GST_START_TEST(an_input_that_is_already_packed_passes_through) {
   const std::vector<Picture> eyes = views_of("RGBA", {8, 8});
   Rig rig("cudacomposite input-layout=side-by-side");
   rig.process(tiled(eyes, 2));
@@ -333,5 +351,35 @@ CASE(an_input_that_is_already_packed_passes_through) {
                 !swap);
   }
 }
+GST_END_TEST;
+
+static Suite* composite_suite() {
+  Suite* s = suite_create("composite");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, pairs_are_copied_exactly_in_every_format);
+  tcase_add_test(tc, every_input_layout_to_every_output_layout);
+  tcase_add_test(tc, anaglyph_in_every_channel_order);
+  tcase_add_test(tc, separated_views_share_one_buffer);
+  tcase_add_test(tc, a_mono_picture_goes_to_both_eyes);
+  tcase_add_test(tc, grids_have_black_empty_cells);
+  tcase_add_test(tc, half_squeezes_by_area);
+  tcase_add_test(tc, the_caps_describe_the_packing);
+  tcase_add_test(tc, views_that_do_not_fit_are_refused);
+  tcase_add_test(tc, a_dropped_frame_never_swaps_the_eyes);
+  tcase_add_test(tc, a_camera_slower_than_its_caps_is_paired_by_counting);
+  tcase_add_test(tc, a_decoders_frame_rate_counts_buffers);
+  tcase_add_test(tc, the_eyes_stay_when_a_stream_plays_backwards);
+  tcase_add_test(tc, a_pair_has_the_captions_of_both_its_buffers);
+  tcase_add_test(tc, a_seek_may_land_on_either_eye);
+  tcase_add_test(tc, qos_drops_whole_pairs);
+  tcase_add_test(tc, new_caps_and_the_end_drop_a_lone_view);
+  tcase_add_test(tc, a_pair_has_the_times_and_the_boxes_of_both_eyes);
+  tcase_add_test(tc, an_input_that_is_already_packed_passes_through);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(composite);
 
 }  // namespace cudafx::test

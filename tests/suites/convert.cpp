@@ -25,7 +25,7 @@ Picture primary(int which, Size size, const std::string& format = "RGBA") {
 
 }  // namespace
 
-CASE(every_input_to_every_output) {
+GST_START_TEST(every_input_to_every_output) {
   for (const char* from : kRgbFormats) {
     const Picture in = Picture::noise(from, {291, 19}, 1);
     for (const std::string to : {"NV12", "P010_10LE", "I420"}) {
@@ -36,8 +36,9 @@ CASE(every_input_to_every_output) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(every_matrix_and_range) {
+GST_START_TEST(every_matrix_and_range) {
   const Picture in = Picture::noise("BGRx", {134, 18}, 2);
   for (const int matrix : {601, 709, 2020}) {
     for (const int ranges : {0, 1, 2, 3}) {
@@ -51,8 +52,9 @@ CASE(every_matrix_and_range) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(the_primaries_have_their_known_values) {
+GST_START_TEST(the_primaries_have_their_known_values) {
   const std::array<std::array<std::vector<int>, 4>, 3> expected{
       {{{{63, 102, 240}, {81, 90, 240}, {54, 99, 255}, {76, 85, 255}}},
        {{{173, 42, 26}, {145, 54, 34}, {182, 30, 12}, {150, 44, 21}}},
@@ -65,8 +67,9 @@ CASE(the_primaries_have_their_known_values) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(unasked_the_caps_say_what_the_pixels_are) {
+GST_START_TEST(unasked_the_caps_say_what_the_pixels_are) {
   Rig rig("cudargba2nv12");
   check_near(first_sample(rig.process(primary(0, {720, 576}))), {81, 90, 240});
   check_equal(rig.output_field("format"), "NV12");
@@ -76,16 +79,18 @@ CASE(unasked_the_caps_say_what_the_pixels_are) {
   check_equal(rig.output_field("colorimetry"), "2:3:7:1");
   check_equal(rig.output_field("chroma-site"), "mpeg2");
 }
+GST_END_TEST;
 
-CASE(thin_coloured_lines_keep_their_chroma) {
+GST_START_TEST(thin_coloured_lines_keep_their_chroma) {
   const Picture lines = Picture::painted(
       "RGBA", {32, 8}, [](int c, int, int y) { return c == 1 && y % 2 == 1 ? 255 : 0; });
   Rig rig("cudargba2nv12", {.out_fields = "colorimetry=bt709"});
   for (int frame = 0; frame < 3; ++frame)
     check_near(first_sample(rig.process(lines)), {16, 85, 77});
 }
+GST_END_TEST;
 
-CASE(chroma_comes_from_its_own_block_and_site) {
+GST_START_TEST(chroma_comes_from_its_own_block_and_site) {
   const Picture blocks = Picture::painted(
       "RGBA", {8, 2}, [](int c, int x, int) { return c == x / 2 || x >= 6 ? 255 : 0; });
   const Picture out = process("cudargba2nv12", blocks, {.out_fields = fields_for({})});
@@ -100,8 +105,9 @@ CASE(chroma_comes_from_its_own_block_and_site) {
       process("cudargba2nv12", column, {.out_fields = fields_for({.siting = "mpeg2"})}).row(1, 0),
       {128, 156, 156, 128});
 }
+GST_END_TEST;
 
-CASE(red_is_red_to_the_last_sample) {
+GST_START_TEST(red_is_red_to_the_last_sample) {
   int variant = 0;
   for (const char* format : std::span(kRgbFormats).first(10)) {
     const std::array<Size, 3> desktops{{{1920, 1080}, {1680, 1050}, {1366, 768}}};
@@ -116,16 +122,18 @@ CASE(red_is_red_to_the_last_sample) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(fields_are_converted_apart) {
+GST_START_TEST(fields_are_converted_apart) {
   const Picture in = Picture::noise("RGBA", {50, 24}, 3);
   const Picture out =
       process("cudargba2nv12", in,
               {.in_fields = "interlace-mode=interleaved", .out_fields = fields_for({})});
   for (const int parity : {0, 1}) check_matches(out.field(parity), converted(in.field(parity), {}));
 }
+GST_END_TEST;
 
-CASE(what_cannot_be_delivered_is_refused) {
+GST_START_TEST(what_cannot_be_delivered_is_refused) {
   const Picture in = Picture::noise("RGBA", {16, 16}, 4);
   check_contains(Rig("cudargba2nv12", {.out_fields = "chroma-site=dv"}).refusal(in),
                  "chroma-site=dv");
@@ -133,8 +141,9 @@ CASE(what_cannot_be_delivered_is_refused) {
                  "no YUV matrix");
   check_contains(Rig("cudargba2nv12", {.out_fields = "height=8"}).refusal(in), "height=8");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, a_photo_agrees_with_videoconvert) {
+GST_START_TEST(a_photo_agrees_with_videoconvert) {
   const auto through = [](const char* converter) {
     return Pipeline(concat("filesrc location=", media_path("coffee.png"), " ! pngdec ! ", converter,
                            " ! video/x-raw,format=NV12,colorimetry=bt709,chroma-site=jpeg ! "
@@ -148,8 +157,9 @@ CASE_NEEDING(Media, a_photo_agrees_with_videoconvert) {
   reference.tolerance = 3;  // its weights have eight bits, and it rounds before it subsamples
   check_matches(ours, reference);
 }
+GST_END_TEST;
 
-CASE(wide_gamut_rgb_takes_the_bt2020_matrix) {
+GST_START_TEST(wide_gamut_rgb_takes_the_bt2020_matrix) {
   const Picture red = Picture::flat("RGB10A2_LE", {16, 8}, {1023, 0, 0, 3});
   for (const auto& [rgb, yuv] : {std::pair{"1:1:14:7", "bt2100-pq"},
                                  {"1:1:15:7", "bt2100-hlg"},
@@ -161,5 +171,27 @@ CASE(wide_gamut_rgb_takes_the_bt2020_matrix) {
     check_near({out.at(0, 0, 0), out.at(1, 0, 0), out.at(2, 0, 0)}, {294, 387, 960});
   }
 }
+GST_END_TEST;
+
+static Suite* convert_suite() {
+  Suite* s = suite_create("convert");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, every_input_to_every_output);
+  tcase_add_test(tc, every_matrix_and_range);
+  tcase_add_test(tc, the_primaries_have_their_known_values);
+  tcase_add_test(tc, unasked_the_caps_say_what_the_pixels_are);
+  tcase_add_test(tc, thin_coloured_lines_keep_their_chroma);
+  tcase_add_test(tc, chroma_comes_from_its_own_block_and_site);
+  tcase_add_test(tc, red_is_red_to_the_last_sample);
+  tcase_add_test(tc, fields_are_converted_apart);
+  tcase_add_test(tc, what_cannot_be_delivered_is_refused);
+  tcase_add_test_needing(tc, a_photo_agrees_with_videoconvert, Needs::Media);
+  tcase_add_test(tc, wide_gamut_rgb_takes_the_bt2020_matrix);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(convert);
 
 }  // namespace cudafx::test

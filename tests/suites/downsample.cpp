@@ -22,7 +22,7 @@ std::string negotiated(Size in, const std::string& asked, const std::string& in_
 
 }  // namespace
 
-CASE(whole_factors_are_correctly_rounded_in_every_format) {
+GST_START_TEST(whole_factors_are_correctly_rounded_in_every_format) {
   for (const char* format : all_formats()) {
     for (const int factor : {2, 3, 8, 64})
       check_factor(Picture::noise(format, {203, 37}, factor), factor);
@@ -30,17 +30,19 @@ CASE(whole_factors_are_correctly_rounded_in_every_format) {
     check_factor(Picture::noise(format, {2204, 12}, 1), 5);
   }
 }
+GST_END_TEST;
 
-CASE(any_ratio_in_every_format) {
+GST_START_TEST(any_ratio_in_every_format) {
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {2211, 15}, 2);
     for (const Size size : {Size{1474, 10}, {2210, 14}, {983, 15}, {37, 4}, {3, 7}, {1, 1}})
       check_size(in, size);
   }
 }
+GST_END_TEST;
 
 // For each value, one block whose mean lies on the tie above it, and one just short of that.
-CASE(ties_round_up_at_any_area) {
+GST_START_TEST(ties_round_up_at_any_area) {
   for (const Size block : {Size{3, 2}, {7, 14}, {30, 68}, {31, 66}, {32, 64}, {31, 700}}) {
     const Picture in =
         Picture::painted("GRAY8", {510 * block.width, block.height}, [&](int, int x, int y) {
@@ -53,8 +55,9 @@ CASE(ties_round_up_at_any_area) {
           "means of ", block, " are rounded wrongly");
   }
 }
+GST_END_TEST;
 
-CASE(sums_beyond_32_bits) {
+GST_START_TEST(sums_beyond_32_bits) {
   for (const char* format : {"RGBA", "GRAY16_LE"}) {
     const Picture white =
         Picture::flat(format, {641, 481}, {65535 >> (format[0] == 'R' ? 8 : 0), 255, 255, 255});
@@ -63,8 +66,9 @@ CASE(sums_beyond_32_bits) {
     check_size(Picture::noise(format, {641, 481}, 3), {317, 100});
   }
 }
+GST_END_TEST;
 
-CASE(alpha_modes) {
+GST_START_TEST(alpha_modes) {
   for (const char* format : {"RGBA", "ABGR"}) {
     const Picture noise = Picture::noise(format, {96, 48}, 4);
     // Opaque, transparent and mixed areas, with borders off the blocks.
@@ -83,8 +87,9 @@ CASE(alpha_modes) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(alpha_weighs_between_sizes_with_no_common_factor) {
+GST_START_TEST(alpha_weighs_between_sizes_with_no_common_factor) {
   for (const char* format : {"RGBA", "ARGB"}) {
     const Picture noise = Picture::noise(format, {1201, 301}, 5);
     const Picture in = Picture::painted(format, noise.size(), [&](int c, int x, int y) {
@@ -93,8 +98,9 @@ CASE(alpha_weighs_between_sizes_with_no_common_factor) {
     for (const Size size : {Size{601, 150}, {290, 100}}) check_size(in, size);
   }
 }
+GST_END_TEST;
 
-CASE(known_values) {
+GST_START_TEST(known_values) {
   for (int phase = 0; phase < 3; ++phase) {
     const Picture stripes = Picture::painted(
         "GRAY8", {12, 3}, [&](int, int x, int) { return x % 3 == phase ? 255 : 0; });
@@ -109,8 +115,9 @@ CASE(known_values) {
       Picture::painted("RGBA", {6, 2}, [](int, int x, int) { return x < 3 ? 255 : 0; });
   check_equal(process("cudadownsample factor=2", edge).row(0, 0), {255, 255, 0});
 }
+GST_END_TEST;
 
-CASE(flat_pictures_keep_their_values) {
+GST_START_TEST(flat_pictures_keep_their_values) {
   for (const char* format : {"RGBA", "UYVY", "YUY2"}) {
     for (const int factor : {3, 5}) {
       const Picture expected =
@@ -123,8 +130,9 @@ CASE(flat_pictures_keep_their_values) {
       process("cudadownsample factor=2", Picture::flat("NV12", {1366, 768}, {63, 102, 240})),
       exactly(Picture::flat("NV12", {683, 384}, {63, 102, 240})));
 }
+GST_END_TEST;
 
-CASE(edges_survive_on_every_frame) {
+GST_START_TEST(edges_survive_on_every_frame) {
   const auto framed = [](Size size, int border) {
     return Picture::painted("GRAY8", size, [&](int, int x, int y) {
       return min(min(x, size.width - 1 - x), min(y, size.height - 1 - y)) < border ? 255 : 0;
@@ -136,8 +144,9 @@ CASE(edges_survive_on_every_frame) {
   for (int frame = 0; frame < 20; ++frame)
     check(rig.process(in) == expected, "frame ", frame, " is wrong");
 }
+GST_END_TEST;
 
-CASE(the_size_follows_downstream) {
+GST_START_TEST(the_size_follows_downstream) {
   check_equal(negotiated({1366, 766}, ""), "682x382 1/1");
   check_equal(negotiated({3, 1}, ""), "1x1 1/1");
   check_equal(negotiated({1920, 1080}, "height=480"), "854x480 1/1");
@@ -149,8 +158,9 @@ CASE(the_size_follows_downstream) {
   const Picture odd = Picture::noise("NV12", {70, 46}, 5);
   check_element("cudadownsample", odd, shrunk(odd, {34, 22}, 2));
 }
+GST_END_TEST;
 
-CASE(the_shape_is_kept_whatever_pixels_downstream_wants) {
+GST_START_TEST(the_shape_is_kept_whatever_pixels_downstream_wants) {
   const auto widescreen = [](const std::string& asked) {
     return negotiated({720, 576}, asked, "pixel-aspect-ratio=64/45");
   };
@@ -165,8 +175,9 @@ CASE(the_shape_is_kept_whatever_pixels_downstream_wants) {
                      .refusal(Picture("GRAY8", {720, 576})),
                  "wants 1024x576, but the input is 720x576");
 }
+GST_END_TEST;
 
-CASE(the_size_may_change_while_playing) {
+GST_START_TEST(the_size_may_change_while_playing) {
   const Picture in = Picture::noise("NV12", {96, 48}, 6);
   Rig rig("cudadownsample");
   for (const int factor : {3, 1, 4}) {
@@ -177,31 +188,35 @@ CASE(the_size_may_change_while_playing) {
   rig.ask_for("width=64,height=32");
   check_matches(rig.process(in), shrunk(in, {64, 32}, 0));
 }
+GST_END_TEST;
 
-CASE(sources_are_asked_for_a_size_that_works) {
+GST_START_TEST(sources_are_asked_for_a_size_that_works) {
   for (const char* factor : {"0", "2"}) {
     Pipeline pipeline(concat("videotestsrc num-buffers=1 ! cudadownsample factor=", factor,
                              " ! video/x-raw,width=400,height=300 ! appsink name=out"));
     check_equal(pipeline.frames().at(0).size(), {400, 300});
   }
 }
+GST_END_TEST;
 
-CASE(sizes_that_do_not_fit_are_refused) {
+GST_START_TEST(sizes_that_do_not_fit_are_refused) {
   const Picture in("RGBA", {64, 48});
   check_contains(Rig("cudadownsample", {.out_fields = "width=128,height=96"}).refusal(in),
                  "never enlarged");
   check_equal(Rig("cudadownsample factor=2", {.out_fields = "width=30,height=24"}).refusal(in),
               "factor=2 on 64x48 gives 32x24, but downstream wants width=30, height=24");
 }
+GST_END_TEST;
 
-CASE(untagged_hd_is_still_bt709_when_halved) {
+GST_START_TEST(untagged_hd_is_still_bt709_when_halved) {
   Rig rig("cudadownsample");
   rig.process(Picture("NV12", {1920, 1080}));
   check_equal(rig.output_field("colorimetry"), "bt709");
   check_equal(rig.output_field("chroma-site"), "mpeg2");
 }
+GST_END_TEST;
 
-CASE(fields_are_scaled_apart) {
+GST_START_TEST(fields_are_scaled_apart) {
   const Picture in = Picture::noise("I420", {60, 48}, 7);
   const Picture out =
       process("cudadownsample", in,
@@ -209,8 +224,9 @@ CASE(fields_are_scaled_apart) {
   for (const int parity : {0, 1})
     check_matches(out.field(parity), shrunk(in.field(parity), {40, 16}, 0));
 }
+GST_END_TEST;
 
-CASE(boxes_are_scaled_with_their_labels_and_parameters) {
+GST_START_TEST(boxes_are_scaled_with_their_labels_and_parameters) {
   Rig rig("cudadownsample factor=2");
   BufferPtr buffer = rig.buffer_for(Picture("NV12", {64, 48}));
   GstVideoRegionOfInterestMeta* box = add_box(buffer, {16, 8, 32, 24}, "plate");
@@ -224,8 +240,9 @@ CASE(boxes_are_scaled_with_their_labels_and_parameters) {
             gst_video_region_of_interest_meta_get_param(box, "detection") != nullptr,
         "the label or the parameters are lost");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, a_photo_agrees_with_videoscale) {
+GST_START_TEST(a_photo_agrees_with_videoscale) {
   const auto through = [](const char* scaler) {
     return Pipeline(concat("filesrc location=", media_path("coffee.png"), " ! pngdec ! ", scaler,
                            " ! video/x-raw,width=300,height=200 ! appsink name=out"))
@@ -238,5 +255,34 @@ CASE_NEEDING(Media, a_photo_agrees_with_videoscale) {
   reference.tolerance = 2;
   check_matches(through("cudadownsample"), reference);
 }
+GST_END_TEST;
+
+static Suite* downsample_suite() {
+  Suite* s = suite_create("downsample");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, whole_factors_are_correctly_rounded_in_every_format);
+  tcase_add_test(tc, any_ratio_in_every_format);
+  tcase_add_test(tc, ties_round_up_at_any_area);
+  tcase_add_test(tc, sums_beyond_32_bits);
+  tcase_add_test(tc, alpha_modes);
+  tcase_add_test(tc, alpha_weighs_between_sizes_with_no_common_factor);
+  tcase_add_test(tc, known_values);
+  tcase_add_test(tc, flat_pictures_keep_their_values);
+  tcase_add_test(tc, edges_survive_on_every_frame);
+  tcase_add_test(tc, the_size_follows_downstream);
+  tcase_add_test(tc, the_shape_is_kept_whatever_pixels_downstream_wants);
+  tcase_add_test(tc, the_size_may_change_while_playing);
+  tcase_add_test(tc, sources_are_asked_for_a_size_that_works);
+  tcase_add_test(tc, sizes_that_do_not_fit_are_refused);
+  tcase_add_test(tc, untagged_hd_is_still_bt709_when_halved);
+  tcase_add_test(tc, fields_are_scaled_apart);
+  tcase_add_test(tc, boxes_are_scaled_with_their_labels_and_parameters);
+  tcase_add_test_needing(tc, a_photo_agrees_with_videoscale, Needs::Media);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(downsample);
 
 }  // namespace cudafx::test

@@ -25,7 +25,7 @@ std::string refusal_of(const ElementCase& tested,
 
 }  // namespace
 
-CASE(a_buffer_shorter_than_its_caps) {
+GST_START_TEST(a_buffer_shorter_than_its_caps) {
   for_each_transform([](const ElementCase& tested) {
     for (const size_t size : {size_t{0}, tested.sample().info().size - 1}) {
       check_contains(refusal_of(tested,
@@ -40,8 +40,9 @@ CASE(a_buffer_shorter_than_its_caps) {
   check_contains(passthrough.refusal(BufferPtr(gst_buffer_new_allocate(nullptr, 10, nullptr))),
                  "too short");
 }
+GST_END_TEST;
 
-CASE(a_short_buffer_stops_a_pipeline_cleanly) {
+GST_START_TEST(a_short_buffer_stops_a_pipeline_cleanly) {
   for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(concat("appsrc name=in format=time caps=\"", tested.sample().caps(), "\" ! ",
                              tested.description(), " ! fakesink"));
@@ -51,8 +52,9 @@ CASE(a_short_buffer_stops_a_pipeline_cleanly) {
     check_contains(pipeline.sole_error(), "too short: it has 100 bytes");
   });
 }
+GST_END_TEST;
 
-CASE(video_metadata_that_points_outside_its_buffer) {
+GST_START_TEST(video_metadata_that_points_outside_its_buffer) {
   for_each_transform([](const ElementCase& tested) {
     check_contains(
         refusal_of(tested, [](BufferPtr&, GstVideoMeta& meta) { meta.offset[0] = 1 << 30; }),
@@ -76,8 +78,9 @@ CASE(video_metadata_that_points_outside_its_buffer) {
         "AYUV");
   });
 }
+GST_END_TEST;
 
-CASE(a_size_past_the_limit_is_not_accepted) {
+GST_START_TEST(a_size_past_the_limit_is_not_accepted) {
   for_each_transform([](const ElementCase& tested) {
     const Rig rig(tested.description());
     const auto accepts = [&](int width) {
@@ -88,8 +91,9 @@ CASE(a_size_past_the_limit_is_not_accepted) {
     check(accepts(16384) && !accepts(16385), "the limit is not 16384");
   });
 }
+GST_END_TEST;
 
-CASE(a_huge_size_stops_a_pipeline_before_any_allocation) {
+GST_START_TEST(a_huge_size_stops_a_pipeline_before_any_allocation) {
   for_each_element([](const ElementCase& tested) {
     std::atomic<bool> asked = false;
     Pipeline pipeline(
@@ -115,8 +119,9 @@ CASE(a_huge_size_stops_a_pipeline_before_any_allocation) {
     check(!asked, "it asked for a pool");
   });
 }
+GST_END_TEST;
 
-CASE(an_output_past_the_limit_is_refused_before_any_allocation) {
+GST_START_TEST(an_output_past_the_limit_is_refused_before_any_allocation) {
   for (const auto& [description, size, cause] :
        {std::tuple{"cudacomposite", Size{8194, 2}, "16388x2, but no side may exceed 16384"},
         {"cudargba2nv12 mode=split", Size{2, 8194}, "2x16388, but no side may exceed 16384"}}) {
@@ -125,8 +130,9 @@ CASE(an_output_past_the_limit_is_refused_before_any_allocation) {
     check_equal(rig.allocation_queries(), 0);
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, exhausted_gpu_memory) {
+GST_START_TEST(exhausted_gpu_memory) {
   constexpr Size kLarge{3840, 2160};
   for_each_transform([&](const ElementCase& tested) {
     if (!tested.works_on_every_frame()) return;
@@ -158,8 +164,9 @@ CASE_NEEDING(Gpu, exhausted_gpu_memory) {
     tested.check_output(tested.sample(), rig.process(tested.sample()));
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, a_failing_launch) {
+GST_START_TEST(a_failing_launch) {
   // No process gets over it.
   if (!is_rerun()) return static_cast<void>(Folder().run(rerun_command("cuda")));
   std::deque<Pipeline> pipelines;
@@ -178,13 +185,9 @@ CASE_NEEDING(Gpu, a_failing_launch) {
   break_context(shared_gpu_context());
   for (Pipeline& pipeline : pipelines) check_contains(pipeline.sole_error(), "launch failure");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_leak_fails_its_case) {
-  if (is_rerun()) return check(gst_buffer_new() != nullptr, "there is no buffer to leak");
-  check_contains(Folder().run(rerun_command("cpu"), false), "leaked GstBuffer");
-}
-
-CASE(a_device_that_does_not_exist) {
+GST_START_TEST(a_device_that_does_not_exist) {
   for_each_transform([](const ElementCase& tested) {
     Pipeline pipeline(
         concat("videotestsrc ! ", tested.element, " name=subject cuda-device-id=99 ! fakesink"));
@@ -194,16 +197,43 @@ CASE(a_device_that_does_not_exist) {
                             : "CUDA device 99 cannot be used: ");
   });
 }
+GST_END_TEST;
 
-CASE(a_malformed_zone_keeps_the_pipeline_from_starting) {
+GST_START_TEST(a_malformed_zone_keeps_the_pipeline_from_starting) {
   check_contains(Pipeline("videotestsrc ! cudablur zones=1,2,3 ! fakesink").run_to_error(),
                  "\"1,2,3\"");
 }
+GST_END_TEST;
 
-CASE(separate_fields_are_refused) {
+GST_START_TEST(separate_fields_are_refused) {
   check_contains(
       Rig("cudablur", {.in_fields = "interlace-mode=fields"}).refusal(Picture("RGBA", {8, 8})),
       "interlace-mode=fields");
 }
+GST_END_TEST;
+
+static Suite* faults_suite() {
+  Suite* s = suite_create("faults");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_buffer_shorter_than_its_caps);
+  tcase_add_test(tc, a_short_buffer_stops_a_pipeline_cleanly);
+  tcase_add_test(tc, video_metadata_that_points_outside_its_buffer);
+  tcase_add_test(tc, a_size_past_the_limit_is_not_accepted);
+  tcase_add_test(tc, a_huge_size_stops_a_pipeline_before_any_allocation);
+  tcase_add_test(tc, an_output_past_the_limit_is_refused_before_any_allocation);
+  tcase_add_test(tc, a_device_that_does_not_exist);
+  tcase_add_test(tc, a_malformed_zone_keeps_the_pipeline_from_starting);
+  tcase_add_test(tc, separate_fields_are_refused);
+  if (on_gpu()) {
+    tcase_add_test(tc, exhausted_gpu_memory);
+    tcase_add_test(tc, a_failing_launch);
+  }
+
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(faults);
 
 }  // namespace cudafx::test

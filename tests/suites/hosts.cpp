@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "support/cases.h"
 #include "support/messages.h"
 #include "support/programs.h"
+#include "support/suite.h"
 
 namespace cudafx::test {
 namespace {
@@ -25,7 +25,7 @@ pipeline.set_state(Gst.State.NULL))");
 
 // Importing OpenCV does the first of these: the C++ library is then bound to another unwinder than
 // GStreamer's.
-CASE_NEEDING(Python, a_refusal_is_a_bus_error_whatever_was_loaded_first) {
+GST_START_TEST(a_refusal_is_a_bus_error_whatever_was_loaded_first) {
   const std::filesystem::path foreign =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("libforeign-runtime.so");
   for (const std::string& library : {std::string("libstdc++.so.6"), foreign.string()}) {
@@ -35,9 +35,10 @@ CASE_NEEDING(Python, a_refusal_is_a_bus_error_whatever_was_loaded_first) {
     }
   }
 }
+GST_END_TEST;
 
 #ifdef CUDAFX_HAVE_CUDA
-CASE_NEEDING(Cpu, a_driver_that_is_too_old_draws_a_warning_with_the_reason) {
+GST_START_TEST(a_driver_that_is_too_old_draws_a_warning_with_the_reason) {
   const Folder folder;
   std::filesystem::create_symlink(
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("libold-driver.so"),
@@ -51,14 +52,33 @@ CASE_NEEDING(Cpu, a_driver_that_is_too_old_draws_a_warning_with_the_reason) {
         "CUDA 11.4");
   }
 }
+GST_END_TEST;
 #endif
 
-CASE_NEEDING(Cpu, only_the_entry_points_are_exported) {
+GST_START_TEST(only_the_entry_points_are_exported) {
   const ObjectPtr<GstPlugin> plugin(gst_registry_find_plugin(gst_registry_get(), "cudafx"));
   check_equal(
       Folder().run("nm --dynamic --defined-only --just-symbols " +
                    shell_quoted(std::filesystem::absolute(gst_plugin_get_filename(plugin.get())))),
       "gst_plugin_cudafx_get_desc\ngst_plugin_cudafx_register\n");
 }
+GST_END_TEST;
+
+static Suite* hosts_suite() {
+  Suite* s = suite_create("hosts");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  if (!on_gpu()) {
+    tcase_add_test_needing(tc, a_refusal_is_a_bus_error_whatever_was_loaded_first, Needs::Python);
+#ifdef CUDAFX_HAVE_CUDA
+    tcase_add_test(tc, a_driver_that_is_too_old_draws_a_warning_with_the_reason);
+#endif
+    tcase_add_test(tc, only_the_entry_points_are_exported);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(hosts);
 
 }  // namespace cudafx::test

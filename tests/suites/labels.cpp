@@ -39,7 +39,7 @@ Picture through(const std::string& first, const std::string& second, const Rect&
 
 }  // namespace
 
-CASE(labels_match_as_people_type_them) {
+GST_START_TEST(labels_match_as_people_type_them) {
   Rig rig("cudablur style=fill");
   for (const auto& [labels, label] : {std::pair{"face;plate", "plate"},
                                       {"Plate", "plate"},
@@ -65,8 +65,9 @@ CASE(labels_match_as_people_type_them) {
     check_contains(rig.refusal(white()), "empty label");
   }
 }
+GST_END_TEST;
 
-CASE(labels_that_never_match_draw_one_warning_that_names_those_seen) {
+GST_START_TEST(labels_that_never_match_draw_one_warning_that_names_those_seen) {
   std::vector<std::string> elements{"cudablur"};
 #ifdef CUDAFX_HAVE_SEAMCARVE
   elements.emplace_back("cudaseamcarve width=198");
@@ -85,8 +86,9 @@ CASE(labels_that_never_match_draw_one_warning_that_names_those_seen) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(one_label_that_never_matches_draws_a_warning_though_another_does) {
+GST_START_TEST(one_label_that_never_matches_draws_a_warning_though_another_does) {
   const auto warnings = [](const std::string& settings, const std::vector<const char*>& labels) {
     Rig rig("cudaredact " + settings);
     for (int frame = 0; frame < 70; ++frame) {
@@ -108,8 +110,9 @@ CASE(one_label_that_never_matches_draws_a_warning_though_another_does) {
   check_equal(undetected.size(), 1);
   check_contains(undetected[0], "no box, so nothing labelled \"face\"");
 }
+GST_END_TEST;
 
-CASE(an_ellipse_that_overhangs_the_frame_hides_as_much_after_shrinking_or_packing) {
+GST_START_TEST(an_ellipse_that_overhangs_the_frame_hides_as_much_after_shrinking_or_packing) {
   const std::string hide = "cudablur area=regions shape=ellipse style=fill margin=0";
   for (const Rect& box :
        {Rect{160, 60, 80, 80}, {-40, 60, 80, 80}, {60, 160, 80, 80}, {-30, -30, 80, 80}}) {
@@ -125,14 +128,33 @@ CASE(an_ellipse_that_overhangs_the_frame_hides_as_much_after_shrinking_or_packin
     }
   }
 }
+GST_END_TEST;
 
 #ifdef CUDAFX_HAVE_SEAMCARVE
-CASE(a_box_keeps_its_overhang_through_carving) {
+GST_START_TEST(a_box_keeps_its_overhang_through_carving) {
   Rig rig("cudaseamcarve width=180");
   BufferPtr buffer = rig.buffer_for(white());
   add_box(buffer, {160, 160, 80, 80});
   check_equal(boxes_of(rig.process(std::move(buffer))), {"140,160,80,80"});
 }
+GST_END_TEST;
 #endif
+
+static Suite* labels_suite() {
+  Suite* s = suite_create("labels");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, labels_match_as_people_type_them);
+  tcase_add_test(tc, labels_that_never_match_draw_one_warning_that_names_those_seen);
+  tcase_add_test(tc, one_label_that_never_matches_draws_a_warning_though_another_does);
+  tcase_add_test(tc, an_ellipse_that_overhangs_the_frame_hides_as_much_after_shrinking_or_packing);
+#ifdef CUDAFX_HAVE_SEAMCARVE
+  tcase_add_test(tc, a_box_keeps_its_overhang_through_carving);
+#endif
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(labels);
 
 }  // namespace cudafx::test

@@ -36,7 +36,7 @@ void check_frames(Pipeline& pipeline, const ElementCase& tested, int first, int 
 
 }  // namespace
 
-CASE(states_up_and_down) {
+GST_START_TEST(states_up_and_down) {
   for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(side_by_side(tested));
     for (const GstState state :
@@ -51,8 +51,9 @@ CASE(states_up_and_down) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(a_stopped_element_offers_no_pool) {
+GST_START_TEST(a_stopped_element_offers_no_pool) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     rig.process(tested.sample());
@@ -63,8 +64,9 @@ CASE(a_stopped_element_offers_no_pool) {
     gst_element_set_state(rig.element(), GST_STATE_PLAYING);
   });
 }
+GST_END_TEST;
 
-CASE(pausing_loses_no_frame) {
+GST_START_TEST(pausing_loses_no_frame) {
   for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(side_by_side(tested));
     for (int first = 0; first < 20; first += 5) {
@@ -74,8 +76,9 @@ CASE(pausing_loses_no_frame) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(flushing_seeks_and_reuse_after_the_end) {
+GST_START_TEST(flushing_seeks_and_reuse_after_the_end) {
   for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(side_by_side(tested));
     for (int use = 0; use < 2; ++use) {
@@ -93,8 +96,9 @@ CASE(flushing_seeks_and_reuse_after_the_end) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(caps_change_from_upstream) {
+GST_START_TEST(caps_change_from_upstream) {
   for_each_element([](const ElementCase& tested) {
     if (tested.element == "cudavideomixer") return;  // which sends such a frame only with the next
     Pipeline pipeline(concat("appsrc name=in format=time ! ", tested.description(),
@@ -114,8 +118,9 @@ CASE(caps_change_from_upstream) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(the_first_frame_after_new_caps_or_a_flush_is_right) {
+GST_START_TEST(the_first_frame_after_new_caps_or_a_flush_is_right) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description(), {.downstream_has_pool = false});
     int seed = 0;
@@ -128,8 +133,9 @@ CASE(the_first_frame_after_new_caps_or_a_flush_is_right) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(memory_and_pools_change_from_downstream) {
+GST_START_TEST(memory_and_pools_change_from_downstream) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     int seed = 0;
@@ -146,8 +152,9 @@ CASE(memory_and_pools_change_from_downstream) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(caps_from_downstream_that_cannot_be_met_stop_frames_until_they_can) {
+GST_START_TEST(caps_from_downstream_that_cannot_be_met_stop_frames_until_they_can) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     rig.process(tested.sample());
@@ -158,8 +165,9 @@ CASE(caps_from_downstream_that_cannot_be_met_stop_frames_until_they_can) {
     tested.check_output(tested.sample(3), rig.process(tested.sample(3)));
   });
 }
+GST_END_TEST;
 
-CASE(the_format_and_the_matrix_change_from_downstream) {
+GST_START_TEST(the_format_and_the_matrix_change_from_downstream) {
   const Picture in = Picture::noise("RGBA", kSampleSize, 1);
   Rig rig("cudargba2nv12");
   for (const auto& [fields, yuv] :
@@ -170,8 +178,9 @@ CASE(the_format_and_the_matrix_change_from_downstream) {
     check_matches(rig.process(in), converted(in, yuv));
   }
 }
+GST_END_TEST;
 
-CASE(caps_may_change_again_while_a_frame_is_negotiated) {
+GST_START_TEST(caps_may_change_again_while_a_frame_is_negotiated) {
   const Picture in = Picture::noise("NV12", {128, 96}, 1);
   for (const auto& [first, second] : {std::pair{128, 64}, {64, 128}, {64, 32}}) {
     Rig rig("cudadownsample", {.out_fields = "width=96,height=72"});
@@ -191,5 +200,26 @@ CASE(caps_may_change_again_while_a_frame_is_negotiated) {
     check_matches(rig.process(in), shrunk(in, {second, second * 3 / 4}, 0));
   }
 }
+GST_END_TEST;
+
+static Suite* lifecycle_suite() {
+  Suite* s = suite_create("lifecycle");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, states_up_and_down);
+  tcase_add_test(tc, a_stopped_element_offers_no_pool);
+  tcase_add_test(tc, pausing_loses_no_frame);
+  tcase_add_test(tc, flushing_seeks_and_reuse_after_the_end);
+  tcase_add_test(tc, caps_change_from_upstream);
+  tcase_add_test(tc, the_first_frame_after_new_caps_or_a_flush_is_right);
+  tcase_add_test(tc, memory_and_pools_change_from_downstream);
+  tcase_add_test(tc, caps_from_downstream_that_cannot_be_met_stop_frames_until_they_can);
+  tcase_add_test(tc, the_format_and_the_matrix_change_from_downstream);
+  tcase_add_test(tc, caps_may_change_again_while_a_frame_is_negotiated);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(lifecycle);
 
 }  // namespace cudafx::test

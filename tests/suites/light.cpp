@@ -80,7 +80,7 @@ Picture graded_up(const Picture& photo, const Light& to, double peak) {
 
 }  // namespace
 
-CASE(greys_and_captions_give_their_known_values) {
+GST_START_TEST(greys_and_captions_give_their_known_values) {
   const auto sdr = [](const std::string& element, const char* caps, const std::vector<int>& lumas) {
     return process(element, greys(lumas), {caps, kSdrCaps}).row(0, 0);
   };
@@ -98,8 +98,9 @@ CASE(greys_and_captions_give_their_known_values) {
   check_near(as_pq({255, 255, 255}), {573, 512, 512});
   check_near(as_pq({255, 0, 0}), {392, 438, 608});
 }
+GST_END_TEST;
 
-CASE(every_light_to_every_other) {
+GST_START_TEST(every_light_to_every_other) {
   for (const Light& from : all_lights()) {
     for (const Light& to : all_lights()) {
       in_context(concat(from.numbers(), " to ", to.numbers()), [&] {
@@ -111,9 +112,10 @@ CASE(every_light_to_every_other) {
     }
   }
 }
+GST_END_TEST;
 
 // Most of plain noise is no colour at all, and its filtered values overshoot.
-CASE(codes_out_of_range_are_clipped) {
+GST_START_TEST(codes_out_of_range_are_clipped) {
   for (const auto& [from, to] : {std::pair{kPq, Light{}}, {kHlg, kPq}, {kPq, kHlg}, {{}, kHlg}}) {
     for (const char* format : {"P010_10LE", "Y444_16LE"}) {
       const Picture noise = Picture::noise(format, {120, 70}, 3);
@@ -125,8 +127,9 @@ CASE(codes_out_of_range_are_clipped) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(seeded_random_jobs_convert_light_in_the_same_pass) {
+GST_START_TEST(seeded_random_jobs_convert_light_in_the_same_pass) {
   std::mt19937 random(2390);  // NOLINT(cert-msc51-cpp): the same cases on every run
   const auto below = [&](size_t limit) { return static_cast<int>(random() % limit); };
   const auto any = [&](const auto& choices) { return choices[below(choices.size())]; };
@@ -154,8 +157,9 @@ CASE(seeded_random_jobs_convert_light_in_the_same_pass) {
              .compresses = below(4) != 0});
   }
 }
+GST_END_TEST;
 
-CASE(sdr_comes_back_from_pq_if_its_peak_is_named) {
+GST_START_TEST(sdr_comes_back_from_pq_if_its_peak_is_named) {
   const Picture noise = Picture::noise("RGB", {64, 64}, 7);
   const Picture in = Picture::painted("RGB", noise.size(), [&](int c, int x, int y) {
     return max(noise.at(c, x, y), 48);  // off zero, where the transfer is too steep
@@ -166,8 +170,9 @@ CASE(sdr_comes_back_from_pq_if_its_peak_is_named) {
   check_matches(process("cudareformat source-peak=203", pq, {"colorimetry=1:1:14:7", "format=RGB"}),
                 same);
 }
+GST_END_TEST;
 
-CASE(large_frames_convert_light) {
+GST_START_TEST(large_frames_convert_light) {
   const Picture in = pastel("P010_10LE", {2560, 1440}, 4);
   for (const Size size : {in.size(), {1280, 720}}) {
     const Reformatting job{"NV12", size, "bicubic", coded(kPq)};
@@ -175,8 +180,9 @@ CASE(large_frames_convert_light) {
                   reformatted(in, job), 29);
   }
 }
+GST_END_TEST;
 
-CASE(a_grey_ramp_stays_grey_and_never_turns_back) {
+GST_START_TEST(a_grey_ramp_stays_grey_and_never_turns_back) {
   const Picture ramp =
       Picture::painted("P010_10LE", {1024, 2}, [](int c, int x, int) { return c == 0 ? x : 512; });
   for (const Light& from : {Light{}, kPq, kHlg}) {
@@ -199,8 +205,9 @@ CASE(a_grey_ramp_stays_grey_and_never_turns_back) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, graded_photographs) {
+GST_START_TEST(graded_photographs) {
   for (const char* name : {"coffee.png", "astronaut.png"}) {
     const Picture photo = decode(name, "RGB").at(0);
     for (const auto& [from, peak] : {std::pair{kPq, 1000}, {kPq, 4000}, {kHlg, 1000}}) {
@@ -217,9 +224,10 @@ CASE_NEEDING(Media, graded_photographs) {
     }
   }
 }
+GST_END_TEST;
 
 // zimg has no tone curve, so all light stays below the knee. A veil keeps channels off zero.
-CASE_NEEDING(Zimg, below_the_knee_light_agrees_with_zimg) {
+GST_START_TEST(below_the_knee_light_agrees_with_zimg) {
   const Picture photo = decode("astronaut.png", "RGB").at(0);
   const Light wide{"sdr", "2020"};
   for (const auto& [from, to] : {std::pair{kPq, Light{}},
@@ -245,8 +253,9 @@ CASE_NEEDING(Zimg, below_the_knee_light_agrees_with_zimg) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(the_peak_comes_from_the_caps_as_they_change_and_the_log_says_how) {
+GST_START_TEST(the_peak_comes_from_the_caps_as_they_change_and_the_log_says_how) {
   const Picture in = greys({573, 636});
   const auto with_peak = [&](int peak) {
     return process(concat("cudareformat source-peak=", peak), in, {kPqCaps, kSdrCaps});
@@ -271,8 +280,9 @@ CASE(the_peak_comes_from_the_caps_as_they_change_and_the_log_says_how) {
   rig.set("source-peak", "750");
   check_peak("content-light-level=(string)600:200", 750, "source-peak");
 }
+GST_END_TEST;
 
-CASE(hdr_stays_at_ten_bits_and_its_fields_go_with_its_transfer) {
+GST_START_TEST(hdr_stays_at_ten_bits_and_its_fields_go_with_its_transfer) {
   const auto labels = [](const std::string& format, const std::string& request) {
     Rig rig("cudareformat", {.in_fields = concat(kPqCaps, ",content-light-level=(string)600:200,",
                                                  mastered_at(1000)),
@@ -298,8 +308,9 @@ CASE(hdr_stays_at_ten_bits_and_its_fields_go_with_its_transfer) {
               "I420_10LE bt2100-pq 600:200 mastered");
   check_equal(labels("NV12", "width=32"), "NV12 bt709  ");
 }
+GST_END_TEST;
 
-CASE(labels_that_show_the_same_light_change_no_sample) {
+GST_START_TEST(labels_that_show_the_same_light_change_no_sample) {
   const Picture in = Picture::noise("Y444_10LE", {32, 16}, 5);
   for (const auto& [from, to] : {std::pair{"2:3:5:1", "2:3:7:4"},  // bt709, and sRGB on SD
                                  {"2:6:14:0", "2:6:14:7"},         // PQ without primaries
@@ -309,8 +320,9 @@ CASE(labels_that_show_the_same_light_change_no_sample) {
           from, " to ", to, " changed samples");
   }
 }
+GST_END_TEST;
 
-CASE(tone_mapping_none_only_relabels_and_may_change_while_playing) {
+GST_START_TEST(tone_mapping_none_only_relabels_and_may_change_while_playing) {
   const Picture in = Picture::noise("P010_10LE", {32, 16}, 6);
   Rig rig("cudareformat tone-mapping=none", {kPqCaps, "colorimetry=bt2100-hlg"});
   check(rig.process(in) == in, "samples changed");
@@ -329,8 +341,9 @@ CASE(tone_mapping_none_only_relabels_and_may_change_while_playing) {
                         {concat(kPqCaps, ",chroma-site=mpeg2"), "format=NV12"}),
                 reformatted(in, matrix_alone));
 }
+GST_END_TEST;
 
-CASE(borders_and_fills_are_srgb_colours_with_white_at_203) {
+GST_START_TEST(borders_and_fills_are_srgb_colours_with_white_at_203) {
   const Picture in = Picture::flat("P010_10LE", {64, 32}, {300, 512, 512});
   const auto check_colour = [&](const std::string& caps, uint32_t argb,
                                 const std::vector<int>& codes) {
@@ -347,8 +360,9 @@ CASE(borders_and_fills_are_srgb_colours_with_white_at_203) {
   check_colour(kPqCaps, 0xFF000000, {64, 512, 512});
   check_colour("colorimetry=bt2100-hlg", 0xFFFFFFFF, {721, 512, 512});
 }
+GST_END_TEST;
 
-CASE_NEEDING(Hevc, a_decoders_stream_brings_its_light_and_its_peak) {
+GST_START_TEST(a_decoders_stream_brings_its_light_and_its_peak) {
   const std::vector lumas{397, 509, 573, 723};
   const Picture bars = Picture::painted(
       "I420_10LE", {256, 160}, [&](int c, int x, int) { return c == 0 ? lumas[x / 64] : 512; });
@@ -373,5 +387,35 @@ CASE_NEEDING(Hevc, a_decoders_stream_brings_its_light_and_its_peak) {
   for (const std::string& more : {std::string(), ',' + mastered_at(4000)})
     check_bars("colorimetry=bt2100-hlg" + more, {109, 141, 162, 214});
 }
+GST_END_TEST;
+
+static Suite* light_suite() {
+  Suite* s = suite_create("light");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, greys_and_captions_give_their_known_values);
+  tcase_add_test(tc, every_light_to_every_other);
+  tcase_add_test(tc, codes_out_of_range_are_clipped);
+  tcase_add_test(tc, seeded_random_jobs_convert_light_in_the_same_pass);
+  tcase_add_test(tc, sdr_comes_back_from_pq_if_its_peak_is_named);
+  tcase_add_test(tc, large_frames_convert_light);
+  tcase_add_test(tc, a_grey_ramp_stays_grey_and_never_turns_back);
+  tcase_add_test_needing(tc, graded_photographs, Needs::Media);
+  tcase_add_test(tc, the_peak_comes_from_the_caps_as_they_change_and_the_log_says_how);
+  tcase_add_test(tc, hdr_stays_at_ten_bits_and_its_fields_go_with_its_transfer);
+  tcase_add_test(tc, labels_that_show_the_same_light_change_no_sample);
+  tcase_add_test(tc, tone_mapping_none_only_relabels_and_may_change_while_playing);
+  tcase_add_test(tc, borders_and_fills_are_srgb_colours_with_white_at_203);
+  if (!on_gpu() || Zimg::is_present()) {
+    tcase_add_test_needing(tc, below_the_knee_light_agrees_with_zimg, Needs::Zimg);
+  }
+  if (!on_gpu() || has_element("x265enc")) {
+    tcase_add_test_needing(tc, a_decoders_stream_brings_its_light_and_its_peak, Needs::Hevc);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(light);
 
 }  // namespace cudafx::test

@@ -45,7 +45,7 @@ std::string command_for(const std::string& code) {
 
 }  // namespace
 
-CASE_NEEDING(Encoders, every_pipeline_in_it_runs) {
+GST_START_TEST(every_pipeline_in_it_runs) {
   const Workshop shop;
   shop.run("cudafx-draw-scene in.mp4 2 && cp in.mp4 other.mp4");
   int pipelines = 0;
@@ -64,5 +64,19 @@ CASE_NEEDING(Encoders, every_pipeline_in_it_runs) {
   }
   check(pipelines > 30, "only ", pipelines, " were found");
 }
+GST_END_TEST;
+
+static Suite* manual_suite() {
+  Suite* s = suite_create("manual");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  if (!on_gpu()) {
+    tcase_add_test_needing(tc, every_pipeline_in_it_runs, Needs::Encoders);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(manual);
 
 }  // namespace cudafx::test

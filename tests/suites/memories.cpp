@@ -93,7 +93,7 @@ Picture process_cut(Rig& rig, const Picture& in, CutFrame& frame) {
 
 }  // namespace
 
-CASE(a_zone_is_hidden_in_place_wherever_the_cuts_are) {
+GST_START_TEST(a_zone_is_hidden_in_place_wherever_the_cuts_are) {
   const Picture in = Picture::noise("NV12", {64, 48}, 1);
   const char* description = "cudablur zones=8,8,48,36";
   const Picture expected = process(description, in);
@@ -107,8 +107,9 @@ CASE(a_zone_is_hidden_in_place_wherever_the_cuts_are) {
     check(rig.read(out) == expected, "wrong when cut at ", shown(cuts));
   }
 }
+GST_END_TEST;
 
-CASE(seeded_random_cuts_change_nothing) {
+GST_START_TEST(seeded_random_cuts_change_nothing) {
   std::mt19937 random(20261226);  // NOLINT(cert-msc51-cpp): the same cases on every run
   const auto try_cuts = [&](const std::string& description,
                             const std::vector<std::string>& formats) {
@@ -135,8 +136,9 @@ CASE(seeded_random_cuts_change_nothing) {
   for (const char* style : {"gaussian", "pixelate", "fill"})
     try_cuts(concat("cudablur zones=5,3,38,27 style=", style), {formats.begin(), formats.end()});
 }
+GST_END_TEST;
 
-CASE(separated_views_may_be_cut_anywhere_too) {
+GST_START_TEST(separated_views_may_be_cut_anywhere_too) {
   const Picture left = Picture::noise("GRAY8", {16, 8}, 1);
   const Picture both = Picture::painted(
       "GRAY8", {16, 16}, [&](int, int x, int y) { return left.at(0, x, y % 8) ^ (y / 8); });
@@ -147,5 +149,19 @@ CASE(separated_views_may_be_cut_anywhere_too) {
     check(process_cut(rig, left, frame) == both, "wrong when cut at ", shown(cuts));
   }
 }
+GST_END_TEST;
+
+static Suite* memories_suite() {
+  Suite* s = suite_create("memories");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_zone_is_hidden_in_place_wherever_the_cuts_are);
+  tcase_add_test(tc, seeded_random_cuts_change_nothing);
+  tcase_add_test(tc, separated_views_may_be_cut_anywhere_too);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(memories);
 
 }  // namespace cudafx::test

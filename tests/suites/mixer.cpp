@@ -69,7 +69,7 @@ double blended(const Picture& under, bool sees_through, std::span<const PlainLay
 
 }  // namespace
 
-CASE(half_transparency_gives_its_known_values) {
+GST_START_TEST(half_transparency_gives_its_known_values) {
   const Picture under = Picture::flat("RGBA", {8, 8}, {100, 100, 100, 255});
   const MixInput over{Picture::flat("RGBA", {8, 8}, {200, 200, 200, 255}), "alpha=0.5"};
   check_near(pixel_of(mix("", {{under}, over}), 3, 3), {150, 150, 150, 255});
@@ -77,8 +77,9 @@ CASE(half_transparency_gives_its_known_values) {
   check_equal(pixel_of(mix("background=transparent", {over}, frame_of("NV12", {16, 8})), 12, 3),
               {16, 128, 128});
 }
+GST_END_TEST;
 
-CASE(seeded_random_stacks_in_every_format) {
+GST_START_TEST(seeded_random_stacks_in_every_format) {
   std::mt19937 random(16);  // NOLINT(cert-msc51-cpp): the same cases on every run
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   for (int round = 0; round < 3; ++round) {
@@ -120,8 +121,9 @@ CASE(seeded_random_stacks_in_every_format) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, unscaled_layers_agree_with_compositor) {
+GST_START_TEST(unscaled_layers_agree_with_compositor) {
   for (const char* format : {"BGRA", "AYUV", "RGB", "NV12", "I420", "YUY2", "I420_10LE"}) {
     for (const char* background : kBackgrounds) {
       for (const char* op : kOperators) {
@@ -161,8 +163,9 @@ CASE_NEEDING(Cpu, unscaled_layers_agree_with_compositor) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_scaled_layer_is_what_cudareformat_makes_of_it) {
+GST_START_TEST(a_scaled_layer_is_what_cudareformat_makes_of_it) {
   constexpr Size kFrame{96, 64};
   const Coding hd{};
   for (const auto& [from, to] : {std::pair{"NV12", "NV12"},
@@ -208,9 +211,10 @@ CASE(a_scaled_layer_is_what_cudareformat_makes_of_it) {
     }
   }
 }
+GST_END_TEST;
 
 // On the GPU, runs of them share a launch.
-CASE(a_wall_of_like_cameras_shows_each_in_its_place) {
+GST_START_TEST(a_wall_of_like_cameras_shows_each_in_its_place) {
   for (const Size cell : {Size{48, 26}, {136, 90}, {42, 20}}) {
     std::vector<MixInput> inputs;
     for (int i = 0; i < 36; ++i) {
@@ -228,8 +232,9 @@ CASE(a_wall_of_like_cameras_shows_each_in_its_place) {
                   reformatted(inputs[1].picture, {"NV12", cell}), 5);
   }
 }
+GST_END_TEST;
 
-CASE(a_logo_gets_no_rim) {
+GST_START_TEST(a_logo_gets_no_rim) {
   const Picture logo = Picture::painted(
       "RGBA", {21, 15}, [](int, int x, int y) { return (x / 3 + y / 2) % 2 * 255; });
   for (const char* format : {"RGBA", "NV12", "UYVY", "P010_10LE", "A420", "RGB10A2_LE", "GRAY8"}) {
@@ -245,8 +250,9 @@ CASE(a_logo_gets_no_rim) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(chroma_at_an_odd_edge_goes_by_the_share_that_is_covered) {
+GST_START_TEST(chroma_at_an_odd_edge_goes_by_the_share_that_is_covered) {
   const Picture red = Picture::flat("NV12", {6, 6}, {81, 88, 240});
   const std::string frame = frame_of("NV12", {16, 16});
   const Picture out = mix("", {{red, "xpos=3 ypos=5"}}, frame);
@@ -257,15 +263,17 @@ CASE(chroma_at_an_odd_edge_goes_by_the_share_that_is_covered) {
             Picture::flat("NV12", {16, 16}, {81, 88, 240}),
         "the background shows through an odd join");
 }
+GST_END_TEST;
 
-CASE(an_unscaled_layer_at_an_odd_place_keeps_its_chroma_on_its_luma) {
+GST_START_TEST(an_unscaled_layer_at_an_odd_place_keeps_its_chroma_on_its_luma) {
   const Picture ramp = Picture::painted(
       "NV12", {32, 8}, [](int c, int x, int) { return 40 + (c == 0 ? 4 : 8) * x; });
   const Picture out = mix("", {{ramp, "xpos=5", "chroma-site=mpeg2"}}, frame_of("NV12", {40, 8}));
   for (int x = 10; x < 30; x += 2) check_near({out.at(1, x / 2, 1)}, {out.at(0, x, 2)});
 }
+GST_END_TEST;
 
-CASE(the_cells_of_a_grid_touch_and_follow_the_pads_numbers) {
+GST_START_TEST(the_cells_of_a_grid_touch_and_follow_the_pads_numbers) {
   std::vector<MixInput> inputs;
   inputs.reserve(5);
   for (int i = 0; i < 5; ++i)
@@ -281,8 +289,9 @@ CASE(the_cells_of_a_grid_touch_and_follow_the_pads_numbers) {
   check_equal(std::vector{wall.at(0, 9, 59), wall.at(0, 9, 60), wall.at(0, 9, 300)}, {16, 50, 16});
   check_equal(mix("layout=grid", inputs).size(), {64, 36});
 }
+GST_END_TEST;
 
-CASE(sizing_policies_and_pixel_shapes) {
+GST_START_TEST(sizing_policies_and_pixel_shapes) {
   const Picture stripes =
       Picture::painted("GRAY8", {40, 10}, [](int, int x, int) { return 50 + x / 10 * 50; });
   const auto sized = [&](const char* policy) {
@@ -298,8 +307,9 @@ CASE(sizing_policies_and_pixel_shapes) {
   check_equal(mix("", {{Picture("NV12", {720, 576}), "", "pixel-aspect-ratio=64/45"}}).size(),
               {1024, 576});
 }
+GST_END_TEST;
 
-CASE(hdr_beside_sdr_is_converted_to_the_first_pads_light) {
+GST_START_TEST(hdr_beside_sdr_is_converted_to_the_first_pads_light) {
   const MixInput pq{Picture::flat("P010_10LE", {8, 8}, {573, 512, 512}), "",
                     "colorimetry=bt2100-pq"};
   const MixInput sdr{Picture::flat("NV12", {8, 8}, {235, 128, 128}), "", "colorimetry=bt709"};
@@ -316,13 +326,15 @@ CASE(hdr_beside_sdr_is_converted_to_the_first_pads_light) {
   bright.fields += ",content-light-level=(string)4000:400";
   check_near(beside(sdr, bright), {235, 197, 235});
 }
+GST_END_TEST;
 
-CASE(a_full_range_counts_without_a_matrix) {
+GST_START_TEST(a_full_range_counts_without_a_matrix) {
   const MixInput camera{Picture::flat("NV12", {8, 8}, {40, 128, 128}), "", "colorimetry=1:0:0:0"};
   check_near({mix("", {camera}, "format=RGB").at(0, 3, 3)}, {40});
 }
+GST_END_TEST;
 
-CASE(fields_and_eyes_stay_apart) {
+GST_START_TEST(fields_and_eyes_stay_apart) {
   const auto striped = [](Size size) {
     return Picture::painted("NV12", size, [](int, int, int y) { return y % 2 == 0 ? 50 : 200; });
   };
@@ -336,14 +348,16 @@ CASE(fields_and_eyes_stay_apart) {
   check(mix("", {{eyes({48, 8}), "width=20", "multiview-mode=side-by-side"}}) == eyes({20, 8}),
         "the eyes mixed");
 }
+GST_END_TEST;
 
-CASE(more_translucent_layers_than_fit_in_scratch) {
+GST_START_TEST(more_translucent_layers_than_fit_in_scratch) {
   std::vector<MixInput> inputs(20, {Picture::flat("I420", {8, 8}, {235, 128, 128}),
                                     placed_at({0, 0, 64, 64}) + "alpha=0.1"});
   check_near({mix("", inputs).at(0, 9, 9)}, {static_cast<int>(235 - 219 * std::pow(0.9, 20))}, 2);
 }
+GST_END_TEST;
 
-CASE(empty_far_and_vast_layers_neither_overflow_nor_show) {
+GST_START_TEST(empty_far_and_vast_layers_neither_overflow_nor_show) {
   const Picture in =
       Picture::painted("GRAY8", {2, 2}, [](int, int x, int) { return 100 + 100 * x; });
   const auto with = [&](const std::string& settings) {
@@ -365,8 +379,9 @@ CASE(empty_far_and_vast_layers_neither_overflow_nor_show) {
   check(with(placed_at({0, 0, G_MAXINT, G_MAXINT}) + "method=area") == flat(100),
         "its corner is wrong");
 }
+GST_END_TEST;
 
-CASE(a_hidden_layer_is_not_read) {
+GST_START_TEST(a_hidden_layer_is_not_read) {
   const Picture in = Picture::flat("NV12", {16, 16}, {99, 99, 99});
   Mix wall("cudavideomixer",
            {{.picture = in, .settings = "xpos=5", .cuda = false}, {in}, {in, "xpos=16"}});
@@ -376,8 +391,9 @@ CASE(a_hidden_layer_is_not_read) {
   check(picture_of(wall.step(std::move(buffers))) == Picture::flat("NV12", {32, 16}, {99, 99, 99}),
         "the frame is wrong");
 }
+GST_END_TEST;
 
-CASE(all_256_inputs_show_and_one_more_is_refused) {
+GST_START_TEST(all_256_inputs_show_and_one_more_is_refused) {
   std::vector<MixInput> inputs;
   inputs.reserve(256);
   for (int i = 0; i < 256; ++i) inputs.push_back({Picture::flat("RGBx", {8, 8}, {i, 0, 0})});
@@ -391,8 +407,9 @@ CASE(all_256_inputs_show_and_one_more_is_refused) {
   check_contains(wall.pipeline().messages().take(GST_MESSAGE_WARNING).at(0),
                  "input 257 is refused: a mixer takes up to 256");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, inputs_from_other_contexts_and_the_host_mix) {
+GST_START_TEST(inputs_from_other_contexts_and_the_host_mix) {
   const ContextPtr other = new_gpu_context();
   const Picture in = Picture::noise("NV12", {64, 48}, 6);
   Mix wall("cudavideomixer", {{in},
@@ -406,5 +423,38 @@ CASE_NEEDING(Gpu, inputs_from_other_contexts_and_the_host_mix) {
       check_matches(picture_of(sample).crop({x, 0, 64, 48}), exactly(in));
   }
 }
+GST_END_TEST;
+
+static Suite* mixer_suite() {
+  Suite* s = suite_create("mixer");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, half_transparency_gives_its_known_values);
+  tcase_add_test(tc, seeded_random_stacks_in_every_format);
+  tcase_add_test(tc, a_scaled_layer_is_what_cudareformat_makes_of_it);
+  tcase_add_test(tc, a_wall_of_like_cameras_shows_each_in_its_place);
+  tcase_add_test(tc, a_logo_gets_no_rim);
+  tcase_add_test(tc, chroma_at_an_odd_edge_goes_by_the_share_that_is_covered);
+  tcase_add_test(tc, an_unscaled_layer_at_an_odd_place_keeps_its_chroma_on_its_luma);
+  tcase_add_test(tc, the_cells_of_a_grid_touch_and_follow_the_pads_numbers);
+  tcase_add_test(tc, sizing_policies_and_pixel_shapes);
+  tcase_add_test(tc, hdr_beside_sdr_is_converted_to_the_first_pads_light);
+  tcase_add_test(tc, a_full_range_counts_without_a_matrix);
+  tcase_add_test(tc, fields_and_eyes_stay_apart);
+  tcase_add_test(tc, more_translucent_layers_than_fit_in_scratch);
+  tcase_add_test(tc, empty_far_and_vast_layers_neither_overflow_nor_show);
+  tcase_add_test(tc, a_hidden_layer_is_not_read);
+  tcase_add_test(tc, all_256_inputs_show_and_one_more_is_refused);
+  if (on_gpu()) {
+    tcase_add_test(tc, inputs_from_other_contexts_and_the_host_mix);
+  }
+  if (!on_gpu()) {
+    tcase_add_test(tc, unscaled_layers_agree_with_compositor);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(mixer);
 
 }  // namespace cudafx::test

@@ -50,7 +50,7 @@ class Guest {
 
 }  // namespace
 
-CASE_NEEDING(Cpu, rates_lengths_and_start_times_give_compositors_frames) {
+GST_START_TEST(rates_lengths_and_start_times_give_compositors_frames) {
   const auto play = [](const char* element) {
     Pipeline pipeline(concat(
         element,
@@ -70,8 +70,9 @@ CASE_NEEDING(Cpu, rates_lengths_and_start_times_give_compositors_frames) {
   check_equal(ours.size(), 37);
   check(ours == play("compositor"), "the frames or their times differ");
 }
+GST_END_TEST;
 
-CASE(every_frame_has_its_own_caps_as_they_change) {
+GST_START_TEST(every_frame_has_its_own_caps_as_they_change) {
   Pipeline pipeline(
       "appsrc name=in format=time ! cudavideomixer sink_0::operator=source ! appsink name=out "
       "sync=false");
@@ -89,8 +90,9 @@ CASE(every_frame_has_its_own_caps_as_they_change) {
   pipeline.end("in");
   check(pipeline.frames() == sent, "the frames differ");
 }
+GST_END_TEST;
 
-CASE(a_live_wall_plays_on_whatever_one_camera_does) {
+GST_START_TEST(a_live_wall_plays_on_whatever_one_camera_does) {
   Pipeline pipeline(
       concat("cudavideomixer name=mix layout=grid columns=3 latency=100000000 ! "
              "video/x-raw,format=I420,width=96,height=24,"
@@ -132,8 +134,9 @@ CASE(a_live_wall_plays_on_whatever_one_camera_does) {
   play_until({235, 16, 16});
   check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
 }
+GST_END_TEST;
 
-CASE(time_does_not_go_back_when_the_first_camera_is_late) {
+GST_START_TEST(time_does_not_go_back_when_the_first_camera_is_late) {
   const Picture white = Picture::flat("GRAY8", {8, 8}, {255});
   Pipeline pipeline(concat("appsrc name=in is-live=true min-latency=0 format=time caps=",
                            white.caps(), " ! cudavideomixer ! appsink name=out sync=false"));
@@ -148,15 +151,17 @@ CASE(time_does_not_go_back_when_the_first_camera_is_late) {
     shown += picture_of(sample) == white ? 1 : 0;
   }
 }
+GST_END_TEST;
 
-CASE(an_inactive_pad_that_is_ignored_does_not_keep_the_stream_open) {
+GST_START_TEST(an_inactive_pad_that_is_ignored_does_not_keep_the_stream_open) {
   Pipeline(concat("cudavideomixer name=mix ignore-inactive-pads=true ! fakesink",
                   camera("is-live=true num-buffers=8"),
                   " ! mix.sink_0 appsrc is-live=true min-latency=0 format=time ! mix.sink_1"))
       .run();
 }
+GST_END_TEST;
 
-CASE(pads_come_go_move_and_resize_while_it_plays) {
+GST_START_TEST(pads_come_go_move_and_resize_while_it_plays) {
   Pipeline pipeline(
       concat("cudavideomixer name=mix n-threads=2 sink_0::zorder=1000 ! "
              "video/x-raw,format=I420,width=160,height=120,"
@@ -193,8 +198,9 @@ CASE(pads_come_go_move_and_resize_while_it_plays) {
   check(pipeline.pull() != nullptr, "it has stopped");
   check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
 }
+GST_END_TEST;
 
-CASE(pad_properties_follow_controllers_without_new_caps) {
+GST_START_TEST(pad_properties_follow_controllers_without_new_caps) {
   Mix slide("cudavideomixer", {{Picture::flat("GRAY8", {2, 2}, {200})}},
             {.out_fields = "width=8,height=2"});
   const ObjectPtr<GstControlSource> curve(gst_interpolation_control_source_new());
@@ -211,8 +217,9 @@ CASE(pad_properties_follow_controllers_without_new_caps) {
   for (const GParamSpec* spec : own_properties(slide.pad(0).get()))
     check((spec->flags & GST_PARAM_CONTROLLABLE) != 0, spec->name, " is not controllable");
 }
+GST_END_TEST;
 
-CASE(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
+GST_START_TEST(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
   const Picture in("NV12", {64, 48});
   Mix scene(
       "cudavideomixer",
@@ -244,8 +251,9 @@ CASE(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
   }
   check_equal(arrivals, "sink_1 42,4 sink_2 20,12 ");
 }
+GST_END_TEST;
 
-CASE(the_field_order_is_kept) {
+GST_START_TEST(the_field_order_is_kept) {
   const Picture in = Picture::noise("NV12", {16, 16}, 1);
   for (const std::string order : {"top-field-first", "bottom-field-first"}) {
     for (const bool is_in_caps : {true, false}) {
@@ -264,8 +272,9 @@ CASE(the_field_order_is_kept) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(other_interlacing_is_neither_offered_nor_mixed) {
+GST_START_TEST(other_interlacing_is_neither_offered_nor_mixed) {
   const Picture in = Picture::noise("NV12", {16, 16}, 1);
   const std::string top = "interlace-mode=interleaved,field-order=top-field-first";
   for (const char* other : {"interlace-mode=interleaved,field-order=bottom-field-first",
@@ -294,8 +303,9 @@ CASE(other_interlacing_is_neither_offered_nor_mixed) {
         "too much is offered");
   check_contains(shown(mixer.pipeline().messages().take(GST_MESSAGE_WARNING)), "deinterlace");
 }
+GST_END_TEST;
 
-CASE(the_output_has_colour_if_any_input_has) {
+GST_START_TEST(the_output_has_colour_if_any_input_has) {
   const Picture red = Picture::flat("RGBx", {8, 8}, {255, 0, 0});
   const Picture out = mix("layout=grid", {{Picture::flat("GRAY8", {32, 16}, {99})}, {red}});
   check_equal(concat(out.format(), ' ', out.size()), "RGBx 32x16");
@@ -304,8 +314,9 @@ CASE(the_output_has_colour_if_any_input_has) {
   check_equal(mix("", {{Picture("GRAY8", {8, 8})}, {Picture("GRAY16_LE", {8, 8})}}).format(),
               "GRAY8");
 }
+GST_END_TEST;
 
-CASE(caps_that_had_no_frame_before_a_stop_are_forgotten) {
+GST_START_TEST(caps_that_had_no_frame_before_a_stop_are_forgotten) {
   const Picture in = Picture::noise("NV12", {64, 48}, 1);
   for (const Size other : {Size{32, 24}, Size{128, 96}}) {
     Pipeline pipeline(concat("appsrc name=in format=time caps=\"", in.caps(),
@@ -325,8 +336,9 @@ CASE(caps_that_had_no_frame_before_a_stop_are_forgotten) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(what_cannot_be_mixed_is_refused_with_its_cause) {
+GST_START_TEST(what_cannot_be_mixed_is_refused_with_its_cause) {
   Pipeline vast(concat("cudavideomixer name=mix sink_1::xpos=2147483647 ! fakesink", camera(""),
                        " ! mix.sink_0", camera(""), " ! mix.sink_1"));
   check_contains(vast.run_to_error(),
@@ -337,5 +349,31 @@ CASE(what_cannot_be_mixed_is_refused_with_its_cause) {
   untimed.push("in", Picture("RGB", {4, 4}), GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE);
   check_contains(untimed.run_to_error(), "a buffer on sink_0 has no timestamp");
 }
+GST_END_TEST;
+
+static Suite* mixer_streams_suite() {
+  Suite* s = suite_create("mixer_streams");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, every_frame_has_its_own_caps_as_they_change);
+  tcase_add_test(tc, a_live_wall_plays_on_whatever_one_camera_does);
+  tcase_add_test(tc, time_does_not_go_back_when_the_first_camera_is_late);
+  tcase_add_test(tc, an_inactive_pad_that_is_ignored_does_not_keep_the_stream_open);
+  tcase_add_test(tc, pads_come_go_move_and_resize_while_it_plays);
+  tcase_add_test(tc, pad_properties_follow_controllers_without_new_caps);
+  tcase_add_test(tc, boxes_come_out_where_their_layers_are_and_navigation_goes_back);
+  tcase_add_test(tc, the_field_order_is_kept);
+  tcase_add_test(tc, other_interlacing_is_neither_offered_nor_mixed);
+  tcase_add_test(tc, the_output_has_colour_if_any_input_has);
+  tcase_add_test(tc, caps_that_had_no_frame_before_a_stop_are_forgotten);
+  tcase_add_test(tc, what_cannot_be_mixed_is_refused_with_its_cause);
+  if (!on_gpu()) {
+    tcase_add_test(tc, rates_lengths_and_start_times_give_compositors_frames);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(mixer_streams);
 
 }  // namespace cudafx::test

@@ -86,7 +86,7 @@ void draw_white(Pipeline& pipeline) {
 
 }  // namespace
 
-CASE(an_overlay_turns_with_the_picture) {
+GST_START_TEST(an_overlay_turns_with_the_picture) {
   Rig rig("cudareformat video-direction=90r");
   BufferPtr buffer = rig.buffer_for(Picture("RGBA", kSampleSize));
   add_white_overlay(buffer.get(), {0, 0, 3, 2});
@@ -105,8 +105,9 @@ CASE(an_overlay_turns_with_the_picture) {
             turned,
         "the logo was not turned");
 }
+GST_END_TEST;
 
-CASE(overlays_move_with_the_picture) {
+GST_START_TEST(overlays_move_with_the_picture) {
   std::vector<std::array<std::string, 3>> cases{
       {"cudadownsample", "RGBA", "6,3,12,4 "},
       {"cudadownsample factor=1", "RGBA", "12,6,24,8 "},
@@ -126,8 +127,9 @@ CASE(overlays_move_with_the_picture) {
     check_equal(gst_buffer_get_n_meta(out.get(), GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE), 1);
   }
 }
+GST_END_TEST;
 
-CASE(the_caps_feature_passes_in_either_spelling) {
+GST_START_TEST(the_caps_feature_passes_in_either_spelling) {
   for_each_transform([](const ElementCase& tested) {
     if (tested.element == "cudablur" || tested.element == "cudaredact" ||
         tested.element == "cudaoverlaycompositor")
@@ -149,8 +151,9 @@ CASE(the_caps_feature_passes_in_either_spelling) {
     }
   });
 }
+GST_END_TEST;
 
-CASE(an_overlay_is_cut_as_if_it_had_been_drawn_first) {
+GST_START_TEST(an_overlay_is_cut_as_if_it_had_been_drawn_first) {
   const Picture black = Picture::flat("RGBx", {128, 64}, {0, 0, 0});
   const Picture logo = Picture::noise("BGRA", {40, 10}, 1, true);
   const OverlayPtr overlay = overlay_of(logo, {54, 20, 40, 10});
@@ -189,8 +192,9 @@ CASE(an_overlay_is_cut_as_if_it_had_been_drawn_first) {
     check_matches(drawn_last(picture_of(out), gst_sample_get_buffer(out.get())), expected);
   }
 }
+GST_END_TEST;
 
-CASE(upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur) {
+GST_START_TEST(upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur) {
   for (const auto& [element, attaches] : {std::pair{"cudadownsample", true},
                                           {"cudadownsample factor=1", true},
                                           {"cudablur zones=0,0,4,4", false},
@@ -210,8 +214,9 @@ CASE(upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(drawn_in_every_format_as_the_mixer_would) {
+GST_START_TEST(drawn_in_every_format_as_the_mixer_would) {
   const Picture logo = Picture::noise("BGRA", {21, 13}, 2);
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {62, 39}, 3, true);
@@ -229,8 +234,9 @@ CASE(drawn_in_every_format_as_the_mixer_would) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(drawn_in_place_unless_the_frame_is_shared) {
+GST_START_TEST(drawn_in_place_unless_the_frame_is_shared) {
   const Picture black = Picture::flat("NV12", kSampleSize, {16, 128, 128});
   Rig rig("cudaoverlaycompositor");
   rig.process(black);  // from which it learns that downstream reads padded frames
@@ -247,8 +253,9 @@ CASE(drawn_in_place_unless_the_frame_is_shared) {
           "a shared buffer was changed");
   }
 }
+GST_END_TEST;
 
-CASE(premultiplied_yuv_and_hdr_overlays_give_their_known_values) {
+GST_START_TEST(premultiplied_yuv_and_hdr_overlays_give_their_known_values) {
   const auto colour_of = [](const Picture& under, const std::string& fields, const Picture& logo,
                             GstVideoOverlayFormatFlags flags = GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE) {
     Rig rig("cudaoverlaycompositor", {fields});
@@ -266,8 +273,9 @@ CASE(premultiplied_yuv_and_hdr_overlays_give_their_known_values) {
       colour_of(deep, "colorimetry=bt2100-pq", Picture::flat("BGRA", {3, 3}, {255, 0, 0, 255})),
       {392, 438, 608});
 }
+GST_END_TEST;
 
-CASE(a_rectangle_is_uploaded_only_when_its_pixels_change) {
+GST_START_TEST(a_rectangle_is_uploaded_only_when_its_pixels_change) {
   const Picture black = Picture::flat("RGBx", kSampleSize, {0, 0, 0});
   Rig rig("cudaoverlaycompositor");
   const auto steps_for = [&](int grey, int x) {
@@ -284,10 +292,11 @@ CASE(a_rectangle_is_uploaded_only_when_its_pixels_change) {
   check(moved.starts_with("steps: ") && moved.find("upload") == std::string::npos, moved);
   check_contains(steps_for(60, 9), "upload an overlay");
 }
+GST_END_TEST;
 
 // Its chroma is that of one pixel of each block, and ours their mean, so colour is compared in
 // 4:4:4.
-CASE_NEEDING(Text, text_is_what_textoverlay_draws_by_itself) {
+GST_START_TEST(text_is_what_textoverlay_draws_by_itself) {
   for (const char* format : {"BGRx", "RGBA", "Y444", "NV12"}) {
     const auto text = [&](const char* then) {
       return Pipeline(concat("videotestsrc num-buffers=1 pattern=",
@@ -308,8 +317,9 @@ CASE_NEEDING(Text, text_is_what_textoverlay_draws_by_itself) {
     check_contains(log.text(), "blend");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, overlays_are_drawn_on_a_decoders_frames_where_they_lie) {
+GST_START_TEST(overlays_are_drawn_on_a_decoders_frames_where_they_lie) {
   Pipeline pipeline(concat("filesrc location=", media_path("car-detection.mp4"),
                            " ! qtdemux ! h264parse ! ", on_gpu() ? "nvh264dec" : "avdec_h264",
                            " ! overlaycomposition name=text ! cudaoverlaycompositor ! video/x-raw",
@@ -326,8 +336,9 @@ CASE_NEEDING(Media, overlays_are_drawn_on_a_decoders_frames_where_they_lie) {
   check_contains(log.text(), "blend");
   check(log.text().find("download") == std::string::npos, log.text());
 }
+GST_END_TEST;
 
-CASE(an_overlay_that_reaches_a_blur_is_drawn_and_then_hidden) {
+GST_START_TEST(an_overlay_that_reaches_a_blur_is_drawn_and_then_hidden) {
   const Picture black = Picture::flat("NV12", kSampleSize, {16, 128, 128});
   for (const bool writable : {false, true}) {
     Rig rig("cudablur style=fill zones=0,0,24,32");
@@ -340,5 +351,30 @@ CASE(an_overlay_that_reaches_a_blur_is_drawn_and_then_hidden) {
     check(writable || rig.read(kept) == black, "a shared buffer was drawn on");
   }
 }
+GST_END_TEST;
+
+static Suite* overlays_suite() {
+  Suite* s = suite_create("overlays");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, an_overlay_turns_with_the_picture);
+  tcase_add_test(tc, overlays_move_with_the_picture);
+  tcase_add_test(tc, the_caps_feature_passes_in_either_spelling);
+  tcase_add_test(tc, an_overlay_is_cut_as_if_it_had_been_drawn_first);
+  tcase_add_test(tc, upstream_attaches_overlays_through_a_scaler_but_draws_them_before_a_blur);
+  tcase_add_test(tc, drawn_in_every_format_as_the_mixer_would);
+  tcase_add_test(tc, drawn_in_place_unless_the_frame_is_shared);
+  tcase_add_test(tc, premultiplied_yuv_and_hdr_overlays_give_their_known_values);
+  tcase_add_test(tc, a_rectangle_is_uploaded_only_when_its_pixels_change);
+  tcase_add_test_needing(tc, overlays_are_drawn_on_a_decoders_frames_where_they_lie, Needs::Media);
+  tcase_add_test(tc, an_overlay_that_reaches_a_blur_is_drawn_and_then_hidden);
+  if (!on_gpu()) {
+    tcase_add_test_needing(tc, text_is_what_textoverlay_draws_by_itself, Needs::Text);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(overlays);
 
 }  // namespace cudafx::test

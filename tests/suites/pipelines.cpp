@@ -66,7 +66,7 @@ double detail(const Picture& picture, const Rect& area) {
 
 }  // namespace
 
-CASE(the_demo_takes_the_scene_a_clip_and_a_picture) {
+GST_START_TEST(the_demo_takes_the_scene_a_clip_and_a_picture) {
   const Workshop shop;
   const std::string report = shop.run("demo.sh");
   check_contains(report, concat("Back end: ", backend_name()));
@@ -84,8 +84,9 @@ CASE(the_demo_takes_the_scene_a_clip_and_a_picture) {
   check_contains(shop.run("echo words >notes.txt; demo.sh notes.txt", false),
                  "no video or picture");
 }
+GST_END_TEST;
 
-CASE(redaction) {
+GST_START_TEST(redaction) {
   const Workshop shop;
   shop.run(
       "privacy-zone.sh 'a clip.mp4' zone.mp4 '360, 570, 200, 90;0,0,9,9' && cudafx-moving-boxes "
@@ -97,8 +98,9 @@ CASE(redaction) {
   check(detail(shop.frames("boxes.mp4").at(6), {414, 602, 84, 28}) < legible / 5,
         "the plate is legible");
 }
+GST_END_TEST;
 
-CASE(conversion_and_scaling) {
+GST_START_TEST(conversion_and_scaling) {
   const Workshop shop;
   shop.run(
       "CUDAFX_SCREEN=videotestsrc screen-capture.sh screen.mp4 4 && ladder.sh 'a clip.mp4' rung && "
@@ -112,8 +114,9 @@ CASE(conversion_and_scaling) {
   check_near({back.at(0, 380, 596), back.at(1, 380, 596), back.at(2, 380, 596)}, {0xFF, 0xE4, 0x5C},
              24);
 }
+GST_END_TEST;
 
-CASE(compositing) {
+GST_START_TEST(compositing) {
   const Workshop shop;
   shop.run(
       "clip='a clip.mp4'; stereo-pair.sh \"$clip\" \"$clip\" pair.mp4 && half-side-by-side.sh "
@@ -123,8 +126,9 @@ CASE(compositing) {
   check_equal(shop.summary("half.mp4"), "6 of 1280x360");
   check_equal(shop.summary("mosaic.mp4"), "6 of 640x360");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Python, python_moves_a_zone_by_the_clips_own_time) {
+GST_START_TEST(python_moves_a_zone_by_the_clips_own_time) {
   const Workshop shop;
   // The zone starts at the left edge, though B-frames delay the first timestamp by two frames.
   shop.run(
@@ -137,8 +141,9 @@ CASE_NEEDING(Python, python_moves_a_zone_by_the_clips_own_time) {
             detail(shop.frames("in.mp4").at(0), corner) / 3,
         "the zone starts late");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Python, python_moves_a_zone) {
+GST_START_TEST(python_moves_a_zone) {
   const Workshop shop;
   check_contains(shop.run("redact.py 'a clip.mp4' zone.mkv"), "Back end: cpu");
   check_equal(shop.summary("zone.mkv"), "6 of 1280x720");
@@ -152,8 +157,9 @@ CASE_NEEDING(Python, python_moves_a_zone) {
     in_context(input, [&] { check_red(shop, "out.mkv", {320, 192}); });
   }
 }
+GST_END_TEST;
 
-CASE(every_script_takes_awkward_inputs) {
+GST_START_TEST(every_script_takes_awkward_inputs) {
   const Workshop shop;
   const std::vector<std::pair<std::string, Size>> examples{
       {"carve-4x3.sh $in out.mp4 48", {64, 48}},
@@ -178,8 +184,9 @@ CASE(every_script_takes_awkward_inputs) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(reframing_and_mixing) {
+GST_START_TEST(reframing_and_mixing) {
   const Workshop shop;
   shop.run(
       "clip='a clip.mp4'; cudafx-apply --source 'videotestsrc pattern=green num-buffers=6' "
@@ -202,8 +209,9 @@ CASE(reframing_and_mixing) {
   check_colour(shop.frames("wall.mp4").at(5), 480, 540, {0, 0, 255});
   check_equal(shop.summary("still.mp4"), "1 of 1920x1080");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Faces, a_face_that_is_found_is_hidden) {
+GST_START_TEST(a_face_that_is_found_is_hidden) {
   const Workshop shop;
   shop.run("cp \"$CUDAFX_MEDIA/astronaut.png\" . && hide-faces.sh astronaut.png hidden.png");
   const Picture before = shop.frames("astronaut.png").at(0);
@@ -214,8 +222,9 @@ CASE_NEEDING(Faces, a_face_that_is_found_is_hidden) {
   check_contains(shop.run("hide-faces.sh scene.png none.png", false), "has hidden nothing");
   shop.run("hide-faces.sh --allow-unhidden scene.png none.png");
 }
+GST_END_TEST;
 
-CASE(carving) {
+GST_START_TEST(carving) {
   const Workshop shop;
   shop.run("carve-4x3.sh 'a clip.mp4' narrow.mp4 && carve-still.sh scene.png still.png 1260 730");
   check_equal(shop.summary("narrow.mp4"), "6 of 480x360");
@@ -226,5 +235,28 @@ CASE(carving) {
       "carve-4x3.sh pal.mp4 narrow.mp4 && cudafx-apply narrow.mp4 square.png");
   check_equal(shop.summary("square.png"), "1 of 480x360");
 }
+GST_END_TEST;
+
+static Suite* pipelines_suite() {
+  Suite* s = suite_create("pipelines");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, the_demo_takes_the_scene_a_clip_and_a_picture);
+  tcase_add_test(tc, redaction);
+  tcase_add_test(tc, conversion_and_scaling);
+  tcase_add_test(tc, compositing);
+  tcase_add_test(tc, every_script_takes_awkward_inputs);
+  tcase_add_test(tc, reframing_and_mixing);
+  tcase_add_test(tc, carving);
+  if (!on_gpu()) {
+    tcase_add_test_needing(tc, python_moves_a_zone_by_the_clips_own_time, Needs::Python);
+    tcase_add_test_needing(tc, python_moves_a_zone, Needs::Python);
+    tcase_add_test_needing(tc, a_face_that_is_found_is_hidden, Needs::Faces);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(pipelines);
 
 }  // namespace cudafx::test

@@ -67,7 +67,7 @@ void check_documented(gpointer element, GParamSpec* spec, const Documented& row)
 
 }  // namespace
 
-CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
+GST_START_TEST(the_manual_has_every_property_with_its_default_and_choices) {
   for_each_element([](const ElementCase& tested) {
     std::map<std::string, Documented> rows;
     if (tested.touches_pixels()) read_properties("common", rows);
@@ -89,8 +89,9 @@ CASE_NEEDING(Cpu, the_manual_has_every_property_with_its_default_and_choices) {
     for (const auto& [name, row] : rows) check(false, name, " is documented, but doesn't exist");
   });
 }
+GST_END_TEST;
 
-CASE(numbers_that_leave_the_caps_alone_follow_a_controller) {
+GST_START_TEST(numbers_that_leave_the_caps_alone_follow_a_controller) {
   const std::set<std::string> change_caps{"factor", "columns", "width", "height"};
   for_each_transform([&](const ElementCase& tested) {
     Rig rig(tested.description());
@@ -109,8 +110,9 @@ CASE(numbers_that_leave_the_caps_alone_follow_a_controller) {
     for (const char* name : controlled) check_equal(property_of(rig.element(), name), "1");
   });
 }
+GST_END_TEST;
 
-CASE(sigma_is_controllable_into_and_out_of_passthrough) {
+GST_START_TEST(sigma_is_controllable_into_and_out_of_passthrough) {
   const Picture in = Picture::noise("RGBA", {48, 32}, 5);
   Rig rig("cudablur");
   GstTimedValueControlSource* curve = control(rig.element(), "sigma");
@@ -119,8 +121,9 @@ CASE(sigma_is_controllable_into_and_out_of_passthrough) {
     gst_timed_value_control_source_set(curve, i * GST_SECOND / 30, sigmas[i]);
   for (const double sigma : sigmas) check_matches(rig.process(in), blurred(in, sigma));
 }
+GST_END_TEST;
 
-CASE(the_back_end_does_not_change_while_playing) {
+GST_START_TEST(the_back_end_does_not_change_while_playing) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description());
     for (const auto& [name, value] :
@@ -131,5 +134,22 @@ CASE(the_back_end_does_not_change_while_playing) {
     }
   });
 }
+GST_END_TEST;
+
+static Suite* properties_suite() {
+  Suite* s = suite_create("properties");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, numbers_that_leave_the_caps_alone_follow_a_controller);
+  tcase_add_test(tc, sigma_is_controllable_into_and_out_of_passthrough);
+  tcase_add_test(tc, the_back_end_does_not_change_while_playing);
+  if (!on_gpu()) {
+    tcase_add_test(tc, the_manual_has_every_property_with_its_default_and_choices);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(properties);
 
 }  // namespace cudafx::test

@@ -60,7 +60,7 @@ Picture checker(const std::string& format, Size size, int side) {
 
 }  // namespace
 
-CASE(zones_in_every_format_in_place_and_not) {
+GST_START_TEST(zones_in_every_format_in_place_and_not) {
   const std::vector<Hidden> regions{{{-9, -5, 30, 20}, 4},
                                     {{15, 9, 51, 40}, 8},
                                     {{41, 31, 9, 7}, 2},
@@ -81,8 +81,9 @@ CASE(zones_in_every_format_in_place_and_not) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(the_spare_luma_of_packed_422_shows_nothing) {
+GST_START_TEST(the_spare_luma_of_packed_422_shows_nothing) {
   Picture in = Picture::flat("YUY2", {41, 8}, {50, 128, 128, 0});
   constexpr int kSpare = 2 * 41;
   in.bytes()[kSpare] = 235;
@@ -94,8 +95,9 @@ CASE(the_spare_luma_of_packed_422_shows_nothing) {
     check(row_end[2] == row_end[0], style, " left ", int{row_end[2]});
   }
 }
+GST_END_TEST;
 
-CASE(a_writable_buffer_is_redacted_in_place_and_one_without_regions_passes) {
+GST_START_TEST(a_writable_buffer_is_redacted_in_place_and_one_without_regions_passes) {
   const Picture in = Picture::noise("NV12", {64, 48}, 1);
   Rig rig("cudablur area=regions");
   for (const bool with_box : {false, true, false}) {
@@ -107,8 +109,9 @@ CASE(a_writable_buffer_is_redacted_in_place_and_one_without_regions_passes) {
     check_equal(rig.read(out) == in, !with_box);
   }
 }
+GST_END_TEST;
 
-CASE(memory_that_another_buffer_shares_is_not_written) {
+GST_START_TEST(memory_that_another_buffer_shares_is_not_written) {
   const Picture in = Picture::noise("RGBA", {32, 32}, 2);
   Rig rig("cudablur zones=0,0,20,20");
   const BufferPtr original = rig.buffer_for(in);
@@ -116,8 +119,9 @@ CASE(memory_that_another_buffer_shares_is_not_written) {
         "nothing was hidden");
   check(rig.read(original) == in, "shared memory was written to");
 }
+GST_END_TEST;
 
-CASE(the_default_strength_leaves_nothing_to_recognise) {
+GST_START_TEST(the_default_strength_leaves_nothing_to_recognise) {
   const Picture in = checker("GRAY8", {640, 640}, 16);
   const Picture out = process("cudablur zones=120,120,400,400", in);
   for (int y = 0; y < 640; ++y) {
@@ -128,8 +132,9 @@ CASE(the_default_strength_leaves_nothing_to_recognise) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(boxes_go_by_label_and_grow_by_the_margin) {
+GST_START_TEST(boxes_go_by_label_and_grow_by_the_margin) {
   const Picture in = checker("I420", {120, 80}, 5);
   Rig rig("cudablur labels=\"face, plate\" margin=0.25");
   BufferPtr buffer = rig.buffer_for(in);
@@ -143,8 +148,9 @@ CASE(boxes_go_by_label_and_grow_by_the_margin) {
   check_redacted(rig.read(out), in, {{{10, 12, 60, 48}, 3.84}, {{-8, 64, 24, 24}, 2}});
   check_equal(boxes_of(out).size(), 6);
 }
+GST_END_TEST;
 
-CASE(hold_covers_a_detectors_misses_until_a_flush) {
+GST_START_TEST(hold_covers_a_detectors_misses_until_a_flush) {
   const Picture in = Picture::noise("RGBx", {48, 48}, 3);
   Rig rig("cudablur area=regions hold=2");
   std::string hidden;
@@ -156,8 +162,9 @@ CASE(hold_covers_a_detectors_misses_until_a_flush) {
   }
   check_equal(hidden, "HHH-HH--");
 }
+GST_END_TEST;
 
-CASE(a_thousand_boxes) {
+GST_START_TEST(a_thousand_boxes) {
   const Picture in = checker("NV12", {400, 250}, 3);
   Rig rig("cudablur area=regions margin=0 strength=0.25");
   BufferPtr buffer = rig.buffer_for(in);
@@ -169,14 +176,16 @@ CASE(a_thousand_boxes) {
   }
   check_redacted(rig.read(rig.process(std::move(buffer))), in, regions);
 }
+GST_END_TEST;
 
-CASE(regions_too_large_for_one_batch_read_the_original) {
+GST_START_TEST(regions_too_large_for_one_batch_read_the_original) {
   const Picture in = checker("RGBA", {520, 300}, 9);
   check_redacted(process("cudablur strength=0 zones=\"0,0,520,160;10,150,500,150\"", in), in,
                  {{{0, 0, 520, 160}, 2}, {{10, 150, 500, 150}, 2}});
 }
+GST_END_TEST;
 
-CASE(pixelation_is_the_mean_of_each_cell) {
+GST_START_TEST(pixelation_is_the_mean_of_each_cell) {
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {70, 50}, 4);
     const Picture out = process("cudablur style=pixelate sigma=4 zones=10,6,44,36", in);
@@ -194,8 +203,9 @@ CASE(pixelation_is_the_mean_of_each_cell) {
     check_matches(out, reference);
   }
 }
+GST_END_TEST;
 
-CASE(fill_overwrites_with_the_streams_colorimetry) {
+GST_START_TEST(fill_overwrites_with_the_streams_colorimetry) {
   const auto filled = [](const char* format, const char* colour, const char* fields) {
     const Picture out = process(concat("cudablur style=fill zones=3,3,6,6 fill-color=", colour),
                                 Picture::noise(format, {16, 16}, 5), {.in_fields = fields});
@@ -212,8 +222,9 @@ CASE(fill_overwrites_with_the_streams_colorimetry) {
   check_equal(filled("ABGR", "0x80102030", ""), {0x10, 0x20, 0x30, 0x80});
   check_equal(filled("GRAY16_LE", "0xFFFFFFFF", ""), {65535});
 }
+GST_END_TEST;
 
-CASE(background_changes_all_but_the_regions) {
+GST_START_TEST(background_changes_all_but_the_regions) {
   for (const char* format : {"NV12", "BGRA", "YUY2"}) {
     const Picture in = checker(format, {90, 60}, 4);
     for (const char* style : {"gaussian", "pixelate", "fill"}) {
@@ -227,8 +238,9 @@ CASE(background_changes_all_but_the_regions) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(interlaced_regions_show_the_blur_of_their_field) {
+GST_START_TEST(interlaced_regions_show_the_blur_of_their_field) {
   const Picture in = Picture::noise("NV12", {64, 48}, 6);
   const Picture out = process("cudablur sigma=4 zones=10,10,30,20", in,
                               {.in_fields = "interlace-mode=interleaved"});
@@ -245,8 +257,9 @@ CASE(interlaced_regions_show_the_blur_of_their_field) {
                   }});
   }
 }
+GST_END_TEST;
 
-CASE(a_malformed_zone_stops_every_frame) {
+GST_START_TEST(a_malformed_zone_stops_every_frame) {
   const Picture in = Picture::noise("RGBA", {16, 16}, 7);
   for (const char* zones :
        {"1,2,3", "1,2,3,4,5", "a,2,3,4", "1,2,3,4;;1,2,3,4", "0x10,2,3,4", "1.5,2,3,4", "1,2,0,4",
@@ -258,8 +271,9 @@ CASE(a_malformed_zone_stops_every_frame) {
       in_context(zones, [&] { check_contains(rig.refusal(in), "zone"); });
   }
 }
+GST_END_TEST;
 
-CASE(it_counts_the_frames_that_it_hides_and_the_zones_that_miss) {
+GST_START_TEST(it_counts_the_frames_that_it_hides_and_the_zones_that_miss) {
   Rig rig("cudaredact");
   const Picture in = Picture::noise("NV12", {64, 48}, 1);
   const auto counts_after = [&](const char* zones) {
@@ -274,8 +288,9 @@ CASE(it_counts_the_frames_that_it_hides_and_the_zones_that_miss) {
   check_equal(counts_after("4,4,8,8"), "2 2");
   check_equal(rig.messages().take(GST_MESSAGE_WARNING).size(), 2);
 }
+GST_END_TEST;
 
-CASE(a_zone_off_the_frame_draws_one_warning) {
+GST_START_TEST(a_zone_off_the_frame_draws_one_warning) {
   const Picture in = Picture::noise("RGBA", {16, 16}, 8);
   Rig rig("cudablur zones=100,0,8,8");
   for (const char* sigma : {"2", "3", "4"}) {
@@ -286,5 +301,32 @@ CASE(a_zone_off_the_frame_draws_one_warning) {
   check_equal(warnings.size(), 1);
   check_contains(warnings[0], "100,0,8,8");
 }
+GST_END_TEST;
+
+static Suite* redact_suite() {
+  Suite* s = suite_create("redact");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, zones_in_every_format_in_place_and_not);
+  tcase_add_test(tc, the_spare_luma_of_packed_422_shows_nothing);
+  tcase_add_test(tc, a_writable_buffer_is_redacted_in_place_and_one_without_regions_passes);
+  tcase_add_test(tc, memory_that_another_buffer_shares_is_not_written);
+  tcase_add_test(tc, the_default_strength_leaves_nothing_to_recognise);
+  tcase_add_test(tc, boxes_go_by_label_and_grow_by_the_margin);
+  tcase_add_test(tc, hold_covers_a_detectors_misses_until_a_flush);
+  tcase_add_test(tc, a_thousand_boxes);
+  tcase_add_test(tc, regions_too_large_for_one_batch_read_the_original);
+  tcase_add_test(tc, pixelation_is_the_mean_of_each_cell);
+  tcase_add_test(tc, fill_overwrites_with_the_streams_colorimetry);
+  tcase_add_test(tc, background_changes_all_but_the_regions);
+  tcase_add_test(tc, interlaced_regions_show_the_blur_of_their_field);
+  tcase_add_test(tc, a_malformed_zone_stops_every_frame);
+  tcase_add_test(tc, it_counts_the_frames_that_it_hides_and_the_zones_that_miss);
+  tcase_add_test(tc, a_zone_off_the_frame_draws_one_warning);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(redact);
 
 }  // namespace cudafx::test

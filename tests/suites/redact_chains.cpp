@@ -41,7 +41,7 @@ std::vector<std::string> boxes_and_copies(const BufferPtr& buffer) {
 
 }  // namespace
 
-CASE(no_subject_shows_through_seeded_chains) {
+GST_START_TEST(no_subject_shows_through_seeded_chains) {
   const std::vector<unsigned> all = seeds(0, 60);
   size_t hiding = 0;
   for (const unsigned seed : all) {
@@ -57,16 +57,18 @@ CASE(no_subject_shows_through_seeded_chains) {
               [](const Verdict& verdict) { check(!verdict.leaks.empty(), "no leak was noticed"); });
   }
 }
+GST_END_TEST;
 
-CASE(a_small_subject_does_not_get_most_of_the_frame_hidden) {
+GST_START_TEST(a_small_subject_does_not_get_most_of_the_frame_hidden) {
   for (const unsigned seed : seeds(1000, 30)) {
     run_chain(seed, {.subject_side = 12}, [](const Verdict& verdict) {
       check(verdict.most_hidden < 0.5, verdict.most_hidden, " of a frame is hidden");
     });
   }
 }
+GST_END_TEST;
 
-CASE(objects_with_one_id_stay_apart_by_camera_and_by_label) {
+GST_START_TEST(objects_with_one_id_stay_apart_by_camera_and_by_label) {
   const auto camera = [](int y, int speed) {
     return Footage{31, walking({speed > 0 ? 8 : 220, y, 24, 24}, speed), box_on_every(10, 0, 1)};
   };
@@ -93,8 +95,9 @@ CASE(objects_with_one_id_stay_apart_by_camera_and_by_label) {
     check_no_leak(judge(redaction("look-ahead=10 hold=10 predict=false"), footage));
   }
 }
+GST_END_TEST;
 
-CASE(a_tracked_object_keeps_its_past_when_another_appears_beside_it) {
+GST_START_TEST(a_tracked_object_keeps_its_past_when_another_appears_beside_it) {
   Footage footage{21, walking({8, 20, 24, 24}, 8), box_on_every(20, 0, 1)};
   footage.detect = [](const Take& take) {
     box_on_every(20, 0, 1)(take);
@@ -105,8 +108,9 @@ CASE(a_tracked_object_keeps_its_past_when_another_appears_beside_it) {
   };
   check_no_leak(judge(redaction("look-ahead=20 hold=0"), footage));
 }
+GST_END_TEST;
 
-CASE(the_copy_in_a_blurred_border_is_hidden_too) {
+GST_START_TEST(the_copy_in_a_blurred_border_is_hidden_too) {
   const Footage footage{3, standing({110, 10, 40, 40}), box_on_every(1)};
   const std::string tall = " ! video/x-raw(ANY),width=144,height=256,pixel-aspect-ratio=1/1 ! ";
   // videoscale drops the provenance, which leaves only the boxes of the copies to go by.
@@ -123,8 +127,9 @@ CASE(the_copy_in_a_blurred_border_is_hidden_too) {
   };
   check_no_leak(judge(concat("cudareframe overflow=zoom-out", tall, redaction()), pair, kFringe));
 }
+GST_END_TEST;
 
-CASE(a_copy_is_marked_and_lies_only_on_its_border_or_half) {
+GST_START_TEST(a_copy_is_marked_and_lies_only_on_its_border_or_half) {
   Rig split("cudargba2nv12 mode=split");
   BufferPtr buffer = split.buffer_for(Picture("RGBA", {64, 48}));
   add_box(buffer, {8, 4, 16, 12});
@@ -139,8 +144,9 @@ CASE(a_copy_is_marked_and_lies_only_on_its_border_or_half) {
   check_equal(boxes_and_copies(border.process(std::move(buffer))),
               {"40,30,10,10", "24,4,32,21 copy 0"});
 }
+GST_END_TEST;
 
-CASE(only_redaction_acts_on_a_copy) {
+GST_START_TEST(only_redaction_acts_on_a_copy) {
   const auto window_with = [](const char* parameter) {
     Rig rig("cudareframe smoothness=0");
     BufferPtr buffer = rig.buffer_for(Picture("NV12", {320, 90}));
@@ -151,14 +157,16 @@ CASE(only_redaction_acts_on_a_copy) {
   };
   check(window_with("other") < 10 && window_with("copy") > 100, "the window went to a copy");
 }
+GST_END_TEST;
 
-CASE(the_chroma_in_the_lower_half_of_a_split_frame_is_hidden_too) {
+GST_START_TEST(the_chroma_in_the_lower_half_of_a_split_frame_is_hidden_too) {
   check_no_leak(
       judge(concat("cudareformat ! cudargba2nv12 mode=split ! ", redaction(), " ! cudanv12merge"),
             {3, standing({110, 10, 40, 40}), box_on_every(1), "Y444"}));
 }
+GST_END_TEST;
 
-CASE(a_subject_is_hidden_before_its_first_box_and_after_its_last) {
+GST_START_TEST(a_subject_is_hidden_before_its_first_box_and_after_its_last) {
   for (int first = 0; first < 10; ++first) {
     const Footage footage{70, walking({-60, 60, 24, 24}, 6), box_on_every(10, first)};
     check_no_leak(judge(redaction(concat("margin=0", kRecipe)), footage));
@@ -167,15 +175,17 @@ CASE(a_subject_is_hidden_before_its_first_box_and_after_its_last) {
             "it predicted");
   }
 }
+GST_END_TEST;
 
-CASE(a_subject_that_enters_where_another_has_left_is_hidden) {
+GST_START_TEST(a_subject_that_enters_where_another_has_left_is_hidden) {
   const auto there_and_back = [](int tick) {
     return tick < 30 ? Rect{160 + 6 * tick, 20, 24, 24} : Rect{256 - 6 * (tick - 42), 60, 24, 24};
   };
   check_no_leak(judge(redaction(kRecipe), {80, there_and_back, box_on_every(10)}));
 }
+GST_END_TEST;
 
-CASE(a_bystander_is_hidden_as_the_window_pans_past) {
+GST_START_TEST(a_bystander_is_hidden_as_the_window_pans_past) {
   for (const int first : {0, 3, 7}) {
     Footage footage{80, standing({150, 60, 24, 24})};
     footage.detect = [first](const Take& take) {
@@ -191,9 +201,10 @@ CASE(a_bystander_is_hidden_as_the_window_pans_past) {
           " is hidden");
   }
 }
+GST_END_TEST;
 
 #ifdef CUDAFX_HAVE_SEAMCARVE
-CASE(a_subject_is_followed_through_the_seams_of_a_full_size_frame) {
+GST_START_TEST(a_subject_is_followed_through_the_seams_of_a_full_size_frame) {
   // The first frame comes before any box, and the third between two.
   Footage footage{5, walking({100, 60, 8, 8}, 8), box_on_every(2, 1)};
   footage.change_at = 0;
@@ -204,9 +215,10 @@ CASE(a_subject_is_followed_through_the_seams_of_a_full_size_frame) {
   check_no_leak(verdict);
   check(verdict.most_hidden < 0.1, verdict.most_hidden, " of a frame is hidden");
 }
+GST_END_TEST;
 #endif
 
-CASE(the_boxes_of_late_frames_go_with_the_next) {
+GST_START_TEST(the_boxes_of_late_frames_go_with_the_next) {
   for (const char* element :
        {"cudareformat video-direction=horiz", "cudareformat", "cudablur sigma=0"}) {
     Pipeline pipeline(between_apps(concat(element, " name=late ! ", redaction("hold-time=0"))));
@@ -228,8 +240,9 @@ CASE(the_boxes_of_late_frames_go_with_the_next) {
   check_equal(boxes_and_copies(rig.pull()), {"8,0,4,4", "0,0,4,4 copy 2", "4,0,4,4 copy 1"});
   check_equal(boxes_and_copies(rig.pull()), {"12,0,4,4"});
 }
+GST_END_TEST;
 
-CASE(a_mix_at_another_rate_loses_no_box_and_uses_up_no_hold) {
+GST_START_TEST(a_mix_at_another_rate_loses_no_box_and_uses_up_no_hold) {
   const auto at_rate = [](int rate, const std::string& settings) {
     return concat("cudavideomixer ! video/x-raw(ANY),framerate=", rate, "/1 ! ",
                   redaction(settings));
@@ -241,8 +254,9 @@ CASE(a_mix_at_another_rate_loses_no_box_and_uses_up_no_hold) {
   check_no_leak(
       judge(at_rate(60, "hold-time=0"), {100, standing({110, 10, 40, 40}), box_on_every(5)}));
 }
+GST_END_TEST;
 
-CASE(a_view_that_is_skipped_or_repeated_loses_no_box) {
+GST_START_TEST(a_view_that_is_skipped_or_repeated_loses_no_box) {
   const auto beside = [](int rate, const Footage& footage, const std::string& settings) {
     Pipeline pipeline(concat(
         between_apps(concat("capssetter caps=video/x-raw,framerate=0/1 ! cudaviewmux name=mux ! "
@@ -258,8 +272,9 @@ CASE(a_view_that_is_skipped_or_repeated_loses_no_box) {
     check_no_leak(
         beside(15, {30, standing({110, 10, 40, 40}), box_on_every(2, first)}, "look-ahead=1"));
 }
+GST_END_TEST;
 
-CASE(boxes_count_across_a_change_of_size) {
+GST_START_TEST(boxes_count_across_a_change_of_size) {
   for (const double scale : {2.0, 0.5}) {
     Footage footage{20, standing({110, 10, 40, 40}), box_on_every(5)};
     footage.change_at = 6;
@@ -273,8 +288,9 @@ CASE(boxes_count_across_a_change_of_size) {
     check_no_leak(judge(redaction(concat("margin=0", kRecipe)), footage));
   }
 }
+GST_END_TEST;
 
-CASE(what_a_box_reveals_ends_with_its_stream) {
+GST_START_TEST(what_a_box_reveals_ends_with_its_stream) {
   for (const char* between : {"", "cudareformat video-direction=vert ! ", "cudavideomixer ! "}) {
     Pipeline pipeline(
         between_apps(concat("concat name=both ! ", between, redaction("area=background"))) +
@@ -286,8 +302,9 @@ CASE(what_a_box_reveals_ends_with_its_stream) {
     check_no_leak(judge(pipeline));
   }
 }
+GST_END_TEST;
 
-CASE(a_box_reveals_nothing_of_another_layer) {
+GST_START_TEST(a_box_reveals_nothing_of_another_layer) {
   for (const int x : {256, 180}) {
     Pipeline wall(between_apps(concat("cudavideomixer name=mix sink_1::xpos=", x, " ! ",
                                       redaction("area=background margin=0.5"))) +
@@ -301,8 +318,9 @@ CASE(a_box_reveals_nothing_of_another_layer) {
     check(verdict.most_hidden < 0.95, "the box revealed nothing at all");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endless_past) {
+GST_START_TEST(a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endless_past) {
   Rig mirror("cudareformat video-direction=horiz");
   const Picture in = Picture::flat("NV12", {16, 16}, {200, 128, 128});
   BufferPtr buffer = mirror.buffer_for(in);
@@ -317,8 +335,9 @@ CASE_NEEDING(Cpu, a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endles
   check_equal(hider.read(hider.process(std::move(buffer))).crop({6, 0, 4, 2}).row(0, 0),
               {200, 200, 16, 16});
 }
+GST_END_TEST;
 
-CASE(an_application_may_change_the_boxes_between_two_elements) {
+GST_START_TEST(an_application_may_change_the_boxes_between_two_elements) {
   const auto edited_by = [](const std::function<void(GstBuffer*)>& edit, bool is_detected_first) {
     Pipeline pipeline(between_apps(concat("cudareformat video-direction=horiz ! ",
                                           redaction("name=hide labels=face min-confidence=0.5"))));
@@ -348,5 +367,40 @@ CASE(an_application_may_change_the_boxes_between_two_elements) {
                   false),
               0);
 }
+GST_END_TEST;
+
+static Suite* redact_chains_suite() {
+  Suite* s = suite_create("redact_chains");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, no_subject_shows_through_seeded_chains);
+  tcase_add_test(tc, a_small_subject_does_not_get_most_of_the_frame_hidden);
+  tcase_add_test(tc, objects_with_one_id_stay_apart_by_camera_and_by_label);
+  tcase_add_test(tc, a_tracked_object_keeps_its_past_when_another_appears_beside_it);
+  tcase_add_test(tc, the_copy_in_a_blurred_border_is_hidden_too);
+  tcase_add_test(tc, a_copy_is_marked_and_lies_only_on_its_border_or_half);
+  tcase_add_test(tc, only_redaction_acts_on_a_copy);
+  tcase_add_test(tc, the_chroma_in_the_lower_half_of_a_split_frame_is_hidden_too);
+  tcase_add_test(tc, a_subject_is_hidden_before_its_first_box_and_after_its_last);
+  tcase_add_test(tc, a_subject_that_enters_where_another_has_left_is_hidden);
+  tcase_add_test(tc, a_bystander_is_hidden_as_the_window_pans_past);
+#ifdef CUDAFX_HAVE_SEAMCARVE
+  tcase_add_test(tc, a_subject_is_followed_through_the_seams_of_a_full_size_frame);
+#endif
+  tcase_add_test(tc, the_boxes_of_late_frames_go_with_the_next);
+  tcase_add_test(tc, a_mix_at_another_rate_loses_no_box_and_uses_up_no_hold);
+  tcase_add_test(tc, a_view_that_is_skipped_or_repeated_loses_no_box);
+  tcase_add_test(tc, boxes_count_across_a_change_of_size);
+  tcase_add_test(tc, what_a_box_reveals_ends_with_its_stream);
+  tcase_add_test(tc, a_box_reveals_nothing_of_another_layer);
+  tcase_add_test(tc, an_application_may_change_the_boxes_between_two_elements);
+  if (!on_gpu()) {
+    tcase_add_test(tc, a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endless_past);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(redact_chains);
 
 }  // namespace cudafx::test

@@ -144,15 +144,16 @@ void check_the_promise(unsigned seed, const char* format) {
 
 }  // namespace
 
-CASE(seeded_fills_leave_nothing_inside_and_change_nothing_outside) {
+GST_START_TEST(seeded_fills_leave_nothing_inside_and_change_nothing_outside) {
   unsigned seed = 0;
   for (const char* format : all_formats()) {
     for (int round = 0; round < 8; ++round, seed += 2)
       in_context(concat(format, ", seed ", seed), [&] { check_the_promise(seed, format); });
   }
 }
+GST_END_TEST;
 
-CASE(a_polygon_covers_every_pixel_that_it_touches) {
+GST_START_TEST(a_polygon_covers_every_pixel_that_it_touches) {
   constexpr Size kSize{48, 40};
   std::vector<std::vector<Point>> polygons{
       {{10, 10}, {20, 10}, {20, 20}, {10, 20}},
@@ -173,8 +174,9 @@ CASE(a_polygon_covers_every_pixel_that_it_touches) {
     in_context(text, [&] { check_black_in(rig.process(grey(kSize)), touched); });
   }
 }
+GST_END_TEST;
 
-CASE(a_polygon_is_blurred_as_its_bounds_would_be) {
+GST_START_TEST(a_polygon_is_blurred_as_its_bounds_would_be) {
   const Picture in = Picture::noise("NV12", {90, 70}, 1);
   const Picture bounds = process("cudaredact zones=10,8,60,40", in);
   Pixels touched(in.size());
@@ -185,8 +187,9 @@ CASE(a_polygon_is_blurred_as_its_bounds_would_be) {
                   return wide.has_any(pixels_under(in, c, x, y)) ? 1 : 0;
                 }));
 }
+GST_END_TEST;
 
-CASE(polygons_and_sizes_are_read_as_people_type_them) {
+GST_START_TEST(polygons_and_sizes_are_read_as_people_type_them) {
   const Picture in = grey({40, 20});
   Rig rig(kFill);
   for (const char* square :
@@ -203,8 +206,9 @@ CASE(polygons_and_sizes_are_read_as_people_type_them) {
     check_black_in(rig.process(in), pixels_of(in.size(), {{10, 5, 20, 10}}));
   }
 }
+GST_END_TEST;
 
-CASE(a_line_break_separates_zones) {
+GST_START_TEST(a_line_break_separates_zones) {
   const Picture in = grey({40, 20});
   Rig rig(kFill);
   for (const char* zones : {"1,2,3,4\n10,5,20,10", "\uFEFF1,2,3,4\r\n\r\n10,5,20,10\r\n",
@@ -215,8 +219,9 @@ CASE(a_line_break_separates_zones) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(a_zone_counts_on_every_frame_that_overlaps_its_time_range) {
+GST_START_TEST(a_zone_counts_on_every_frame_that_overlaps_its_time_range) {
   // The stream is a minute in, though its timestamps start at 0.
   const auto hidden_frames = [](const char* property, const char* value, const char* more = "") {
     Rig rig(concat(kFill, ' ', more));
@@ -240,8 +245,9 @@ CASE(a_zone_counts_on_every_frame_that_overlaps_its_time_range) {
   check_equal(hidden_frames("zones", "1,1,8,8@-0:01:00.05\n1,1,8,8@60.11-60.12"), "HH-H----");
   check_equal(hidden_frames("polygons", "1,1 9,1 9,9@60.1-60.2"), "---HHH--");
 }
+GST_END_TEST;
 
-CASE(a_time_range_counts_in_every_element_that_takes_zones) {
+GST_START_TEST(a_time_range_counts_in_every_element_that_takes_zones) {
   const Picture in = Picture::noise("GRAY8", {96, 32}, 1);
   std::vector<std::string> elements{"cudareframe zones="};
 #ifdef CUDAFX_HAVE_SEAMCARVE
@@ -254,8 +260,9 @@ CASE(a_time_range_counts_in_every_element_that_takes_zones) {
           element, " ignores the time");
   }
 }
+GST_END_TEST;
 
-CASE(what_is_malformed_is_quoted_and_stops_every_frame) {
+GST_START_TEST(what_is_malformed_is_quoted_and_stops_every_frame) {
   std::string too_many;
   for (int i = 0; i < 4097; ++i) too_many += concat(i, ',', i * i % 7, ' ');
   const std::vector<std::array<std::string, 3>> mistakes{
@@ -298,8 +305,9 @@ CASE(what_is_malformed_is_quoted_and_stops_every_frame) {
     for (int frame = 0; frame < 2; ++frame) check_contains(rig.refusal(grey({16, 16})), message);
   }
 }
+GST_END_TEST;
 
-CASE(zones_follow_the_frame_size_and_round_outward) {
+GST_START_TEST(zones_follow_the_frame_size_and_round_outward) {
   Rig scaled(concat(kFill, " zones=30,15,31,30 zone-size=300x150"));
   Rig relative(concat(kFill, " zones=10%,5%,30%,12.5%"));
   for (const auto& [size, from_pixels, from_percentages] :
@@ -311,8 +319,9 @@ CASE(zones_follow_the_frame_size_and_round_outward) {
   }
   for (Rig* rig : {&scaled, &relative}) check_equal(rig->messages().take(GST_MESSAGE_WARNING), {});
 }
+GST_END_TEST;
 
-CASE(a_new_size_under_zones_in_pixels_warns_or_stops) {
+GST_START_TEST(a_new_size_under_zones_in_pixels_warns_or_stops) {
   for (const char* zone : {" zones=4,4,8,8", R"( polygons="4,4 12,4 8,12")"}) {
     Rig blur(concat("cudablur", zone));
     for (const int width : {32, 64, 64}) blur.process(grey({width, 16}));
@@ -328,8 +337,9 @@ CASE(a_new_size_under_zones_in_pixels_warns_or_stops) {
     redact.process(grey({64, 16}));
   }
 }
+GST_END_TEST;
 
-CASE(a_feather_fades_with_distance_on_the_side_that_shows) {
+GST_START_TEST(a_feather_fades_with_distance_on_the_side_that_shows) {
   constexpr int kFeather = 6;
   for (const char* format : {"GRAY8", "NV12", "BGRx", "YUY2", "P010_10LE"}) {
     const Picture in = Picture::noise(format, {80, 60}, 2);
@@ -353,8 +363,9 @@ CASE(a_feather_fades_with_distance_on_the_side_that_shows) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_wide_feather_follows_the_nearest_box_of_a_crowd) {
+GST_START_TEST(a_wide_feather_follows_the_nearest_box_of_a_crowd) {
   constexpr int kFeather = 90;
   const Picture in = Picture::noise("NV12", {420, 230}, 4);
   const Picture everywhere = process("cudablur style=fill area=frame", in);
@@ -378,8 +389,9 @@ CASE(a_wide_feather_follows_the_nearest_box_of_a_crowd) {
                   }));
   }
 }
+GST_END_TEST;
 
-CASE(alpha_is_how_much_of_a_pixel_is_region) {
+GST_START_TEST(alpha_is_how_much_of_a_pixel_is_region) {
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {50, 34}, 3);
     if (!in.has_alpha()) continue;
@@ -408,8 +420,9 @@ CASE(alpha_is_how_much_of_a_pixel_is_region) {
   }
   check_contains(Rig("cudaredact mask=alpha").refusal(Picture("NV12", {16, 16})), "NV12 has none");
 }
+GST_END_TEST;
 
-CASE(alpha_joins_other_regions_and_is_feathered) {
+GST_START_TEST(alpha_joins_other_regions_and_is_feathered) {
   const Picture in = Picture::painted("RGBA", {16, 1}, [](int c, int x, int) {
     return c != kAlpha ? 200 : x >= 3 && x < 8 ? 255 : 0;
   });
@@ -423,8 +436,9 @@ CASE(alpha_joins_other_regions_and_is_feathered) {
   check_near(row("area=background feather=1"),
              {0, 0, 0, 100, 200, 200, 200, 100, 0, 0, 0, 0, 0, 100, 100, 0});
 }
+GST_END_TEST;
 
-CASE(beyond_64_regions_a_sigma_rises_by_half_at_most) {
+GST_START_TEST(beyond_64_regions_a_sigma_rises_by_half_at_most) {
   // What a blur leaves of a wave tells its sigma.
   constexpr double kPerPixel = 2 * std::numbers::pi / 40;
   const Picture in = Picture::painted("GRAY16_LE", {640, 200}, [](int, int x, int) {
@@ -454,8 +468,9 @@ CASE(beyond_64_regions_a_sigma_rises_by_half_at_most) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_held_box_leaves_exactly_its_trail) {
+GST_START_TEST(a_held_box_leaves_exactly_its_trail) {
   constexpr int kHold = 40;
   const Picture in = grey({160, 120});
   Dice dice(6);
@@ -475,8 +490,9 @@ CASE(a_held_box_leaves_exactly_its_trail) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(ten_thousand_overlapping_boxes_are_all_hidden) {
+GST_START_TEST(ten_thousand_overlapping_boxes_are_all_hidden) {
   const Picture in = grey({960, 540});
   for (const bool ellipses : {false, true}) {
     Rig rig(concat(kFill, ellipses ? " shape=ellipse" : ""));
@@ -492,5 +508,33 @@ CASE(ten_thousand_overlapping_boxes_are_all_hidden) {
     check_black_in(rig.read(rig.process(std::move(buffer))), all);
   }
 }
+GST_END_TEST;
+
+static Suite* redact_shapes_suite() {
+  Suite* s = suite_create("redact_shapes");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, seeded_fills_leave_nothing_inside_and_change_nothing_outside);
+  tcase_add_test(tc, a_polygon_covers_every_pixel_that_it_touches);
+  tcase_add_test(tc, a_polygon_is_blurred_as_its_bounds_would_be);
+  tcase_add_test(tc, polygons_and_sizes_are_read_as_people_type_them);
+  tcase_add_test(tc, a_line_break_separates_zones);
+  tcase_add_test(tc, a_zone_counts_on_every_frame_that_overlaps_its_time_range);
+  tcase_add_test(tc, a_time_range_counts_in_every_element_that_takes_zones);
+  tcase_add_test(tc, what_is_malformed_is_quoted_and_stops_every_frame);
+  tcase_add_test(tc, zones_follow_the_frame_size_and_round_outward);
+  tcase_add_test(tc, a_new_size_under_zones_in_pixels_warns_or_stops);
+  tcase_add_test(tc, a_feather_fades_with_distance_on_the_side_that_shows);
+  tcase_add_test(tc, a_wide_feather_follows_the_nearest_box_of_a_crowd);
+  tcase_add_test(tc, alpha_is_how_much_of_a_pixel_is_region);
+  tcase_add_test(tc, alpha_joins_other_regions_and_is_feathered);
+  tcase_add_test(tc, beyond_64_regions_a_sigma_rises_by_half_at_most);
+  tcase_add_test(tc, a_held_box_leaves_exactly_its_trail);
+  tcase_add_test(tc, ten_thousand_overlapping_boxes_are_all_hidden);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(redact_shapes);
 
 }  // namespace cudafx::test

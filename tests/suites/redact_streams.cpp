@@ -65,7 +65,7 @@ class Recorder {
 
 }  // namespace
 
-CASE(a_subject_is_covered_before_and_between_its_detections) {
+GST_START_TEST(a_subject_is_covered_before_and_between_its_detections) {
   const auto subject = [](int frame) { return Rect{25 * frame, 30, 60, 60}; };
   Rig rig(concat(kFill, " look-ahead=5"));
   const std::vector<Picture> out = play(rig, 22, [&](int frame, const BufferPtr& buffer) {
@@ -80,8 +80,9 @@ CASE(a_subject_is_covered_before_and_between_its_detections) {
     in_context(concat("frame ", frame), [&] { check_black_in(out[frame], expected); });
   }
 }
+GST_END_TEST;
 
-CASE(an_object_is_known_by_its_track_or_else_by_label_and_nearness) {
+GST_START_TEST(an_object_is_known_by_its_track_or_else_by_label_and_nearness) {
   // Whether the place halfway between two boxes is hidden.
   const auto is_followed = [](int distance, const char* label, const char* parameters) {
     Rig rig(concat(kFill, " look-ahead=2"));
@@ -108,8 +109,9 @@ CASE(an_object_is_known_by_its_track_or_else_by_label_and_nearness) {
   for (int frame = 0; frame < 5; ++frame)
     check(is_hidden(out[frame], {20 * frame, 0, 24, 24}), "frame ", frame, " shows it");
 }
+GST_END_TEST;
 
-CASE(a_waiting_frame_keeps_the_properties_that_it_arrived_under) {
+GST_START_TEST(a_waiting_frame_keeps_the_properties_that_it_arrived_under) {
   Rig rig("cudablur style=fill look-ahead=3");
   const std::vector<Picture> out = play(rig, 8, [&](int frame, const BufferPtr&) {
     rig.set_all(frame < 6 ? concat("zones=", 8 * frame, ",0,8,16")
@@ -121,8 +123,9 @@ CASE(a_waiting_frame_keeps_the_properties_that_it_arrived_under) {
     in_context(concat("frame ", frame), [&] { check_black_in(out[frame], expected); });
   }
 }
+GST_END_TEST;
 
-CASE(looking_ahead_reveals_nothing_of_a_background) {
+GST_START_TEST(looking_ahead_reveals_nothing_of_a_background) {
   Rig rig(concat(kFill, " area=background look-ahead=3"));
   const std::vector<Picture> out = play(rig, 3, [](int frame, const BufferPtr& buffer) {
     if (frame != 1) add_box(buffer, {10 * frame, 0, 20, 20});
@@ -130,8 +133,9 @@ CASE(looking_ahead_reveals_nothing_of_a_background) {
   check(is_hidden(out[1], Rect::of(kSize)), "the frame without a box shows something");
   check_equal(out[0].row(0, 0)[19] - out[0].row(0, 0)[20], 200);
 }
+GST_END_TEST;
 
-CASE(looking_ahead_counts_frames_of_the_same_view) {
+GST_START_TEST(looking_ahead_counts_frames_of_the_same_view) {
   Rig rig(concat(kFill, " look-ahead=2"), {.in_fields = "multiview-mode=frame-by-frame,views=2"});
   std::string hidden;
   for (const Picture& out : play(rig, 10, [](int frame, const BufferPtr& buffer) {
@@ -142,8 +146,9 @@ CASE(looking_ahead_counts_frames_of_the_same_view) {
     hidden += out.at(0, 0, 0) == 0 ? 'H' : '-';
   check_equal(hidden, "---H-H-H--");
 }
+GST_END_TEST;
 
-CASE(waiting_frames_keep_their_order_among_events) {
+GST_START_TEST(waiting_frames_keep_their_order_among_events) {
   Rig rig("cudaredact look-ahead=2");
   const auto push = [&](int width, int frames) {
     for (; frames > 0; --frames)
@@ -181,8 +186,9 @@ CASE(waiting_frames_keep_their_order_among_events) {
   end_stream(rig);
   check_equal(recorder.take(), "15@64 gap 16@64 eos ");
 }
+GST_END_TEST;
 
-CASE(looking_ahead_goes_on_across_new_caps) {
+GST_START_TEST(looking_ahead_goes_on_across_new_caps) {
   Rig rig(concat(kFill, " look-ahead=3"));
   const std::vector<Picture> inputs{
       Picture::flat("GRAY8", {16, 16}, {200}), Picture::flat("GRAY8", {64, 8}, {200}),
@@ -207,8 +213,9 @@ CASE(looking_ahead_goes_on_across_new_caps) {
     rig.push(rig.buffer_for(inputs.back()));
   }
 }
+GST_END_TEST;
 
-CASE(caps_that_wait_in_line_survive_a_flush_and_may_be_refused) {
+GST_START_TEST(caps_that_wait_in_line_survive_a_flush_and_may_be_refused) {
   Rig rig(concat(kFill, " look-ahead=2"), {.out_fields = "width=[1,40]"});
   const auto push = [&](int width) {
     return rig.push(rig.buffer_for(Picture("NV12", {width, 16})));
@@ -224,8 +231,9 @@ CASE(caps_that_wait_in_line_survive_a_flush_and_may_be_refused) {
   check_equal(flow, GST_FLOW_NOT_NEGOTIATED);
   check_equal(rig.output_field("width"), "32");
 }
+GST_END_TEST;
 
-CASE(a_box_stays_for_its_frames_or_its_time_whichever_is_longer) {
+GST_START_TEST(a_box_stays_for_its_frames_or_its_time_whichever_is_longer) {
   const auto frames_hidden = [](const std::string& element) {
     Rig rig(element + " style=fill");
     const auto outputs = play(rig, 30, [](int frame, const BufferPtr& buffer) {
@@ -241,8 +249,9 @@ CASE(a_box_stays_for_its_frames_or_its_time_whichever_is_longer) {
   check_equal(frames_hidden("cudaredact area=background"), 30 - 6);
   check_equal(frames_hidden("cudablur area=regions hold=5"), 6);
 }
+GST_END_TEST;
 
-CASE(a_held_box_goes_on_at_its_last_velocity_unless_it_reveals) {
+GST_START_TEST(a_held_box_goes_on_at_its_last_velocity_unless_it_reveals) {
   const auto last_frame = [](const std::string& element) {
     Rig rig(element + " style=fill margin=0 hold=3");
     return play(rig, 6, [](int frame, const BufferPtr& buffer) {
@@ -256,8 +265,9 @@ CASE(a_held_box_goes_on_at_its_last_velocity_unless_it_reveals) {
   expected.add_box({85, 15, 20, 20});
   check_black_in(last_frame("cudaredact hold-time=0"), expected);
 }
+GST_END_TEST;
 
-CASE(the_latency_follows_the_timestamps) {
+GST_START_TEST(the_latency_follows_the_timestamps) {
   for (const char* rate : {"0/1", "30/1"}) {
     Rig rig("cudaredact look-ahead=5");
     const Picture in("NV12", {16, 16});
@@ -281,8 +291,9 @@ CASE(the_latency_follows_the_timestamps) {
     check_equal(latency_after(300, 50), 250);
   }
 }
+GST_END_TEST;
 
-CASE(the_wait_is_reported_as_latency) {
+GST_START_TEST(the_wait_is_reported_as_latency) {
   Rig rig("cudaredact look-ahead=6");
   for (const int frames : {6, 0, 30}) {
     rig.set("look-ahead", concat(frames));
@@ -293,8 +304,9 @@ CASE(the_wait_is_reported_as_latency) {
           "the change was not announced");
   }
 }
+GST_END_TEST;
 
-CASE(waiting_frames_do_not_starve_a_fixed_pool) {
+GST_START_TEST(waiting_frames_do_not_starve_a_fixed_pool) {
   const Picture in = Picture::noise("NV12", {32, 16}, 1);
   Rig rig("cudaredact look-ahead=20", {.cuda_in = false, .cuda_out = false});
   rig.buffer_for(in);
@@ -315,8 +327,9 @@ CASE(waiting_frames_do_not_starve_a_fixed_pool) {
   check_equal(rig.outputs_waiting(), 10);
   check(rig.read(BufferPtr(gst_harness_pull(rig.harness()))) == in, "the copy differs");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, a_decoded_clip_keeps_its_frames_and_times_across_a_seek) {
+GST_START_TEST(a_decoded_clip_keeps_its_frames_and_times_across_a_seek) {
   const auto play_with = [](int look_ahead) {
     const bool has_surfaces = on_gpu() && GST_CHECK_VERSION(1, 24, 0);
     Pipeline pipeline(concat("filesrc location=", media_path("car-detection.mp4"),
@@ -338,8 +351,9 @@ CASE_NEEDING(Media, a_decoded_clip_keeps_its_frames_and_times_across_a_seek) {
   const auto at_once = play_with(0);
   check(at_once.size() > 80 && play_with(70) == at_once, "the frames or their times differ");
 }
+GST_END_TEST;
 
-CASE(detections_below_the_least_confidence_are_ignored) {
+GST_START_TEST(detections_below_the_least_confidence_are_ignored) {
   Rig rig(concat(kFill, " min-confidence=0.7"));
   const std::vector<std::string> stated{"detection,confidence=0.69",   "detection,confidence=0.7",
                                         "extra-data,score=(float)0.2", "detection,confidence=-1.0",
@@ -350,8 +364,9 @@ CASE(detections_below_the_least_confidence_are_ignored) {
   })[0];
   check_equal(out.crop({0, 0, 6, 1}).row(0, 0), {200, 0, 200, 0, 0, 0});
 }
+GST_END_TEST;
 
-CASE(one_warning_says_that_boxes_are_not_hidden_or_do_not_come) {
+GST_START_TEST(one_warning_says_that_boxes_are_not_hidden_or_do_not_come) {
   const auto warnings = [](const char* element, int frames, int first_box) {
     Rig rig(element);
     play(rig, frames, [&](int frame, const BufferPtr& buffer) {
@@ -373,14 +388,45 @@ CASE(one_warning_says_that_boxes_are_not_hidden_or_do_not_come) {
   check_equal(warnings("cudaredact", 40, 29), {});
   check_equal(warnings("cudaredact zones=0,0,8,8", 40, 40), {});
 }
+GST_END_TEST;
 
 #if !GST_CHECK_VERSION(1, 26, 0)
-CASE(segmentation_is_refused_where_gstreamer_has_none) {
+GST_START_TEST(segmentation_is_refused_where_gstreamer_has_none) {
   Rig rig("cudaredact");
   rig.process(Picture("NV12", {16, 16}));
   rig.set("mask", "segmentation");
   check_contains(rig.refusal(Picture("NV12", {16, 16})), "GStreamer 1.26 or later");
 }
+GST_END_TEST;
 #endif
+
+static Suite* redact_streams_suite() {
+  Suite* s = suite_create("redact_streams");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_subject_is_covered_before_and_between_its_detections);
+  tcase_add_test(tc, an_object_is_known_by_its_track_or_else_by_label_and_nearness);
+  tcase_add_test(tc, a_waiting_frame_keeps_the_properties_that_it_arrived_under);
+  tcase_add_test(tc, looking_ahead_reveals_nothing_of_a_background);
+  tcase_add_test(tc, looking_ahead_counts_frames_of_the_same_view);
+  tcase_add_test(tc, waiting_frames_keep_their_order_among_events);
+  tcase_add_test(tc, looking_ahead_goes_on_across_new_caps);
+  tcase_add_test(tc, caps_that_wait_in_line_survive_a_flush_and_may_be_refused);
+  tcase_add_test(tc, a_box_stays_for_its_frames_or_its_time_whichever_is_longer);
+  tcase_add_test(tc, a_held_box_goes_on_at_its_last_velocity_unless_it_reveals);
+  tcase_add_test(tc, the_latency_follows_the_timestamps);
+  tcase_add_test(tc, the_wait_is_reported_as_latency);
+  tcase_add_test(tc, waiting_frames_do_not_starve_a_fixed_pool);
+  tcase_add_test_needing(tc, a_decoded_clip_keeps_its_frames_and_times_across_a_seek, Needs::Media);
+  tcase_add_test(tc, detections_below_the_least_confidence_are_ignored);
+  tcase_add_test(tc, one_warning_says_that_boxes_are_not_hidden_or_do_not_come);
+#if !GST_CHECK_VERSION(1, 26, 0)
+  tcase_add_test(tc, segmentation_is_refused_where_gstreamer_has_none);
+#endif
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(redact_streams);
 
 }  // namespace cudafx::test

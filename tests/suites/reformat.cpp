@@ -35,7 +35,7 @@ Picture harsh_noise(const std::string& format, Size size, uint64_t seed) {
 
 }  // namespace
 
-CASE(a_step_gives_each_kernels_known_values) {
+GST_START_TEST(a_step_gives_each_kernels_known_values) {
   const Picture step =
       Picture::painted("GRAY8", {8, 2}, [](int, int x, int) { return x < 4 ? 40 : 200; });
   const auto scaled = [&](const char* method, int width) {
@@ -48,8 +48,9 @@ CASE(a_step_gives_each_kernels_known_values) {
   check_near(scaled("bicubic", 4), {38, 51, 189, 202});
   check_near(scaled("lanczos", 4), {38, 49, 191, 202});
 }
+GST_END_TEST;
 
-CASE(chroma_lies_where_its_site_says) {
+GST_START_TEST(chroma_lies_where_its_site_says) {
   const Picture in = Picture::painted(
       "NV12", {12, 2}, [](int c, int x, int) { return c == 1 && x == 2 ? 200 : 128; });
   const auto u = [&](const char* site) {
@@ -58,8 +59,9 @@ CASE(chroma_lies_where_its_site_says) {
   check_near(u("mpeg2"), {128, 164, 200, 164, 128, 128});
   check_near(u("jpeg"), {128, 146, 182, 182, 146, 128});
 }
+GST_END_TEST;
 
-CASE(matrices_ranges_and_depths_give_their_known_values) {
+GST_START_TEST(matrices_ranges_and_depths_give_their_known_values) {
   const Picture sd = Picture::flat("NV12", {8, 8}, {120, 100, 170});
   check_near(pixel_of(run(sd, {.format = "NV12", .size = {8, 8}, .from = {601}})), {115, 104, 169});
   check_near(pixel_of(run(sd, {.format = "RGB", .size = {8, 8}, .from = {601}})), {188, 98, 65});
@@ -73,8 +75,9 @@ CASE(matrices_ranges_and_depths_give_their_known_values) {
           .at(0, 0, 0),
       1023);
 }
+GST_END_TEST;
 
-CASE(every_method_from_one_pixel_to_ratios_of_a_thousand) {
+GST_START_TEST(every_method_from_one_pixel_to_ratios_of_a_thousand) {
   for (const char* method : kMethods) {
     for (const auto& [from, to] : {std::pair{Size{1, 1}, Size{37, 21}},
                                    {{37, 21}, {1, 1}},
@@ -91,8 +94,9 @@ CASE(every_method_from_one_pixel_to_ratios_of_a_thousand) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(far_shrinks_in_both_directions) {
+GST_START_TEST(far_shrinks_in_both_directions) {
   for (const auto& [in, out] :
        {std::pair{"RGBA", "RGBA"}, {"A420", "A420"}, {"P012_LE", "P012_LE"}, {"NV12", "BGR"}}) {
     // Noise alone would average to the same gray, whichever samples were summed.
@@ -104,8 +108,9 @@ CASE(far_shrinks_in_both_directions) {
     check_reformat(ramps, {.format = out, .size = {21, 33}, .direction = "90l"});
   }
 }
+GST_END_TEST;
 
-CASE(every_format_to_every_other) {
+GST_START_TEST(every_format_to_every_other) {
   for (const char* from : all_formats()) {
     const Picture in = Picture::noise(from, {23, 19}, 3);
     for (const char* to : all_formats()) {
@@ -115,9 +120,10 @@ CASE(every_format_to_every_other) {
     }
   }
 }
+GST_END_TEST;
 
 // Each has kernels of its own on the GPU: for enlarging and for the rest, and for deep output.
-CASE(common_layouts_at_every_kind_of_ratio) {
+GST_START_TEST(common_layouts_at_every_kind_of_ratio) {
   for (const char* from : {"NV12", "I420", "P016_LE", "UYVY", "I420_10LE", "BGRx", "RGBA"}) {
     const Picture in = Picture::noise(from, {140, 74}, 12, true);
     for (const char* to : {"NV12", "P010_10LE", "BGRA", "RGB10A2_LE"}) {
@@ -125,8 +131,9 @@ CASE(common_layouts_at_every_kind_of_ratio) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(rarer_layouts_at_every_kind_of_ratio) {
+GST_START_TEST(rarer_layouts_at_every_kind_of_ratio) {
   for (const char* from : {"RGB", "GRAY8", "RGB10A2_LE", "GBRA", "VUYA", "A420"}) {
     const Picture in = Picture::noise(from, {139, 73}, 15);
     for (const char* to : {"A420", "P010_10LE", "BGRA", "RGB10A2_LE", "I420"}) {
@@ -134,10 +141,11 @@ CASE(rarer_layouts_at_every_kind_of_ratio) {
     }
   }
 }
+GST_END_TEST;
 
 // A warp of the GPU reads small texels in pieces that must end within the row, and stores gangs
 // of tiles whose last may be cut anywhere.
-CASE(rows_that_end_anywhere_in_a_tile) {
+GST_START_TEST(rows_that_end_anywhere_in_a_tile) {
   for (int width = 126; width < 160; width += 3) {
     for (const char* format : {"NV12", "I420_10LE"}) {
       const Picture in = Picture::noise(format, {width, 130}, width);
@@ -147,9 +155,10 @@ CASE(rows_that_end_anywhere_in_a_tile) {
     }
   }
 }
+GST_END_TEST;
 
 // So large that a warp of the GPU makes several tiles in a row, some opaque and some not.
-CASE(large_frames) {
+GST_START_TEST(large_frames) {
   Picture rgba = Picture::noise("RGBA", {1280, 720}, 13, true);
   for (int i = 0; i < 700; ++i) rgba.set(kAlpha, i, i, i % 256);
   const Picture nv12 = Picture::noise("NV12", {1920, 1080}, 14);
@@ -162,9 +171,10 @@ CASE(large_frames) {
         {&nv12, {.format = "GBR", .size = {1080, 1920}, .direction = "90r"}}})
     check_matches(run(*in, job), reformatted(*in, job), 29);
 }
+GST_END_TEST;
 
 // At a whole ratio, such tiles also hand down the rows that they share.
-CASE(large_frames_shrink) {
+GST_START_TEST(large_frames_shrink) {
   Picture rgba = Picture::noise("RGBA", {2560, 1440}, 16, true);
   for (int i = 0; i < 1400; ++i) rgba.set(kAlpha, i, i, i % 256);
   const Picture nv12 = Picture::noise("NV12", {2560, 1440}, 17);
@@ -178,8 +188,9 @@ CASE(large_frames_shrink) {
         {&p010, {"P010_10LE", {1920, 1080}}}})
     check_matches(run(*in, job), reformatted(*in, job), 29);
 }
+GST_END_TEST;
 
-CASE(the_harshest_pictures_stay_within_the_tolerance) {
+GST_START_TEST(the_harshest_pictures_stay_within_the_tolerance) {
   for (const auto& [from, to] : {std::pair{"NV12", "RGBx"},
                                  {"P010_10LE", "BGR"},
                                  {"BGRx", "NV12"},
@@ -191,8 +202,9 @@ CASE(the_harshest_pictures_stay_within_the_tolerance) {
       check_reformat(harsh_noise(from, {180, 120}, 4), {to, size, "lanczos", {2020}});
   }
 }
+GST_END_TEST;
 
-CASE(seeded_random_jobs) {
+GST_START_TEST(seeded_random_jobs) {
   std::mt19937 random(20261226);  // NOLINT(cert-msc51-cpp): the same cases on every run
   const auto below = [&](size_t limit) { return static_cast<int>(random() % limit); };
   const auto any = [&](const auto& choices) { return choices[below(choices.size())]; };
@@ -218,8 +230,9 @@ CASE(seeded_random_jobs) {
                         .interlaced = interlaced});
   }
 }
+GST_END_TEST;
 
-CASE(what_only_moves_samples_is_exact) {
+GST_START_TEST(what_only_moves_samples_is_exact) {
   const Coding centred{.site = "jpeg"};
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {44, 38}, 5);
@@ -261,8 +274,9 @@ CASE(what_only_moves_samples_is_exact) {
           from, " to ", to, " changed samples");
   }
 }
+GST_END_TEST;
 
-CASE(a_flat_picture_stays_flat) {
+GST_START_TEST(a_flat_picture_stays_flat) {
   for (const char* format : {"RGBA", "NV12", "P010_10LE", "Y444_16LE"}) {
     const int peak = Picture(format, {2, 2}).peak();
     const std::array values{peak, 0, peak / 3, 255};
@@ -275,8 +289,9 @@ CASE(a_flat_picture_stays_flat) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(nothing_that_is_cut_off_shows) {
+GST_START_TEST(nothing_that_is_cut_off_shows) {
   const Picture framed = Picture::painted("RGBA", {30, 20}, [](int c, int x, int y) {
     const bool inside = x >= 3 && x < 27 && y >= 3 && y < 17;
     return c == kAlpha || c == (inside ? 0 : 2) ? 255 : 0;
@@ -286,8 +301,9 @@ CASE(nothing_that_is_cut_off_shows) {
             Picture::flat("RGBA", {97, 61}, {255, 0, 0, 255}),
         "the frame bled in");
 }
+GST_END_TEST;
 
-CASE(transparent_pixels_leave_no_halo_and_keep_their_colour) {
+GST_START_TEST(transparent_pixels_leave_no_halo_and_keep_their_colour) {
   for (const char* format : {"RGBA", "ARGB", "GBRA", "VUYA", "A420"}) {
     const Picture shape(format, {2, 2});
     const Picture in = Picture::painted(format, {64, 16}, [&](int c, int x, int) {
@@ -306,8 +322,9 @@ CASE(transparent_pixels_leave_no_halo_and_keep_their_colour) {
           format, " was weighted unasked");
   }
 }
+GST_END_TEST;
 
-CASE(hidden_colour_stays_out_of_shared_chroma) {
+GST_START_TEST(hidden_colour_stays_out_of_shared_chroma) {
   const Picture in = Picture::painted("RGBA", {64, 16}, [](int c, int x, int y) {
     const bool shows = x + y < 41;
     return c == (shows ? 0 : 1) || (c == kAlpha && shows) ? 255 : 0;
@@ -322,9 +339,10 @@ CASE(hidden_colour_stays_out_of_shared_chroma) {
     }
   }
 }
+GST_END_TEST;
 
 // The site of a chroma sample may be transparent though some of its pixels show.
-CASE(hidden_colour_stays_out_where_the_matrix_stays) {
+GST_START_TEST(hidden_colour_stays_out_where_the_matrix_stays) {
   constexpr std::array kRed{63, 102, 240, 255};
   constexpr std::array kHiddenGreen{173, 42, 26, 0};
   const Picture in = Picture::painted("VUYA", {64, 16}, [&](int c, int x, int y) {
@@ -341,8 +359,9 @@ CASE(hidden_colour_stays_out_where_the_matrix_stays) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_mask_is_opaque_only_where_all_sources_are) {
+GST_START_TEST(a_mask_is_opaque_only_where_all_sources_are) {
   for (const char* format : {"BGRA", "A420", "RGB10A2_LE"}) {
     Picture in = Picture::noise(format, {600, 90}, 7, true);
     in.set(kAlpha, 301, 40, in.peak(kAlpha) - 1);
@@ -353,8 +372,9 @@ CASE(a_mask_is_opaque_only_where_all_sources_are) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(area_is_cudadownsample_and_plain_conversion_is_cudargba2nv12) {
+GST_START_TEST(area_is_cudadownsample_and_plain_conversion_is_cudargba2nv12) {
   for (const char* format : {"RGBA", "NV12", "UYVY"}) {
     const Picture in = Picture::noise(format, {101, 67}, 8);
     const Route route{.out_fields = "width=43,height=29"};
@@ -366,8 +386,9 @@ CASE(area_is_cudadownsample_and_plain_conversion_is_cudargba2nv12) {
   check(process("cudareformat", rgb, route) == process("cudargba2nv12", rgb, route),
         "the conversion differs");
 }
+GST_END_TEST;
 
-CASE(dither_keeps_the_mean_where_depth_is_lost_and_only_there) {
+GST_START_TEST(dither_keeps_the_mean_where_depth_is_lost_and_only_there) {
   for (const char* format : {"NV12", "UYVY"}) {
     const Picture in = Picture::flat("P010_10LE", {32, 16}, {401, 402, 403});
     const Picture out = run(in, {format, in.size()}, "dither=true");
@@ -384,8 +405,9 @@ CASE(dither_keeps_the_mean_where_depth_is_lost_and_only_there) {
   check(run(noise, {"RGB", {50, 50}}, "dither=true") == run(noise, {"RGB", {50, 50}}),
         "8 bits were dithered");
 }
+GST_END_TEST;
 
-CASE(fields_stay_apart) {
+GST_START_TEST(fields_stay_apart) {
   for (const char* format : {"NV12", "RGBx"}) {
     const auto striped = [&](Size size) {
       return Picture::painted(format, size, [](int, int, int y) { return y % 2 == 0 ? 50 : 200; });
@@ -398,10 +420,11 @@ CASE(fields_stay_apart) {
     }
   }
 }
+GST_END_TEST;
 
 // zimg mirrors the edges, so they are left out. It also clips between its two passes, so the
 // contrast is lowered until nothing overshoots that far.
-CASE_NEEDING(Zimg, photographs_agree_with_zimg) {
+GST_START_TEST(photographs_agree_with_zimg) {
   for (const char* name : {"coffee.png", "astronaut.png", "car-detection.mp4"}) {
     const Picture photo = decode(name, "I420").at(0);
     const Picture in = Picture::painted(
@@ -423,11 +446,52 @@ CASE_NEEDING(Zimg, photographs_agree_with_zimg) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, the_count_of_threads_changes_nothing) {
+GST_START_TEST(the_count_of_threads_changes_nothing) {
   const Picture in = Picture::noise("RGBA", {640, 480}, 11);
   const Reformatting job{.format = "NV12", .size = {700, 333}, .to = {.site = "cosited"}};
   check(run(in, job, "n-threads=1") == run(in, job, "n-threads=5"), "the results differ");
 }
+GST_END_TEST;
+
+static Suite* reformat_suite() {
+  Suite* s = suite_create("reformat");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_step_gives_each_kernels_known_values);
+  tcase_add_test(tc, chroma_lies_where_its_site_says);
+  tcase_add_test(tc, matrices_ranges_and_depths_give_their_known_values);
+  tcase_add_test(tc, every_method_from_one_pixel_to_ratios_of_a_thousand);
+  tcase_add_test(tc, far_shrinks_in_both_directions);
+  tcase_add_test(tc, every_format_to_every_other);
+  tcase_add_test(tc, common_layouts_at_every_kind_of_ratio);
+  tcase_add_test(tc, rarer_layouts_at_every_kind_of_ratio);
+  tcase_add_test(tc, rows_that_end_anywhere_in_a_tile);
+  tcase_add_test(tc, large_frames);
+  tcase_add_test(tc, large_frames_shrink);
+  tcase_add_test(tc, the_harshest_pictures_stay_within_the_tolerance);
+  tcase_add_test(tc, seeded_random_jobs);
+  tcase_add_test(tc, what_only_moves_samples_is_exact);
+  tcase_add_test(tc, a_flat_picture_stays_flat);
+  tcase_add_test(tc, nothing_that_is_cut_off_shows);
+  tcase_add_test(tc, transparent_pixels_leave_no_halo_and_keep_their_colour);
+  tcase_add_test(tc, hidden_colour_stays_out_of_shared_chroma);
+  tcase_add_test(tc, hidden_colour_stays_out_where_the_matrix_stays);
+  tcase_add_test(tc, a_mask_is_opaque_only_where_all_sources_are);
+  tcase_add_test(tc, area_is_cudadownsample_and_plain_conversion_is_cudargba2nv12);
+  tcase_add_test(tc, dither_keeps_the_mean_where_depth_is_lost_and_only_there);
+  tcase_add_test(tc, fields_stay_apart);
+  if (!on_gpu()) {
+    tcase_add_test(tc, the_count_of_threads_changes_nothing);
+  }
+  if (!on_gpu() || Zimg::is_present()) {
+    tcase_add_test_needing(tc, photographs_agree_with_zimg, Needs::Zimg);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(reformat);
 
 }  // namespace cudafx::test

@@ -48,7 +48,7 @@ std::string refusal(const std::string& element, const std::string& input,
 
 }  // namespace
 
-CASE(colorimetry_without_a_matrix_keeps_its_range_and_light) {
+GST_START_TEST(colorimetry_without_a_matrix_keeps_its_range_and_light) {
   const auto first_sample = [](const char* element, const Picture& in, const char* said,
                                const char* out) {
     return process(element, in, {concat("colorimetry=", said), out}).at(0, 1, 1);
@@ -63,8 +63,9 @@ CASE(colorimetry_without_a_matrix_keeps_its_range_and_light) {
   const Picture white = Picture::flat("P010_10LE", {8, 8}, {573, 512, 512});  // 203 cd/m2 in PQ
   check_near({first_sample("cudareformat", white, "2:0:14:7", "format=NV12")}, {214}, 1);
 }
+GST_END_TEST;
 
-CASE(pixels_of_unknown_shape_are_square) {
+GST_START_TEST(pixels_of_unknown_shape_are_square) {
   const Picture in = Picture::noise("I420", {64, 36}, 1);
   for (const auto& [element, out] :
        {std::pair{"cudareformat", "width=32,height=32,pixel-aspect-ratio=1/1"},
@@ -76,8 +77,9 @@ CASE(pixels_of_unknown_shape_are_square) {
           element);
   }
 }
+GST_END_TEST;
 
-CASE(ordinary_requests_give_the_caps_of_videoconvertscale) {
+GST_START_TEST(ordinary_requests_give_the_caps_of_videoconvertscale) {
   for (const auto& [input, request] : std::vector<std::pair<const char*, const char*>>{
            {kHd, "framerate=30/1"},
            {kHd, "width=1280,height=720"},
@@ -107,8 +109,9 @@ CASE(ordinary_requests_give_the_caps_of_videoconvertscale) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(where_the_caps_differ_from_videoconvertscales) {
+GST_START_TEST(where_the_caps_differ_from_videoconvertscales) {
   const auto ours = [](const char* input, const char* request) {
     return outcome("cudareformat", input, request);
   };
@@ -124,15 +127,17 @@ CASE(where_the_caps_differ_from_videoconvertscales) {
   check_equal(ours("format=Y444_16LE,width=64,height=36", "format={Y444,Y444_12LE}"),
               "Y444_12LE 64x36 1/1 bt601");
 }
+GST_END_TEST;
 
-CASE(a_side_that_follows_never_gets_a_border) {
+GST_START_TEST(a_side_that_follows_never_gets_a_border) {
   const Picture out = process("cudareformat", Picture::flat("RGB", {97, 31}, {200, 200, 200}),
                               {.out_fields = "width=50,pixel-aspect-ratio=1/1"});
   check(out == Picture::flat("RGB", {50, 16}, {200, 200, 200}), "it is ", out.size(),
         ", or has a border");
 }
+GST_END_TEST;
 
-CASE(nothing_to_do_is_a_passthrough_and_a_source_is_asked_for_that) {
+GST_START_TEST(nothing_to_do_is_a_passthrough_and_a_source_is_asked_for_that) {
   Rig rig("cudareformat");
   BufferPtr buffer = rig.buffer_for(Picture::noise("NV12", {64, 48}, 1));
   const GstBuffer* sent = buffer.get();
@@ -145,16 +150,18 @@ CASE(nothing_to_do_is_a_passthrough_and_a_source_is_asked_for_that) {
   const CapsPtr caps(gst_pad_get_current_caps(GST_PAD(pipeline.element("source")->srcpads->data)));
   check_equal(field_of(caps.get(), "format") + field_of(caps.get(), "width"), "Y42B200");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, a_frame_stays_on_the_card_even_if_that_takes_another_format) {
+GST_START_TEST(a_frame_stays_on_the_card_even_if_that_takes_another_format) {
   Rig rig("cudareformat");
   gst_harness_set_sink_caps_str(
       rig.harness(), "video/x-raw(memory:CUDAMemory),format=NV12;video/x-raw,format=RGBA");
   check(is_in_cuda_memory(rig.process(rig.buffer_for(Picture("RGBA", {64, 48}))).get()),
         "it left the card");
 }
+GST_END_TEST;
 
-CASE(impossible_crops_sizes_and_turns_are_refused_with_the_numbers) {
+GST_START_TEST(impossible_crops_sizes_and_turns_are_refused_with_the_numbers) {
   check_contains(
       refusal("cudareformat crop-left=1000 crop-right=920", kHd, "format=NV12"),
       "crop-left=1000 crop-right=920 crop-top=0 crop-bottom=0 leave nothing of 1920x1080");
@@ -169,8 +176,9 @@ CASE(impossible_crops_sizes_and_turns_are_refused_with_the_numbers) {
   check_contains(refusal("cudareformat", kScreen, "format=NV12,colorimetry=sRGB"),
                  "names no YUV matrix");
 }
+GST_END_TEST;
 
-CASE(a_crop_that_eats_the_picture_while_playing_stops_frames_until_it_is_mended) {
+GST_START_TEST(a_crop_that_eats_the_picture_while_playing_stops_frames_until_it_is_mended) {
   Rig rig("cudareformat", {.out_fields = "width=32,height=32"});
   const Picture in = Picture::flat("RGB", {64, 64}, {9, 9, 9});
   rig.process(in);
@@ -179,5 +187,27 @@ CASE(a_crop_that_eats_the_picture_while_playing_stops_frames_until_it_is_mended)
   rig.set_all("crop-left=32 crop-top=32");
   check(rig.process(in) == Picture::flat("RGB", {32, 32}, {9, 9, 9}), "it did not recover");
 }
+GST_END_TEST;
+
+static Suite* reformat_caps_suite() {
+  Suite* s = suite_create("reformat_caps");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, colorimetry_without_a_matrix_keeps_its_range_and_light);
+  tcase_add_test(tc, pixels_of_unknown_shape_are_square);
+  tcase_add_test(tc, ordinary_requests_give_the_caps_of_videoconvertscale);
+  tcase_add_test(tc, where_the_caps_differ_from_videoconvertscales);
+  tcase_add_test(tc, a_side_that_follows_never_gets_a_border);
+  tcase_add_test(tc, nothing_to_do_is_a_passthrough_and_a_source_is_asked_for_that);
+  tcase_add_test(tc, impossible_crops_sizes_and_turns_are_refused_with_the_numbers);
+  tcase_add_test(tc, a_crop_that_eats_the_picture_while_playing_stops_frames_until_it_is_mended);
+  if (on_gpu()) {
+    tcase_add_test(tc, a_frame_stays_on_the_card_even_if_that_takes_another_format);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(reformat_caps);
 
 }  // namespace cudafx::test

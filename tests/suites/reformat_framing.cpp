@@ -31,7 +31,7 @@ Picture process_tagged(Rig& rig, const Picture& in, const char* orientation) {
 
 }  // namespace
 
-CASE(borders_are_black_in_every_range_and_depth) {
+GST_START_TEST(borders_are_black_in_every_range_and_depth) {
   for (const auto& [format, full_range, black] :
        {std::tuple{"NV12", false, std::array{16, 128, 128, 0}},
         {"NV12", true, {0, 128, 128}},
@@ -46,8 +46,9 @@ CASE(borders_are_black_in_every_range_and_depth) {
                   reformatted(in, {format, {640, 360}, "bicubic", coding, coding}), 37);
   }
 }
+GST_END_TEST;
 
-CASE(borders_take_their_colour_and_whole_chroma_samples_in_every_format) {
+GST_START_TEST(borders_take_their_colour_and_whole_chroma_samples_in_every_format) {
   const Picture in = Picture::flat("RGBA", {30, 50}, {0, 0, 255, 255});
   for (const char* format : all_formats()) {
     const Picture out = process(
@@ -65,8 +66,9 @@ CASE(borders_take_their_colour_and_whole_chroma_samples_in_every_format) {
     check_part(Rect::between(inside.right(), 0, 47, 35), orange);
   }
 }
+GST_END_TEST;
 
-CASE(another_shape_is_stretched_or_covered_if_asked) {
+GST_START_TEST(another_shape_is_stretched_or_covered_if_asked) {
   const Picture in = Picture::noise("Y444", {91, 40}, 2);
   const Route square{.out_fields = "width=64,height=64,pixel-aspect-ratio=1/1"};
   check_matches(process("cudareformat add-borders=false", in, square),
@@ -77,8 +79,9 @@ CASE(another_shape_is_stretched_or_covered_if_asked) {
       process("cudareformat crop-to-fill=true video-direction=90l", in, square),
       reformatted(in, {.format = "Y444", .size = {64, 64}, .direction = "90l", .cut = {25.5, 0}}));
 }
+GST_END_TEST;
 
-CASE(a_blurred_border_is_the_covering_picture_at_two_percent) {
+GST_START_TEST(a_blurred_border_is_the_covering_picture_at_two_percent) {
   const Picture in = Picture::noise("RGBx", {20, 40}, 3);
   const Route wide{.out_fields = "width=200,height=100,pixel-aspect-ratio=1/1"};
   const Picture cover = process("cudareformat crop-to-fill=true", in, wide);
@@ -91,8 +94,9 @@ CASE(a_blurred_border_is_the_covering_picture_at_two_percent) {
                   return row;
                 }});
 }
+GST_END_TEST;
 
-CASE(boxes_and_navigation_follow_crop_turn_scale_and_border) {
+GST_START_TEST(boxes_and_navigation_follow_crop_turn_scale_and_border) {
   struct Example {
     const char* settings;
     const char* out_fields;
@@ -115,8 +119,9 @@ CASE(boxes_and_navigation_follow_crop_turn_scale_and_border) {
     check_equal(rig.source_of(10, 200), source);
   }
 }
+GST_END_TEST;
 
-CASE(auto_follows_the_tag_and_corrects_it) {
+GST_START_TEST(auto_follows_the_tag_and_corrects_it) {
   const Picture in = Picture::noise("RGB", {48, 32}, 4);
   for (const auto& [tag, direction] : {std::pair{"rotate-0", "identity"},
                                        {"rotate-90", "90r"},
@@ -143,8 +148,9 @@ CASE(auto_follows_the_tag_and_corrects_it) {
   process_tagged(fixed, in, "rotate-90");
   check_equal(fixed.output_field("pixel-aspect-ratio"), "1/1");
 }
+GST_END_TEST;
 
-CASE(the_tag_is_corrected_only_while_it_is_followed) {
+GST_START_TEST(the_tag_is_corrected_only_while_it_is_followed) {
   const Picture in = Picture::noise("RGB", {48, 32}, 5);
   Rig rig("cudareformat");
   check(GST_IS_VIDEO_DIRECTION(rig.element()), "it lacks the interface");
@@ -160,8 +166,9 @@ CASE(the_tag_is_corrected_only_while_it_is_followed) {
   send_orientation(rig, "rotate-90", GST_TAG_SCOPE_GLOBAL);
   check_equal(rig.process(in).size(), {32, 48});
 }
+GST_END_TEST;
 
-CASE(crop_metadata_is_applied_before_the_properties) {
+GST_START_TEST(crop_metadata_is_applied_before_the_properties) {
   const Picture in = Picture::noise("RGBx", {64, 48}, 6);
   Rig rig("cudareformat crop-left=1");
   for (const Rect& part : {Rect{3, 5, 40, 30}, {9, 0, 40, 30}, {0, 0, 20, 48}}) {
@@ -176,8 +183,9 @@ CASE(crop_metadata_is_applied_before_the_properties) {
   }
   check_equal(rig.process(in).size(), {63, 48});
 }
+GST_END_TEST;
 
-CASE(an_animated_crop_keeps_its_caps_and_allocates_nothing) {
+GST_START_TEST(an_animated_crop_keeps_its_caps_and_allocates_nothing) {
   const Picture in = Picture::noise("NV12", {640, 360}, 7);
   Reformatting job{
       .format = "NV12", .size = {160, 90}, .method = "lanczos", .crop = {240, 135, 163, 91}};
@@ -198,8 +206,9 @@ CASE(an_animated_crop_keeps_its_caps_and_allocates_nothing) {
   check_contains(log.text(), "resample");
   check(log.text().find("allocate") == std::string::npos, log.text());
 }
+GST_END_TEST;
 
-CASE(each_packed_eye_is_cropped_turned_and_bordered_alone) {
+GST_START_TEST(each_packed_eye_is_cropped_turned_and_bordered_alone) {
   const Picture in = Picture::noise("NV12", {96, 64}, 8);
   for (const auto& [mode, packing] :
        {std::pair{"side-by-side", Packing::SideBySide}, {"top-bottom", Packing::TopBottom}}) {
@@ -228,8 +237,9 @@ CASE(each_packed_eye_is_cropped_turned_and_bordered_alone) {
                 {"multiview-mode=side-by-side", "width=54"}) == halves({54, 36}),
         "the eyes mixed");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, a_decoded_clip_is_letterboxed_without_leaving_the_card) {
+GST_START_TEST(a_decoded_clip_is_letterboxed_without_leaving_the_card) {
   for (const char* clip : {"car-detection.mp4", "bottle-detection.mp4"}) {
     const std::string source =
         concat("filesrc location=", media_path(clip), " ! qtdemux ! h264parse ! ",
@@ -257,5 +267,27 @@ CASE_NEEDING(Media, a_decoded_clip_is_letterboxed_without_leaving_the_card) {
     }
   }
 }
+GST_END_TEST;
+
+static Suite* reformat_framing_suite() {
+  Suite* s = suite_create("reformat_framing");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, borders_are_black_in_every_range_and_depth);
+  tcase_add_test(tc, borders_take_their_colour_and_whole_chroma_samples_in_every_format);
+  tcase_add_test(tc, another_shape_is_stretched_or_covered_if_asked);
+  tcase_add_test(tc, a_blurred_border_is_the_covering_picture_at_two_percent);
+  tcase_add_test(tc, boxes_and_navigation_follow_crop_turn_scale_and_border);
+  tcase_add_test(tc, auto_follows_the_tag_and_corrects_it);
+  tcase_add_test(tc, the_tag_is_corrected_only_while_it_is_followed);
+  tcase_add_test(tc, crop_metadata_is_applied_before_the_properties);
+  tcase_add_test(tc, an_animated_crop_keeps_its_caps_and_allocates_nothing);
+  tcase_add_test(tc, each_packed_eye_is_cropped_turned_and_bordered_alone);
+  tcase_add_test_needing(tc, a_decoded_clip_is_letterboxed_without_leaving_the_card, Needs::Media);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(reformat_framing);
 
 }  // namespace cudafx::test

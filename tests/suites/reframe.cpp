@@ -99,7 +99,7 @@ bool shows(double window, const Rect& subject, int length = 202) {
 
 }  // namespace
 
-CASE(the_size_follows_the_aspect_ratio_or_downstream) {
+GST_START_TEST(the_size_follows_the_aspect_ratio_or_downstream) {
   struct Example {
     const char* settings;
     Size in;
@@ -132,8 +132,9 @@ CASE(the_size_follows_the_aspect_ratio_or_downstream) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(an_input_that_has_the_shape_passes_through) {
+GST_START_TEST(an_input_that_has_the_shape_passes_through) {
   for (const Size size : {Size{202, 360}, {405, 720}, {1080, 1920}}) {
     Rig rig("cudareframe zones=0,0,9,9");
     BufferPtr buffer = rig.buffer_for(Picture("NV12", size));
@@ -141,8 +142,9 @@ CASE(an_input_that_has_the_shape_passes_through) {
     check(rig.process(std::move(buffer)).get() == address, size, " was copied");
   }
 }
+GST_END_TEST;
 
-CASE(the_picture_is_that_of_the_window_in_every_format) {
+GST_START_TEST(the_picture_is_that_of_the_window_in_every_format) {
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {160, 64}, 1, true);
     check_element("cudareframe aspect-ratio=1/2 zones=106,0,20,20", in,
@@ -163,16 +165,18 @@ CASE(the_picture_is_that_of_the_window_in_every_format) {
   }
   check(between_pixels > 5, "it moves by whole pixels");
 }
+GST_END_TEST;
 
-CASE(boxes_come_out_on_their_subjects_and_navigation_goes_back) {
+GST_START_TEST(boxes_come_out_on_their_subjects_and_navigation_goes_back) {
   Rig rig("cudareframe labels=face", {.out_fields = "width=404,height=720"});
   BufferPtr buffer = with_box(rig.buffer_for(Picture("NV12", kSize)), {481, 100, 40, 50});
   add_box(buffer, {0, 0, 300, 300}, "dog");
   check_equal(boxes_of(rig.process(std::move(buffer))), {"162,200,80,100"});
   check_equal(rig.source_of(202, 10), "501,5");
 }
+GST_END_TEST;
 
-CASE(zooming_out_shows_both_subjects_over_a_blurred_border) {
+GST_START_TEST(zooming_out_shows_both_subjects_over_a_blurred_border) {
   const Picture in = with_subject(
       with_subject(Picture::flat("GRAY8", kSize, {200}), {0, 150, 64, 64}), {576, 150, 64, 64});
   Rig rig(R"(cudareframe overflow=zoom-out zones="0,150,64,64;576,150,64,64")");
@@ -181,8 +185,9 @@ CASE(zooming_out_shows_both_subjects_over_a_blurred_border) {
   check_near({out.at(0, 9, 180), out.at(0, 101, 180), out.at(0, 192, 180), out.at(0, 9, 9)},
              {10, 200, 10, 200});
 }
+GST_END_TEST;
 
-CASE(without_boxes_it_follows_what_moves) {
+GST_START_TEST(without_boxes_it_follows_what_moves) {
   const auto walker = [](int frame) { return Rect{580 * frame / 89, 120, 60, 160}; };
   struct Scene {
     const char* name;
@@ -211,8 +216,9 @@ CASE(without_boxes_it_follows_what_moves) {
     check(in_view >= 54, "on ", name, " it is in view in ", in_view, " frames of 60");
   }
 }
+GST_END_TEST;
 
-CASE(a_pan_of_the_camera_is_no_subject) {
+GST_START_TEST(a_pan_of_the_camera_is_no_subject) {
   for (const double speed : {0.4, 0.7, -1.0, 1.5, 3.0, -8.0, 25.0}) {
     const Course course = film("", 16, [&](Rig& rig, int frame) {
       // A dark post stands in the landscape.
@@ -226,8 +232,9 @@ CASE(a_pan_of_the_camera_is_no_subject) {
     check(course.travel() == 0, "at ", speed, " pixels a frame it moves by ", course.travel());
   }
 }
+GST_END_TEST;
 
-CASE(motion_counts_again_two_seconds_after_the_last_box) {
+GST_START_TEST(motion_counts_again_two_seconds_after_the_last_box) {
   const Picture still = landscape(0);
   const Course course = film("", 120, [&](Rig& rig, int frame) {
     BufferPtr buffer =
@@ -237,8 +244,9 @@ CASE(motion_counts_again_two_seconds_after_the_last_box) {
   check_equal(course.places[63], 0);
   check(shows(course.places.back(), {500, 0, 80, 1}), "it is at ", course.places.back());
 }
+GST_END_TEST;
 
-CASE(it_jumps_at_a_cut) {
+GST_START_TEST(it_jumps_at_a_cut) {
   const std::array shots{landscape(0), landscape(0, 1)};
   for (const int look_ahead : {0, 1, 8}) {
     const Course course = film(concat("look-ahead=", look_ahead), 20, [&](Rig& rig, int frame) {
@@ -250,8 +258,9 @@ CASE(it_jumps_at_a_cut) {
       check_equal(course.places[frame], frame < jump ? 100 : 400);
   }
 }
+GST_END_TEST;
 
-CASE(it_jumps_at_a_cut_between_shots_of_low_contrast) {
+GST_START_TEST(it_jumps_at_a_cut_between_shots_of_low_contrast) {
   struct Look {
     const char* name;
     int darkest;
@@ -278,8 +287,9 @@ CASE(it_jumps_at_a_cut_between_shots_of_low_contrast) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(noise_fades_and_subjects_in_the_dark_are_no_cuts) {
+GST_START_TEST(noise_fades_and_subjects_in_the_dark_are_no_cuts) {
   const Picture dark = graded(landscape(0, 0, kSmall), 8, 40);
   const Picture wall = Picture::flat("GRAY8", kSmall, {20});
   for (const auto& [name, shoot] : std::vector<std::pair<const char*, std::function<Picture(int)>>>{
@@ -305,8 +315,9 @@ CASE(noise_fades_and_subjects_in_the_dark_are_no_cuts) {
     check(course.travel() == 0, name, " makes it jump");
   }
 }
+GST_END_TEST;
 
-CASE(a_subject_with_a_box_on_every_tenth_frame_stays_in_view) {
+GST_START_TEST(a_subject_with_a_box_on_every_tenth_frame_stays_in_view) {
   const auto walker = [](int frame) { return Rect{20 + 6 * frame, 50, 40, 80}; };
   const Picture still = landscape(0, 0, {640, 180});
   for (const bool has_id : {false, true}) {
@@ -321,8 +332,9 @@ CASE(a_subject_with_a_box_on_every_tenth_frame_stays_in_view) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(tracking_ids_tell_apart_subjects_that_change_places) {
+GST_START_TEST(tracking_ids_tell_apart_subjects_that_change_places) {
   const Course course = film("smoothness=0", 11, [&](Rig& rig, int frame) {
     BufferPtr buffer = rig.buffer_for(Picture("GRAY8", kSize));
     if (frame % 10 == 0) {
@@ -334,8 +346,9 @@ CASE(tracking_ids_tell_apart_subjects_that_change_places) {
   check_equal(course.places.front(), 100);
   check_equal(course.places.back(), 400);
 }
+GST_END_TEST;
 
-CASE(seeks_new_caps_and_wild_boxes_do_no_harm) {
+GST_START_TEST(seeks_new_caps_and_wild_boxes_do_no_harm) {
   Rig rig("cudareframe look-ahead=2 overflow=zoom-out");
   const auto play = [&](Size size, const std::function<Rect(int)>& box_at, int boxes) {
     for (int frame = 0; frame < 4; ++frame) {
@@ -355,8 +368,9 @@ CASE(seeks_new_caps_and_wild_boxes_do_no_harm) {
       play({90, 640}, [](int i) { return Rect{i % 90, i % 630, 9, 10}; }, 5000), "0,0,90,640");
   check_equal(rig.outputs_waiting(), 12);
 }
+GST_END_TEST;
 
-CASE(both_eyes_get_the_window_of_the_first) {
+GST_START_TEST(both_eyes_get_the_window_of_the_first) {
   const Picture in = Picture::noise("GRAY8", {160, 64}, 2);
   Rig rig("cudareframe aspect-ratio=1/2 smoothness=0",
           {.in_fields = "multiview-mode=frame-by-frame,views=2"});
@@ -370,8 +384,9 @@ CASE(both_eyes_get_the_window_of_the_first) {
     check(out.crop({32 * eye, 0, 32, 64}) == in.crop({40 + 80 * eye, 0, 32, 64}), "eye ", eye,
           " is wrong");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, fixed_views_get_a_calm_path_that_both_back_ends_share) {
+GST_START_TEST(fixed_views_get_a_calm_path_that_both_back_ends_share) {
   for (const auto& [clip, width, rate] : {std::tuple{"one-by-one-person-detection.mp4", 768, 10.0},
                                           {"car-detection.mp4", 768, 12.5},
                                           {"bottle-detection.mp4", 640, 30.0}}) {
@@ -397,5 +412,32 @@ CASE_NEEDING(Media, fixed_views_get_a_calm_path_that_both_back_ends_share) {
     check(!on_gpu() || course_on("cpu").places == course.places, "the back ends differ on ", clip);
   }
 }
+GST_END_TEST;
+
+static Suite* reframe_suite() {
+  Suite* s = suite_create("reframe");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, the_size_follows_the_aspect_ratio_or_downstream);
+  tcase_add_test(tc, an_input_that_has_the_shape_passes_through);
+  tcase_add_test(tc, the_picture_is_that_of_the_window_in_every_format);
+  tcase_add_test(tc, boxes_come_out_on_their_subjects_and_navigation_goes_back);
+  tcase_add_test(tc, zooming_out_shows_both_subjects_over_a_blurred_border);
+  tcase_add_test(tc, without_boxes_it_follows_what_moves);
+  tcase_add_test(tc, a_pan_of_the_camera_is_no_subject);
+  tcase_add_test(tc, motion_counts_again_two_seconds_after_the_last_box);
+  tcase_add_test(tc, it_jumps_at_a_cut);
+  tcase_add_test(tc, it_jumps_at_a_cut_between_shots_of_low_contrast);
+  tcase_add_test(tc, noise_fades_and_subjects_in_the_dark_are_no_cuts);
+  tcase_add_test(tc, a_subject_with_a_box_on_every_tenth_frame_stays_in_view);
+  tcase_add_test(tc, tracking_ids_tell_apart_subjects_that_change_places);
+  tcase_add_test(tc, seeks_new_caps_and_wild_boxes_do_no_harm);
+  tcase_add_test(tc, both_eyes_get_the_window_of_the_first);
+  tcase_add_test_needing(tc, fixed_views_get_a_calm_path_that_both_back_ends_share, Needs::Media);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(reframe);
 
 }  // namespace cudafx::test

@@ -76,7 +76,7 @@ class Detector {
 
 }  // namespace
 
-CASE_NEEDING(Cpu, a_walker_stays_in_view_and_the_window_eases) {
+GST_START_TEST(a_walker_stays_in_view_and_the_window_eases) {
   for (const int look_ahead : {0, 30}) {
     double least_share = 1;
     double most_change = 0;
@@ -108,8 +108,9 @@ CASE_NEEDING(Cpu, a_walker_stays_in_view_and_the_window_eases) {
     check(most_change <= (look_ahead > 0 ? 0.0015 : 0.005), "its speed changes by ", most_change);
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, sparse_boxes_keep_a_walker_in_view) {
+GST_START_TEST(sparse_boxes_keep_a_walker_in_view) {
   const auto walk = [](Take take, int interval, double speed, double width) {
     const auto walker = [&](int frame) {
       const double begin = (speed > 0 ? 0 : kWidth - width) + speed * frame;
@@ -138,8 +139,9 @@ CASE_NEEDING(Cpu, sparse_boxes_keep_a_walker_in_view) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, sparse_boxes_keep_the_lead_apart_from_another_subject) {
+GST_START_TEST(sparse_boxes_keep_the_lead_apart_from_another_subject) {
   struct Other {
     const char* name;
     double start;
@@ -169,8 +171,9 @@ CASE_NEEDING(Cpu, sparse_boxes_keep_the_lead_apart_from_another_subject) {
     }
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, it_stands_quite_still_between_sparse_boxes_of_a_subject_that_stands) {
+GST_START_TEST(it_stands_quite_still_between_sparse_boxes_of_a_subject_that_stands) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     Detector detect(seed);
     const int interval = std::array{5, 10, 20, 30}[seed / 2 % 4];
@@ -184,8 +187,9 @@ CASE_NEEDING(Cpu, it_stands_quite_still_between_sparse_boxes_of_a_subject_that_s
           course.travel());
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, it_stands_quite_still_for_a_subject_that_only_fidgets) {
+GST_START_TEST(it_stands_quite_still_for_a_subject_that_only_fidgets) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     Detector detect(seed);
     const double width = 30 + 30 * (seed % 6);
@@ -206,8 +210,9 @@ CASE_NEEDING(Cpu, it_stands_quite_still_for_a_subject_that_only_fidgets) {
                 0);
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, it_leaves_a_subject_that_is_gone_or_far_outgrown) {
+GST_START_TEST(it_leaves_a_subject_that_is_gone_or_far_outgrown) {
   constexpr Extent kFirst{60, 120};
   constexpr Extent kSecond{500, 560};
   for (const double area : {0.0, 0.3}) {
@@ -220,8 +225,9 @@ CASE_NEEDING(Cpu, it_leaves_a_subject_that_is_gone_or_far_outgrown) {
     check(shows(windows.back(), kSecond), "it stayed");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, among_many_walkers_it_turns_at_most_once_in_two_seconds) {
+GST_START_TEST(among_many_walkers_it_turns_at_most_once_in_two_seconds) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
     struct Walker {
@@ -250,8 +256,9 @@ CASE_NEEDING(Cpu, among_many_walkers_it_turns_at_most_once_in_two_seconds) {
     check(look_ahead == 0 || course.most_change_of_speed() <= 0.0015 * kWidth, "it jerks");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, it_jumps_at_a_cut_and_gives_no_sign_of_it_before) {
+GST_START_TEST(it_jumps_at_a_cut_and_gives_no_sign_of_it_before) {
   const std::vector<Extent> windows =
       windows_of({.frames = 80, .look_ahead = 30, .cut_at = 40}, [](int frame) {
         return std::vector{Candidate{frame < 40 ? Extent{171, 231} : Extent{471, 531}, 1}};
@@ -260,8 +267,9 @@ CASE_NEEDING(Cpu, it_jumps_at_a_cut_and_gives_no_sign_of_it_before) {
     check_equal(windows[frame].begin, frame < 40 ? 100 : 400);
   check_equal(windows_of({1}, [](int) { return std::vector<Candidate>(); })[0].begin, 220);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, smoothness_goes_from_at_once_to_calm) {
+GST_START_TEST(smoothness_goes_from_at_once_to_calm) {
   const auto course_at = [](double smoothness) {
     return course_of(windows_of({200, 0, smoothness}, [](int frame) {
       const double centre = frame < 10 ? 251 : 331;
@@ -277,8 +285,9 @@ CASE_NEEDING(Cpu, smoothness_goes_from_at_once_to_calm) {
     check(std::abs(course.places.back() - 230) < 30, smoothness, " ends at ", course.places.back());
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, zooming_out_shows_all_subjects_and_ends_when_they_fit) {
+GST_START_TEST(zooming_out_shows_all_subjects_and_ends_when_they_fit) {
   constexpr Extent kFirst{100, 160};
   constexpr Extent kSecond{440, 500};
   const std::vector<Extent> windows =
@@ -295,5 +304,28 @@ CASE_NEEDING(Cpu, zooming_out_shows_all_subjects_and_ends_when_they_fit) {
   for (const Extent& window : {windows.front(), windows.back()})
     check(std::abs(window.length() - kWindow) < 1e-9, "its length is ", window.length());
 }
+GST_END_TEST;
+
+static Suite* reframe_path_suite() {
+  Suite* s = suite_create("reframe_path");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  if (!on_gpu()) {
+    tcase_add_test(tc, a_walker_stays_in_view_and_the_window_eases);
+    tcase_add_test(tc, sparse_boxes_keep_a_walker_in_view);
+    tcase_add_test(tc, sparse_boxes_keep_the_lead_apart_from_another_subject);
+    tcase_add_test(tc, it_stands_quite_still_between_sparse_boxes_of_a_subject_that_stands);
+    tcase_add_test(tc, it_stands_quite_still_for_a_subject_that_only_fidgets);
+    tcase_add_test(tc, it_leaves_a_subject_that_is_gone_or_far_outgrown);
+    tcase_add_test(tc, among_many_walkers_it_turns_at_most_once_in_two_seconds);
+    tcase_add_test(tc, it_jumps_at_a_cut_and_gives_no_sign_of_it_before);
+    tcase_add_test(tc, smoothness_goes_from_at_once_to_calm);
+    tcase_add_test(tc, zooming_out_shows_all_subjects_and_ends_when_they_fit);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(reframe_path);
 
 }  // namespace cudafx::test

@@ -35,12 +35,13 @@ int white_in_row(const Picture& picture, int y) {
 
 }  // namespace
 
-CASE(exact_is_the_classic_algorithm_in_every_format) {
+GST_START_TEST(exact_is_the_classic_algorithm_in_every_format) {
   for (const char* format : all_formats())
     check_exact(Picture::noise(format, {45, 37}, 1), {40, 33});
 }
+GST_END_TEST;
 
-CASE(exact_breaks_ties_to_the_left) {
+GST_START_TEST(exact_breaks_ties_to_the_left) {
   for (const Size size : {Size{31, 50}, {500, 35}}) {
     const Picture noise = Picture::noise("Y444", size, 2);
     const Picture few_levels = Picture::painted("Y444", size, [&](int c, int x, int y) {
@@ -50,8 +51,9 @@ CASE(exact_breaks_ties_to_the_left) {
       check_exact(few_levels, {size.width - 12, size.height}, forward);
   }
 }
+GST_END_TEST;
 
-CASE(seams_take_the_flat_middle_and_leave_the_subjects) {
+GST_START_TEST(seams_take_the_flat_middle_and_leave_the_subjects) {
   const Picture in = with_flat_block({32, 16}, {8, 0, 16, 16});
   for (const char* mode : {"exact", "live"}) {
     const Picture out = process(concat("cudaseamcarve width=24 mode=", mode), in);
@@ -60,24 +62,27 @@ CASE(seams_take_the_flat_middle_and_leave_the_subjects) {
           "mode=", mode, " cuts the noise");
   }
 }
+GST_END_TEST;
 
-CASE(exact_follows_a_long_diagonal) {
+GST_START_TEST(exact_follows_a_long_diagonal) {
   const Picture noise = Picture::noise("GRAY8", {460, 300}, 3);
   const Picture valley = Picture::painted("GRAY8", noise.size(), [&](int, int x, int y) {
     return std::abs(x - 150 - std::abs(y - 200)) < 5 ? 100 : noise.at(0, x, y);
   });
   check_exact(valley, {457, 300});
 }
+GST_END_TEST;
 
-CASE(exact_at_the_limits_of_size) {
+GST_START_TEST(exact_at_the_limits_of_size) {
   for (const bool forward : {false, true}) {
     check_exact(Picture::noise("RGBA", {8192, 18}, 4), {8190, 18}, forward);
     check_exact(Picture::noise("GRAY8", {40, 8192}, 5), {39, 8192}, forward);
     check_exact(Picture::noise("RGB", {9, 7}, 6), {1, 1}, forward);
   }
 }
+GST_END_TEST;
 
-CASE(subsampled_chroma_goes_with_its_luma) {
+GST_START_TEST(subsampled_chroma_goes_with_its_luma) {
   for (const char* format : {"NV12", "I420_10LE", "UYVY", "Y42B"}) {
     const Picture noise = Picture::noise(format, {32, 16}, 7);
     // Flat luma between two blocks of noise. Its chroma changes nowhere that a seam could go.
@@ -92,8 +97,9 @@ CASE(subsampled_chroma_goes_with_its_luma) {
       check_element(carver({24, 16}, mode), picture(32), exactly(picture(24)));
   }
 }
+GST_END_TEST;
 
-CASE(widening_follows_each_seam_with_a_mean) {
+GST_START_TEST(widening_follows_each_seam_with_a_mean) {
   const Picture in = Picture::painted(
       "GRAY8", {20, 9}, [](int, int x, int y) { return 12 * x + (x * 7 + y * 3) % 5 * 2; });
   const Picture narrowed = carved(in, {10, 9});
@@ -108,8 +114,9 @@ CASE(widening_follows_each_seam_with_a_mean) {
     check_equal(out.row(0, y), expected);
   }
 }
+GST_END_TEST;
 
-CASE(protected_regions_stay_whole_and_boxes_follow) {
+GST_START_TEST(protected_regions_stay_whole_and_boxes_follow) {
   const Picture in = with_flat_block({150, 60}, {50, 10, 40, 30});
   for (const std::string mode :
        {"mode=exact", "mode=live", "mode=exact energy=forward", "mode=live energy=forward"}) {
@@ -131,8 +138,9 @@ CASE(protected_regions_stay_whole_and_boxes_follow) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(seams_wind_between_staggered_zones) {
+GST_START_TEST(seams_wind_between_staggered_zones) {
   const Picture in = Picture::painted("GRAY8", {120, 140}, [](int, int x, int y) {
     return (y < 20 && x < 90) || (y >= 120 && x >= 30) ? 255 : x;
   });
@@ -141,8 +149,9 @@ CASE(seams_wind_between_staggered_zones) {
     check(white_in_row(out, 5) == 90 && white_in_row(out, 130) == 90, mode, " cut a zone");
   }
 }
+GST_END_TEST;
 
-CASE(without_room_protected_regions_lose_the_least_and_warn_once) {
+GST_START_TEST(without_room_protected_regions_lose_the_least_and_warn_once) {
   const Picture in = with_flat_block({100, 20}, {20, 0, 70, 20});
   for (const std::string mode : {"mode=exact", "mode=live"}) {
     Rig rig(carver({60, 20}, mode + " zones=20,0,70,20"));
@@ -150,8 +159,9 @@ CASE(without_room_protected_regions_lose_the_least_and_warn_once) {
     check_equal(rig.messages().take(GST_MESSAGE_WARNING).size(), 1);
   }
 }
+GST_END_TEST;
 
-CASE(the_target_comes_from_either_side_and_may_change) {
+GST_START_TEST(the_target_comes_from_either_side_and_may_change) {
   const Picture in = Picture::noise("RGBA", {40, 30}, 8);
   Rig rig("cudaseamcarve mode=exact", {.in_fields = "pixel-aspect-ratio=4/3"});
   check(rig.process(in) == in, "without a target, the picture changed");
@@ -161,8 +171,9 @@ CASE(the_target_comes_from_either_side_and_may_change) {
   check(rig.process(in) == carved(in, {33, 25}), "the new width is not followed");
   check_equal(rig.output_field("pixel-aspect-ratio"), "4/3");
 }
+GST_END_TEST;
 
-CASE(sizes_beyond_the_limits_are_refused) {
+GST_START_TEST(sizes_beyond_the_limits_are_refused) {
   check_contains(Rig("cudaseamcarve width=61").refusal(Picture("RGBA", {40, 30})),
                  "can grow to 60 at most");
   check_contains(Rig("cudaseamcarve width=100").refusal(Picture("RGBA", {8193, 2})), "8192");
@@ -170,5 +181,28 @@ CASE(sizes_beyond_the_limits_are_refused) {
       Rig("cudaseamcarve width=30", {.out_fields = "width=32"}).refusal(Picture("RGBA", {40, 30})),
       "width=32");
 }
+GST_END_TEST;
+
+static Suite* seamcarve_suite() {
+  Suite* s = suite_create("seamcarve");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, exact_is_the_classic_algorithm_in_every_format);
+  tcase_add_test(tc, exact_breaks_ties_to_the_left);
+  tcase_add_test(tc, seams_take_the_flat_middle_and_leave_the_subjects);
+  tcase_add_test(tc, exact_follows_a_long_diagonal);
+  tcase_add_test(tc, exact_at_the_limits_of_size);
+  tcase_add_test(tc, subsampled_chroma_goes_with_its_luma);
+  tcase_add_test(tc, widening_follows_each_seam_with_a_mean);
+  tcase_add_test(tc, protected_regions_stay_whole_and_boxes_follow);
+  tcase_add_test(tc, seams_wind_between_staggered_zones);
+  tcase_add_test(tc, without_room_protected_regions_lose_the_least_and_warn_once);
+  tcase_add_test(tc, the_target_comes_from_either_side_and_may_change);
+  tcase_add_test(tc, sizes_beyond_the_limits_are_refused);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(seamcarve);
 
 }  // namespace cudafx::test

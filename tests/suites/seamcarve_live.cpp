@@ -144,7 +144,7 @@ double hills(double x, double y, int seed) {
 
 }  // namespace
 
-CASE_NEEDING(Media, fixed_views_stay_steady) {
+GST_START_TEST(fixed_views_stay_steady) {
   for (const auto& [clip, width] : {std::pair{"car-detection.mp4", 768},
                                     {"bottle-detection.mp4", 640},
                                     {"one-by-one-person-detection.mp4", 768}}) {
@@ -165,8 +165,9 @@ CASE_NEEDING(Media, fixed_views_stay_steady) {
     check(ratio <= 1.25, clip, " changes ", ratio, " times as much as its input");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, small_moving_things_leave_a_photograph_still) {
+GST_START_TEST(small_moving_things_leave_a_photograph_still) {
   for (const char* still : {"astronaut.png", "coffee.png", "rocket.jpg"}) {
     const Picture photo = decode(still, "GRAY8").at(0);
     Rig rig("cudaseamcarve width=384");
@@ -186,8 +187,9 @@ CASE_NEEDING(Media, small_moving_things_leave_a_photograph_still) {
     check(ratio <= 1.25, "over ", still, " the change is ", ratio, " times the input's");
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, seams_give_way_to_a_large_subject_in_front_of_a_photograph) {
+GST_START_TEST(seams_give_way_to_a_large_subject_in_front_of_a_photograph) {
   const Picture texture = Picture::noise("GRAY8", {64, 240}, 1);
   for (const char* still : {"astronaut.png", "coffee.png", "rocket.jpg"}) {
     const Picture photo = decode(still, "GRAY8").at(0);
@@ -211,8 +213,9 @@ CASE_NEEDING(Media, seams_give_way_to_a_large_subject_in_front_of_a_photograph) 
     check(ratio >= 0.85, "over ", still, " its width is ", ratio);
   }
 }
+GST_END_TEST;
 
-CASE(a_moving_subject_keeps_its_width) {
+GST_START_TEST(a_moving_subject_keeps_its_width) {
   for (const int target : {240, 400}) {
     for (const int speed : {2, 5}) {
       const double ratio = subject_width(target, speed, "");
@@ -222,8 +225,9 @@ CASE(a_moving_subject_keeps_its_width) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(the_car_of_the_demo_keeps_its_width) {
+GST_START_TEST(the_car_of_the_demo_keeps_its_width) {
   const std::vector<Picture> frames = demo_scene(120);
   for (const char* settings :
        {"width=360", "width=360 energy=forward", "width=360 stability=1", "width=600"}) {
@@ -234,8 +238,9 @@ CASE(the_car_of_the_demo_keeps_its_width) {
     car.check_within(concat("the car with ", settings), 0.1, 0.2);
   }
 }
+GST_END_TEST;
 
-CASE(a_moving_subject_drives_no_seams_into_a_still_one) {
+GST_START_TEST(a_moving_subject_drives_no_seams_into_a_still_one) {
   constexpr Size kSize{480, 200};
   const Picture noise = Picture::noise("GRAY8", kSize, 1);
   for (const char* energy : {"sobel", "forward"}) {
@@ -259,8 +264,9 @@ CASE(a_moving_subject_drives_no_seams_into_a_still_one) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(seams_do_not_settle_in_what_a_subject_has_passed) {
+GST_START_TEST(seams_do_not_settle_in_what_a_subject_has_passed) {
   constexpr Size kSize{480, 200};
   constexpr Rect kTable{200, 60, 70, 60};
   const Picture noise = Picture::noise("GRAY8", kSize, 1);
@@ -279,8 +285,9 @@ CASE(seams_do_not_settle_in_what_a_subject_has_passed) {
     tables.check_within(concat("the table with ", energy), 0.1, 0.1);
   }
 }
+GST_END_TEST;
 
-CASE(a_plain_subject_keeps_its_width_whatever_it_and_the_camera_do) {
+GST_START_TEST(a_plain_subject_keeps_its_width_whatever_it_and_the_camera_do) {
   struct Shot {
     const char* name;
     std::function<int(int frame)> left;
@@ -312,10 +319,11 @@ CASE(a_plain_subject_keeps_its_width_whatever_it_and_the_camera_do) {
     }
   }
 }
+GST_END_TEST;
 
 // The background estimate starts with the subject in it, and later has to take the subject in
 // again.
-CASE(the_picture_stays_still_once_a_subject_has_stopped) {
+GST_START_TEST(the_picture_stays_still_once_a_subject_has_stopped) {
   const Picture texture = Picture::noise("GRAY8", {320, 120}, 1);
   Rig rig("cudaseamcarve width=240");
   Change change;
@@ -328,8 +336,9 @@ CASE(the_picture_stays_still_once_a_subject_has_stopped) {
   }
   check_equal(change.total(), 0);
 }
+GST_END_TEST;
 
-CASE_NEEDING(Media, stills_lose_little_more_than_with_exact) {
+GST_START_TEST(stills_lose_little_more_than_with_exact) {
   for (const char* still :
        {"coffee.png", "chelsea.png", "astronaut.png", "rocket.jpg", "flower_444.jpg"}) {
     const Picture gray = decode(still, "GRAY8").at(0);
@@ -338,8 +347,9 @@ CASE_NEEDING(Media, stills_lose_little_more_than_with_exact) {
     check(ratio <= 1.25, still, " loses ", ratio, " times the energy");
   }
 }
+GST_END_TEST;
 
-CASE(history_is_dropped_at_a_cut_a_flush_and_without_stability) {
+GST_START_TEST(history_is_dropped_at_a_cut_a_flush_and_without_stability) {
   const Picture first = Picture::noise("RGBA", {160, 40}, 1);
   const Picture cut = Picture::noise("RGBA", {160, 40}, 2);
   const Picture similar = Picture::painted("RGBA", {160, 40}, [&](int c, int x, int y) {
@@ -356,8 +366,9 @@ CASE(history_is_dropped_at_a_cut_a_flush_and_without_stability) {
   check(is_fresh("", similar, true), "history outlasts a flush");
   check(is_fresh("stability=0", similar, false), "stability=0 has history");
 }
+GST_END_TEST;
 
-CASE(a_cut_is_found_at_any_contrast_and_nothing_else_is_taken_for_one) {
+GST_START_TEST(a_cut_is_found_at_any_contrast_and_nothing_else_is_taken_for_one) {
   constexpr Size kSize{160, 96};
   struct Look {
     int seed = 0;
@@ -404,8 +415,9 @@ CASE(a_cut_is_found_at_any_contrast_and_nothing_else_is_taken_for_one) {
               }),
               {0});
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, both_back_ends_choose_the_same_seams) {
+GST_START_TEST(both_back_ends_choose_the_same_seams) {
   for (const char* settings :
        {"width=230 height=50", "width=400 energy=forward", "height=80 zones=\"40,10,100,30\"",
         // These run out of room after some passes: for bands alone, and for any seam.
@@ -423,8 +435,9 @@ CASE_NEEDING(Gpu, both_back_ends_choose_the_same_seams) {
     check(on_cpu.size() == 4 && on_cpu == on("cuda"), "they differ with ", settings);
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, both_back_ends_find_the_same_subjects_and_cuts) {
+GST_START_TEST(both_back_ends_find_the_same_subjects_and_cuts) {
   std::vector<Picture> frames = demo_scene(30);
   frames[20] = Picture::noise("BGRx", frames[0].size(), 1);
   for (const char* settings : {"width=360 height=220", "width=560 energy=forward"}) {
@@ -442,5 +455,33 @@ CASE_NEEDING(Gpu, both_back_ends_find_the_same_subjects_and_cuts) {
     check(on_cpu.size() == frames.size() && on_cpu == on("cuda"), "they differ with ", settings);
   }
 }
+GST_END_TEST;
+
+static Suite* seamcarve_live_suite() {
+  Suite* s = suite_create("seamcarve_live");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test_needing(tc, fixed_views_stay_steady, Needs::Media);
+  tcase_add_test_needing(tc, small_moving_things_leave_a_photograph_still, Needs::Media);
+  tcase_add_test_needing(tc, seams_give_way_to_a_large_subject_in_front_of_a_photograph,
+                         Needs::Media);
+  tcase_add_test(tc, a_moving_subject_keeps_its_width);
+  tcase_add_test(tc, the_car_of_the_demo_keeps_its_width);
+  tcase_add_test(tc, a_moving_subject_drives_no_seams_into_a_still_one);
+  tcase_add_test(tc, seams_do_not_settle_in_what_a_subject_has_passed);
+  tcase_add_test(tc, a_plain_subject_keeps_its_width_whatever_it_and_the_camera_do);
+  tcase_add_test(tc, the_picture_stays_still_once_a_subject_has_stopped);
+  tcase_add_test_needing(tc, stills_lose_little_more_than_with_exact, Needs::Media);
+  tcase_add_test(tc, history_is_dropped_at_a_cut_a_flush_and_without_stability);
+  tcase_add_test(tc, a_cut_is_found_at_any_contrast_and_nothing_else_is_taken_for_one);
+  if (on_gpu()) {
+    tcase_add_test(tc, both_back_ends_choose_the_same_seams);
+    tcase_add_test(tc, both_back_ends_find_the_same_subjects_and_cuts);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(seamcarve_live);
 
 }  // namespace cudafx::test

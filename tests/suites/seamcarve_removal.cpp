@@ -37,7 +37,7 @@ std::string text_of(const std::vector<Rect>& zones) {
 
 }  // namespace
 
-CASE(an_object_is_wholly_gone_at_any_size_in_both_modes) {
+GST_START_TEST(an_object_is_wholly_gone_at_any_size_in_both_modes) {
   const std::vector<std::vector<Rect>> scenes{{{31, 21, 14, 17}},
                                               {{2, 5, 9, 20}, {80, 26, 16, 9}, {40, 15, 11, 30}},
                                               {{10, 9, 70, 12}},
@@ -64,8 +64,9 @@ CASE(an_object_is_wholly_gone_at_any_size_in_both_modes) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(removal_takes_the_object_and_as_few_other_pixels_as_it_can) {
+GST_START_TEST(removal_takes_the_object_and_as_few_other_pixels_as_it_can) {
   const Picture in = Picture::noise("GRAY8", kSize, 2);
   const Picture out = process("cudaseamcarve width=86 mode=exact remove-zones=30,20,10,8", in);
   for (int y = 20; y < 28; ++y) {
@@ -74,8 +75,9 @@ CASE(removal_takes_the_object_and_as_few_other_pixels_as_it_can) {
     check_equal(out.row(0, y), expected);
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Gpu, both_back_ends_remove_alike) {
+GST_START_TEST(both_back_ends_remove_alike) {
   for (const char* settings :
        {"mode=exact width=70", "energy=forward", "width=110 zones=0,30,20,20"}) {
     const std::string description =
@@ -95,8 +97,9 @@ CASE_NEEDING(Gpu, both_back_ends_remove_alike) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(boxes_are_removed_by_label_and_protection_wins) {
+GST_START_TEST(boxes_are_removed_by_label_and_protection_wins) {
   constexpr Rect kBox{30, 20, 12, 10};
   const Picture in = with_objects("GRAY8", {kBox});
   const auto left_with = [&](const char* settings) {
@@ -115,8 +118,9 @@ CASE(boxes_are_removed_by_label_and_protection_wins) {
   check_equal(left_with("remove-zones=30,20,12,10"), 120);
   check_equal(left_with("remove-labels=bin width=80 zones=38,0,20,64"), 40);
 }
+GST_END_TEST;
 
-CASE(a_frame_without_the_object_is_as_it_was) {
+GST_START_TEST(a_frame_without_the_object_is_as_it_was) {
   const Picture in = Picture::noise("GRAY8", kSize, 3);
   Rig rig("cudaseamcarve remove-labels=face");
   BufferPtr buffer = rig.buffer_for(in);
@@ -126,8 +130,9 @@ CASE(a_frame_without_the_object_is_as_it_was) {
   check(rig.process(in) == in, "the frame changed");
   check_equal(rig.source_of(0, 5), "0,5");
 }
+GST_END_TEST;
 
-CASE(an_object_that_cannot_go_draws_one_warning) {
+GST_START_TEST(an_object_that_cannot_go_draws_one_warning) {
   for (const char* settings :
        {"remove-zones=0,0,100%,100%", "remove-zones=9,9,9,9 zones=0,0,30,30"}) {
     Rig rig(concat("cudaseamcarve ", settings));
@@ -137,5 +142,24 @@ CASE(an_object_that_cannot_go_draws_one_warning) {
     check_contains(warnings[0], "can't be wholly removed");
   }
 }
+GST_END_TEST;
+
+static Suite* seamcarve_removal_suite() {
+  Suite* s = suite_create("seamcarve_removal");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, an_object_is_wholly_gone_at_any_size_in_both_modes);
+  tcase_add_test(tc, removal_takes_the_object_and_as_few_other_pixels_as_it_can);
+  tcase_add_test(tc, boxes_are_removed_by_label_and_protection_wins);
+  tcase_add_test(tc, a_frame_without_the_object_is_as_it_was);
+  tcase_add_test(tc, an_object_that_cannot_go_draws_one_warning);
+  if (on_gpu()) {
+    tcase_add_test(tc, both_back_ends_remove_alike);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(seamcarve_removal);
 
 }  // namespace cudafx::test

@@ -132,14 +132,15 @@ void drop_provenance(GstBuffer* buffer) {
 
 }  // namespace
 
-CASE(no_masked_subject_shows_through_seeded_chains) {
+GST_START_TEST(no_masked_subject_shows_through_seeded_chains) {
   for (const unsigned seed : seeds(2000, 30)) {
     run_chain(seed, {.redaction = "mask=segmentation", .mark = mark_as_instance},
               [](const Verdict& verdict) { check_no_leak(verdict); });
   }
 }
+GST_END_TEST;
 
-CASE(a_mask_moves_with_the_picture_or_becomes_its_labelled_bounds) {
+GST_START_TEST(a_mask_moves_with_the_picture_or_becomes_its_labelled_bounds) {
   const std::string tall = " ! video/x-raw(ANY),width=192,height=256,pixel-aspect-ratio=1/1";
   std::vector<std::string> elements{"cudareformat crop-left=40 crop-top=8",
                                     "cudareformat" + tall,
@@ -171,8 +172,9 @@ CASE(a_mask_moves_with_the_picture_or_becomes_its_labelled_bounds) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_turned_mask_keeps_its_shape) {
+GST_START_TEST(a_turned_mask_keeps_its_shape) {
   for (const char* format : {"GRAY8", "GRAY16_LE"}) {
     const Picture ids =
         Picture::painted(format, {7, 5}, [](int, int x, int y) { return x * y % 3 == 1 ? 1 : 0; });
@@ -193,8 +195,9 @@ CASE(a_turned_mask_keeps_its_shape) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_mask_lies_over_its_box_and_takes_its_place) {
+GST_START_TEST(a_mask_lies_over_its_box_and_takes_its_place) {
   constexpr Size kHd{1920, 1080};
   constexpr Rect kBox{700, 300, 300, 500};
   for (const auto& [format, id] : {std::pair{"GRAY8", 1}, {"GRAY16_LE", 256}}) {
@@ -215,8 +218,9 @@ CASE(a_mask_lies_over_its_box_and_takes_its_place) {
     check_black_in(out, expected);
   }
 }
+GST_END_TEST;
 
-CASE(seeded_masks_cover_every_pixel_that_their_cells_touch) {
+GST_START_TEST(seeded_masks_cover_every_pixel_that_their_cells_touch) {
   Rig rig(kFill);
   for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
@@ -231,8 +235,9 @@ CASE(seeded_masks_cover_every_pixel_that_their_cells_touch) {
     });
   }
 }
+GST_END_TEST;
 
-CASE(the_classes_of_a_mask_go_by_label_and_confidence) {
+GST_START_TEST(the_classes_of_a_mask_go_by_label_and_confidence) {
   const Picture ids = Picture::painted("GRAY8", {4, 1}, [](int, int x, int) { return 7 * x; });
   const auto hidden = [&](const char* settings) {
     Rig rig(concat(kFill, ' ', settings));
@@ -251,8 +256,9 @@ CASE(the_classes_of_a_mask_go_by_label_and_confidence) {
   check_equal(hidden("labels=all min-confidence=0.5"), {200, 0, 200, 0});
   check_equal(hidden("labels=background,cat"), {0, 200, 200, 200});
 }
+GST_END_TEST;
 
-CASE(an_empty_or_unreadable_mask_hides_its_box_and_reveals_nothing) {
+GST_START_TEST(an_empty_or_unreadable_mask_hides_its_box_and_reveals_nothing) {
   constexpr Rect kBox{20, 10, 40, 40};
   Pixels box(kSize);
   box.add_box(kBox);
@@ -273,8 +279,9 @@ CASE(an_empty_or_unreadable_mask_hides_its_box_and_reveals_nothing) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(margin_hold_and_look_ahead_apply_to_masks) {
+GST_START_TEST(margin_hold_and_look_ahead_apply_to_masks) {
   const Picture ids = disc("GRAY8", 20, 1);
   const auto place = [](int frame) { return Rect{20 * frame, 30, 20, 20}; };
   Rig rig(concat(kFill, " margin=0.1 hold=1 look-ahead=2"));
@@ -293,9 +300,10 @@ CASE(margin_hold_and_look_ahead_apply_to_masks) {
     check_black_in(rig.read(rig.pull()), expected);
   }
 }
+GST_END_TEST;
 
 #if GST_CHECK_VERSION(1, 28, 0)
-CASE(results_without_a_position_survive_a_flip) {
+GST_START_TEST(results_without_a_position_survive_a_flip) {
   Rig rig("cudareformat video-direction=horiz");
   BufferPtr buffer = rig.buffer_for(grey());
   Analytics(buffer).add_classes({"day"}, {0.5F});
@@ -314,8 +322,9 @@ CASE(results_without_a_position_survive_a_flip) {
           gst_buffer_memcmp(gst_analytics_tensor_mtd_get_tensor(&tensor)->data, 0, "abcd", 4) == 0,
       "the tensor is lost");
 }
+GST_END_TEST;
 
-CASE(the_mask_of_gstreamers_yolo_decoder_covers_its_subject) {
+GST_START_TEST(the_mask_of_gstreamers_yolo_decoder_covers_its_subject) {
   constexpr Size kHd{1920, 1080};
   constexpr Rect kBox{707, 299, 299, 500};
   // The model sees the frame letterboxed in 160x160 cells of 12 pixels. The subject is the lower
@@ -357,6 +366,29 @@ CASE(the_mask_of_gstreamers_yolo_decoder_covers_its_subject) {
     }
   }
 }
+GST_END_TEST;
 #endif
+
+static Suite* segmentation_suite() {
+  Suite* s = suite_create("segmentation");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, no_masked_subject_shows_through_seeded_chains);
+  tcase_add_test(tc, a_mask_moves_with_the_picture_or_becomes_its_labelled_bounds);
+  tcase_add_test(tc, a_turned_mask_keeps_its_shape);
+  tcase_add_test(tc, a_mask_lies_over_its_box_and_takes_its_place);
+  tcase_add_test(tc, seeded_masks_cover_every_pixel_that_their_cells_touch);
+  tcase_add_test(tc, the_classes_of_a_mask_go_by_label_and_confidence);
+  tcase_add_test(tc, an_empty_or_unreadable_mask_hides_its_box_and_reveals_nothing);
+  tcase_add_test(tc, margin_hold_and_look_ahead_apply_to_masks);
+#if GST_CHECK_VERSION(1, 28, 0)
+  tcase_add_test(tc, results_without_a_position_survive_a_flip);
+  tcase_add_test(tc, the_mask_of_gstreamers_yolo_decoder_covers_its_subject);
+#endif
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(segmentation);
 
 }  // namespace cudafx::test

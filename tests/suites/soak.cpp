@@ -56,7 +56,7 @@ std::string chain(int frames, Size size) {
 
 }  // namespace
 
-CASE_NEEDING(Time, a_million_frames) {
+GST_START_TEST(a_million_frames) {
   constexpr int kFrames = 1'000'000;
   constexpr Size kSize{32, 16};
   Pipeline pipeline(chain(kFrames, kSize));
@@ -73,8 +73,9 @@ CASE_NEEDING(Time, a_million_frames) {
   check(first[0] != first[1], "the picture doesn't move");
   check(pipeline.pull() == nullptr, "there are too many frames");
 }
+GST_END_TEST;
 
-CASE_NEEDING(Time, two_hundred_pipelines) {
+GST_START_TEST(two_hundred_pipelines) {
   const std::string description = chain(3, {640, 360});
   const std::vector<Picture> first = Pipeline(description).frames();
   check_equal(first.size(), 3);
@@ -87,8 +88,9 @@ CASE_NEEDING(Time, two_hundred_pipelines) {
   cycle(200);
   warm.check_level();
 }
+GST_END_TEST;
 
-CASE_NEEDING(Time, two_hundred_changes_of_caps) {
+GST_START_TEST(two_hundred_changes_of_caps) {
   for_each_transform([](const ElementCase& tested) {
     std::vector<std::pair<Picture, Picture>> known;
     for (const Size size : {Size{640, 360}, {1281, 721}, {1920, 1080}}) {
@@ -113,5 +115,19 @@ CASE_NEEDING(Time, two_hundred_changes_of_caps) {
     warm.check_level();
   });
 }
+GST_END_TEST;
+
+static Suite* soak_suite() {
+  Suite* s = suite_create("soak");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_million_frames);
+  tcase_add_test(tc, two_hundred_pipelines);
+  tcase_add_test(tc, two_hundred_changes_of_caps);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(soak);
 
 }  // namespace cudafx::test

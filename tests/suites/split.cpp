@@ -18,7 +18,7 @@ Picture laid_out(const Picture& y444, const std::string& format) {
 
 }  // namespace
 
-CASE(the_round_trip_is_full_444) {
+GST_START_TEST(the_round_trip_is_full_444) {
   for (const char* format : {"RGBA", "BGRx", "xRGB", "BGR", "RGB10A2_LE"}) {
     const Picture in = Picture::noise(format, {150, 22}, 1);
     const Picture both = process("cudargba2nv12 mode=split", in, kBt709);
@@ -29,14 +29,16 @@ CASE(the_round_trip_is_full_444) {
     check_element("cudargba2nv12 mode=split-b", in, exactly(both.crop({0, 22, 150, 22})), kBt709);
   }
 }
+GST_END_TEST;
 
-CASE(a_stored_frame_merges_bit_for_bit) {
+GST_START_TEST(a_stored_frame_merges_bit_for_bit) {
   const Picture y444 = Picture::noise("Y444", {70, 26}, 2);
   for (const char* format : {"NV12", "I420"})
     check_element("cudanv12merge", laid_out(y444, format), exactly(y444));
 }
+GST_END_TEST;
 
-CASE(two_streams_merge_once_stacked) {
+GST_START_TEST(two_streams_merge_once_stacked) {
   const std::string source =
       "videotestsrc num-buffers=2 pattern=colors ! video/x-raw,format=RGBA,width=64,height=48 ! ";
   const std::vector<Picture> whole =
@@ -49,8 +51,9 @@ CASE(two_streams_merge_once_stacked) {
           .frames();
   check(whole.size() == 2 && stacked == whole, "the two routes differ");
 }
+GST_END_TEST;
 
-CASE(sizes_and_formats_that_do_not_split_are_refused) {
+GST_START_TEST(sizes_and_formats_that_do_not_split_are_refused) {
   check_equal(Rig("cudargba2nv12 mode=split").refusal(Picture("RGBA", {321, 241})),
               "mode=split needs an even width and height, got 321x241");
   check_contains(Rig("cudargba2nv12 mode=split-a", {.out_fields = "format=I420"})
@@ -59,8 +62,9 @@ CASE(sizes_and_formats_that_do_not_split_are_refused) {
   check_contains(Rig("cudargba2nv12 mode=split").refusal(Picture("RGBA", {2, 8194})), "16384");
   check_contains(Rig("cudanv12merge").refusal(Picture("NV12", {8, 6})), "8x6");
 }
+GST_END_TEST;
 
-CASE(the_mode_may_change_while_playing) {
+GST_START_TEST(the_mode_may_change_while_playing) {
   const Picture in = Picture::noise("RGBA", {32, 16}, 3);
   Rig rig("cudargba2nv12", kBt709);
   for (const char* mode : {"normal", "split-a", "split-b", "split", "normal"}) {
@@ -69,5 +73,21 @@ CASE(the_mode_may_change_while_playing) {
           "wrong after changing to ", mode);
   }
 }
+GST_END_TEST;
+
+static Suite* split_suite() {
+  Suite* s = suite_create("split");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, the_round_trip_is_full_444);
+  tcase_add_test(tc, a_stored_frame_merges_bit_for_bit);
+  tcase_add_test(tc, two_streams_merge_once_stacked);
+  tcase_add_test(tc, sizes_and_formats_that_do_not_split_are_refused);
+  tcase_add_test(tc, the_mode_may_change_while_playing);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(split);
 
 }  // namespace cudafx::test

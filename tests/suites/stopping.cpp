@@ -53,11 +53,12 @@ void check_cut_short(const std::function<void(Rig&)>& interrupt,
 
 }  // namespace
 
-CASE(a_flush_ends_the_work_on_a_frame) {
+GST_START_TEST(a_flush_ends_the_work_on_a_frame) {
   check_cut_short([](Rig& rig) { rig.flush(); }, [](Rig&) {});
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, a_seek_and_going_to_ready_end_the_work_on_a_mix) {
+GST_START_TEST(a_seek_and_going_to_ready_end_the_work_on_a_mix) {
   std::string pads;
   std::string sources;
   for (int i = 0; i < 16; ++i) {
@@ -75,8 +76,9 @@ CASE_NEEDING(Cpu, a_seek_and_going_to_ready_end_the_work_on_a_mix) {
   check(log.text().find("steps:") == std::string::npos, "it finished a frame");
   check_equal(pipeline.messages().take(GST_MESSAGE_ERROR), {});
 }
+GST_END_TEST;
 
-CASE(going_to_ready_ends_the_work_on_a_frame) {
+GST_START_TEST(going_to_ready_ends_the_work_on_a_frame) {
   check_cut_short([](Rig& rig) { gst_element_set_state(rig.element(), GST_STATE_READY); },
                   [](Rig& rig) {
                     gst_element_set_state(rig.element(), GST_STATE_PLAYING);
@@ -84,8 +86,9 @@ CASE(going_to_ready_ends_the_work_on_a_frame) {
                     rig.restart();
                   });
 }
+GST_END_TEST;
 
-CASE(a_handler_of_messages_may_wait_for_another_thread_that_uses_the_element) {
+GST_START_TEST(a_handler_of_messages_may_wait_for_another_thread_that_uses_the_element) {
   std::vector<std::string> descriptions{"cudablur zones=100,0,8,8",
                                         "cudacomposite input-layout=frame-by-frame"};
 #ifdef CUDAFX_HAVE_SEAMCARVE
@@ -108,5 +111,22 @@ CASE(a_handler_of_messages_may_wait_for_another_thread_that_uses_the_element) {
     check_equal(handled, 1);
   }
 }
+GST_END_TEST;
+
+static Suite* stopping_suite() {
+  Suite* s = suite_create("stopping");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_flush_ends_the_work_on_a_frame);
+  tcase_add_test(tc, going_to_ready_ends_the_work_on_a_frame);
+  tcase_add_test(tc, a_handler_of_messages_may_wait_for_another_thread_that_uses_the_element);
+  if (!on_gpu()) {
+    tcase_add_test(tc, a_seek_and_going_to_ready_end_the_work_on_a_mix);
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(stopping);
 
 }  // namespace cudafx::test

@@ -58,7 +58,7 @@ void ask_and_navigate(GstElement* element) {
 
 }  // namespace
 
-CASE(every_property_may_change_while_frames_flow) {
+GST_START_TEST(every_property_may_change_while_frames_flow) {
   for_each_transform([](const ElementCase& tested) {
     Rig rig(tested.description(), {.downstream_has_pool = false});
     const Picture in = tested.sample();
@@ -86,8 +86,9 @@ CASE(every_property_may_change_while_frames_flow) {
     tested.check_output(in, rig.process(in));
   });
 }
+GST_END_TEST;
 
-CASE(a_frame_never_mixes_two_values_of_a_property) {
+GST_START_TEST(a_frame_never_mixes_two_values_of_a_property) {
   const Picture in = Picture::noise("NV12", {48, 32}, 8);
   const std::vector<std::array<std::string, 4>> settings{
       {"cudablur", "sigma", "0", "12"},
@@ -107,8 +108,9 @@ CASE(a_frame_never_mixes_two_values_of_a_property) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(states_may_change_amid_frames_queries_and_events) {
+GST_START_TEST(states_may_change_amid_frames_queries_and_events) {
   for_each_element([](const ElementCase& tested) {
     Pipeline pipeline(
         concat(tested.source("pattern=colors"), "queue ! ", tested.description(),
@@ -133,8 +135,9 @@ CASE(states_may_change_amid_frames_queries_and_events) {
     tested.check_output(first, picture_of(SamplePtr(preroll)));
   });
 }
+GST_END_TEST;
 
-CASE(instances_share_workers_and_a_context_without_disturbing_each_other) {
+GST_START_TEST(instances_share_workers_and_a_context_without_disturbing_each_other) {
   constexpr Size kWorthThreads{320, 240};
   for_each_transform([&](const ElementCase& tested) {
     const std::string description =
@@ -149,8 +152,9 @@ CASE(instances_share_workers_and_a_context_without_disturbing_each_other) {
       check(pipeline.frames() == alone, "an instance differs from one alone");
   });
 }
+GST_END_TEST;
 
-CASE(every_buffer_has_the_size_of_its_caps_while_downstream_keeps_changing_them) {
+GST_START_TEST(every_buffer_has_the_size_of_its_caps_while_downstream_keeps_changing_them) {
   Pipeline pipeline(
       "videotestsrc num-buffers=3000 pattern=red ! video/x-raw,format=RGBA,width=128,height=96 ! "
       "cudadownsample ! "
@@ -169,5 +173,21 @@ CASE(every_buffer_has_the_size_of_its_caps_while_downstream_keeps_changing_them)
           out.size());
   }
 }
+GST_END_TEST;
+
+static Suite* stress_suite() {
+  Suite* s = suite_create("stress");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, every_property_may_change_while_frames_flow);
+  tcase_add_test(tc, a_frame_never_mixes_two_values_of_a_property);
+  tcase_add_test(tc, states_may_change_amid_frames_queries_and_events);
+  tcase_add_test(tc, instances_share_workers_and_a_context_without_disturbing_each_other);
+  tcase_add_test(tc, every_buffer_has_the_size_of_its_caps_while_downstream_keeps_changing_them);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(stress);
 
 }  // namespace cudafx::test

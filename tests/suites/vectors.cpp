@@ -30,7 +30,7 @@ void for_each_picture(const std::function<void(const Picture&)>& work) {
 
 }  // namespace
 
-CASE_NEEDING(Cpu, blurring) {
+GST_START_TEST(blurring) {
   on_every_target([] {
     for_each_picture([](const Picture& in) {
       for (const double sigma : {2, 9})
@@ -38,8 +38,9 @@ CASE_NEEDING(Cpu, blurring) {
     });
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, reformatting) {
+GST_START_TEST(reformatting) {
   on_every_target([] {
     for_each_picture([](const Picture& in) {
       check_reformat(in, {in.format(), {190, 33}, "lanczos"});
@@ -50,16 +51,18 @@ CASE_NEEDING(Cpu, reformatting) {
     });
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, converting_light) {
+GST_START_TEST(converting_light) {
   const Picture in = Picture::noise("P010_10LE", {300, 20}, 4);
   on_every_target([&] {
     for (const auto& [from, to] : {std::pair{kPq, kHlg}, {kHlg, {}}, {{}, kPq}})
       check_reformat(in, {"GBR_10LE", in.size(), "bicubic", {.light = from}, {.light = to}});
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(App, blending) {
+GST_START_TEST(blending) {
   for (const char* format : {"NV12", "RGBA", "P010_10LE"}) {
     const auto faded = [&] {
       return mix("", {{Picture::noise(format, {300, 20}, 5)},
@@ -71,8 +74,9 @@ CASE_NEEDING(App, blending) {
     on_every_target([&] { check_matches(faded(), reference); });
   }
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, fixed_point_holds_at_the_ends_of_its_range) {
+GST_START_TEST(fixed_point_holds_at_the_ends_of_its_range) {
   const Picture blocks = Picture::painted(
       "GRAY8", {200, 100}, [](int, int x, int y) { return (x / 50 + y / 50) % 2 * 255; });
   on_every_target([&] {
@@ -90,8 +94,9 @@ CASE_NEEDING(Cpu, fixed_point_holds_at_the_ends_of_its_range) {
     }
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, shrinking) {
+GST_START_TEST(shrinking) {
   on_every_target([] {
     for_each_picture([](const Picture& in) {
       for (const int factor : {2, 3})
@@ -110,8 +115,9 @@ CASE_NEEDING(Cpu, shrinking) {
     }
   });
 }
+GST_END_TEST;
 
-CASE_NEEDING(Cpu, converting) {
+GST_START_TEST(converting) {
   on_every_target([] {
     for (const char* from : {"BGRx", "RGB"}) {
       const Picture in = Picture::noise(from, {301, 9}, 2);
@@ -126,9 +132,10 @@ CASE_NEEDING(Cpu, converting) {
     }
   });
 }
+GST_END_TEST;
 
 #ifdef CUDAFX_HAVE_SEAMCARVE
-CASE_NEEDING(Cpu, carving) {
+GST_START_TEST(carving) {
   const Picture in = Picture::noise("RGBA", {150, 20}, 3);
   const char* live = "cudaseamcarve width=120 zones=60,5,20,10";
   const Picture on_the_best_target = process(live, in);
@@ -141,6 +148,29 @@ CASE_NEEDING(Cpu, carving) {
     check(process(live, in) == on_the_best_target, "live carving differs");
   });
 }
+GST_END_TEST;
 #endif
+
+static Suite* vectors_suite() {
+  Suite* s = suite_create("vectors");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  if (!on_gpu()) {
+    tcase_add_test(tc, blurring);
+    tcase_add_test(tc, reformatting);
+    tcase_add_test(tc, converting_light);
+    tcase_add_test_needing(tc, blending, Needs::App);
+    tcase_add_test(tc, fixed_point_holds_at_the_ends_of_its_range);
+    tcase_add_test(tc, shrinking);
+    tcase_add_test(tc, converting);
+#ifdef CUDAFX_HAVE_SEAMCARVE
+    tcase_add_test(tc, carving);
+#endif
+  }
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(vectors);
 
 }  // namespace cudafx::test

@@ -50,7 +50,7 @@ std::string all_cells(Pipeline& pipeline) {
 
 }  // namespace
 
-CASE(a_stream_that_ends_early_keeps_its_last_frame) {
+GST_START_TEST(a_stream_that_ends_early_keeps_its_last_frame) {
   Pipeline pipeline(kMux + source(0) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
   feed(pipeline, 0, 0, 89);
@@ -59,16 +59,18 @@ CASE(a_stream_that_ends_early_keeps_its_last_frame) {
   check_equal(frames.size(), 90);
   for (int i = 0; i < 90; ++i) check_equal(cells_of(frames[i]), concat(i, '+', min(i, 29)));
 }
+GST_END_TEST;
 
-CASE(a_stream_that_starts_late_is_black_until_then) {
+GST_START_TEST(a_stream_that_starts_late_is_black_until_then) {
   Pipeline pipeline(kMux + source(0) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
   feed(pipeline, 0, 102, 104);
   feed(pipeline, 1, 100, 104);
   check_equal(all_cells(pipeline), "-+100 -+101 102+102 103+103 104+104 ");
 }
+GST_END_TEST;
 
-CASE(the_fastest_input_sets_the_rate_and_a_gap_shifts_nothing) {
+GST_START_TEST(the_fastest_input_sets_the_rate_and_a_gap_shifts_nothing) {
   Pipeline pipeline(kMux + source(0, 15) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
   feed(pipeline, 0, 0, 3, 15);
@@ -76,16 +78,18 @@ CASE(the_fastest_input_sets_the_rate_and_a_gap_shifts_nothing) {
   feed(pipeline, 1, 5, 6);
   check_equal(all_cells(pipeline), "0+0 0+1 1+2 1+2 2+2 2+5 3+6 3+6 ");
 }
+GST_END_TEST;
 
-CASE(views_go_by_their_pads_numbers) {
+GST_START_TEST(views_go_by_their_pads_numbers) {
   Pipeline pipeline(kMux + source(10) + source(2) + source(0));
   pipeline.set_state(GST_STATE_PLAYING);
   for (const int input : {0, 2, 10}) feed(pipeline, input, 0, 0);
   const Picture grid = pipeline.frames().at(0);
   check_equal<std::vector<int>>({grid.at(1, 0, 0), grid.at(1, 4, 0), grid.at(1, 8, 0)}, {0, 2, 10});
 }
+GST_END_TEST;
 
-CASE(stills_make_one_frame) {
+GST_START_TEST(stills_make_one_frame) {
   Pipeline pipeline(kMux + source(0, 0) + source(1, 0));
   pipeline.set_state(GST_STATE_PLAYING);
   for (const char* input : {"in0", "in1"}) {
@@ -95,8 +99,9 @@ CASE(stills_make_one_frame) {
   }
   check_equal(all_cells(pipeline), "7+7 ");
 }
+GST_END_TEST;
 
-CASE(views_keep_their_memory_and_metadata) {
+GST_START_TEST(views_keep_their_memory_and_metadata) {
   Pipeline pipeline("cudaviewmux name=m ! appsink name=out sync=false" + source(0) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
   std::vector<BufferPtr> inputs;
@@ -116,8 +121,9 @@ CASE(views_keep_their_memory_and_metadata) {
     check_equal(boxes_of(view), {concat(i, ",0,2,2")});
   }
 }
+GST_END_TEST;
 
-CASE(streams_that_differ_are_refused_by_name) {
+GST_START_TEST(streams_that_differ_are_refused_by_name) {
   for (const char* other : {"format=I420,width=8,height=4", "format=NV12,width=4,height=4",
                             "format=I420,width=4,height=4,colorimetry=bt709",
                             "format=I420,width=4,height=4,colorimetry=(string)1:4:0:0",
@@ -130,8 +136,9 @@ CASE(streams_that_differ_are_refused_by_name) {
     check_contains(error, "sink_1 has");
   }
 }
+GST_END_TEST;
 
-CASE(streams_of_another_light_are_refused_but_sdr_labels_may_differ) {
+GST_START_TEST(streams_of_another_light_are_refused_but_sdr_labels_may_differ) {
   const auto pair_of = [](const char* first, const char* second) {
     const char* source =
         " videotestsrc num-buffers=1 ! "
@@ -148,8 +155,9 @@ CASE(streams_of_another_light_are_refused_but_sdr_labels_may_differ) {
   }
   check_equal(Pipeline(pair_of("bt709", "2:3:7:4")).frames().size(), 1);
 }
+GST_END_TEST;
 
-CASE(every_frame_of_a_variable_rate_input_is_shown) {
+GST_START_TEST(every_frame_of_a_variable_rate_input_is_shown) {
   for (const int announced : {0, 1000000, 1}) {
     for (const GstClockTime duration :
          std::vector<GstClockTime>{GST_CLOCK_TIME_NONE, GST_SECOND / 60}) {
@@ -165,8 +173,9 @@ CASE(every_frame_of_a_variable_rate_input_is_shown) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(the_rate_is_variable_only_where_it_has_to_be) {
+GST_START_TEST(the_rate_is_variable_only_where_it_has_to_be) {
   const auto rates_and_count = [](const std::string& mux, int variable_fps, int frames) {
     Pipeline pipeline(mux + source(0, 0) + source(1));
     pipeline.set_state(GST_STATE_PLAYING);
@@ -188,8 +197,9 @@ CASE(the_rate_is_variable_only_where_it_has_to_be) {
                               60, 59),
               "30/1 30");
 }
+GST_END_TEST;
 
-CASE(a_rate_that_the_timestamps_refute_brings_no_flood) {
+GST_START_TEST(a_rate_that_the_timestamps_refute_brings_no_flood) {
   for (const GstClockTime duration :
        std::vector<GstClockTime>{GST_CLOCK_TIME_NONE, GST_USECOND, GST_SECOND / 30}) {
     Pipeline pipeline(kMux + source(0, 1000000) + source(1));
@@ -200,8 +210,9 @@ CASE(a_rate_that_the_timestamps_refute_brings_no_flood) {
     check_equal(all_cells(pipeline), "0+0 1+1 2+2 3+3 ");
   }
 }
+GST_END_TEST;
 
-CASE(the_selected_start_time_is_honoured) {
+GST_START_TEST(the_selected_start_time_is_honoured) {
   for (const auto& [selection, expected] : {std::pair{"zero", "-+- -+- 2+- 3+3 4+4 "},
                                             {"first", "2+- 3+3 4+4 "},
                                             {"set start-time=100000000", "3+3 4+4 "},
@@ -215,8 +226,9 @@ CASE(the_selected_start_time_is_honoured) {
     check_equal(all_cells(pipeline), expected);
   }
 }
+GST_END_TEST;
 
-CASE(each_caption_goes_out_once) {
+GST_START_TEST(each_caption_goes_out_once) {
   // The frames of the first stream are repeated, and then two of them fall into one tick.
   Pipeline pipeline("cudaviewmux name=m ! appsink name=out sync=false" + source(0, 15) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
@@ -238,8 +250,9 @@ CASE(each_caption_goes_out_once) {
   }
   check_equal(captions, {0, 67, 133, 200, 205});
 }
+GST_END_TEST;
 
-CASE(time_never_goes_back) {
+GST_START_TEST(time_never_goes_back) {
   for (const int fps : {0, 30}) {
     Pipeline pipeline(kMux + source(0, fps) + source(1, 0));
     pipeline.set_state(GST_STATE_PLAYING);
@@ -254,8 +267,9 @@ CASE(time_never_goes_back) {
     check(times.size() >= 6 && std::ranges::is_sorted(times), "the times are ", shown(times));
   }
 }
+GST_END_TEST;
 
-CASE(both_streams_may_change_size_together) {
+GST_START_TEST(both_streams_may_change_size_together) {
   Pipeline pipeline(kMux + source(0) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
   const Picture larger = Picture::flat("RGBA", {6, 6}, {9, 9, 9, 9});
@@ -272,8 +286,9 @@ CASE(both_streams_may_change_size_together) {
             frames[1].crop({6, 0, 6, 6}) == larger,
         "the frames are wrong");
 }
+GST_END_TEST;
 
-CASE(the_eyes_match_after_a_flushing_seek) {
+GST_START_TEST(the_eyes_match_after_a_flushing_seek) {
   const std::string ball =
       " videotestsrc pattern=ball num-buffers=400 ! video/x-raw,format=NV12,width=64,height=48 ! "
       "queue ! m.sink_";
@@ -294,8 +309,9 @@ CASE(the_eyes_match_after_a_flushing_seek) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(a_live_stream_that_stalls_does_not_freeze_the_rest) {
+GST_START_TEST(a_live_stream_that_stalls_does_not_freeze_the_rest) {
   Pipeline pipeline(concat(kMux, " async=false", source(0, 30, "is-live=true min-latency=0"),
                            source(1, 30, "is-live=true min-latency=0")));
   const ObjectPtr<GstClock> clock(gst_test_clock_new());
@@ -329,8 +345,9 @@ CASE(a_live_stream_that_stalls_does_not_freeze_the_rest) {
   feed(pipeline, 1, 3, 3, 30, false);
   check_equal(cells_of(picture_of(pipeline.pull())), "3+3");
 }
+GST_END_TEST;
 
-CASE(pads_come_and_go_while_playing) {
+GST_START_TEST(pads_come_and_go_while_playing) {
   Pipeline pipeline(kMux + source(0) + source(1));
   pipeline.set_state(GST_STATE_PLAYING);
   const auto step = [&](int frame, std::initializer_list<int> inputs) {
@@ -351,16 +368,18 @@ CASE(pads_come_and_go_while_playing) {
       mux.get(), ObjectPtr<GstPad>(gst_element_get_static_pad(mux.get(), "sink_1")).get());
   check_equal(step(2, {0, 2}), "2+2+-");
 }
+GST_END_TEST;
 
-CASE(there_are_64_pads_at_most) {
+GST_START_TEST(there_are_64_pads_at_most) {
   const ObjectPtr<GstElement> mux = parse_launch("cudaviewmux");
   int granted = 0;
   while (granted < 100 && ObjectPtr<GstPad>(gst_element_request_pad_simple(mux.get(), "sink_%u")))
     ++granted;
   check_equal(granted, 64);
 }
+GST_END_TEST;
 
-CASE(packing_agrees_with_compositor) {
+GST_START_TEST(packing_agrees_with_compositor) {
   const auto through = [](const std::string& packer) {
     const std::string caps =
         " num-buffers=3 ! video/x-raw,format=I420,width=64,height=48 ! m.sink_";
@@ -374,5 +393,36 @@ CASE(packing_agrees_with_compositor) {
   check(ours.size() == 3 && ours == through("compositor name=m sink_1::xpos=64"),
         "the frames differ");
 }
+GST_END_TEST;
+
+static Suite* viewmux_suite() {
+  Suite* s = suite_create("viewmux");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, a_stream_that_ends_early_keeps_its_last_frame);
+  tcase_add_test(tc, a_stream_that_starts_late_is_black_until_then);
+  tcase_add_test(tc, the_fastest_input_sets_the_rate_and_a_gap_shifts_nothing);
+  tcase_add_test(tc, views_go_by_their_pads_numbers);
+  tcase_add_test(tc, stills_make_one_frame);
+  tcase_add_test(tc, views_keep_their_memory_and_metadata);
+  tcase_add_test(tc, streams_that_differ_are_refused_by_name);
+  tcase_add_test(tc, streams_of_another_light_are_refused_but_sdr_labels_may_differ);
+  tcase_add_test(tc, every_frame_of_a_variable_rate_input_is_shown);
+  tcase_add_test(tc, the_rate_is_variable_only_where_it_has_to_be);
+  tcase_add_test(tc, a_rate_that_the_timestamps_refute_brings_no_flood);
+  tcase_add_test(tc, the_selected_start_time_is_honoured);
+  tcase_add_test(tc, each_caption_goes_out_once);
+  tcase_add_test(tc, time_never_goes_back);
+  tcase_add_test(tc, both_streams_may_change_size_together);
+  tcase_add_test(tc, the_eyes_match_after_a_flushing_seek);
+  tcase_add_test(tc, a_live_stream_that_stalls_does_not_freeze_the_rest);
+  tcase_add_test(tc, pads_come_and_go_while_playing);
+  tcase_add_test(tc, there_are_64_pads_at_most);
+  tcase_add_test(tc, packing_agrees_with_compositor);
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(viewmux);
 
 }  // namespace cudafx::test

@@ -81,7 +81,7 @@ Picture view_in(Rig& rig, const BufferPtr& buffer, int id) {
 
 }  // namespace
 
-CASE(no_filter_mixes_packed_eyes) {
+GST_START_TEST(no_filter_mixes_packed_eyes) {
   std::vector<std::string> descriptions{
       "cudablur",
       "cudablur sigma=20",
@@ -110,8 +110,9 @@ CASE(no_filter_mixes_packed_eyes) {
     }
   }
 }
+GST_END_TEST;
 
-CASE(each_packed_eye_is_treated_as_a_picture_of_its_own) {
+GST_START_TEST(each_packed_eye_is_treated_as_a_picture_of_its_own) {
   const Picture in = Picture::noise("NV12", {136, 40}, 1);
   std::vector<std::pair<std::string, std::string>> cases{
       {"cudablur sigma=3", "cudablur sigma=3"},
@@ -135,8 +136,9 @@ CASE(each_packed_eye_is_treated_as_a_picture_of_its_own) {
   for (const Stereo& stereo : kPackings)
     check(process(fill, in, {.in_fields = stereo.mode}) == process(fill, in), "the zone has moved");
 }
+GST_END_TEST;
 
-CASE(every_separated_view_is_treated) {
+GST_START_TEST(every_separated_view_is_treated) {
   const auto check_views = [](const std::string& description, const std::string& format,
                               bool writable) {
     const std::array views{Picture::noise(format, kSampleSize, 1),
@@ -158,16 +160,18 @@ CASE(every_separated_view_is_treated) {
   for (const bool writable : {false, true})
     check_views("cudablur zones=4,4,30,20", "NV12", writable);
 }
+GST_END_TEST;
 
-CASE(a_buffer_that_lacks_a_separated_view_is_refused) {
+GST_START_TEST(a_buffer_that_lacks_a_separated_view_is_refused) {
   Rig rig("cudablur zones=4,4,8,8", {.in_fields = kSeparated});
   const Picture in("RGBA", {16, 16});
   rig.buffer_for(in);
   check_contains(rig.refusal(BufferPtr(gst_buffer_new_memdup(in.bytes(), in.info().size))),
                  "in view 1");
 }
+GST_END_TEST;
 
-CASE(boxes_are_held_in_their_own_view) {
+GST_START_TEST(boxes_are_held_in_their_own_view) {
   const Picture in = Picture::flat("GRAY8", {32, 32}, {255});
   for (const std::string stamps : {"decoder", "flagged", "untimed"}) {
     Rig rig("cudablur area=regions style=fill hold=1",
@@ -185,9 +189,10 @@ CASE(boxes_are_held_in_their_own_view) {
     in_context(stamps, [&] { check_equal(hidden, "H-H--H-H--"); });
   }
 }
+GST_END_TEST;
 
 #ifdef CUDAFX_HAVE_SEAMCARVE
-CASE(live_carving_remembers_each_view_apart) {
+GST_START_TEST(live_carving_remembers_each_view_apart) {
   Rig stereo("cudaseamcarve width=90", {.in_fields = "multiview-mode=frame-by-frame"});
   std::array alone{Rig("cudaseamcarve width=90"), Rig("cudaseamcarve width=90")};
   for (int i = 0; i < 8; ++i) {
@@ -197,6 +202,25 @@ CASE(live_carving_remembers_each_view_apart) {
     check(stereo.process(in) == alone[i % 2].process(in), "buffer ", i, " differs");
   }
 }
+GST_END_TEST;
 #endif
+
+static Suite* views_suite() {
+  Suite* s = suite_create("views");
+  TCase* tc = tcase_create(backend_name());
+  suite_add_tcase(s, tc);
+
+  tcase_add_test(tc, no_filter_mixes_packed_eyes);
+  tcase_add_test(tc, each_packed_eye_is_treated_as_a_picture_of_its_own);
+  tcase_add_test(tc, every_separated_view_is_treated);
+  tcase_add_test(tc, a_buffer_that_lacks_a_separated_view_is_refused);
+  tcase_add_test(tc, boxes_are_held_in_their_own_view);
+#ifdef CUDAFX_HAVE_SEAMCARVE
+  tcase_add_test(tc, live_carving_remembers_each_view_apart);
+#endif
+  return s;
+}
+
+CUDAFX_CHECK_SUITE(views);
 
 }  // namespace cudafx::test

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "support/cases.h"
+#include "support/suite.h"
 
 namespace cudafx::test {
 
@@ -35,10 +35,11 @@ struct Course {
     return frames;
   }
 
-  void check_turns_apart(int frames) const {
+  void check_turns_apart(int frames,
+                         std::source_location where = std::source_location::current()) const {
     const std::vector<int> all = turns();
     for (size_t i = 1; i < all.size(); ++i)
-      check(all[i] - all[i - 1] >= frames, "it turns at ", all[i - 1], " and ", all[i]);
+      check({all[i] - all[i - 1] >= frames, where}, "it turns at ", all[i - 1], " and ", all[i]);
   }
 };
 

@@ -1,4 +1,5 @@
-// Assertions that throw, so that a failing case still unwinds its pipelines.
+// Assertions for C++ values. Unlike fail_unless() they throw, so that a failing test still stops
+// its pipelines and deletes its files, and they cost nothing in a loop over pixels.
 #pragma once
 
 #include <source_location>
@@ -11,6 +12,16 @@
 
 namespace cudafx::test {
 
+struct Failure : std::runtime_error {
+  Failure(std::source_location where, const std::string& explanation)
+      : std::runtime_error(concat(where.file_name(), ':', where.line(), ": ", explanation)),
+        where(where),
+        explanation(explanation) {}
+
+  std::source_location where;
+  std::string explanation;
+};
+
 struct Condition {
   // NOLINTNEXTLINE(google-explicit-constructor): converting is how it learns the caller's line
   Condition(bool holds, std::source_location where = std::source_location::current())
@@ -22,9 +33,7 @@ struct Condition {
 
 template <class... Parts>
 void check(Condition condition, const Parts&... explanation) {
-  if (condition.holds) return;
-  throw std::runtime_error(
-      concat(condition.where.file_name(), ':', condition.where.line(), ": ", explanation...));
+  if (!condition.holds) throw Failure(condition.where, concat(explanation...));
 }
 
 template <class T>
@@ -65,8 +74,20 @@ template <class Work>
 void in_context(const std::string& context, const Work& work) {
   try {
     work();
+  } catch (const Failure& failure) {
+    throw Failure(failure.where, concat(failure.explanation, " [", context, ']'));
   } catch (const std::runtime_error& failure) {
     throw std::runtime_error(concat(failure.what(), " [", context, ']'));
+  }
+}
+
+// Runs `work` for a helper, so that a failure in it names the line that called the helper.
+template <class Work>
+auto on_behalf_of(std::source_location caller, const Work& work) {
+  try {
+    return work();
+  } catch (const Failure& failure) {
+    throw Failure(caller, failure.explanation);
   }
 }
 

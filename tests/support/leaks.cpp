@@ -6,10 +6,7 @@
 #include <fstream>
 
 #include "runtime/handles.h"
-#include "support/check.h"
-
-// Last, because its macro `fail` breaks the standard streams' headers.
-#include <gst/check/gstcheck.h>
+#include "support/suite.h"
 
 namespace cudafx::test {
 namespace {
@@ -35,10 +32,11 @@ void let_other_threads_finish() {
 
 }  // namespace
 
-void LeakWatch::init_gstreamer() {
+void LeakWatch::init_gstreamer(int* argc, char*** argv) {
   g_setenv("GST_TRACERS", "leaks", TRUE);
-  gst_check_init(nullptr, nullptr);
-  g_unsetenv("GST_TRACERS");  // not for the programs that cases run
+  gst_check_init(argc, argv);
+  gst_init(nullptr, nullptr);  // which gst_check_init() leaves undone after an unknown option
+  g_unsetenv("GST_TRACERS");   // not for the programs that cases run
   // The registry keeps their typefinders' caps, which must not count against the case that loads
   // them.
   for (const char* name : {"typefindfunctions", "libav"}) {
@@ -82,13 +80,13 @@ LeakWatch::Objects LeakWatch::live_objects() {
   return objects;
 }
 
-void LeakWatch::check_none() const {
+void LeakWatch::check_none(std::source_location where) const {
   let_other_threads_finish();
   std::vector<std::string> leaked;
   for (const auto& [address, type] : live_objects()) {
     if (!before_.contains(address)) leaked.push_back(type);
   }
-  check(leaked.empty(), "leaked ", shown(leaked));
+  check({leaked.empty(), where}, "leaked ", shown(leaked));
 }
 
 }  // namespace cudafx::test

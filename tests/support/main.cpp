@@ -1,237 +1,279 @@
-// cudafx-tests [--no-skip] [--cpu | --cuda] [--soak] [--list] [PATTERN...]
+// cudafx-tests [--no-skip] [--cpu | --cuda] [--soak] [--list] [GSTREAMER_OPTION...] [PATTERN...]
 //
-// Runs the cases whose "suite.name" matches a glob pattern, and ends with the count. --soak runs
-// the long cases instead of the others, and --list only prints one back end's names.
+// Hands each suite to gst_check_run_suite(), for the CPU back end and then for CUDA. A PATTERN is a
+// glob for "suite.test". docs/building.md has the flags, and gst-check's environment variables.
 
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <functional>
+#include <cmath>
+#include <csignal>
 #include <iostream>
-#include <span>
+#include <map>
+#include <optional>
 
-#include "support/cases.h"
-#include "support/gpu.h"
 #include "support/leaks.h"
 #include "support/messages.h"
-#include "support/programs.h"
-#include "support/zimg.h"
-
-// Last, because its macro `fail` breaks the standard streams' headers.
-#include <gst/check/gstcheck.h>
-#include <gst/video/video.h>
+#include "support/suite.h"
 
 namespace cudafx::test {
 namespace {
 
-struct Case {
-  std::string name;
-  Needs needs;
-  void (*run)();
+struct SuiteSource {
+  const char* file;
+  Suite* (*create)();
 };
 
-unsigned seconds_for(const Case& test) {
-  return test.needs == Needs::Time ? 3600 : 600;
+std::map<std::string, SuiteSource>& all_suites() {
+  static std::map<std::string, SuiteSource> suites;
+  return suites;
 }
 
-std::vector<Case>& all_cases() {
-  static std::vector<Case> cases;
-  return cases;
-}
+struct Options {
+  bool no_skip = false;
+  bool cpu_only = false;
+  bool cuda_only = false;
+  bool soak = false;
+  bool list = false;
+  std::vector<std::string> patterns;
+} options;
 
-bool running_on_gpu = false;
-int running_case = 0;
-
-void run_case(int index) {
-  tcase_fn_start(all_cases()[index].name.c_str(), __FILE__, __LINE__);
-  std::string failure;
-  running_case = index;
-  alarm(seconds_for(all_cases()[index]));  // Check's own timeouts need a fork
-  try {
-    const LeakWatch leaks;
-    all_cases()[index].run();
-    leaks.check_none();
-  } catch (const std::exception& error) {
-    failure = error.what();
-  }
-  alarm(0);
-  fail_unless(failure.empty(), "%s", failure.substr(0, 1500).c_str());
-}
-
-// What this machine lacks for a case, or null.
-const char* lack_for(const Case& test) {
-  if (test.needs == Needs::Zimg && !Zimg::is_present()) return "zimg";
-  if (test.needs == Needs::Faces && !has_element("facedetect")) return "facedetect";
-  if (test.needs == Needs::Media || test.needs == Needs::Zimg || test.needs == Needs::Faces) {
-    if (!std::filesystem::exists(media_path("car-detection.mp4"))) return "media in $CUDAFX_MEDIA";
-    if (!has_element(running_on_gpu ? "nvh264dec" : "avdec_h264")) return "H.264 decoder";
-  }
-  if (test.needs == Needs::Hevc &&
-      !(has_element("x265enc") && has_element(running_on_gpu ? "nvh265dec" : "avdec_h265")))
-    return "HEVC encoder and decoder";
-  if (test.needs == Needs::Encoders && !(has_element("x264enc") && has_element("avdec_h264")))
-    return "x264enc and avdec_h264";
-  if (test.needs == Needs::Text && !has_element("textoverlay")) return "textoverlay";
-  if (test.needs == Needs::App && !has_element("appsink")) return "appsink";
-  if (test.needs == Needs::Python) {
-    const std::string minor = Folder().run(
-        "/usr/bin/python3 -W ignore -c 'from gi.repository import Gst; print(Gst.version()[1])' || "
-        "true");
-    if (minor != concat(GST_VERSION_MINOR, '\n')) return "PyGObject for this GStreamer";
-  }
-  return nullptr;
-}
-
-bool is_for_the_cpu_only(Needs needs) {
-  return needs == Needs::Python || needs == Needs::Text || needs == Needs::App ||
-         needs == Needs::Faces || needs == Needs::Encoders;
-}
+// Where the run stands. Check's test functions take no argument that could carry it.
+struct Current {
+  bool on_gpu = false;
+  std::string suite;
+  std::string test;
+  std::vector<std::string>* names = nullptr;  // while set, tests are only named here, and not added
+  bool suite_has_tests = false;
+  unsigned watchdog_seconds = 0;
+} current;
 
 struct Tally {
-  int passed = 0;
+  int chosen = 0;  // by the command line
+  int lacking = 0;
   int failed = 0;
-  int skipped = 0;
-};
+  // Check has filters of its own, and doesn't say how many tests it ran. So each test counts
+  // itself, in memory that a forked test shares with this process.
+  int* started = static_cast<int*>(
+      mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+} tally;
 
-bool matches(const std::string& pattern, const Case& test) {
-  return g_pattern_match_simple(pattern.c_str(), test.name.c_str());
+bool forks() {
+  return g_strcmp0(g_getenv("CK_FORK"), "no") != 0;
 }
 
-// Why the run can't start, or nothing. A mistyped flag or pattern would otherwise pass in silence.
-std::string fault_in(std::span<const std::string> patterns) {
-  for (const std::string& pattern : patterns) {
+bool matches(const std::string& pattern, const std::string& name) {
+  return g_pattern_match_simple(pattern.c_str(), name.c_str());
+}
+
+bool is_chosen(const std::string& name) {
+  return name.starts_with("soak.") == options.soak &&
+         (options.patterns.empty() ||
+          std::ranges::any_of(options.patterns,
+                              [&](const auto& pattern) { return matches(pattern, name); }));
+}
+
+void discard(Suite* suite) {
+  srunner_free(srunner_create(suite));  // the only way that Check offers
+}
+
+// All tests of one back end, as "suite.test".
+std::vector<std::string> test_names(bool gpu) {
+  std::vector<std::string> names;
+  current.on_gpu = gpu;
+  current.names = &names;
+  for (const auto& [name, source] : all_suites()) {
+    current.suite = name;
+    discard(source.create());
+  }
+  current.names = nullptr;
+  return names;
+}
+
+// Says why the run can't start, or nothing. A mistyped flag or pattern must not pass in silence.
+std::string usage_error() {
+  for (const std::string& pattern : options.patterns) {
     if (pattern.starts_with('-')) return "unknown flag " + pattern;
-    if (std::ranges::none_of(all_cases(), std::bind_front(matches, pattern)))
-      return "no case of this build matches " + pattern;
   }
-  return has_element("cudablur") ? "" : "the cudafx plugin is not on GST_PLUGIN_PATH";
+  if (!has_element("cudablur")) return "the cudafx plugin is not on GST_PLUGIN_PATH";
+  std::vector<std::string> unmatched = options.patterns;
+  for (const bool gpu : {false, true}) {
+    for (const std::string& name : test_names(gpu))
+      std::erase_if(unmatched, [&](const std::string& pattern) { return matches(pattern, name); });
+  }
+  return unmatched.empty() ? "" : "no test of this build matches " + unmatched.front();
 }
 
-// The indices of the cases that are asked for, and that count on this back end.
-std::vector<int> chosen_cases(bool gpu, bool soak, std::span<const std::string> patterns) {
-  std::vector<int> chosen;
-  for (int i = 0; std::cmp_less(i, all_cases().size()); ++i) {
-    const Case& test = all_cases()[i];
-    const auto names_it = [&](const std::string& pattern) { return matches(pattern, test); };
-    if ((!patterns.empty() && std::ranges::none_of(patterns, names_it)) ||
-        test.needs == (gpu ? Needs::Cpu : Needs::Gpu) || (gpu && is_for_the_cpu_only(test.needs)) ||
-        (gpu && test.needs == Needs::Zimg && !Zimg::is_present()) ||
-        (gpu && test.needs == Needs::Hevc && !has_element("x265enc")) ||
-        (test.needs == Needs::Time) != soak)
-      continue;
-    chosen.push_back(i);
-  }
-  return chosen;
-}
-
-void run_backend(bool gpu, std::span<const int> chosen, Tally& tally) {
-  running_on_gpu = gpu;
-  int without_gpu = 0;
-  for (const int i : chosen) {
-    const Case& test = all_cases()[i];
-    if (gpu && shared_gpu_context() == nullptr) {
-      ++without_gpu;
-      continue;
-    }
-    std::cout << backend_name() << ' ' << test.name << std::flush;
-    if (const char* lack = lack_for(test)) {
-      std::cout << ": skipped, no " << lack << std::endl;
-      ++tally.skipped;
-      continue;
-    }
-    Suite* suite = suite_create(backend_name());
-    TCase* group = tcase_create(test.name.c_str());
-    tcase_set_timeout(group, seconds_for(test));
-    _tcase_add_test(group, run_case, test.name.c_str(), 0, 0, i, i + 1);
-    suite_add_tcase(suite, group);
-    SRunner* runner = srunner_create(suite);
-    if (gpu) srunner_set_fork_status(runner, CK_NOFORK);  // CUDA doesn't survive a fork
-    const gint64 start = g_get_monotonic_time();
-    srunner_run_all(runner, CK_SILENT);
-    if (srunner_ntests_run(runner) == 0) {
-      std::cout << ": skipped, by GST_CHECKS or another filter in the environment" << std::endl;
-      ++tally.skipped;
+void run_suites(bool gpu) {
+  current.on_gpu = gpu;
+  for (const auto& [name, source] : all_suites()) {
+    current.suite = name;
+    current.suite_has_tests = false;
+    Suite* suite = source.create();
+    if (current.suite_has_tests) {
+      tally.failed += gst_check_run_suite(suite, name.c_str(), source.file);
+      alarm(0);
     } else {
-      const bool passed = srunner_ntests_failed(runner) == 0;
-      std::cout << (passed ? ": ok, " : ": FAILED, ") << (g_get_monotonic_time() - start) / 1000
-                << " ms" << std::endl;
-      if (!passed) srunner_print(runner, CK_NORMAL);
-      ++(passed ? tally.passed : tally.failed);
+      discard(suite);
     }
-    srunner_free(runner);
   }
-  if (without_gpu > 0) std::cout << "cuda: " << without_gpu << " cases skipped, no usable GPU\n";
-  tally.skipped += without_gpu;
+}
+
+// CUDA can't be used in a child of a process that has initialised it. So if tests are forked, it
+// takes another child to find out.
+bool has_usable_gpu() {
+  if (!forks()) return shared_gpu_context() != nullptr;
+  const pid_t child = fork();
+  if (child == 0) _exit(shared_gpu_context() != nullptr ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+// Returns whether there was a GPU to run them on.
+bool run_cuda_suites() {
+  const int chosen = std::ranges::count_if(test_names(true), is_chosen);
+  if (chosen == 0) return false;
+  // Unless CK_FORK says otherwise, these tests share the process: a CUDA context takes longer to
+  // create than most of them take to run. Check has no timeout then, so a watchdog stands in.
+  if (g_getenv("CK_FORK") == nullptr) {
+    g_setenv("CK_FORK", "no", TRUE);
+    const char* multiplier = g_getenv("CK_TIMEOUT_MULTIPLIER");
+    current.watchdog_seconds =
+        std::ceil(g_strtod(g_getenv("CK_DEFAULT_TIMEOUT"), nullptr) *
+                  (multiplier != nullptr ? g_strtod(multiplier, nullptr) : 1));
+  }
+  if (has_usable_gpu()) {
+    run_suites(true);
+    return true;
+  }
+  std::cout << "cuda: " << chosen << " skipped, no usable GPU" << std::endl;
+  tally.chosen += chosen;
+  tally.lacking += chosen;
+  return false;
+}
+
+void start_watchdog() {
+  std::signal(SIGALRM, [](int) {
+    constexpr std::string_view kVerdict = ": FAILED, test timeout expired\n";
+    std::ignore = write(STDOUT_FILENO, kVerdict.data(), kVerdict.size());
+    std::abort();
+  });
+  alarm(current.watchdog_seconds);
+}
+
+// Prints the totals, and returns whether the run has passed.
+bool report() {
+  const int filtered = tally.chosen - tally.lacking - *tally.started;
+  if (filtered > 0)
+    std::cout << filtered << " skipped, by GST_CHECKS or another filter in the environment\n";
+  int skipped = tally.lacking + filtered;
+  const int failed = tally.failed + (options.no_skip ? std::exchange(skipped, 0) : 0);
+  std::cout << *tally.started - tally.failed << " passed, " << failed << " failed, " << skipped
+            << " skipped" << std::endl;
+  return failed == 0 && tally.chosen > 0;
 }
 
 }  // namespace
 
-Registration::Registration(const char* file, const char* name, Needs needs,
-                           void (*run)()) noexcept {
-  all_cases().push_back(
-      {concat(std::filesystem::path(file).stem().string(), '.', name), needs, run});
-}
-
 bool on_gpu() {
-  return running_on_gpu;
+  return current.on_gpu;
 }
 
 const char* backend_name() {
-  return running_on_gpu ? "cuda" : "cpu";
+  return current.on_gpu ? "cuda" : "cpu";
 }
 
-const std::string& case_name() {
-  return all_cases()[running_case].name;
+const std::string& test_name() {
+  return current.test;
 }
 
-std::vector<const char*> all_formats() {
-  std::vector formats{
-      "RGBA",      "BGRA",      "ARGB",       "ABGR",       "RGBx",      "BGRx",      "xRGB",
-      "xBGR",      "RGB",       "BGR",        "GRAY8",      "GRAY16_LE", "NV12",      "NV21",
-      "I420",      "YV12",      "Y42B",       "Y444",       "UYVY",      "YUY2",      "P010_10LE",
-      "I420_10LE", "I422_10LE", "P012_LE",    "P016_LE",    "I420_12LE", "I422_12LE", "Y444_10LE",
-      "Y444_12LE", "Y444_16LE", "RGB10A2_LE", "BGR10A2_LE", "RGBP",      "BGRP",      "GBR",
-      "GBRA",      "GBR_10LE",  "GBR_12LE",   "GBR_16LE",   "VUYA",      "AYUV",      "A420"};
-  std::erase_if(formats, [](const char* name) {
-    return gst_video_format_from_string(name) == GST_VIDEO_FORMAT_UNKNOWN;
-  });
-  return formats;
+internal::SuiteRegistration::SuiteRegistration(const char* name, const char* file,
+                                             Suite* (*create)()) noexcept {
+  all_suites()[name] = {file, create};
 }
 
-std::string media_path(const std::string& name) {
-  const char* folder = g_getenv("CUDAFX_MEDIA");
-  return concat(folder != nullptr ? folder : "media", '/', name);
+bool internal::admit(const char* name, int iterations, Needs needs) {
+  const std::string full_name = concat(current.suite, '.', name);
+  if (current.names != nullptr) current.names->push_back(full_name);
+  if (current.names != nullptr || !is_chosen(full_name)) return false;
+  tally.chosen += iterations;
+  if (!_gst_check_run_test_func(name)) return false;
+  if (const char* lack = lacking(needs)) {
+    std::cout << backend_name() << ' ' << full_name << ": skipped, no " << lack << std::endl;
+    tally.lacking += iterations;
+    return false;
+  }
+  current.suite_has_tests = true;
+  return true;
+}
+
+void internal::run_guarded(const Test& test, int iteration) {
+  // If the process dies without a fork, this line is all that names the test.
+  current.test = concat(current.suite, '.', test.name);
+  std::cout << backend_name() << ' ' << current.test << std::flush;
+  ++*tally.started;
+  if (current.watchdog_seconds > 0) start_watchdog();
+  if (on_gpu()) shared_gpu_context();  // first, so that it isn't taken for the test's leak
+
+  // Check leaves a failing test by longjmp(), so nothing with a destructor may be in scope then.
+  static std::optional<Failure> failure;
+  failure.reset();
+  const gint64 start = g_get_monotonic_time();
+  try {
+    const LeakWatch leaks;
+    test.body(iteration);
+    leaks.check_none(test.listed_at);
+  } catch (const Failure& thrown) {
+    failure = thrown;
+  } catch (const std::exception& thrown) {
+    failure.emplace(test.listed_at, thrown.what());
+  }
+  std::cout << (failure ? ": FAILED, " : ": ok, ") << (g_get_monotonic_time() - start) / 1000
+            << " ms" << std::endl;
+  if (failure) {
+    // Check gives up on a message of more than 4 KiB.
+    _ck_assert_failed(failure->where.file_name(), failure->where.line(), "", "%.1500s",
+                      failure->explanation.c_str(), nullptr);
+  }
+  if (on_gpu() && forks()) std::quick_exit(0);  // as at the end of main()
 }
 
 }  // namespace cudafx::test
 
 int main(int argc, char** argv) {
   using namespace cudafx::test;
-  std::vector<std::string> arguments(argv + 1, argv + argc);
-  const auto take_flag = [&](const char* flag) { return std::erase(arguments, flag) > 0; };
-  const bool no_skip = take_flag("--no-skip");
-  const bool cpu_only = take_flag("--cpu");
-  const bool gpu_only = take_flag("--cuda");
-  const bool soak = take_flag("--soak");
-  const bool lists = take_flag("--list");
-  LeakWatch::init_gstreamer();
-  if (const std::string fault = fault_in(arguments); !fault.empty()) {
-    std::cerr << "cudafx-tests: " << fault << '\n';
+  const auto take_flag = [&](std::string_view flag) {
+    const int before = std::exchange(argc, std::remove(argv + 1, argv + argc, flag) - argv);
+    return argc < before;
+  };
+  options.no_skip = take_flag("--no-skip");
+  options.cpu_only = take_flag("--cpu");
+  options.cuda_only = take_flag("--cuda");
+  options.soak = take_flag("--soak");
+  options.list = take_flag("--list");
+  LeakWatch::init_gstreamer(&argc, &argv);
+  options.patterns.assign(argv + 1, argv + argc);
+  if (const std::string error = usage_error(); !error.empty()) {
+    std::cerr << "cudafx-tests: " << error << '\n';
     std::quick_exit(2);
   }
 
-  if (lists) {
-    for (const int i : chosen_cases(gpu_only, soak, arguments))
-      std::cout << all_cases()[i].name << std::endl;
-    std::quick_exit(0);
+  if (options.list || _gst_check_list_tests) {
+    for (const std::string& name : test_names(options.cuda_only)) {
+      if (is_chosen(name))
+        std::cout << (options.list ? name : "Test: " + name.substr(name.find('.') + 1)) << '\n';
+    }
+    return 0;
   }
-  Tally tally;
-  if (!gpu_only) run_backend(false, chosen_cases(false, soak, arguments), tally);
-  if (!cpu_only) run_backend(true, chosen_cases(true, soak, arguments), tally);
-  if (no_skip) tally.failed += std::exchange(tally.skipped, 0);
-  std::cout << tally.passed << " passed, " << tally.failed << " failed, " << tally.skipped
-            << " skipped" << std::endl;
-  // Each case has been checked for leaks. At a normal exit the shared context would count as one.
-  std::quick_exit(tally.failed == 0 && tally.passed + tally.skipped > 0 ? 0 : 1);
+
+  g_setenv("CK_DEFAULT_TIMEOUT", options.soak ? "3600" : "600", FALSE);
+  if (!options.cuda_only) run_suites(false);
+  const bool used_gpu = !options.cpu_only && run_cuda_suites();
+  const bool passed = report();
+  // A normal exit looks for leaks once more. It would find the shared CUDA context, or what a
+  // failed test has left running.
+  if (used_gpu || !passed) std::quick_exit(passed ? 0 : 1);
 }

@@ -173,4 +173,18 @@ bool Picture::operator==(const Picture& other) const {
   return true;
 }
 
+std::vector<const char*> all_formats() {
+  std::vector formats{
+      "RGBA",      "BGRA",      "ARGB",       "ABGR",       "RGBx",      "BGRx",      "xRGB",
+      "xBGR",      "RGB",       "BGR",        "GRAY8",      "GRAY16_LE", "NV12",      "NV21",
+      "I420",      "YV12",      "Y42B",       "Y444",       "UYVY",      "YUY2",      "P010_10LE",
+      "I420_10LE", "I422_10LE", "P012_LE",    "P016_LE",    "I420_12LE", "I422_12LE", "Y444_10LE",
+      "Y444_12LE", "Y444_16LE", "RGB10A2_LE", "BGR10A2_LE", "RGBP",      "BGRP",      "GBR",
+      "GBRA",      "GBR_10LE",  "GBR_12LE",   "GBR_16LE",   "VUYA",      "AYUV",      "A420"};
+  std::erase_if(formats, [](const char* name) {
+    return gst_video_format_from_string(name) == GST_VIDEO_FORMAT_UNKNOWN;
+  });
+  return formats;
+}
+
 }  // namespace cudafx::test

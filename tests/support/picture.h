@@ -67,4 +67,7 @@ class Picture {
   std::vector<uint8_t> bytes_;
 };
 
+// The "all formats" of the manual, less those that this GStreamer doesn't know.
+std::vector<const char*> all_formats();
+
 }  // namespace cudafx::test

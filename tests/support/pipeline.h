@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "support/cases.h"
 #include "support/messages.h"
 #include "support/picture.h"
+#include "support/suite.h"
 
 namespace cudafx::test {
 

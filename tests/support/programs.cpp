@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "runtime/handles.h"
-#include "support/cases.h"
+#include "support/suite.h"
 
 namespace cudafx::test {
 
@@ -15,7 +15,8 @@ Folder::~Folder() {
 }
 
 std::string Folder::run(const std::string& command, bool succeeds) const {
-  const std::string script = "exec 2>&1; " + command;
+  // Check's settings are for this run of the tests, and not for one that a test starts.
+  const std::string script = "exec 2>&1; unset ${!CK_*} ${!GST_CHECK*}; " + command;
   std::array<const char*, 4> arguments{"bash", "-c", script.c_str(), nullptr};
   gchar* output = nullptr;
   gint status = -1;
@@ -30,10 +31,12 @@ std::string shell_quoted(const std::string& text) {
   return gst::take_string(g_shell_quote(text.c_str()));
 }
 
+std::string this_program() {
+  return shell_quoted(std::filesystem::read_symlink("/proc/self/exe"));
+}
+
 std::string rerun_command(const std::string& backend) {
-  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
-  return concat("CUDAFX_RERUN=1 ", gst::take_string(g_shell_quote(self.c_str())), " --no-skip --",
-                backend, ' ', case_name());
+  return concat("CUDAFX_RERUN=1 ", this_program(), " --no-skip --", backend, ' ', test_name());
 }
 
 bool is_rerun() {

@@ -24,7 +24,9 @@ class Folder {
 
 std::string shell_quoted(const std::string& text);
 
-// The command that runs the current case again in a process of its own, where is_rerun() is true.
+// Its path, quoted for the shell.
+std::string this_program();
+// The command that runs the current test again in a process of its own, where is_rerun() is true.
 std::string rerun_command(const std::string& backend);
 bool is_rerun();
 

@@ -80,7 +80,8 @@ double alpha_under(const Picture& picture, int component, int x, int y) {
   return (column(2 * x) + column(2 * x + 1)) / 4.0;
 }
 
-void check_matches(const Picture& actual, const Reference& reference, int row_step) {
+void check_matches(const Picture& actual, const Reference& reference, int row_step,
+                   std::source_location where) {
   for (int c = 0; c < actual.components(); ++c) {
     const auto [width, height] = actual.size_of(c);
     const bool weighted = reference.weighted_by_alpha && actual.has_weights() && c != kAlpha;
@@ -88,8 +89,8 @@ void check_matches(const Picture& actual, const Reference& reference, int row_st
       const Row expected = reference.row(c, y);
       const bool is_subsampled = actual.x_shift(c) > 0;
       const Row alpha = weighted && !is_subsampled ? reference.row(kAlpha, y) : Row{};
-      check(std::cmp_equal(expected.size(), width), "the output is ", actual.size(), ", not ",
-            expected.size(), " wide");
+      check({std::cmp_equal(expected.size(), width), where}, "the output is ", actual.size(),
+            ", not ", expected.size(), " wide");
       for (int x = 0; x < width; ++x) {
         if (std::isnan(expected[x]) && reference.has_gaps) continue;
         double error = actual.at(c, x, y) - expected[x];
@@ -103,8 +104,8 @@ void check_matches(const Picture& actual, const Reference& reference, int row_st
         // A tolerance of a half is correct rounding, with ties going up.
         if (error <= tolerance + 1e-7 && error >= -tolerance + (tolerance == 0.5 ? 1e-7 : 0))
           continue;
-        check(false, actual.format(), ' ', actual.size(), " component ", c, " at ", x, ',', y,
-              " is ", actual.at(c, x, y), ", expected ", expected[x]);
+        check({false, where}, actual.format(), ' ', actual.size(), " component ", c, " at ", x, ',',
+              y, " is ", actual.at(c, x, y), ", expected ", expected[x]);
       }
     }
   }

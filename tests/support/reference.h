@@ -2,6 +2,8 @@
 // These share no code with either back end.
 #pragma once
 
+#include <source_location>
+
 #include "support/picture.h"
 
 namespace cudafx::test {
@@ -18,7 +20,8 @@ struct Reference {
 double alpha_under(const Picture& picture, int component, int x, int y);
 
 // Throws at the first sample that is off. Looks at every `row_step`-th row, and the last.
-void check_matches(const Picture& actual, const Reference& reference, int row_step = 1);
+void check_matches(const Picture& actual, const Reference& reference, int row_step = 1,
+                   std::source_location where = std::source_location::current());
 
 // The references keep the address of their input.
 Reference exactly(const Picture& picture);

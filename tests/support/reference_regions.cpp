@@ -92,11 +92,11 @@ Rect pixels_under(const Picture& picture, int component, int x, int y) {
   return {x * block.width, y * block.height, block.width, block.height};
 }
 
-void check_black_in(const Picture& picture, const Pixels& pixels) {
+void check_black_in(const Picture& picture, const Pixels& pixels, std::source_location where) {
   for (int y = 0; y < picture.size().height; ++y) {
     for (int x = 0; x < picture.size().width; ++x) {
       if ((picture.at(0, x, y) == 0) != pixels.has(x, y))
-        check(false, x, ',', y, pixels.has(x, y) ? " shows" : " is hidden");
+        check({false, where}, x, ',', y, pixels.has(x, y) ? " shows" : " is hidden");
     }
   }
 }

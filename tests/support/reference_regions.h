@@ -1,6 +1,8 @@
 // Which pixels a region has, asked of each pixel alone.
 #pragma once
 
+#include <source_location>
+
 #include "support/picture.h"
 
 namespace cudafx::test {
@@ -35,6 +37,7 @@ class Pixels {
 Rect pixels_under(const Picture& picture, int component, int x, int y);
 
 // Of a GRAY8 picture: throws unless it is black in just those pixels.
-void check_black_in(const Picture& picture, const Pixels& pixels);
+void check_black_in(const Picture& picture, const Pixels& pixels,
+                    std::source_location where = std::source_location::current());
 
 }  // namespace cudafx::test

@@ -172,19 +172,21 @@ std::string Rig::source_of(double x, double y) {
 }
 
 void check_element(const std::string& description, const Picture& picture,
-                   const Reference& reference, Route route) {
-  in_context(
-      concat(description, " on ", picture.caps(route.in_fields), " to ", route.out_fields), [&] {
-        route.padding = Padding::Aligned;
-        const Picture aligned = process(description, picture, route);
-        check_matches(aligned, reference);
-        route.padding = Padding::Awkward;
-        check(process(description, picture, route) == aligned, "awkward strides change the result");
-      });
+                   const Reference& reference, Route route, std::source_location where) {
+  in_context(concat(description, " on ", picture.caps(route.in_fields), " to ", route.out_fields),
+             [&] {
+               route.padding = Padding::Aligned;
+               const Picture aligned = process(description, picture, route, where);
+               check_matches(aligned, reference, 1, where);
+               route.padding = Padding::Awkward;
+               check({process(description, picture, route, where) == aligned, where},
+                     "awkward strides change the result");
+             });
 }
 
-void check_reformat(const Picture& in, const Reformatting& job) {
-  check_element(job.element(in), in, reformatted(in, job), {job.in_fields(in), job.out_fields()});
+void check_reformat(const Picture& in, const Reformatting& job, std::source_location where) {
+  check_element(job.element(in), in, reformatted(in, job), {job.in_fields(in), job.out_fields()},
+                where);
 }
 
 GstVideoRegionOfInterestMeta* add_box(const BufferPtr& buffer, const Rect& box, const char* label) {

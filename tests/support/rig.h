@@ -3,10 +3,10 @@
 
 #include <gst/check/gstharness.h>
 
-#include "support/cases.h"
 #include "support/guarded.h"
 #include "support/messages.h"
 #include "support/reference_reformat.h"
+#include "support/suite.h"
 
 namespace cudafx::test {
 
@@ -81,15 +81,18 @@ class Rig {
 };
 
 inline Picture process(const std::string& description, const Picture& picture,
-                       const Route& route = {}) {
-  return Rig(description, route).process(picture);
+                       const Route& route = {},
+                       std::source_location where = std::source_location::current()) {
+  return on_behalf_of(where, [&] { return Rig(description, route).process(picture); });
 }
 
 // Checks the result against the reference, at aligned and at awkward strides.
 void check_element(const std::string& description, const Picture& picture,
-                   const Reference& reference, Route route = {});
+                   const Reference& reference, Route route = {},
+                   std::source_location where = std::source_location::current());
 
-void check_reformat(const Picture& in, const Reformatting& job);
+void check_reformat(const Picture& in, const Reformatting& job,
+                    std::source_location where = std::source_location::current());
 
 GstVideoRegionOfInterestMeta* add_box(const BufferPtr& buffer, const Rect& box,
                                       const char* label = "face");
