@@ -74,7 +74,7 @@ class Blur final : public FilterWith<BlurSettings> {
       const auto& zones = zones_.place(frame, purpose_ == Purpose::Redacting);
       if (zones != latest_->zones)
         latest_ = std::make_shared<Terms>(Terms{latest_->settings, zones});
-      zones_off_frame_ = max<uint64_t>(zones_off_frame_, zones->off_frame);
+      zones_off_frame_ = max<uint64_t>(zones_off_frame_.load(), zones->off_frame);
     }
     arrived_.erase(arrived_.begin(), arrived_.upper_bound(number_in_turn_));
     arrived_[input.number] = latest_;
