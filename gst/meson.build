@@ -34,27 +34,27 @@ plugin_sources = files(
   'meta/provenance.cpp',
   'plugin.cpp',
   'runtime/allocation.cpp',
-  'runtime/backend_choice.cpp',
+  'runtime/backend_selector.cpp',
+  'runtime/caps_fields.cpp',
   'runtime/colour_caps.cpp',
+  'runtime/colour_space_caps.cpp',
   'runtime/coordinate_map.cpp',
   'runtime/cpu_backend.cpp',
-  'runtime/fields.cpp',
-  'runtime/light_caps.cpp',
   'runtime/mapping.cpp',
   'runtime/memory_caps.cpp',
-  'runtime/output_choice.cpp',
+  'runtime/output_caps.cpp',
   'runtime/property.cpp',
   'runtime/report.cpp',
   'runtime/sharing_pool.cpp',
   'runtime/size_caps.cpp',
-  'runtime/video.cpp',
+  'runtime/video_caps.cpp',
   'transform/bundler.cpp',
   'transform/element.cpp',
+  'transform/latency_estimator.cpp',
   'transform/negotiation.cpp',
   'transform/renderer.cpp',
   'transform/transform.cpp',
   'transform/view_tracker.cpp',
-  'transform/wait_meter.cpp',
 )
 plugin_args = ['-DPACKAGE="cudafx"', '-DCUDAFX_VERSION="@0@"'.format(meson.project_version())]
 plugin_deps = gst_deps + pixels_dep
@@ -65,7 +65,7 @@ if get_option('seamcarve')
   element_args += '-DCUDAFX_HAVE_SEAMCARVE'
 endif
 
-# The version keeps out a copy that belongs to another installation of GStreamer.
+# The version limit rejects a library that belongs to another installation of GStreamer.
 gst_analytics_dep = dependency(
   'gstreamer-analytics-1.0',
   version: '<= ' + gst_dep.version(),
@@ -93,10 +93,11 @@ else
 endif
 
 # The application may have its own CUDA runtime, C++ runtime and unwinder, and an exception that
-# passes through parts of two of those kills it. So the plugin brings its own, and shows none of them.
+# passes through parts of two of those kills the process. So the plugin links its own statically, and
+# exports none of their symbols.
 exports = meson.current_source_dir() / 'exports.map'
 plugin_link_args = ['-Wl,--version-script=' + exports, '-Wl,--no-undefined']
-if get_option('b_sanitize') == 'none'  # sanitizers must intercept what is thrown
+if get_option('b_sanitize') == 'none'  # Sanitizers need to intercept exceptions.
   plugin_link_args += ['-static-libstdc++', '-static-libgcc']
 endif
 

@@ -4,7 +4,7 @@
 namespace cudafx::gst {
 namespace {
 
-// Touches no driver, so that the registry is the same with a GPU and without.
+// Registration does not touch the CUDA driver, so the registry is the same with and without a GPU.
 gboolean init_plugin(GstPlugin* plugin) {
   GST_DEBUG_CATEGORY_INIT(cudafx_debug, "cudafx", 0, "cudafx elements");
   for (const ElementDescription* element : {

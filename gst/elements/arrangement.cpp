@@ -10,11 +10,11 @@ namespace {
 struct SourceView {
   int frame;
   Rect rect;
-  bool flipped = false;  // hints for whoever shows it, which we pass on
+  bool flipped = false;  // The flip and flop flags are hints for the sink, which we only pass on.
   bool flopped = false;
 };
 
-GstVideoMultiviewMode mode_of(const Video& in, InputLayout layout) {
+GstVideoMultiviewMode mode_of(const VideoCaps& in, InputLayout layout) {
   if (layout == InputLayout::SideBySide) return GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE;
   if (layout == InputLayout::TopBottom) return GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
   const GstVideoMultiviewMode announced = GST_VIDEO_INFO_MULTIVIEW_MODE(&in.info);
@@ -23,7 +23,7 @@ GstVideoMultiviewMode mode_of(const Video& in, InputLayout layout) {
   return overridden ? GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME : announced;
 }
 
-void require_whole_chroma(const Video& in, Size cell, int columns, int rows) {
+void require_whole_chroma(const VideoCaps& in, Size cell, int columns, int rows) {
   const Size block = in.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&in.info));
   if (columns > 1 && cell.width % block.width != 0) {
     throw Error(Cause::Input, "views of ", cell, " side by side would split a chroma sample of ",
@@ -36,7 +36,7 @@ void require_whole_chroma(const Video& in, Size cell, int columns, int rows) {
   }
 }
 
-std::vector<SourceView> halves_of(const Video& in, int columns, int rows, Arrangement& plan) {
+std::vector<SourceView> halves_of(const VideoCaps& in, int columns, int rows, Arrangement& result) {
   const Size size = in.size();
   if (size.width % columns != 0 || size.height % rows != 0) {
     throw Error(Cause::Input, "a frame of ", size, " can't hold two equal views ",
@@ -45,14 +45,14 @@ std::vector<SourceView> halves_of(const Video& in, int columns, int rows, Arrang
   const Size view{size.width / columns, size.height / rows};
   require_whole_chroma(in, view, columns, rows);
   if ((GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0) {
-    plan.pixel_aspect = plan.pixel_aspect.times(columns, rows);
+    result.pixel_aspect = result.pixel_aspect.times(columns, rows);
   }
   return {{0, Rect::of(view)},
           {0, Rect::between(size.width - view.width, size.height - view.height, size.width,
                             size.height)}};
 }
 
-std::vector<SourceView> views_in(const Video& in, InputLayout layout, Arrangement& plan) {
+std::vector<SourceView> views_in(const VideoCaps& in, InputLayout layout, Arrangement& result) {
   const GstVideoMultiviewMode mode = mode_of(in, layout);
   const GstVideoMultiviewMode announced = GST_VIDEO_INFO_MULTIVIEW_MODE(&in.info);
   const int announced_views = in.info.views;
@@ -63,24 +63,24 @@ std::vector<SourceView> views_in(const Video& in, InputLayout layout, Arrangemen
     case GST_VIDEO_MULTIVIEW_MODE_RIGHT:
       break;
     case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:
-      return halves_of(in, 2, 1, plan);
+      return halves_of(in, 2, 1, result);
     case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
-      return halves_of(in, 1, 2, plan);
+      return halves_of(in, 1, 2, result);
     case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
-      plan.input.buffers = 2;
-      plan.input.rate_counts_buffers |= announced != mode;
+      result.input.buffers = 2;
+      result.input.rate_counts_buffers |= announced != mode;
       break;
     case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
-      plan.input.buffers = announced_views;
+      result.input.buffers = announced_views;
       break;
     case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
-      plan.input.per_buffer = max(announced_views, 2);
+      result.input.per_buffer = max(announced_views, 2);
       break;
     default:
       throw Error(Cause::Input, "multiview-mode=", gst_video_multiview_mode_to_caps_string(mode),
                   " is not supported");
   }
-  const int count = plan.input.buffers * plan.input.per_buffer;
+  const int count = result.input.buffers * result.input.per_buffer;
   if (count < 1 || count > kMaxViews)
     throw Error(Cause::Input, "views=", count, " is outside 1 to ", kMaxViews);
   std::vector<SourceView> views;
@@ -89,8 +89,8 @@ std::vector<SourceView> views_in(const Video& in, InputLayout layout, Arrangemen
   return views;
 }
 
-// Afterwards the left eye is first, and the right eye second.
-void order_eyes(const Video& in, const CompositeSettings& settings,
+// Reorders the views so that the left eye is first and the right eye second.
+void order_eyes(const VideoCaps& in, const CompositeSettings& settings,
                 std::vector<SourceView>& views) {
   const auto has = [&](GstVideoMultiviewFlags flag) {
     return (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info) & flag) != 0;
@@ -105,26 +105,26 @@ void order_eyes(const Video& in, const CompositeSettings& settings,
   if (settings.swap) std::swap(views[0], views[1]);
 }
 
-void place_in_cells(const Video& in, const std::vector<SourceView>& views, Size cell, int columns,
-                    Arrangement& plan) {
+void place_in_cells(const VideoCaps& in, const std::vector<SourceView>& views, Size cell,
+                    int columns, Arrangement& result) {
   const int count = static_cast<int>(views.size());
   const int rows = ceil_div(count, columns);
   require_whole_chroma(in, cell, columns, rows);
-  plan.size = {columns * cell.width, rows * cell.height};
+  result.size = {columns * cell.width, rows * cell.height};
   for (int i = 0; i < count; ++i) {
-    plan.placements.push_back(
+    result.placements.push_back(
         {views[i].frame,
          views[i].rect,
          {i % columns * cell.width, i / columns * cell.height, cell.width, cell.height}});
   }
   if (count % columns == 0) return;
-  const Rect last = plan.placements.back().to;
-  plan.placements.push_back(
-      {kNoView, {}, Rect::between(last.right(), last.y, plan.size.width, plan.size.height)});
+  const Rect last = result.placements.back().to;
+  result.placements.push_back(
+      {kNoView, {}, Rect::between(last.right(), last.y, result.size.width, result.size.height)});
 }
 
-void pack_stereo(const Video& in, const CompositeSettings& settings,
-                 const std::vector<SourceView>& eyes, Arrangement& plan) {
+void pack_stereo(const VideoCaps& in, const CompositeSettings& settings,
+                 const std::vector<SourceView>& eyes, Arrangement& result) {
   const bool beside = settings.layout == OutputLayout::SideBySide;
   Size cell = eyes[0].rect.size();
   if (settings.half) {
@@ -133,14 +133,15 @@ void pack_stereo(const Video& in, const CompositeSettings& settings,
       throw Error(Cause::Input, "half=true needs views of an even ", beside ? "width" : "height",
                   ", got ", cell);
     side /= 2;
-    plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT;
+    result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT;
   }
-  place_in_cells(in, eyes, cell, beside ? 2 : 1, plan);
-  plan.mode = beside ? GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE : GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
-  if (eyes[0].flipped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED;
-  if (eyes[0].flopped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED;
-  if (eyes[1].flipped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED;
-  if (eyes[1].flopped) plan.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED;
+  place_in_cells(in, eyes, cell, beside ? 2 : 1, result);
+  result.mode =
+      beside ? GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE : GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
+  if (eyes[0].flipped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED;
+  if (eyes[0].flopped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED;
+  if (eyes[1].flipped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED;
+  if (eyes[1].flopped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED;
 }
 
 }  // namespace
@@ -150,35 +151,36 @@ const char* name_of(OutputLayout layout) {
   return kNames[static_cast<size_t>(layout)];
 }
 
-Arrangement Arrangement::of(const Video& in, const CompositeSettings& settings,
+Arrangement Arrangement::of(const VideoCaps& in, const CompositeSettings& settings,
                             bool rate_counts_buffers) {
-  Arrangement plan;
-  plan.input.rate_counts_buffers = rate_counts_buffers;
-  plan.pixel_aspect = in.pixel_aspect();
-  std::vector<SourceView> views = views_in(in, settings.input_layout, plan);
-  plan.frame_rate = in.rate().times(1, plan.input.rate_counts_buffers ? plan.input.buffers : 1);
+  Arrangement result;
+  result.input.rate_counts_buffers = rate_counts_buffers;
+  result.pixel_aspect = in.pixel_aspect();
+  std::vector<SourceView> views = views_in(in, settings.input_layout, result);
+  result.frame_rate =
+      in.rate().times(1, result.input.rate_counts_buffers ? result.input.buffers : 1);
   order_eyes(in, settings, views);
   const Size view = views.front().rect.size();
 
   const OutputLayout layout = settings.layout;
   if (layout == OutputLayout::Grid) {
     const int square = static_cast<int>(std::ceil(std::sqrt(views.size())));
-    place_in_cells(in, views, view, settings.columns > 0 ? settings.columns : square, plan);
+    place_in_cells(in, views, view, settings.columns > 0 ? settings.columns : square, result);
   } else if (layout == OutputLayout::Left || layout == OutputLayout::Right) {
     const bool left = layout == OutputLayout::Left;
-    place_in_cells(in, {views[left ? 0 : 1]}, view, 1, plan);
-    plan.mode = left ? GST_VIDEO_MULTIVIEW_MODE_LEFT : GST_VIDEO_MULTIVIEW_MODE_RIGHT;
+    place_in_cells(in, {views[left ? 0 : 1]}, view, 1, result);
+    result.mode = left ? GST_VIDEO_MULTIVIEW_MODE_LEFT : GST_VIDEO_MULTIVIEW_MODE_RIGHT;
   } else if (views.size() != 2) {
     throw Error(Cause::Input, "layout=", name_of(layout), " takes two views, got ", views.size(),
                 "; layout=grid takes more");
   } else if (layout == OutputLayout::Anaglyph) {
     if (in.format->model != Model::Rgb)
       throw Error(Cause::Input, "layout=anaglyph needs an RGB format, got ", in.format->name);
-    for (const SourceView& eye : views) place_in_cells(in, {eye}, view, 1, plan);
+    for (const SourceView& eye : views) place_in_cells(in, {eye}, view, 1, result);
   } else {
-    pack_stereo(in, settings, views, plan);
+    pack_stereo(in, settings, views, result);
   }
-  return plan;
+  return result;
 }
 
 }  // namespace cudafx::gst

@@ -1,11 +1,11 @@
-// Where cudacomposite finds each view, and where it puts it.
+// Works out where cudacomposite finds each view in its input, and where it puts it in the output.
 #pragma once
 
 #include <vector>
 
 #include "compose/composite.h"
-#include "runtime/fields.h"
-#include "runtime/video.h"
+#include "runtime/caps_fields.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
@@ -25,18 +25,19 @@ struct CompositeSettings {
 const char* name_of(OutputLayout layout);
 
 struct Arrangement {
-  Views input;  // a Placement's view counts through the buffers, and the views within each
+  // A placement's view index counts through the buffers, and through the views within each.
+  Views input;
 
-  // The output.
+  // The remaining members describe the output.
   std::vector<Placement> placements;
   Size size;
   Fraction frame_rate;
-  Fraction pixel_aspect;  // of the frame as a flat picture, had the views kept their shape
+  Fraction pixel_aspect;  // This is the pixel aspect ratio before any squeezing by half=true.
   GstVideoMultiviewMode mode = GST_VIDEO_MULTIVIEW_MODE_MONO;
-  unsigned flags = 0;  // GstVideoMultiviewFlags
+  unsigned flags = 0;  // These are GstVideoMultiviewFlags.
 
-  // Throws the reason, if the input doesn't suit the settings.
-  static Arrangement of(const Video& in, const CompositeSettings& settings,
+  // Throws an error that gives the reason if the input does not suit the settings.
+  static Arrangement of(const VideoCaps& in, const CompositeSettings& settings,
                         bool rate_counts_buffers);
 };
 

@@ -1,3 +1,5 @@
+// cudacomposite packs the views of a multiview stream into one frame.
+
 #include <algorithm>
 
 #include "core/error.h"
@@ -44,7 +46,7 @@ class Composite final : public FilterWith<Settings> {
  public:
   void remove_changing_fields(GstStructure* caps) const override { remove_view_fields(caps); }
 
-  // Suggests what two whole views, one a buffer, would need.
+  // The suggestion assumes two full-size views, each in its own buffer.
   void suggest_input(const GstStructure* output, GstStructure* input) const override {
     const Settings s = requested();
     if (Fraction rate;
@@ -62,7 +64,7 @@ class Composite final : public FilterWith<Settings> {
   }
 
   void negotiate(Plan& plan, GstStructure* output) const override {
-    const Video& input = plan.in;
+    const VideoCaps& input = plan.in;
     Arrangement arranged = Arrangement::of(input, settings(), plan.views.rate_counts_buffers);
     const std::string reason = concat("layout=", name_of(settings().layout), " on ", input.size());
     require_size(output, arranged.size, reason);
@@ -70,7 +72,8 @@ class Composite final : public FilterWith<Settings> {
     require(output, "multiview-mode", gst_video_multiview_mode_to_caps_string(arranged.mode),
             reason);
 
-    // Squeezed views are announced by the flag or, where downstream won't have it, by the aspect.
+    // Squeezed views are signalled by the half-aspect flag or, if downstream refuses that, by the
+    // pixel aspect ratio.
     Fraction aspect = arranged.pixel_aspect;
     if (!try_set_multiview_flags(output, arranged.flags)) {
       const unsigned unsqueezed = arranged.flags & ~unsigned{GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT};
@@ -103,15 +106,15 @@ class Composite final : public FilterWith<Settings> {
            std::ranges::all_of(plan.map.parts, is_a_copy);
   }
 
-  void process(const Job& job) override {
-    const std::vector<Placement>& placements = job.plan.map.parts;
+  void process(const ProcessArgs& args) override {
+    const std::vector<Placement>& placements = args.plan.map.parts;
     if (settings().layout == OutputLayout::Anaglyph) {
       const auto eye = [&](int i) {
-        return job.inputs[placements[i].view].crop(placements[i].from);
+        return args.inputs[placements[i].view].crop(placements[i].from);
       };
-      anaglyph(job.device, eye(0), eye(1), job.output);
+      anaglyph(args.device, eye(0), eye(1), args.output);
     } else {
-      composite(job.device, job.inputs, job.output, placements);
+      composite(args.device, args.inputs, args.output, placements);
     }
   }
 };

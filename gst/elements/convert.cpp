@@ -1,3 +1,5 @@
+// cudargba2nv12 converts RGB to 4:2:0, or spreads 4:4:4 over 4:2:0 frames for cudanv12merge.
+
 #include "colour/split.h"
 #include "core/error.h"
 #include "elements/elements.h"
@@ -28,7 +30,7 @@ std::vector<Property> properties() {
        {Mode::Split, kModeNames[3], "split-a above split-b, in a frame of twice the height"}})};
 }
 
-void choose_colorimetry(const Video& in, GstStructure* out) {
+void choose_colorimetry(const VideoCaps& in, GstStructure* out) {
   const GstVideoColorimetry usual = yuv_defaults(in.info.height).colorimetry;
   for (const GstVideoColorimetry& wanted : {colorimetry_as(Model::Yuv, in), usual}) {
     if (try_set(out, "colorimetry", take_string(gst_video_colorimetry_to_string(&wanted)).c_str()))
@@ -43,7 +45,7 @@ void choose_colorimetry(const Video& in, GstStructure* out) {
   }
 }
 
-void choose_siting(const Video& in, GstStructure* out) {
+void choose_siting(const VideoCaps& in, GstStructure* out) {
   const std::string usual =
       take_string(gst_video_chroma_site_to_string(yuv_defaults(in.info.height).chroma_site));
   for (const char* siting : {usual.c_str(), "mpeg2", "jpeg", "h-cosited", "none"}) {
@@ -66,7 +68,7 @@ class Convert final : public FilterWith<Settings> {
   }
 
   void negotiate(Plan& plan, GstStructure* output) const override {
-    const Video& input = plan.in;
+    const VideoCaps& input = plan.in;
     const Mode mode = settings().mode;
     const std::string reason = concat("mode=", kModeNames[static_cast<size_t>(mode)]);
     const Size size = input.size();
@@ -89,11 +91,12 @@ class Convert final : public FilterWith<Settings> {
 
   bool is_single_pass(const Plan& /*plan*/) const override { return true; }
 
-  void process(const Job& job) override {
+  void process(const ProcessArgs& args) override {
     const Mode mode = settings().mode;
-    if (mode == Mode::Normal) return convert(job.device, job.inputs.front(), job.output);
+    if (mode == Mode::Normal) return convert(args.device, args.inputs.front(), args.output);
     const SplitPart half = mode == Mode::SplitA ? SplitPart::A : SplitPart::B;
-    split(job.device, job.inputs.front(), job.output, mode == Mode::Split ? SplitPart::Both : half);
+    split(args.device, args.inputs.front(), args.output,
+          mode == Mode::Split ? SplitPart::Both : half);
   }
 
   Point source_of(const Plan& plan, const Device& /*device*/, Point point) const override {

@@ -29,10 +29,11 @@ std::vector<Property> properties() {
   };
 }
 
-// How the pixels are averaged.
+// Describes the blocks of pixels that are averaged.
 struct Blocks {
-  int factor = 0;                   // 0 if each plane of the output covers the input's exactly
-  Packing packing = Packing::Mono;  // if they start anew in the second eye
+  // With a factor of 0, each output plane covers the input plane exactly, at any ratio.
+  int factor = 0;
+  Packing packing = Packing::Mono;  // With a stereo packing, the blocks restart at the second eye.
 };
 
 Size halved(Size size) {
@@ -40,13 +41,13 @@ Size halved(Size size) {
   return {half(size.width), half(size.height)};
 }
 
-// Fixes the size and the pixel aspect ratio. Returns the size.
-Size follow_downstream(const Video& in, GstStructure* output) {
+// Fixates the size and the pixel aspect ratio, and returns the size.
+Size follow_downstream(const VideoCaps& in, GstStructure* output) {
   const Size from = in.size();
-  const Sizing sizing = choose_size(from, in.pixel_aspect(), output, [&](double widening) {
+  const SizeChoice sizing = choose_size(from, in.pixel_aspect(), output, [&](double widening) {
     Size half = halved(from);
-    if (widening != 1) half.width = min(following_side(from.width, 0.5 / widening), from.width);
-    if (widening < 0.5) half.height = following_side(from.height, widening);
+    if (widening != 1) half.width = min(scaled_side(from.width, 0.5 / widening), from.width);
+    if (widening < 0.5) half.height = scaled_side(from.height, widening);
     return half;
   });
   const Size to = sizing.size;
@@ -55,20 +56,20 @@ Size follow_downstream(const Video& in, GstStructure* output) {
                 " and is never enlarged");
   }
   require_size(output, to, "keeping the shape");
-  require(output, kAspect, sizing.aspect, "keeping the shape");
+  require(output, kPixelAspectRatio, sizing.aspect, "keeping the shape");
   return to;
 }
 
-// Whether the second eye starts on a chroma sample and on the first field.
-bool has_whole_eyes(const Video& video, Size size, Packing packing) {
+// Returns whether the second eye starts on a chroma sample and on a line of the first field.
+bool has_whole_eyes(const VideoCaps& video, Size size, Packing packing) {
   const Size block = video.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&video.info));
   return packing == Packing::SideBySide ? size.width % (2 * block.width) == 0
                                         : size.height % (2 * block.height) == 0;
 }
 
-// Blocks that run through the whole frame would carry the first eye's leftover into the second.
-// They start anew there if they can, and else give way to the exact ratio, which keeps the join in
-// the middle.
+// If the blocks ran across a whole stereo frame, the first eye's leftover pixels would be mixed
+// into the second. So the blocks restart at the second eye if they can. Otherwise the exact ratio
+// is used, which keeps the boundary between the eyes in the middle.
 Blocks blocks_for(const Plan& plan, Size to, int factor) {
   const Packing packing = plan.views.packing;
   const Size from = plan.in.size();
@@ -83,7 +84,7 @@ Blocks blocks_for(const Plan& plan, Size to, int factor) {
 class Downsample final : public FilterWith<Settings> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
-    gst_structure_remove_fields(caps, "width", "height", kAspect, nullptr);
+    gst_structure_remove_fields(caps, "width", "height", kPixelAspectRatio, nullptr);
   }
 
   void suggest_input(const GstStructure* output, GstStructure* input) const override {
@@ -106,7 +107,7 @@ class Downsample final : public FilterWith<Settings> {
       const std::string reason = concat("factor=", factor, " on ", from);
       to = {max(from.width / factor, 1), max(from.height / factor, 1)};
       require_size(output, to, reason);
-      require(output, kAspect, plan.in.pixel_aspect(), reason);
+      require(output, kPixelAspectRatio, plan.in.pixel_aspect(), reason);
     } else {
       const bool is_free = !fixed_int(output, "width") && !fixed_int(output, "height");
       to = follow_downstream(plan.in, output);
@@ -120,7 +121,7 @@ class Downsample final : public FilterWith<Settings> {
       Placement& part = plan.map.parts.emplace_back(
           Placement{0, eye_rect(from, blocks.packing, eye), eye_rect(to, blocks.packing, eye)});
       if (blocks.factor == 0) continue;
-      // Without the leftover columns and rows.
+      // Leftover columns and rows that don't fill a block are not part of the output.
       part.from.width = min(part.from.width, part.to.width * factor);
       part.from.height = min(part.from.height, part.to.height * factor);
     }
@@ -133,12 +134,12 @@ class Downsample final : public FilterWith<Settings> {
 
   bool is_single_pass(const Plan& /*plan*/) const override { return true; }
 
-  void process(const Job& job) override {
-    const auto [factor, packing] = std::any_cast<Blocks>(job.plan.detail);
-    const Picture& in = job.inputs.front();
+  void process(const ProcessArgs& args) override {
+    const auto [factor, packing] = std::any_cast<Blocks>(args.plan.detail);
+    const Picture& in = args.inputs.front();
     for (int eye = 0; eye < eye_count(packing); ++eye) {
-      downsample(job.device, in.crop(eye_rect(in.size, packing, eye)),
-                 job.output.crop(eye_rect(job.output.size, packing, eye)),
+      downsample(args.device, in.crop(eye_rect(in.size, packing, eye)),
+                 args.output.crop(eye_rect(args.output.size, packing, eye)),
                  {factor, settings().alpha_mode});
     }
   }

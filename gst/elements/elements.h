@@ -1,3 +1,5 @@
+// All elements of the plugin. The two aggregators register themselves, and the rest are
+// descriptions for register_transform().
 #pragma once
 
 #include "transform/transform.h"

@@ -1,7 +1,9 @@
+// cudanv12merge restores 4:4:4 from the frames of cudargba2nv12 mode=split.
+
 #include "colour/split.h"
 #include "core/error.h"
 #include "elements/elements.h"
-#include "runtime/fields.h"
+#include "runtime/caps_fields.h"
 
 namespace cudafx::gst {
 namespace {
@@ -11,7 +13,8 @@ constexpr std::array kMergedFormats = {"Y444"};
 
 class Merge final : public FilterWith<NoSettings> {
  public:
-  // Halves that cudacomposite stacked come labelled as a stereo pair, which they are not.
+  // If cudacomposite has stacked the two halves, they arrive labelled as a stereo pair, which they
+  // are not.
   void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "format", "height", "chroma-site", "multiview-mode",
                                 "multiview-flags", "views", nullptr);
@@ -30,12 +33,14 @@ class Merge final : public FilterWith<NoSettings> {
     const Rect upper_half{0, 0, size.width, size.height / 2};
     require_size(output, upper_half.size(), "merging");
     plan.views = {};
-    // Boxes there are where they were before the split.
+    // The boxes in the upper half are where they were before the split.
     plan.geometry = Geometry::Rearranged;
     plan.map = {{{0, upper_half, upper_half}}};
   }
 
-  void process(const Job& job) override { merge(job.device, job.inputs.front(), job.output); }
+  void process(const ProcessArgs& args) override {
+    merge(args.device, args.inputs.front(), args.output);
+  }
 };
 
 }  // namespace

@@ -1,3 +1,5 @@
+// cudaoverlaycompositor blends overlay compositions into the frames that carry them.
+
 #include "elements/elements.h"
 #include "meta/overlay_painter.h"
 #include "picture/copy.h"
@@ -7,20 +9,20 @@ namespace {
 
 class OverlayCompositor final : public FilterWith<NoSettings> {
  public:
-  Treatment examine(const Arrival& input) override {
-    return has_overlays(input.buffer) ? Treatment::InPlace : Treatment::None;
+  TransformMode prepare(const InputFrame& input) override {
+    return has_overlays(input.buffer) ? TransformMode::InPlace : TransformMode::Unchanged;
   }
 
   bool is_single_pass(const Plan& /*plan*/) const override { return true; }
 
-  void process(const Job& job) override {
-    const Picture& in = job.inputs.front();
-    if (in.planes[0].data != job.output.planes[0].data) copy_picture(job.device, in, job.output);
-    painter_.draw(job.device, job.buffer, job.output);
+  void process(const ProcessArgs& args) override {
+    const Picture& in = args.inputs.front();
+    if (in.planes[0].data != args.output.planes[0].data) copy_picture(args.device, in, args.output);
+    painter_.draw(args.device, args.buffer, args.output);
   }
 
-  void interrupt(Break cause) override {
-    if (cause == Break::NewCaps || cause == Break::Stop) painter_ = {};
+  void reset(ResetCause cause) override {
+    if (cause == ResetCause::NewCaps || cause == ResetCause::Stop) painter_ = {};
   }
 
  private:
@@ -37,7 +39,7 @@ const ElementDescription kOverlayElement{
     .summary = "Draws the text and logos that upstream attaches to frames",
     .sink_formats = kAllFormats,
     .source_formats = kAllFormats,
-    .overlays = Overlays::Drawn,
+    .overlays = OverlayPolicy::BlendInFilter,
     .properties = no_properties,
     .create = create_filter<OverlayCompositor>,
 };

@@ -1,3 +1,5 @@
+// cudareframe crops video to another aspect ratio, with a window that follows the subject.
+
 #include "elements/elements.h"
 #include "elements/reformat/framing.h"
 #include "elements/regions.h"
@@ -21,16 +23,16 @@ struct Settings {
   Method method = Method::Bicubic;
 };
 
-// How the window lies in an eye of the input.
-struct Track {
-  Fraction aspect_ratio;  // for which the caps were chosen
+// The axis along which the window pans within one eye of the input.
+struct PanAxis {
+  Fraction aspect_ratio;  // The caps were chosen for this value of the property.
   bool is_vertical = false;
-  double side = 0;    // along which it moves
-  double window = 0;  // its least length
+  double side = 0;    // This is the length of the input along the axis.
+  double window = 0;  // This is the length of the window when it is not zoomed out.
 };
 
-// The shape of an eye's pixels.
-double pixel_shape(const Video& video, Packing packing) {
+// Returns the pixel aspect ratio within one eye.
+double eye_pixel_aspect(const VideoCaps& video, Packing packing) {
   const bool is_squeezed =
       packing != Packing::Mono &&
       (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&video.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0;
@@ -39,31 +41,32 @@ double pixel_shape(const Video& video, Packing packing) {
                                                                           : 0.5);
 }
 
-// For a picture that is wider than `shape`. A cut width is even.
+// Crops a picture that is wider than the aspect ratio `shape`. A cropped width is even.
 Size narrowed_to(Size in, double shape) {
   const auto cut = [](int side, double exact) {
     if (std::abs(exact - side) < 0.5) return side;
     return max(2 * static_cast<int>(min(exact, 1e9) / 2 + 1e-9), min(side, 2));
   };
   const double width = in.height * shape;
-  // Cutting a height leaves a picture a little too wide, and that isn't cut again.
+  // Rounding a cropped height leaves a picture slightly too wide. Such a picture is not cropped
+  // again.
   if (cut(in.height, in.width / shape) == in.height && in.width - width < 4) return in;
   return {min(cut(in.width, width), in.width), in.height};
 }
 
-Size cut_to(Size in, double shape) {
-  constexpr Orientation kOnItsSide{.transposes = true};
+Size cropped_to(Size in, double shape) {
+  constexpr Orientation kTranspose{.transposes = true};
   if (in.height * shape < in.width) return narrowed_to(in, shape);
-  return kOnItsSide.turned(narrowed_to(kOnItsSide.turned(in), 1 / shape));
+  return kTranspose.turned(narrowed_to(kTranspose.turned(in), 1 / shape));
 }
 
-// An output of which downstream has fixed no side, one, or both. Its pixels are `widening` times as
-// wide as the input's.
+// Chooses the output size when downstream has fixed no side, one or both. The output's pixels are
+// `widening` times as wide as the input's.
 Size size_for(const Plan& plan, const GstStructure* output, double aspect_ratio, double widening) {
   const Packing packing = plan.views.packing;
   const Size eye = eye_rect(plan.in.size(), packing, 0).size();
   const Size eyes{packing == Packing::SideBySide ? 2 : 1, packing == Packing::TopBottom ? 2 : 1};
-  const double shape = aspect_ratio / pixel_shape(plan.in, packing) / widening;
+  const double shape = aspect_ratio / eye_pixel_aspect(plan.in, packing) / widening;
   const auto even = [](double side) {
     return 2 * static_cast<int>(clamp(std::round(side / 2), 1.0, 1e8));
   };
@@ -72,7 +75,7 @@ Size size_for(const Plan& plan, const GstStructure* output, double aspect_ratio,
   if (height) return {width.value_or(eyes.width * even(*height * shape / eyes.height)), *height};
   if (width) return {*width, eyes.height * even(*width / shape / eyes.width)};
 
-  const Size cut = cut_to({following_side(eye.width, 1 / widening), eye.height}, shape);
+  const Size cut = cropped_to({scaled_side(eye.width, 1 / widening), eye.height}, shape);
   const Size whole =
       cut == eye ? plan.in.size() : Size{eyes.width * cut.width, eyes.height * cut.height};
   const Fraction aspect = nearest_aspect(output, plan.in.pixel_aspect());
@@ -80,20 +83,20 @@ Size size_for(const Plan& plan, const GstStructure* output, double aspect_ratio,
 }
 
 CoordinateMap map_for(const Plan& plan, Size size, Extent window) {
-  const auto track = std::any_cast<Track>(plan.detail);
+  const auto axis = std::any_cast<PanAxis>(plan.detail);
   const Packing packing = plan.views.packing;
   const Size block = plan.in.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
-  const double zoom = max(window.length() / track.window, 1.0);
+  const double zoom = max(window.length() / axis.window, 1.0);
   CoordinateMap map;
   for (int eye = 0; eye < eye_count(packing); ++eye) {
     const Rect from = eye_rect(plan.in.size(), packing, eye);
     const Rect frame = eye_rect(size, packing, eye);
-    const double shape = (track.is_vertical ? 1 / zoom : zoom) * frame.width / frame.height;
+    const double shape = (axis.is_vertical ? 1 / zoom : zoom) * frame.width / frame.height;
     Placement& part = map.parts.emplace_back(fit(from, {}, frame, Fit::Inside, shape, block));
-    if (window.length() >= track.side) continue;
+    if (window.length() >= axis.side) continue;
     Window& shown = part.window.emplace(Window::of(from));
-    (track.is_vertical ? shown.y : shown.x) += window.begin;
-    (track.is_vertical ? shown.height : shown.width) = window.length();
+    (axis.is_vertical ? shown.y : shown.x) += window.begin;
+    (axis.is_vertical ? shown.height : shown.width) = window.length();
   }
   add_blurred_borders(map, size, packing);
   return map;
@@ -109,56 +112,58 @@ class Reframe final : public FilterWith<Settings> {
   }
 
   void remove_changing_fields(GstStructure* caps) const override {
-    gst_structure_remove_fields(caps, "width", "height", kAspect, nullptr);
+    gst_structure_remove_fields(caps, "width", "height", kPixelAspectRatio, nullptr);
   }
 
   void negotiate(Plan& plan, GstStructure* output) const override {
-    const bool is_dictated = fixed_int(output, "width") && fixed_int(output, "height");
+    const bool is_size_forced = fixed_int(output, "width") && fixed_int(output, "height");
     const Fraction aspect =
-        nearest_aspect(output, is_dictated ? Fraction{} : plan.in.pixel_aspect());
+        nearest_aspect(output, is_size_forced ? Fraction{} : plan.in.pixel_aspect());
     const double widening = aspect.value() / plan.in.pixel_aspect().value();
     Size size = size_for(plan, output, settings().aspect_ratio.value(), widening);
     if (max(size.width, size.height) <= kMaxSide)
       size = {nearest_allowed(output, "width", size.width),
               nearest_allowed(output, "height", size.height)};
     require_size(output, size, "keeping the shape");
-    require(output, kAspect, aspect, "keeping the shape");
+    require(output, kPixelAspectRatio, aspect, "keeping the shape");
 
     Packing& packing = plan.views.packing;
     if (eye_rect(plan.in.size(), packing, 1).empty() || eye_rect(size, packing, 1).empty())
       packing = Packing::Mono;
-    // The window has the shape that the output really has, so that rounding distorts nothing.
+    // The window gets the output's actual aspect ratio, so that rounding the size distorts nothing.
     const Size from = eye_rect(plan.in.size(), packing, 0).size();
     const Size to = eye_rect(size, packing, 0).size();
     const double shape = widening * to.width / to.height;
-    Track track{settings().aspect_ratio, false, 1.0 * from.width, from.height * shape};
-    if (track.window > track.side)
-      track = {track.aspect_ratio, true, 1.0 * from.height, from.width / shape};
-    if (track.window > track.side - 0.5) track.window = track.side;
+    PanAxis axis{settings().aspect_ratio, false, 1.0 * from.width, from.height * shape};
+    if (axis.window > axis.side)
+      axis = {axis.aspect_ratio, true, 1.0 * from.height, from.width / shape};
+    if (axis.window > axis.side - 0.5) axis.window = axis.side;
 
-    plan.detail = track;
-    plan.geometry = track.window < track.side ? Geometry::Rearranged
-                    : size == plan.in.size()  ? Geometry::Kept
-                                              : Geometry::Scaled;
-    plan.map = map_for(plan, size, {0, track.window});
-    adapt(plan);
+    plan.detail = axis;
+    plan.geometry = axis.window < axis.side  ? Geometry::Rearranged
+                    : size == plan.in.size() ? Geometry::Unchanged
+                                             : Geometry::Scaled;
+    plan.map = map_for(plan, size, {0, axis.window});
+    update_plan(plan);
   }
 
-  bool adapt(Plan& plan) const override {
+  bool update_plan(Plan& plan) const override {
     plan.look_ahead = plan.geometry == Geometry::Rearranged ? settings().look_ahead : 0;
-    return settings().aspect_ratio == std::any_cast<Track>(plan.detail).aspect_ratio;
+    return settings().aspect_ratio == std::any_cast<PanAxis>(plan.detail).aspect_ratio;
   }
 
-  bool is_passthrough(const Plan& plan) const override { return plan.geometry == Geometry::Kept; }
+  bool is_passthrough(const Plan& plan) const override {
+    return plan.geometry == Geometry::Unchanged;
+  }
 
-  // All views of a moment get the window of the first.
-  void preview(const Arrival& input, const Look& look) override {
+  // Only the first view of a bundle is analysed, and the others get its window.
+  void preview(const InputFrame& input, const ReadPixels& read_pixels) override {
     const Plan& plan = input.plan;
     if (plan.geometry != Geometry::Rearranged || input.view != 0) return;
-    const bool is_vertical = std::any_cast<Track>(plan.detail).is_vertical;
+    const bool is_vertical = std::any_cast<PanAxis>(plan.detail).is_vertical;
     const Rect eye = eye_rect(plan.in.size(), plan.views.packing, 0);
     const std::vector<Box> detected = plain_boxes(input.links);
-    choice_.watch(detected);
+    selector_.check_labels(detected);
     std::vector<Candidate> boxes;
     const auto add = [&](const Rect& box, std::optional<uint64_t> track = {}) {
       if (!box.meets(eye)) return;
@@ -168,18 +173,18 @@ class Reframe final : public FilterWith<Settings> {
     };
     for (const auto& zone : zones_.place(plan.in.size())->at(input.when)) add(zone.bounds);
     for (const Box& box : detected) {
-      if (choice_.wants(box)) add(box.rect, box.track);
+      if (selector_.selects(box)) add(box.rect, box.track);
     }
-    look([&](Device& device, const Picture& picture) {
+    read_pixels([&](Device& device, const Picture& picture) {
       director_.see(device, picture.crop(eye), is_vertical, input.number, std::move(boxes),
                     terms_for(plan));
     });
   }
 
-  std::optional<CoordinateMap> map_at(const Arrival& input) override {
+  std::optional<CoordinateMap> map_at(const InputFrame& input) override {
     const Plan& plan = input.plan;
     const PathTerms terms = terms_for(plan);
-    // The plan may have changed since the frame was seen.
+    // If the plan has changed since the frame was previewed, there may be no window for it yet.
     const Extent wanted =
         director_.window_at(input.number, terms).value_or(Extent{terms.side / 2, terms.side / 2});
     const bool zooms = terms.zooms && wanted.length() > terms.window + 0.01;
@@ -192,33 +197,33 @@ class Reframe final : public FilterWith<Settings> {
     return map;
   }
 
-  void process(const Job& job) override {
-    reformat(job.device, tables_, job.inputs.front(), job.output, job.plan.map.parts,
+  void process(const ProcessArgs& args) override {
+    reformat(args.device, tables_, args.inputs.front(), args.output, args.plan.map.parts,
              {{settings().method}, BorderStyle::Blur});
   }
 
-  void interrupt(Break cause) override {
-    if (cause != Break::NewCaps) director_.restart();
-    if (cause == Break::End) choice_.conclude();
-    if (cause != Break::Stop) return;
+  void reset(ResetCause cause) override {
+    if (cause != ResetCause::NewCaps) director_.restart();
+    if (cause == ResetCause::Eos) selector_.finish();
+    if (cause != ResetCause::Stop) return;
     director_ = {};
     tables_ = {};
     zones_.restart();
-    choice_.restart();
+    selector_.restart();
   }
 
  private:
-  void accept(const Settings& settings) override {
+  void configure_from(const Settings& settings) override {
     zones_.set(settings.zones, settings.zone_size);
-    choice_.set(settings.labels, settings.min_confidence);
+    selector_.set(settings.labels, settings.min_confidence);
   }
 
   PathTerms terms_for(const Plan& plan) const {
-    const auto track = std::any_cast<Track>(plan.detail);
+    const auto axis = std::any_cast<PanAxis>(plan.detail);
     const Fraction rate = plan.in.rate();
     const int buffers = plan.views.rate_counts_buffers ? plan.views.buffers : 1;
-    return {track.side,
-            track.window,
+    return {axis.side,
+            axis.window,
             1.0 * eye_rect(plan.in.size(), plan.views.packing, 0).width,
             rate.numerator > 0 ? clamp(rate.value() / buffers, 1.0, 120.0) : 30,
             settings().smoothness,
@@ -227,7 +232,7 @@ class Reframe final : public FilterWith<Settings> {
   }
 
   Zones zones_{*this};
-  BoxChoice choice_{*this};
+  BoxSelector selector_{*this};
   Director director_;
   TableCache tables_;
   mutable std::mutex window_mutex_;
@@ -248,7 +253,7 @@ std::vector<Property> properties() {
       min_confidence_property<Settings>(),
       number({"look-ahead", "Look-ahead",
               "Frames that it sees before it decides; adds that much latency", Affects::Plan},
-             &Settings::look_ahead, 0, kMostLookAhead),
+             &Settings::look_ahead, 0, kMaxLookAhead),
       number({"smoothness", "Smoothness", "0 follows at once, and 1 is the calmest"},
              &Settings::smoothness, 0, 1),
       choice({"overflow", "Overflow", "What to do when the subjects don't fit"},

@@ -17,7 +17,8 @@ std::string valid_utf8(std::string_view text) {
              : take_string(g_utf8_make_valid(text.data(), static_cast<gssize>(text.size())));
 }
 
-// Of valid UTF-8. A file of labels may well start with a byte order mark.
+// Trims white space from valid UTF-8. Byte order marks go too, since a file of labels may start
+// with one.
 std::string_view trimmed(std::string_view text) {
   const auto is_blank = [](const char* at) {
     const gunichar character = g_utf8_get_char(at);
@@ -54,7 +55,7 @@ bool read_all(std::string_view text, Number& number, auto... format) {
   return error == std::errc{} && stop == end;
 }
 
-// A fraction of a pixel in a zone is more likely meant as a share of the frame.
+// Zones refuse fractions of a pixel, which were more likely meant as a share of the frame.
 std::optional<Length> parse_length(std::string_view text, bool takes_fractions) {
   Length length{0, text.ends_with('%')};
   if (length.is_percentage) text = trimmed(text.substr(0, text.size() - 1));
@@ -65,20 +66,20 @@ std::optional<Length> parse_length(std::string_view text, bool takes_fractions) 
   return length;
 }
 
-// Seconds, "m:ss" or "h:mm:ss", the seconds with any fraction.
+// Parses seconds, "m:ss" or "h:mm:ss". The seconds may have a fraction.
 std::optional<int64_t> parse_time(std::string_view text) {
-  constexpr double kMostInAPart = 1e6;
+  constexpr double kMaxPartValue = 1e6;
   const std::vector<std::string_view> parts = split(text, ":");
   int64_t time = 0;
   for (const std::string_view& part : parts) {
     double number = 0;
     if (parts.size() > 3 || !read_all(part, number, std::chars_format::fixed) ||
-        !(number >= 0 && number < (&part == &parts.front() ? kMostInAPart : 60)) ||
+        !(number >= 0 && number < (&part == &parts.front() ? kMaxPartValue : 60)) ||
         (&part != &parts.back() && number != std::floor(number)))
       return std::nullopt;
     time = 60 * time + std::llround(number * GST_SECOND);
   }
-  return time < kMostInAPart * GST_SECOND ? std::optional(time) : std::nullopt;
+  return time < kMaxPartValue * GST_SECOND ? std::optional(time) : std::nullopt;
 }
 
 // Cuts the time range off the end of a zone or a polygon, if it has one.
@@ -103,7 +104,7 @@ TimeRange take_time_range(std::string_view& shape, const char* kind) {
   return range;
 }
 
-// A line that ends at a comma, or before one, goes on in the next.
+// Splits text into lines. A line break next to a comma, or before an @, continues the line.
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, "\r\n")) {
@@ -137,7 +138,8 @@ Zone parse_zone(std::string_view text) {
   return zone;
 }
 
-// The runs of numbers that commas join. White space parts them, unless it is beside a comma.
+// Splits text into runs of comma-separated numbers. White space ends a run unless it is next to a
+// comma.
 std::vector<std::string> joined_numbers(std::string_view text) {
   std::vector<std::string> runs;
   for (const std::string_view word : split(text, " \t\r\n")) {
@@ -149,10 +151,10 @@ std::vector<std::string> joined_numbers(std::string_view text) {
   return runs;
 }
 
-// Pixels and percentages can't be compared without a frame, so a mix of them passes.
+// Pixels and percentages can't be compared without a frame size, so a mix of them gives false.
 bool is_on_one_line(std::span<const Length> numbers) {
   const auto offset = [&](size_t i) { return numbers[i].number - numbers[i % 2].number; };
-  size_t other = 0;  // the first point that isn't where the very first is
+  size_t other = 0;  // This is the first point that differs from point 0.
   for (size_t i = 2; i < numbers.size(); i += 2) {
     if (numbers[i].is_percentage != numbers[0].is_percentage ||
         numbers[i + 1].is_percentage != numbers[1].is_percentage ||
@@ -172,7 +174,7 @@ Polygon parse_polygon(std::string_view text) {
   Polygon polygon{{}, take_time_range(points, "polygon"), std::string(text)};
   const std::vector<std::string> runs = joined_numbers(points);
   for (const std::string& run : runs) {
-    // Commas may join all the numbers, or each pair. Any other run is likely of decimal commas.
+    // Commas may join all numbers or each pair. Any other run probably contains decimal commas.
     if (runs.size() > 1 && std::ranges::count(run, ',') > 1) {
       throw malformed(concat("has ", in_quotes(run),
                              " where one point belongs, and a fraction takes a decimal point"));
@@ -197,7 +199,8 @@ Polygon parse_polygon(std::string_view text) {
   return polygon;
 }
 
-// Without a semicolon after them, such lines could be one polygon or several.
+// Several lines of three points or more are ambiguous without semicolons: they could be one polygon
+// or several.
 void refuse_polygons_by_line(std::string_view text) {
   const auto could_be_a_polygon = [](const std::string& line) {
     size_t numbers = 0;
@@ -216,7 +219,7 @@ std::vector<Zone> parse_zones(std::string_view text) {
   const std::string list = valid_utf8(text);
   std::vector<Zone> zones;
   for (const std::string_view item : items_of(list, ";")) {
-    if (item.empty()) parse_zone(item);  // which throws
+    if (item.empty()) parse_zone(item);  // This throws.
     for (const std::string& line : lines_of(item)) zones.push_back(parse_zone(line));
   }
   return zones;
@@ -259,12 +262,12 @@ std::vector<std::string> parse_labels(std::string_view text) {
   for (const std::string_view label : items_of(list, ",;")) {
     if (label.empty())
       throw Error(Cause::Settings, "labels=", in_quotes(list), " has an empty label");
-    labels.push_back(plain_label(label));
+    labels.push_back(normalised_label(label));
   }
   return labels;
 }
 
-std::string plain_label(std::string_view label) {
+std::string normalised_label(std::string_view label) {
   const std::string valid(trimmed(valid_utf8(label)));
   const std::string decomposed = take_string(g_utf8_normalize(valid.c_str(), -1, G_NORMALIZE_NFD));
   return take_string(g_utf8_casefold(decomposed.c_str(), -1));

@@ -1,4 +1,4 @@
-// Zones, polygons, sizes and labels, as people type them.
+// Parsers for the text of the properties zones, polygons, zone-size and labels.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace cudafx::gst {
 
-inline constexpr size_t kMostPoints = 4096;  // of all polygons together
+inline constexpr size_t kMostPoints = 4096;  // This limits all polygons together.
 
 struct Length {
   double number = 0;
@@ -24,7 +24,7 @@ struct Length {
 };
 
 struct Zone {
-  std::array<Length, 4> numbers;  // x, y, width and height
+  std::array<Length, 4> numbers;  // The order is x, y, width and height.
   TimeRange when;
   std::string text;
   bool operator==(const Zone& other) const {
@@ -33,7 +33,7 @@ struct Zone {
 };
 
 struct Polygon {
-  std::vector<Length> numbers;  // x and y of each point
+  std::vector<Length> numbers;  // The x and y of each point alternate.
   TimeRange when;
   std::string text;
   bool operator==(const Polygon& other) const {
@@ -41,16 +41,17 @@ struct Polygon {
   }
 };
 
-// These throw, quoting what is malformed. Blank text is an empty list, or an empty size.
+// These throw an error that quotes the malformed text. Blank text gives an empty list or size.
 std::vector<Zone> parse_zones(std::string_view text);
 std::vector<Polygon> parse_polygons(std::string_view text);
 Size parse_size(std::string_view text);
-std::vector<std::string> parse_labels(std::string_view text);  // each in its plain form
+std::vector<std::string> parse_labels(std::string_view text);  // The labels are normalised.
 
-// Without letter case or white space around it, so that labels that read alike are equal.
-std::string plain_label(std::string_view label);
+// Folds case, normalises Unicode and trims white space, so that labels that read alike compare
+// equal.
+std::string normalised_label(std::string_view label);
 
-// Text of any origin, made fit for a message.
+// Quotes arbitrary bytes for a message, as valid UTF-8 of limited length.
 std::string in_quotes(std::string_view text);
 
 }  // namespace cudafx::gst

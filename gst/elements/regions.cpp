@@ -7,7 +7,7 @@
 namespace cudafx::gst {
 namespace {
 
-constexpr size_t kMostLabelsNamed = 20;
+constexpr size_t kMaxLabelsInMessage = 20;
 
 std::string_view text_of(GQuark label) {
   return label != 0 ? g_quark_to_string(label) : "";
@@ -15,7 +15,7 @@ std::string_view text_of(GQuark label) {
 
 std::string quoted_list(const std::set<std::string>& labels) {
   std::string list;
-  for (const std::string& label : labels | std::views::take(kMostLabelsNamed))
+  for (const std::string& label : labels | std::views::take(kMaxLabelsInMessage))
     list += concat(list.empty() ? "" : ", ", in_quotes(label));
   return list;
 }
@@ -85,64 +85,64 @@ const std::shared_ptr<const Zones::Placed>& Zones::place(Size frame, bool is_str
   return placed_ = std::make_shared<Placed>(std::move(placed));
 }
 
-void BoxChoice::set(const std::string& labels, double min_confidence) {
+void BoxSelector::set(const std::string& labels, double min_confidence) {
   std::vector<std::string> new_labels = parse_labels(labels);
   if (new_labels != labels_) restart();
   labels_ = std::move(new_labels);
   min_confidence_ = static_cast<float>(min_confidence);
 }
 
-bool BoxChoice::is_confident(const Box& box) const {
-  return !box.states_confidence() || box.confidence >= min_confidence_;
+bool BoxSelector::is_confident(const Box& box) const {
+  return !box.has_confidence() || box.confidence >= min_confidence_;
 }
 
-BoxChoice::Verdict BoxChoice::verdict(GQuark label) {
-  if (labels_.empty()) return Verdict::Any;
-  const auto [known, is_new] = verdicts_.try_emplace(label, Verdict::Other);
+BoxSelector::LabelMatch BoxSelector::match_label(GQuark label) {
+  if (labels_.empty()) return LabelMatch::Any;
+  const auto [known, is_new] = matches_.try_emplace(label, LabelMatch::Other);
   if (!is_new) return known->second;
   const auto lists = [this](const std::string& name) {
     return std::ranges::count(labels_, name) > 0;
   };
-  if (lists("all") || lists("*")) known->second = Verdict::Any;
-  if (lists(plain_label(text_of(label)))) known->second = Verdict::Named;
+  if (lists("all") || lists("*")) known->second = LabelMatch::Any;
+  if (lists(normalised_label(text_of(label)))) known->second = LabelMatch::Named;
   return known->second;
 }
 
-std::string BoxChoice::quoted_labels() const {
+std::string BoxSelector::quoted_labels() const {
   return quoted_list({labels_.begin(), labels_.end()});
 }
 
-void BoxChoice::watch(std::span<const Box> boxes) {
+void BoxSelector::check_labels(std::span<const Box> boxes) {
   std::vector<GQuark> labels(boxes.size());
   std::ranges::transform(boxes, labels.begin(), &Box::label);
-  watch(labels);
+  check_labels(labels);
 }
 
-void BoxChoice::watch(std::span<const GQuark> labels) {
+void BoxSelector::check_labels(std::span<const GQuark> labels) {
   if (frames_with_other_labels_ == kFramesBeforeWarning) return;
-  // Every label is asked about, so that it is known to have come.
-  const auto is_other = [this](GQuark label) { return verdict(label) == Verdict::Other; };
+  // count_if does not stop early, so every label is recorded as having arrived.
+  const auto is_other = [this](GQuark label) { return match_label(label) == LabelMatch::Other; };
   if (std::ranges::count_if(labels, is_other) > 0 &&
       ++frames_with_other_labels_ == kFramesBeforeWarning)
     warn();
 }
 
-void BoxChoice::conclude() {
+void BoxSelector::finish() {
   if (frames_with_other_labels_ > 0 && frames_with_other_labels_ < kFramesBeforeWarning) warn();
 }
 
-void BoxChoice::restart() {
-  verdicts_.clear();
+void BoxSelector::restart() {
+  matches_.clear();
   frames_with_other_labels_ = 0;
 }
 
-void BoxChoice::warn() {
+void BoxSelector::warn() {
   const int frames = std::exchange(frames_with_other_labels_, kFramesBeforeWarning);
   std::set<std::string> unmatched(labels_.begin(), labels_.end());
   std::set<std::string> others;
-  for (const auto& [label, verdict] : verdicts_) {
-    unmatched.erase(plain_label(text_of(label)));
-    if (verdict == Verdict::Other) others.emplace(text_of(label));
+  for (const auto& [label, match_label] : matches_) {
+    unmatched.erase(normalised_label(text_of(label)));
+    if (match_label == LabelMatch::Other) others.emplace(text_of(label));
   }
   if (unmatched.empty()) return;
   filter_.warn(concat("no box has matched ", quoted_list(unmatched), " in the ", property_,

@@ -1,4 +1,5 @@
-// Which parts of a frame are meant: the zones, polygons and labels that several elements take.
+// The ways in which several elements select parts of a frame: by zones and polygons, and by the
+// labels of boxes.
 #pragma once
 
 #include <ranges>
@@ -12,37 +13,38 @@
 
 namespace cudafx::gst {
 
-// How long an element waits for a box that suits it, before it says that none has come.
+// An element waits this many frames for a matching box before it warns that none has come.
 inline constexpr int kFramesBeforeWarning = 30;
 
-// Zones and polygons, placed in the frame.
+// Parses an element's zones and polygons, and converts them to the pixels of the current frame.
 class Zones {
  public:
-  // It warns through the filter.
+  // Warnings are posted through `filter`.
   explicit Zones(Filter& filter) : filter_(filter) {}
 
-  // Throws if any is malformed.
+  // Throws if any of the texts is malformed.
   void set(const std::string& zones, const std::string& size, const std::string& polygons = "");
   bool is_set() const { return !zones_.empty() || !polygons_.empty(); }
 
   struct Placed {
     struct Shape {
-      Rect bounds;  // may reach outside the frame
+      Rect bounds;  // The bounds may extend beyond the frame.
       TimeRange when;
       std::optional<Coverage> polygon{};
     };
     std::vector<Shape> shapes;
-    int off_frame = 0;  // how many of them lie wholly outside the frame
+    int off_frame = 0;  // This many shapes lie wholly outside the frame.
 
-    // Those that count on a frame of this time.
+    // Returns the shapes that apply to a frame shown during `time`.
     auto at(TimeRange time) const {
       return shapes |
              std::views::filter([time](const Shape& shape) { return shape.when.overlaps(time); });
     }
   };
 
-  // To be called with each frame. Warns of those that miss it. If its size is another than that for
-  // which pixels were given, warns too, or throws if `is_strict`.
+  // Call this for each frame. It warns of shapes that lie outside the frame. If the frame size
+  // changes under shapes given in pixels without a zone-size, it warns too, or throws if
+  // `is_strict`.
   const std::shared_ptr<const Placed>& place(Size frame, bool is_strict = false);
   void restart() { frame_ = first_frame_ = {}; }
 
@@ -52,49 +54,55 @@ class Zones {
   Filter& filter_;
   std::vector<Zone> zones_;
   std::vector<Polygon> polygons_;
-  Size written_for_;  // empty unless the user has said
+  Size written_for_;  // This is zone-size, which is empty if it is unset.
 
-  Size first_frame_;  // since they were set
+  Size first_frame_;  // This is the size of the first frame since the shapes were set.
   Size frame_;
   std::shared_ptr<const Placed> placed_;
 };
 
-// The boxes that count, by label and confidence.
-class BoxChoice {
+// Selects boxes by label and confidence.
+class BoxSelector {
  public:
-  explicit BoxChoice(Filter& filter, const char* property = "labels")
+  explicit BoxSelector(Filter& filter, const char* property = "labels")
       : filter_(filter), property_(property) {}
 
   // Throws if the labels are malformed.
   void set(const std::string& labels, double min_confidence);
   bool is_set() const { return !labels_.empty(); }
 
-  bool wants(const Box& box) { return is_confident(box) && verdict(box.label) != Verdict::Other; }
-  // Whether it also has a label that the list spells out.
-  bool names(const Box& box) { return is_confident(box) && verdict(box.label) == Verdict::Named; }
+  bool selects(const Box& box) {
+    return is_confident(box) && match_label(box.label) != LabelMatch::Other;
+  }
+  // Returns whether the box is selected by its own label rather than by a wildcard.
+  bool selects_by_name(const Box& box) {
+    return is_confident(box) && match_label(box.label) == LabelMatch::Named;
+  }
 
-  // The list, for a message.
+  // Formats the list of labels for a message.
   std::string quoted_labels() const;
 
-  // To be called with each frame. Warns of a listed label that never matches while others come.
-  void watch(std::span<const GQuark> labels);
-  void watch(std::span<const Box> boxes);
-  // The same at the end of a stream that was too short for that.
-  void conclude();
+  // Call one of these for each frame. They warn if a listed label never matches while other labels
+  // arrive.
+  void check_labels(std::span<const GQuark> labels);
+  void check_labels(std::span<const Box> boxes);
+  // Gives that warning at the end of a stream that was too short to trigger it.
+  void finish();
   void restart();
 
  private:
-  enum class Verdict : uint8_t { Other, Any, Named };
+  enum class LabelMatch : uint8_t { Other, Any, Named };
 
   bool is_confident(const Box& box) const;
-  Verdict verdict(GQuark label);
+  LabelMatch match_label(GQuark label);
   void warn();
 
   Filter& filter_;
   const char* property_;
   std::vector<std::string> labels_;
   float min_confidence_ = 0;
-  std::unordered_map<GQuark, Verdict> verdicts_;  // of all labels that have come
+  // This caches the result for every label that has arrived.
+  std::unordered_map<GQuark, LabelMatch> matches_;
   int frames_with_other_labels_ = 0;
 };
 

@@ -1,3 +1,5 @@
+// cudaseamcarve resizes video by removing or duplicating seams.
+
 #include "seamcarve/seamcarve.h"
 
 #include <cmath>
@@ -6,7 +8,7 @@
 #include "core/error.h"
 #include "elements/elements.h"
 #include "elements/regions.h"
-#include "runtime/fields.h"
+#include "runtime/caps_fields.h"
 
 namespace cudafx::gst {
 namespace {
@@ -89,10 +91,10 @@ class SeamCarve final : public FilterWith<Settings> {
     check_growth("width", from.width, to.width, false);
     check_growth("height", from.height, to.height, false);
     require_size(output, to, concat("width=", s.width, " height=", s.height));
-    plan.geometry = Geometry::Warped;
+    plan.geometry = Geometry::ContentAware;
     plan.map = {{{0, Rect::of(from), Rect::of(to)}}};
 
-    // Eyes too small for a chroma sample each are beyond keeping apart.
+    // Eyes that are too small to have a chroma sample each are carved as one picture.
     Packing& packing = plan.views.packing;
     if (packing == Packing::SideBySide ? min(from.width, to.width) < 4
                                        : min(from.height, to.height) < 4)
@@ -107,46 +109,46 @@ class SeamCarve final : public FilterWith<Settings> {
 
   bool is_passthrough(const Plan& plan) const override {
     return plan.in.size() == plan.out.size() && !removed_zones_.is_set() &&
-           !removed_choice_.is_set();
+           !removed_selector_.is_set();
   }
 
-  Treatment examine(const Arrival& input) override {
+  TransformMode prepare(const InputFrame& input) override {
     when_ = input.when;
     has_had_boxes_ |= input.links.front().shown->has_boxes;
-    return Treatment::Separate;
+    return TransformMode::OutOfPlace;
   }
 
-  void process(const Job& job) override {
+  void process(const ProcessArgs& args) override {
     std::vector<CarvedBox> carved;
-    carved.reserve(job.boxes.size());
-    for (const Box& box : job.boxes) carved.push_back({box.rect, wish_for(box)});
+    carved.reserve(args.boxes.size());
+    for (const Box& box : args.boxes) carved.push_back({box.rect, wish_for(box)});
     for (const auto& [zones, wish] :
          {std::pair{&zones_, Wish::Protected}, {&removed_zones_, Wish::Removed}}) {
-      for (const auto& zone : zones->place(job.plan.in.size())->at(when_))
+      for (const auto& zone : zones->place(args.plan.in.size())->at(when_))
         carved.push_back({zone.bounds, wish});
     }
-    choice_.watch(job.boxes);
-    removed_choice_.watch(job.boxes);
+    selector_.check_labels(args.boxes);
+    removed_selector_.check_labels(args.boxes);
 
     const CarveParams params{settings().mode, settings().energy, settings().stability};
-    SeamCarver& carver = job.view == 0 ? first_view_ : other_views_[job.view];
+    SeamCarver& carver = args.view == 0 ? first_view_ : other_views_[args.view];
     const Outcome outcome =
-        carver.carve(job.device, job.inputs.front(), job.output, params, carved);
+        carver.carve(args.device, args.inputs.front(), args.output, params, carved);
     if (!outcome.objects_gone && !std::exchange(warned_of_object_, true))
       warn(
           "an object can't be wholly removed: it is protected or shut in by what is, or fills the "
           "frame");
     if (!outcome.protected_kept && !std::exchange(warned_, true)) {
-      warn(concat(job.output.size,
+      warn(concat(args.output.size,
                   " leaves no room to keep the protected regions whole; they are carved as little "
                   "as possible"));
     }
-    // Redaction downstream needs the warp of every frame, but a stream that never has a box must
-    // not wait for the GPU on its account.
-    for (int eye = 0; eye < eye_count(job.plan.views.packing); ++eye)
-      job.warps.push_back(carver.last_warp(job.device, eye, has_had_boxes_));
-    for (size_t i = 0; i < job.boxes.size(); ++i) job.boxes[i].rect = carved[i].rect;
-    std::erase_if(job.boxes, [](const Box& box) { return box.rect.empty(); });
+    // Redaction downstream needs the exact mesh of every frame. Fetching it waits for the GPU, so a
+    // stream that has never had a box gets a conservative mesh instead.
+    for (int eye = 0; eye < eye_count(args.plan.views.packing); ++eye)
+      args.meshes.push_back(carver.last_warp(args.device, eye, has_had_boxes_));
+    for (size_t i = 0; i < args.boxes.size(); ++i) args.boxes[i].rect = carved[i].rect;
+    std::erase_if(args.boxes, [](const Box& box) { return box.rect.empty(); });
   }
 
   Point source_of(const Plan& plan, const Device& device, Point point) const override {
@@ -157,42 +159,44 @@ class SeamCarve final : public FilterWith<Settings> {
     return {source_x + point.x - x, source_y + point.y - y};
   }
 
-  void interrupt(Break cause) override {
+  void reset(ResetCause cause) override {
     first_view_.forget();
     other_views_.clear();
-    if (cause == Break::Stop) {
+    if (cause == ResetCause::Stop) {
       zones_.restart();
-      choice_.restart();
+      selector_.restart();
       removed_zones_.restart();
-      removed_choice_.restart();
+      removed_selector_.restart();
       has_had_boxes_ = false;
     }
-    if (cause != Break::NewCaps && cause != Break::Stop) return;
+    if (cause != ResetCause::NewCaps && cause != ResetCause::Stop) return;
     first_view_.release();
     warned_ = warned_of_object_ = false;
   }
 
  private:
-  void accept(const Settings& settings) override {
+  void configure_from(const Settings& settings) override {
     zones_.set(settings.zones, settings.zone_size);
-    choice_.set(settings.labels, settings.min_confidence);
+    selector_.set(settings.labels, settings.min_confidence);
     removed_zones_.set(settings.remove_zones, settings.zone_size);
-    removed_choice_.set(settings.remove_labels, settings.min_confidence);
+    removed_selector_.set(settings.remove_labels, settings.min_confidence);
   }
 
   Wish wish_for(const Box& box) {
-    if (removed_choice_.is_set() && removed_choice_.wants(box) && !choice_.names(box))
+    if (removed_selector_.is_set() && removed_selector_.selects(box) &&
+        !selector_.selects_by_name(box))
       return Wish::Removed;
-    return choice_.wants(box) ? Wish::Protected : Wish::None;
+    return selector_.selects(box) ? Wish::Protected : Wish::None;
   }
 
   Zones zones_{*this};
-  BoxChoice choice_{*this};
+  BoxSelector selector_{*this};
   Zones removed_zones_{*this};
-  BoxChoice removed_choice_{*this, "remove-labels"};
-  SeamCarver first_view_;  // apart, since navigation reads it from other threads
+  BoxSelector removed_selector_{*this, "remove-labels"};
+  // The first view is outside the map because navigation reads it from other threads.
+  SeamCarver first_view_;
   std::map<int, SeamCarver> other_views_;
-  TimeRange when_;  // of the frame in turn
+  TimeRange when_;  // This is the time of the frame being processed.
   bool has_had_boxes_ = false;
   bool warned_ = false;
   bool warned_of_object_ = false;

@@ -13,27 +13,28 @@
 namespace cudafx::gst {
 namespace {
 
-// By name, since the functions for these types came with different versions.
+// Types are compared by name because their accessor functions appeared in different versions.
 bool is_of_type(GstAnalyticsMtd result, std::string_view name) {
   const GstAnalyticsMtdType type = gst_analytics_mtd_get_mtd_type(&result);
   return type != GST_ANALYTICS_MTD_TYPE_ANY && gst_analytics_mtd_type_get_name(type) == name;
 }
 
-// Results have no setters, so each is added anew and the relations are then restored.
-class Rebuilder {
+// Analytics results have no setters, so each is added anew and the relations are restored
+// afterwards.
+class AnalyticsCopier {
  public:
-  Rebuilder(GstBuffer* from, GstBuffer* to)
+  AnalyticsCopier(GstBuffer* from, GstBuffer* to)
       : from_(from), to_(to), meta_(gst_buffer_get_analytics_relation_meta(to)) {
     if (meta_ == nullptr) meta_ = gst_buffer_add_analytics_relation_meta(to);
   }
 
   void add(const Box& box) {
-    if (box.segment) {
+    if (box.mask_region) {
       // A mask has a box for each of its classes or detections, and is added only once.
       if (std::ranges::none_of(ids_, [&](const Id& id) {
             return id.before == box.analytics_id && id.route == box.route;
           }))
-        ids_.push_back({box.analytics_id, add_mask(to_, *box.segment), box.route});
+        ids_.push_back({box.analytics_id, add_mask(to_, *box.mask_region), box.route});
       return;
     }
     const auto [x, y, width, height] = box.rect;
@@ -50,7 +51,8 @@ class Rebuilder {
     const auto* type =
         std::bit_cast<const GstAnalyticsMtdImpl*>(gst_analytics_mtd_get_mtd_type(&original));
     if (type == nullptr) return;
-    // A tensor has a transform only to count its references. Any other type's may move a position.
+    // A tensor's transform function only counts references. That of any other type may move a
+    // position.
     const bool has_position =
         type->mtd_meta_transform != nullptr && !is_of_type(original, "tensor");
     if (has_position && scale == nullptr) return;
@@ -70,7 +72,8 @@ class Rebuilder {
     ids_.push_back({original.id, added.id, {}});
   }
 
-  // Where the picture shows twice, as in both eyes, a box keeps to the mask that lies with it.
+  // If the picture appears twice, as in stereo, a box is related only to the mask on the same
+  // route.
   void restore_relations(GstAnalyticsRelationMeta* original) {
     for (const Id& first : ids_) {
       for (const Id& second : ids_) {
@@ -88,7 +91,7 @@ class Rebuilder {
   struct Id {
     guint before;
     guint after;
-    std::optional<int> route;  // if the result has a position
+    std::optional<int> route;  // Only a result with a position has a route.
   };
 
   GstBuffer* from_;
@@ -121,7 +124,7 @@ void read_analytics_boxes(GstBuffer* buffer, std::vector<Box>& boxes) {
   GstAnalyticsODMtd detection;
   while (gst_analytics_relation_meta_iterate(meta, &state, gst_analytics_od_mtd_get_mtd_type(),
                                              &detection)) {
-    Rect rect;  // for a rotated box, its upright bounds
+    Rect rect;  // For a rotated box, this receives the axis-aligned bounds.
     gfloat confidence = 0;
     gst_analytics_od_mtd_get_location(&detection, &rect.x, &rect.y, &rect.width, &rect.height,
                                       &confidence);
@@ -137,21 +140,20 @@ void move_analytics(GstBuffer* from, std::span<const Box> moved, GstVideoMetaTra
                     GstBuffer* to) {
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(from);
   if (meta == nullptr) return;
-  Rebuilder rebuilder(from, to);
+  AnalyticsCopier copier(from, to);
   gpointer state = nullptr;
   GstAnalyticsMtd result;
   while (gst_analytics_relation_meta_iterate(meta, &state, GST_ANALYTICS_MTD_TYPE_ANY, &result)) {
     if (gst_analytics_mtd_get_mtd_type(&result) != gst_analytics_od_mtd_get_mtd_type() &&
         !is_of_type(result, "segmentation")) {
-      rebuilder.add_other(result, scale);
+      copier.add_other(result, scale);
       continue;
     }
     for (const Box& box : moved) {
-      if (!box.is_copy && box.region == nullptr && box.analytics_id == result.id)
-        rebuilder.add(box);
+      if (!box.is_copy && box.region == nullptr && box.analytics_id == result.id) copier.add(box);
     }
   }
-  rebuilder.restore_relations(meta);
+  copier.restore_relations(meta);
 }
 
 }  // namespace cudafx::gst

@@ -1,4 +1,5 @@
-// Analytics metadata, which GStreamer has from 1.24 on. Without it, these do nothing.
+// Reads and moves GstAnalyticsRelationMeta, which exists from GStreamer 1.24. In a build without
+// the analytics library, these functions do nothing.
 #pragma once
 
 #include <span>
@@ -11,8 +12,9 @@ bool is_analytics_meta(const GstMeta* meta);
 
 void read_analytics_boxes(GstBuffer* buffer, std::vector<Box>& boxes);
 
-// Adds the analytics of `from` to `to`, with its detections and masks where `moved` has them. Other
-// results that depend on geometry are passed through `scale`, or dropped if there is none.
+// Copies the analytics results of `from` to `to`, with the detections and masks at the positions
+// given in `moved`. Other results that have a position are transformed by `scale`, or dropped if
+// that is null.
 void move_analytics(GstBuffer* from, std::span<const Box> moved, GstVideoMetaTransform* scale,
                     GstBuffer* to);
 

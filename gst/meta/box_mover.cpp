@@ -9,41 +9,43 @@
 namespace cudafx::gst {
 namespace {
 
-// What stands for a box or a mask where no mask can go. It is empty if nothing has to: a
-// detection's mask is within its box, and a backdrop is no subject.
+// Returns the plain box that replaces a mask where masks can't be carried. The box is empty if none
+// is needed: a detection's mask lies within the detection's own box, and the background class is no
+// subject.
 Box without_mask(Box box) {
-  if (box.segment) {
-    const bool is_subject = box.segment->owners == 0 && !box.segment->is_backdrop();
+  if (box.mask_region) {
+    const bool is_subject = box.mask_region->owners == 0 && !box.mask_region->is_background();
     box.rect = is_subject ? box.bounds_of(box.pixels()) : Rect{};
   }
-  box.segment.reset();
+  box.mask_region.reset();
   box.has_mask = false;
   return box;
 }
 
-// The boxes of one input, on their way to the output.
+// Maps the boxes of one input to the output, and appends them to a list.
 class MovedBoxes {
  public:
-  MovedBoxes(const Making& making, const Link& link, std::vector<Box>& moved)
-      : making_(making),
+  MovedBoxes(const Derivation& derivation, const Link& link, std::vector<Box>& moved)
+      : derivation_(derivation),
         shown_(*link.shown),
-        routes_(making.map->routes(link.views)),
+        routes_(derivation.map->routes(link.views)),
         moved_(moved) {}
 
   void add_shown(const Box& box) {
-    if (making_.geometry == Geometry::Kept) moved_.push_back(box);
+    if (derivation_.geometry == Geometry::Unchanged) moved_.push_back(box);
     for (int i = 0; std::cmp_less(i, routes_.size()); ++i) {
       const Route& route = routes_[i];
       if (route.is_copy) {
         add_copy(without_mask(box), route);
-      } else if (route.warp != nullptr) {
+      } else if (route.mesh != nullptr) {
         if (!box.is_plain()) add_image(without_mask(box), i);
-      } else if (making_.geometry != Geometry::Kept) {
+      } else if (derivation_.geometry != Geometry::Unchanged) {
         add_image(box, i);
       }
     }
   }
 
+  // Adds the boxes of another frame of the same stream, as copies that keep their own time.
   void add_skipped(const Snapshot& skipped) {
     const bool is_timed = GST_CLOCK_TIME_IS_VALID(shown_.time) && skipped.time <= shown_.time;
     const Placement resizing{0, Rect::of(skipped.size), Rect::of(shown_.size)};
@@ -61,8 +63,8 @@ class MovedBoxes {
     if (!route.takes(box.rect)) return;
     box.rect = route.image_of(box.rect);
     box.route = route_index;
-    if (box.segment) {
-      std::shared_ptr<const Mask>& mask = box.segment->mask;
+    if (box.mask_region) {
+      std::shared_ptr<const Mask>& mask = box.mask_region->mask;
       std::shared_ptr<const Mask>& known = masks_[{mask.get(), route_index}];
       if (!known) known = mask->moved(route.image_of(mask->place()), route.orientation());
       mask = known;
@@ -70,7 +72,8 @@ class MovedBoxes {
     if (!box.rect.empty()) moved_.push_back(std::move(box));
   }
 
-  // A copy is clipped, or that of a border would lie over the picture too.
+  // A copy is clipped to its route. Otherwise a box on a blurred border would overlap the picture
+  // too.
   void add_copy(Box box, const Route& route) {
     if (box.rect.empty() || !route.takes(box.rect)) return;
     box.rect = route.image_of(box.rect).grown({route.spread, route.spread}).intersection(route.to);
@@ -79,55 +82,57 @@ class MovedBoxes {
     if (!box.rect.empty()) moved_.push_back(std::move(box));
   }
 
-  const Making& making_;
+  const Derivation& derivation_;
   const Snapshot& shown_;
   std::vector<Route> routes_;
   std::vector<Box>& moved_;
   std::map<std::pair<const Mask*, int>, std::shared_ptr<const Mask>> masks_;
 };
 
-void move_link(const Making& making, const Link& link, GstBuffer* input, GstBuffer* output,
+void move_link(const Derivation& derivation, const Link& link, GstBuffer* input, GstBuffer* output,
                std::vector<Box>& all) {
   const size_t first = all.size();
-  for (const Box& box : making.followed) all.emplace_back(box).has_mask = false;
+  for (const Box& box : derivation.moved_by_filter) all.emplace_back(box).has_mask = false;
   if (!link.shown->boxes.empty() || !link.skipped.empty()) {
-    MovedBoxes moved(making, link, all);
+    MovedBoxes moved(derivation, link, all);
     for (const Box& box : link.shown->boxes) moved.add_shown(box);
     for (const SnapshotPtr& skipped : link.skipped) moved.add_skipped(*skipped);
   }
 
   const auto own = std::span(all).subspan(first);
-  const bool is_kept = making.geometry == Geometry::Kept;
+  const bool is_kept = derivation.geometry == Geometry::Unchanged;
   for (const Box& box : own) {
     const bool was_read = box.region != nullptr;
     if (is_kept ? box.is_copy && !was_read : box.is_copy || was_read) add_region(output, box);
   }
-  if (!is_kept) move_analytics(input, own, making.scale, output);
+  if (!is_kept) move_analytics(input, own, derivation.scale, output);
 }
 
 }  // namespace
 
-bool BoxMover::has_work(const Making& making) const {
-  return producer_ != 0 || making.geometry != Geometry::Kept ||
-         (making.map && !making.map->copies.empty()) ||
-         std::ranges::any_of(
-             making.links, [](const Link& link) { return link.pad != 0 || !link.skipped.empty(); });
+bool BoxMover::has_work(const Derivation& derivation) const {
+  return producer_ != 0 || derivation.geometry != Geometry::Unchanged ||
+         (derivation.map && !derivation.map->copies.empty()) ||
+         std::ranges::any_of(derivation.links, [](const Link& link) {
+           return link.pad != 0 || !link.skipped.empty();
+         });
 }
 
-void BoxMover::move(Making making, GstBuffer* output) {
+void BoxMover::move(Derivation derivation, GstBuffer* output) {
   static const CoordinateMap kUnmoved;
-  if (!has_work(making)) return;
+  if (!has_work(derivation)) return;
   if (producer_ == 0) producer_ = new_serial();
-  if (!making.map) making.map = {std::shared_ptr<void>(), &kUnmoved};
+  if (!derivation.map) derivation.map = {std::shared_ptr<void>(), &kUnmoved};
 
   std::vector<Box> boxes;
-  auto input = making.buffers.begin();
-  for (const Link& link : making.links) {
-    if (link.views.first < link.views.end) move_link(making, link, (input++)->get(), output, boxes);
+  auto input = derivation.buffers.begin();
+  for (const Link& link : derivation.links) {
+    if (link.views.first < link.views.end)
+      move_link(derivation, link, (input++)->get(), output, boxes);
   }
-  attach_provenance(output,
-                    std::make_shared<Provenance>(producer_, making.size, std::move(making.map),
-                                                 std::move(making.links), std::move(boxes)));
+  attach_provenance(
+      output, std::make_shared<Provenance>(producer_, derivation.size, std::move(derivation.map),
+                                           std::move(derivation.links), std::move(boxes)));
 }
 
 }  // namespace cudafx::gst

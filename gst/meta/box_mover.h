@@ -1,4 +1,4 @@
-// Putting the boxes and masks of a frame's inputs on its output.
+// Carries the boxes and masks of a frame's inputs over to its output.
 #pragma once
 
 #include <span>
@@ -8,26 +8,29 @@
 
 namespace cudafx::gst {
 
-// How one output was made.
-struct Making {
+// Describes how one output frame was derived from its inputs.
+struct Derivation {
   Size size;
-  // With Geometry::Kept, the output has its input's boxes already.
-  Geometry geometry = Geometry::Kept;
-  std::shared_ptr<const CoordinateMap> map{};  // null if every pixel stays where it is
+  // If the geometry is unchanged, the output already has its input's boxes.
+  Geometry geometry = Geometry::Unchanged;
+  std::shared_ptr<const CoordinateMap> map{};  // A null map is the identity.
   std::vector<Link> links{};
-  std::span<const BufferPtr> buffers{};    // for each link that is shown, in their order
-  std::span<const Box> followed{};         // with Geometry::Warped: the plain boxes, moved exactly
-  GstVideoMetaTransform* scale = nullptr;  // as for move_analytics()
+  // There is one buffer for each visible link, in the same order.
+  std::span<const BufferPtr> buffers{};
+  // If the geometry is content-aware, these are the plain boxes as the filter has moved them.
+  std::span<const Box> moved_by_filter{};
+  GstVideoMetaTransform* scale = nullptr;  // See move_analytics().
 };
 
-// One element's. Its outputs get their boxes, copies of those, and their provenance.
+// Gives each output of one element its moved boxes, the copies of those, and its provenance.
 class BoxMover {
  public:
-  // An output that shows all that came in, and in its place, needs none of that. But once one has
-  // had a provenance all do, so that redaction downstream keeps its hold on the subjects.
-  bool has_work(const Making& making) const;
-  // `output` is writable.
-  void move(Making making, GstBuffer* output);
+  // Returns false for an output that shows its whole input in the same place, with no frame dropped
+  // before it. Once one output has had a provenance, all later ones get one too, so that redaction
+  // downstream sees one continuous stream.
+  bool has_work(const Derivation& derivation) const;
+  // `output` must be writable.
+  void move(Derivation derivation, GstBuffer* output);
 
  private:
   uint64_t producer_ = 0;

@@ -6,14 +6,14 @@
 namespace cudafx::gst {
 namespace {
 
-// These have no standard place. The names are those of Intel's DL Streamer and of
-// onnxobjectdetector.
+// A region of interest has no standard fields for confidence and tracking id. The parameter names
+// here are those of Intel's DL Streamer and of onnxobjectdetector.
 void read_parameters(const GstVideoRegionOfInterestMeta& region, Box& box) {
   for (const GList* item = region.params; item != nullptr; item = item->next) {
     const auto* fields = static_cast<const GstStructure*>(item->data);
     for (const char* name : {"score", "confidence"}) {
       const GValue* value = gst_structure_get_value(fields, name);
-      if (value == nullptr || box.states_confidence()) continue;
+      if (value == nullptr || box.has_confidence()) continue;
       if (G_VALUE_HOLDS_FLOAT(value)) box.confidence = g_value_get_float(value);
       if (G_VALUE_HOLDS_DOUBLE(value))
         box.confidence = static_cast<float>(clamp(g_value_get_double(value), 0.0, 1.0));
@@ -28,13 +28,14 @@ void read_parameters(const GstVideoRegionOfInterestMeta& region, Box& box) {
   }
 }
 
-// A copy may be of any kind of box, and may outlive its buffer.
+// A copy's parameters are written from the Box, because its original may be an analytics result, or
+// may be on a buffer that no longer exists.
 void describe_copy(const Box& box, GstVideoRegionOfInterestMeta* region) {
   const auto add = [region](GstStructure* fields) {
     gst_video_region_of_interest_meta_add_param(region, fields);
   };
   add(gst_structure_new("copy", "age", G_TYPE_UINT64, box.age, nullptr));
-  if (box.states_confidence())
+  if (box.has_confidence())
     add(gst_structure_new("detection", "confidence", G_TYPE_DOUBLE, 1.0 * box.confidence, nullptr));
   if (box.track)
     add(gst_structure_new("object_id", "id", G_TYPE_INT, static_cast<int>(*box.track), nullptr));
@@ -43,14 +44,15 @@ void describe_copy(const Box& box, GstVideoRegionOfInterestMeta* region) {
 }  // namespace
 
 Coverage Box::pixels() const {
-  if (!segment) return {};
-  const Coverage all = segment->mask->pixels(segment->id);
-  return segment->owners > 1 ? all.within(rect) : all;
+  if (!mask_region) return {};
+  const Coverage all = mask_region->mask->pixels(mask_region->id);
+  return mask_region->owners > 1 ? all.within(rect) : all;
 }
 
 Rect Box::bounds_of(const Coverage& marked) const {
-  return !segment || segment->owners > 0 || segment->mask->fault() != nullptr ? rect
-                                                                              : marked.bounds();
+  return !mask_region || mask_region->owners > 0 || mask_region->mask->read_error() != nullptr
+             ? rect
+             : marked.bounds();
 }
 
 std::vector<Box> read_boxes(GstBuffer* buffer) {
@@ -73,7 +75,7 @@ std::vector<Box> read_boxes(GstBuffer* buffer) {
   return boxes;
 }
 
-// By hand, because GStreamer's own transform loses the parameters.
+// The meta is built here because GStreamer's own transform function loses the parameters.
 void add_region(GstBuffer* buffer, const Box& box) {
   const auto [x, y, width, height] = box.rect;
   GstVideoRegionOfInterestMeta* region =

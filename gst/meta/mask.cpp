@@ -14,11 +14,11 @@ int bytes_per_cell(GstVideoFormat format) {
 }  // namespace
 
 const Mask::Content& Mask::content() const {
-  std::call_once(is_read_, [this] { content_.fault = read(content_); });
+  std::call_once(is_read_, [this] { content_.read_error = read(content_); });
   return content_;
 }
 
-// Returns why it can't.
+// Returns null on success, and otherwise the reason for the failure.
 const char* Mask::read(Content& content) const {
   GstBuffer* buffer = cells_.get();
   const GstVideoMeta* meta = buffer != nullptr ? gst_buffer_get_video_meta(buffer) : nullptr;
@@ -59,7 +59,7 @@ const char* Mask::read(Content& content) const {
 }
 
 Coverage Mask::pixels(std::optional<guint> id) const {
-  if (fault() != nullptr) return {};
+  if (read_error() != nullptr) return {};
   std::vector<Rect> cells;
   for (const auto& [other, runs] : content().runs) {
     if (id ? other == *id : other != 0) cells.insert(cells.end(), runs.begin(), runs.end());
@@ -67,22 +67,22 @@ Coverage Mask::pixels(std::optional<guint> id) const {
   return Coverage(std::move(cells)).stretched(Rect::of(content().grid), place_);
 }
 
-// That decoder rounds down both the corner and the size of the box, to whole cells.
-Size Mask::doubt() const {
+// yolosegv8tensordec rounds both the corner and the size of the box down to whole cells.
+Size Mask::uncertainty() const {
   if (!content().is_from_yolo) return {};
   const Size grid = content().grid;
   return {ceil_div(2 * place_.width, grid.width), ceil_div(2 * place_.height, grid.height)};
 }
 
 std::shared_ptr<const Mask> Mask::moved(const Rect& place, Orientation orientation) const {
-  if (orientation == Orientation{} || fault() != nullptr)
+  if (orientation == Orientation{} || read_error() != nullptr)
     return std::make_shared<Mask>(share(cells_.get()), place, listed_ids_);
 
   const Size grid = content().grid;
   const Size turned = orientation.turned(grid);
   const int bytes = bytes_per_cell(gst_buffer_get_video_meta(cells_.get())->format);
   std::array<gint, GST_VIDEO_MAX_PLANES> strides{turned.width * bytes};
-  // The spare byte keeps the mark by which read() knows YOLO's masks.
+  // The extra byte makes the buffer oversized, which is how read() recognises a mask from YOLO.
   std::vector<uint8_t> ids(static_cast<size_t>(strides[0]) * turned.height +
                            (content().is_from_yolo ? 1 : 0));
   for (const auto& [id, runs] : content().runs) {

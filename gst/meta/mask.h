@@ -9,11 +9,11 @@
 
 namespace cudafx::gst {
 
-// Its cells are read only when they are first asked for, since most elements just pass it on. Any
-// thread may ask.
+// The cells are decoded on first use, because most elements only pass a mask on. All methods are
+// thread-safe.
 class Mask {
  public:
-  // `listed_ids` are those that the metadata announces.
+  // `listed_ids` are the region ids that the metadata announces.
   Mask(BufferPtr cells, const Rect& place, std::vector<guint> listed_ids)
       : cells_(std::move(cells)), place_(place), listed_ids_(std::move(listed_ids)) {}
 
@@ -21,23 +21,23 @@ class Mask {
   const Rect& place() const { return place_; }
   const std::vector<guint>& listed_ids() const { return listed_ids_; }
 
-  // Why it can't be read, or null.
-  const char* fault() const { return content().fault; }
-  // The pixels of the frame that the cells with this id touch; without an id, all but the cells of
-  // the backdrop, whose id is 0. There are none if it can't be read.
+  // Returns the reason why the mask can't be read, or null if it can.
+  const char* read_error() const { return content().read_error; }
+  // Returns the pixels of the frame that the cells with this id touch. Without an id, all cells
+  // count except the background, whose id is 0. A mask that can't be read has no pixels.
   Coverage pixels(std::optional<guint> id) const;
-  // By how much those may be out of place.
-  Size doubt() const;
+  // Returns how many pixels the producer's rounding may have displaced the mask.
+  Size uncertainty() const;
 
-  // The same mask, turned and laid over another rectangle.
+  // Returns the same mask, reoriented and laid over another rectangle.
   std::shared_ptr<const Mask> moved(const Rect& place, Orientation orientation) const;
 
  private:
   struct Content {
     Size grid;
     bool is_from_yolo = false;
-    std::map<guint, std::vector<Rect>> runs;  // by id
-    const char* fault = nullptr;
+    std::map<guint, std::vector<Rect>> runs;  // Each id has a list of horizontal runs of cells.
+    const char* read_error = nullptr;
   };
 
   const Content& content() const;

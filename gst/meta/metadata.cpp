@@ -10,26 +10,26 @@
 namespace cudafx::gst {
 namespace {
 
-enum class Fate : uint8_t { Copy, Scale, Drop };
+enum class MetaAction : uint8_t { Copy, Scale, Drop };
 
 // A meta's tags say which aspects of the buffer it describes.
-Fate fate_of(const GstMeta* meta, const Plan& plan) {
+MetaAction action_for(const GstMeta* meta, const Plan& plan) {
   const gchar* const* tags = gst_meta_api_type_get_tags(meta->info->api);
-  Fate fate = Fate::Copy;
+  MetaAction action = MetaAction::Copy;
   for (; tags != nullptr && *tags != nullptr; ++tags) {
     const std::string_view tag = *tags;
     if (tag == GST_META_TAG_VIDEO_SIZE_STR || tag == GST_META_TAG_VIDEO_ORIENTATION_STR) {
-      if (plan.geometry > Geometry::Scaled) return Fate::Drop;
+      if (plan.geometry > Geometry::Scaled) return MetaAction::Drop;
       if (plan.geometry == Geometry::Scaled && tag == GST_META_TAG_VIDEO_SIZE_STR)
-        fate = Fate::Scale;
+        action = MetaAction::Scale;
     } else if (tag == GST_META_TAG_VIDEO_COLORSPACE_STR) {
       if (plan.in.format != plan.out.format || plan.in.colorimetry() != plan.out.colorimetry())
-        return Fate::Drop;
+        return MetaAction::Drop;
     } else if (tag != GST_META_TAG_VIDEO_STR) {
-      return Fate::Drop;
+      return MetaAction::Drop;
     }
   }
-  return fate;
+  return action;
 }
 
 bool follows_the_map(const GstMeta* meta) {
@@ -38,7 +38,8 @@ bool follows_the_map(const GstMeta* meta) {
          is_analytics_meta(meta) || is_provenance_meta(meta);
 }
 
-// The output is no view of a bundle, and lasts until its last view ends.
+// Completes an output that joins several views. It loses the multiview flags, and lasts until its
+// last view ends.
 void finish_joined(std::span<const BufferPtr> inputs, GstBuffer* output) {
   GST_BUFFER_FLAG_UNSET(
       output, GST_VIDEO_BUFFER_FLAG_MULTIPLE_VIEW | GST_VIDEO_BUFFER_FLAG_FIRST_IN_BUNDLE);
@@ -47,8 +48,8 @@ void finish_joined(std::span<const BufferPtr> inputs, GstBuffer* output) {
       GST_BUFFER_DURATION_IS_VALID(last) && last->pts >= output->pts) {
     output->duration = last->pts + last->duration - output->pts;
   }
-  // Views that follow in time continue one stream of captions. Those of one moment may each have
-  // their own, and two streams mixed would be unreadable.
+  // Views with successive timestamps continue one caption stream. Simultaneous views may each have
+  // their own stream, and two streams mixed together would be unreadable.
   for (const BufferPtr& view : inputs.subspan(1)) {
     const bool is_later = GST_BUFFER_PTS_IS_VALID(view.get()) && view->pts > output->pts;
     if (is_later || gst_buffer_get_video_caption_meta(output) == nullptr)
@@ -71,23 +72,23 @@ void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffe
   gpointer state = nullptr;
   while (GstMeta* meta = gst_buffer_iterate_meta(first, &state)) {
     if (meta->info->transform_func == nullptr) continue;
-    if (plan.geometry != Geometry::Kept && follows_the_map(meta)) continue;
+    if (plan.geometry != Geometry::Unchanged && follows_the_map(meta)) continue;
     if (meta->info->api == GST_VIDEO_CROP_META_API_TYPE && applied_crop(first, plan.in) != nullptr)
       continue;
-    const Fate fate = fate_of(meta, plan);
-    if (fate == Fate::Copy) {
+    const MetaAction action = action_for(meta, plan);
+    if (action == MetaAction::Copy) {
       meta->info->transform_func(output, meta, first, g_quark_from_static_string("gst-copy"),
                                  &whole);
-    } else if (fate == Fate::Scale) {
+    } else if (action == MetaAction::Scale) {
       meta->info->transform_func(output, meta, first, gst_video_meta_transform_scale_get_quark(),
                                  &scale);
     }
   }
   if (plan.joins_views) finish_joined(inputs, output);
-  if (plan.geometry != Geometry::Kept) move_overlays(plan, inputs, output);
+  if (plan.geometry != Geometry::Unchanged) move_overlays(plan, inputs, output);
 }
 
-void copy_metadata(const Video& video, const BufferPtr& input, GstBuffer* output) {
+void copy_metadata(const VideoCaps& video, const BufferPtr& input, GstBuffer* output) {
   Plan unchanged;
   unchanged.in = unchanged.out = video;
   move_metadata(unchanged, {&input, 1}, output);
@@ -104,7 +105,7 @@ void copy_captions(GstBuffer* from, GstBuffer* to) {
 
 void remove_metas(GstBuffer* buffer, GType api) {
   while (GstMeta* meta = gst_buffer_get_meta(buffer, api)) {
-    meta->flags = GST_META_FLAG_NONE;  // a locked one can't be removed
+    meta->flags = GST_META_FLAG_NONE;  // A locked meta can't be removed.
     gst_buffer_remove_meta(buffer, meta);
   }
 }

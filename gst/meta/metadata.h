@@ -1,4 +1,4 @@
-// Carrying a frame's timestamps, flags and metadata over to a new buffer.
+// Carries a frame's timestamps, flags and metadata over to a new buffer.
 #pragma once
 
 #include <span>
@@ -8,12 +8,12 @@
 
 namespace cudafx::gst {
 
-// Overlays and captions come from all of `inputs`, and everything else from the first. Boxes and
-// masks are left to the BoxMover, unless the geometry is kept.
+// Overlays and captions come from all `inputs`, and everything else from the first. Boxes and masks
+// are left to the BoxMover, unless the geometry is unchanged.
 void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output);
 
-// For an output that shows the same picture as the input.
-void copy_metadata(const Video& video, const BufferPtr& input, GstBuffer* output);
+// Copies the metadata to an output that shows the same picture as the input.
+void copy_metadata(const VideoCaps& video, const BufferPtr& input, GstBuffer* output);
 
 void copy_captions(GstBuffer* from, GstBuffer* to);
 void remove_metas(GstBuffer* buffer, GType api);

@@ -8,7 +8,7 @@ bool has_segmentation() {
 
 void read_masks(GstBuffer* /*buffer*/, std::vector<Box>& /*boxes*/) {}
 
-guint add_mask(GstBuffer* /*buffer*/, const Segment& /*segment*/) {
+guint add_mask(GstBuffer* /*buffer*/, const MaskRegion& /*segment*/) {
   return 0;
 }
 

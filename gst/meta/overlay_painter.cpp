@@ -9,7 +9,7 @@
 namespace cudafx::gst {
 namespace {
 
-// The global alpha is left for us to apply.
+// The flag stops GStreamer from applying the global alpha, which we apply while blending.
 GstBuffer* pixels_of(GstVideoOverlayRectangle* overlay, GstVideoOverlayFormatFlags flags) {
   return gst_video_overlay_rectangle_get_pixels_unscaled_raw(
       overlay, combine(flags, GST_VIDEO_OVERLAY_FORMAT_FLAG_GLOBAL_ALPHA));
@@ -17,8 +17,9 @@ GstBuffer* pixels_of(GstVideoOverlayRectangle* overlay, GstVideoOverlayFormatFla
 
 }  // namespace
 
-OverlayPainter::Kept& OverlayPainter::keep(Device& device, GstVideoOverlayRectangle* overlay,
-                                           std::list<Kept>& unused) {
+OverlayPainter::CachedOverlay& OverlayPainter::find_or_upload(Device& device,
+                                                              GstVideoOverlayRectangle* overlay,
+                                                              std::list<CachedOverlay>& unused) {
   const guint seqnum = gst_video_overlay_rectangle_get_seqnum(overlay);
   const GstVideoOverlayFormatFlags flags = gst_video_overlay_rectangle_get_flags(overlay);
   GstBuffer* raw = pixels_of(overlay, flags);
@@ -27,23 +28,24 @@ OverlayPainter::Kept& OverlayPainter::keep(Device& device, GstVideoOverlayRectan
   const std::array<guint, 5> layout{
       meta.format, meta.width, meta.height, static_cast<guint>(meta.stride[0]),
       guint{flags} & GST_VIDEO_OVERLAY_FORMAT_FLAG_PREMULTIPLIED_ALPHA};
-  const auto known = std::ranges::find_if(unused, [&](const Kept& kept) {
-    return kept.seqnum == seqnum || (kept.layout == layout && kept.bytes.size() == size &&
-                                     gst_buffer_memcmp(raw, 0, kept.bytes.data(), size) == 0);
+  const auto known = std::ranges::find_if(unused, [&](const CachedOverlay& cached) {
+    return cached.seqnum == seqnum || (cached.layout == layout && cached.bytes.size() == size &&
+                                       gst_buffer_memcmp(raw, 0, cached.bytes.data(), size) == 0);
   });
   if (known != unused.end()) {
     shown_.splice(shown_.end(), unused, known);
   } else {
     if (spare_.empty()) spare_.emplace_back();
-    Kept& fresh = spare_.front();
-    const Video video = video_of(raw);
-    // Before GStreamer reads the pixels, since it trusts their metadata.
-    static_cast<void>(Layout({raw, &video}));
-    const Mapping straight(Layout({pixels_of(overlay, GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE), &video}),
-                           GST_MAP_READ);
+    CachedOverlay& fresh = spare_.front();
+    const VideoCaps video = video_of(raw);
+    // Validate the layout before GStreamer converts the pixels, because it trusts their metadata.
+    static_cast<void>(BufferLayout({raw, &video}));
+    const MappedFrame straight(
+        BufferLayout({pixels_of(overlay, GST_VIDEO_OVERLAY_FORMAT_FLAG_NONE), &video}),
+        GST_MAP_READ);
     const TraceScope trace(device, "upload an overlay");
     fresh.upload = upload(device, straight.frame(), fresh.upload_memory);
-    // GStreamer's own conversions of overlays have BT.709's matrix at any size.
+    // GStreamer converts overlays with the BT.709 matrix, whatever their size.
     fresh.upload.colorimetry = {.full_range = video.format->model == Model::Rgb};
     fresh.layout = layout;
     fresh.bytes.resize(size);
@@ -56,31 +58,31 @@ OverlayPainter::Kept& OverlayPainter::keep(Device& device, GstVideoOverlayRectan
 }
 
 void OverlayPainter::draw(Device& device, GstBuffer* carrier, const Picture& frame) {
-  std::list<Kept> unused = std::exchange(shown_, {});
+  std::list<CachedOverlay> unused = std::exchange(shown_, {});
   std::vector<Sprite> sprites;
   tables_.start_frame();
   for (GstVideoOverlayRectangle* overlay : overlays_of(carrier)) {
     const Rect place = place_of(overlay);
     if (!place.meets(Rect::of(frame.size))) continue;
-    Kept& kept = keep(device, overlay, unused);
-    if (kept.place != place) {
+    CachedOverlay& cached = find_or_upload(device, overlay, unused);
+    if (cached.place != place) {
       const Layer layer{
-          .picture = kept.upload,
-          .placement = moved_into(frame.size, {0, Rect::of(kept.upload.size), place}, 0, 0),
+          .picture = cached.upload,
+          .placement = moved_into(frame.size, {0, Rect::of(cached.upload.size), place}, 0, 0),
           .op = Operator::Over};
-      kept.sprite = make_sprite(device, tables_, layer, frame, [&](size_t bytes) {
-        return device.reserve(kept.sprite_memory, bytes);
+      cached.sprite = make_sprite(device, tables_, layer, frame, [&](size_t bytes) {
+        return device.reserve(cached.sprite_memory, bytes);
       });
-      kept.place = place;
+      cached.place = place;
     }
-    sprites.emplace_back(kept.sprite).opacity =
+    sprites.emplace_back(cached.sprite).opacity =
         gst_video_overlay_rectangle_get_global_alpha(overlay);
   }
   spare_.splice(spare_.end(), unused);
   blend(device, sprites, frame, true);
 }
 
-BufferPtr with_overlays_drawn(const Plan& plan, BufferPtr buffer) {
+BufferPtr with_overlays_blended(const Plan& plan, BufferPtr buffer) {
   if (!has_overlays(buffer.get())) return buffer;
   if (!can_write_in_place(buffer.get())) {
     BufferPtr copy(gst_buffer_copy_deep(buffer.get()));
@@ -90,8 +92,8 @@ BufferPtr with_overlays_drawn(const Plan& plan, BufferPtr buffer) {
   Cpu cpu(1);
   OverlayPainter painter;
   for (int view = 0; view < plan.views.per_buffer; ++view) {
-    const Mapping mapping(Layout({buffer.get(), &plan.in, view, plan.views.per_buffer}),
-                          GST_MAP_READWRITE);
+    const MappedFrame mapping(BufferLayout({buffer.get(), &plan.in, view, plan.views.per_buffer}),
+                              GST_MAP_READWRITE);
     painter.draw(cpu, buffer.get(), mapping.frame());
     mapping.commit();
   }

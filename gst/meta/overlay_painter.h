@@ -1,4 +1,4 @@
-// Drawing a buffer's overlays into its picture.
+// Blends a buffer's overlay compositions into its picture.
 #pragma once
 
 #include <list>
@@ -8,33 +8,35 @@
 
 namespace cudafx::gst {
 
-// Keeps each overlay on the device, ready to blend, for as long as it comes again. So it serves one
-// device, and frames of one kind.
+// Caches each overlay on the device, ready to blend, for as long as it recurs. A painter therefore
+// serves one device and one set of caps.
 class OverlayPainter {
  public:
   void draw(Device& device, GstBuffer* carrier, const Picture& frame);
 
  private:
-  struct Kept {
+  struct CachedOverlay {
     guint seqnum = 0;
     std::array<guint, 5> layout{};
-    std::vector<uint8_t> bytes;  // as they came, since a copy of a rectangle has another seqnum
+    // The original bytes identify a copy of the rectangle, which has another seqnum.
+    std::vector<uint8_t> bytes;
     ReusableMemory upload_memory;
     Picture upload;
-    std::optional<Rect> place;  // for which the sprite was made
+    std::optional<Rect> place;  // The sprite was scaled for this rectangle.
     ReusableMemory sprite_memory;
     Sprite sprite;
   };
 
-  // Takes the overlay's entry out of `unused`, or else makes one.
-  Kept& keep(Device& device, GstVideoOverlayRectangle* overlay, std::list<Kept>& unused);
+  // Moves the overlay's cache entry from `unused` to `shown_`, or uploads a new one.
+  CachedOverlay& find_or_upload(Device& device, GstVideoOverlayRectangle* overlay,
+                                std::list<CachedOverlay>& unused);
 
-  std::list<Kept> shown_;
-  std::list<Kept> spare_;  // only for their memory
+  std::list<CachedOverlay> shown_;
+  std::list<CachedOverlay> spare_;  // These entries are kept only to reuse their memory.
   TableCache tables_;
 };
 
-// The buffer with its overlays drawn into each view, on the CPU, and removed.
-BufferPtr with_overlays_drawn(const Plan& plan, BufferPtr buffer);
+// Blends the buffer's overlays into each of its views on the CPU, and removes their meta.
+BufferPtr with_overlays_blended(const Plan& plan, BufferPtr buffer);
 
 }  // namespace cudafx::gst

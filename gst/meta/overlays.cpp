@@ -10,15 +10,15 @@ namespace {
 
 using OverlayPtr = MiniObjectPtr<GstVideoOverlayRectangle>;
 
-// A rectangle can only be placed and stretched, so to turn or cut it is to draw its pixels anew.
-// `place` says how, given their size.
+// An overlay rectangle can only be positioned and stretched, so turning or cropping it means
+// resampling its pixels. `place` is given their size, and returns the placement to apply.
 OverlayPtr redrawn(GstVideoOverlayRectangle* overlay, const std::function<Placement(Size)>& place) {
   const GstVideoOverlayFormatFlags flags = gst_video_overlay_rectangle_get_flags(overlay);
   GstBuffer* pixels = gst_video_overlay_rectangle_get_pixels_unscaled_raw(overlay, flags);
-  const Video in = video_of(pixels);
+  const VideoCaps in = video_of(pixels);
   const Placement placement = place(in.size());
   const GstVideoFormat format = in.info.finfo->format;
-  Video out = Video::of(format, placement.to.size());
+  VideoCaps out = VideoCaps::of(format, placement.to.size());
   out.info.colorimetry = in.info.colorimetry;
   const BufferPtr drawn(gst_buffer_new_allocate(nullptr, out.info.size, nullptr));
   gst_buffer_add_video_meta(drawn.get(), GST_VIDEO_FRAME_FLAG_NONE, format, out.info.width,
@@ -26,8 +26,8 @@ OverlayPtr redrawn(GstVideoOverlayRectangle* overlay, const std::function<Placem
   const bool is_premultiplied = (flags & GST_VIDEO_OVERLAY_FORMAT_FLAG_PREMULTIPLIED_ALPHA) != 0;
   Cpu cpu(1);
   TableCache tables;
-  resample(cpu, tables, Mapping(Layout({pixels, &in}), GST_MAP_READ).frame(),
-           Mapping(Layout({drawn.get(), &out}), GST_MAP_WRITE).frame(), placement,
+  resample(cpu, tables, MappedFrame(BufferLayout({pixels, &in}), GST_MAP_READ).frame(),
+           MappedFrame(BufferLayout({drawn.get(), &out}), GST_MAP_WRITE).frame(), placement,
            {.alpha_mode = is_premultiplied ? AlphaMode::Independent : AlphaMode::Weighted});
   return OverlayPtr(gst_video_overlay_rectangle_new_raw(drawn.get(), 0, 0, 1, 1, flags));
 }
@@ -39,7 +39,7 @@ OverlayPtr turned_copy(GstVideoOverlayRectangle* overlay, Orientation orientatio
   });
 }
 
-// The `piece` of an overlay that would be drawn over `whole`.
+// Returns the part within `piece` of an overlay that is rendered over `whole`.
 OverlayPtr cut_copy(GstVideoOverlayRectangle* overlay, const Rect& whole, const Rect& piece) {
   return redrawn(overlay, [&](Size size) {
     return moved_into(piece.size(), {0, Rect::of(size), whole}, -piece.x, -piece.y);
@@ -99,13 +99,14 @@ Rect place_of(GstVideoOverlayRectangle* overlay) {
   return bounded_rect(x, y, width, height);
 }
 
-Video video_of(GstBuffer* pixels) {
+VideoCaps video_of(GstBuffer* pixels) {
   const GstVideoMeta* meta = gst_buffer_get_video_meta(pixels);
   if (max(meta->width, meta->height) > kMaxSide) {
     throw Error(Cause::Input, "an overlay has ", meta->width, 'x', meta->height,
                 " pixels, but no side may exceed ", kMaxSide);
   }
-  return Video::of(meta->format, {static_cast<int>(meta->width), static_cast<int>(meta->height)});
+  return VideoCaps::of(meta->format,
+                       {static_cast<int>(meta->width), static_cast<int>(meta->height)});
 }
 
 void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output) {

@@ -9,15 +9,16 @@
 namespace cudafx::gst {
 
 bool has_overlays(GstBuffer* buffer);
-// From the lowest up.
+// Returns the buffer's overlay rectangles in z-order, lowest first.
 std::vector<GstVideoOverlayRectangle*> overlays_of(GstBuffer* buffer);
 void remove_overlays(GstBuffer* buffer);
 
 Rect place_of(GstVideoOverlayRectangle* overlay);
-// What a rectangle's pixels are.
-Video video_of(GstBuffer* pixels);
+// Returns the format and size of an overlay rectangle's pixels.
+VideoCaps video_of(GstBuffer* pixels);
 
-// By hand, because GStreamer's own transform can only scale, and only from 1.24.12.
+// Maps the inputs' overlays to the output. GStreamer's own transform function can only scale them,
+// and only from version 1.24.12.
 void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output);
 
 }  // namespace cudafx::gst

@@ -8,11 +8,13 @@
 namespace cudafx::gst {
 namespace {
 
-// For each view. Only a subject's last boxes tell where it is going.
-constexpr ptrdiff_t kMostSkipped = 16;
-// Of a tree. An application that feeds its output back in would otherwise grow one without end.
-constexpr int kMostDepth = 32;
-constexpr int kMostCount = 1 << 16;
+// At most this many dropped frames are kept for each view, since only a subject's latest boxes tell
+// where it is going.
+constexpr ptrdiff_t kMaxSkipped = 16;
+// These limit the size of a tree, which would grow forever if an application fed its output back
+// in.
+constexpr int kMaxDepth = 32;
+constexpr int kMaxCount = 1 << 16;
 
 struct ProvenanceMeta {
   GstMeta meta;
@@ -23,7 +25,7 @@ ProvenanceMeta& as_provenance(GstMeta* meta) {
   return *reinterpret_cast<ProvenanceMeta*>(meta);
 }
 
-// With a region of interest's tags, it is dropped wherever that would be.
+// The meta has the same tags as a region of interest, so other elements drop both together.
 GType meta_api() {
   static std::array<const gchar*, 4> tags{GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                           GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
@@ -31,7 +33,8 @@ GType meta_api() {
   return api;
 }
 
-// Where another element moves pixels, only the boxes that it carries over are left to go by.
+// If a foreign element moves pixels, the provenance no longer applies. Only the boxes that it
+// carries over remain.
 gboolean transform_meta(GstBuffer* to, GstMeta* meta, GstBuffer* /*from*/, GQuark type,
                         gpointer data) {
   if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
@@ -57,16 +60,17 @@ const GstMetaInfo* meta_info() {
 }
 
 auto identity_of(const Box& box) {
-  return std::tuple(box.rect, box.label, box.is_copy, box.has_mask, box.segment.has_value());
+  return std::tuple(box.rect, box.label, box.is_copy, box.has_mask, box.mask_region.has_value());
 }
 
-// Whether someone on the way, such as a tracker, has said more of it.
+// Returns whether another element, such as a tracker, has added an id or a confidence to the box.
 bool is_enriched(const Box& box, const Box& sent) {
   return !box.is_copy && ((box.track && box.track != sent.track) ||
-                          (box.states_confidence() && box.confidence != sent.confidence));
+                          (box.has_confidence() && box.confidence != sent.confidence));
 }
 
-// Between two elements an application may add, change and remove boxes, and that must count.
+// Matches the boxes on the buffer with those that our upstream element sent, because the
+// application may have added, changed or removed boxes in between.
 void reconcile(Snapshot& frame, const std::vector<Box>& sent) {
   std::multimap<decltype(identity_of(Box{})), const Box*> unmatched;
   for (const Box& box : sent) unmatched.emplace(identity_of(box), &box);
@@ -79,13 +83,15 @@ void reconcile(Snapshot& frame, const std::vector<Box>& sent) {
   for (const auto& [identity, box] : unmatched) {
     if (!box->is_copy) frame.withdrawn.push_back(box->origin);
   }
-  // What is left of a box that showed in several places now stands for itself.
+  // If a box appeared in several places and only some were removed, each of the rest becomes its
+  // own origin.
   std::ranges::sort(frame.withdrawn);
   for (Box& box : frame.boxes) {
     if (std::ranges::binary_search(frame.withdrawn, box.origin)) box.origin = &box;
   }
 }
 
+// Links a snapshot to the provenance that came with its buffer, if that still applies.
 void adopt(Snapshot& frame, const std::shared_ptr<const Provenance>& provenance) {
   int depth = 0;
   int count = 0;
@@ -99,7 +105,7 @@ void adopt(Snapshot& frame, const std::shared_ptr<const Provenance>& provenance)
     add(link.shown);
     std::ranges::for_each(link.skipped, add);
   }
-  if (provenance->size != frame.size || depth >= kMostDepth || count >= kMostCount) return;
+  if (provenance->size != frame.size || depth >= kMaxDepth || count >= kMaxCount) return;
   frame.provenance = provenance;
   frame.depth += depth;
   frame.count += count;
@@ -131,8 +137,8 @@ void attach_provenance(GstBuffer* buffer, std::shared_ptr<const Provenance> prov
   as_provenance(meta).provenance = std::move(provenance);
 }
 
-SnapshotPtr Intake::receive(GstBuffer* buffer, const Video& video, int view,
-                            const GstSegment& segment) {
+SnapshotPtr SnapshotRecorder::receive(GstBuffer* buffer, const VideoCaps& video, int view,
+                                      const GstSegment& segment) {
   auto frame = std::make_shared<Snapshot>();
   frame->serial = new_serial();
   frame->size = video.size();
@@ -151,14 +157,14 @@ SnapshotPtr Intake::receive(GstBuffer* buffer, const Video& video, int view,
   return frame;
 }
 
-void Intake::skip(SnapshotPtr frame) {
+void SnapshotRecorder::skip(SnapshotPtr frame) {
   if (!frame->has_boxes && !frame->starts_stream) return;
-  if (std::ranges::count(skipped_, frame->view, &Snapshot::view) == kMostSkipped)
+  if (std::ranges::count(skipped_, frame->view, &Snapshot::view) == kMaxSkipped)
     skipped_.erase(std::ranges::find(skipped_, frame->view, &Snapshot::view));
   skipped_.push_back(std::move(frame));
 }
 
-std::vector<SnapshotPtr> Intake::take_skipped(int view) {
+std::vector<SnapshotPtr> SnapshotRecorder::take_skipped(int view) {
   std::vector<SnapshotPtr> taken;
   std::erase_if(skipped_, [&](const SnapshotPtr& frame) {
     if (frame->view == view) taken.push_back(frame);

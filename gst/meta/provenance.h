@@ -1,14 +1,14 @@
-// How a frame came to be, as far as our elements made it.
+// Provenance is metadata that records how our elements derived a frame from its sources.
 //
-// A box says where a subject is in one frame. Redaction must also know where it is in the frames
-// between, and the subject moves steadily only in the source: a window pans, seams bend the
-// picture, and frames are dropped or repeated. So an element that does any of that attaches to its
-// output what its inputs were, and by which map they got there:
+// A box says where a subject is in one frame. Redaction must also know where the subject is in the
+// frames between detections, and its motion is steady only in the source: further downstream a
+// window pans, seams bend the picture, and frames are dropped or repeated. So an element that does
+// any of that attaches a record of its inputs to its output, with the map that it applied:
 //
 //   Provenance --Link (map)--> Snapshot (boxes, time) --> Provenance --Link--> Snapshot ...
 //
-// cudaredact follows each subject in the Snapshot where its boxes were first seen, and takes the
-// result along the maps. All of this is immutable and shared, and holds no frame.
+// cudaredact tracks each subject in the Snapshot where its boxes were first seen, and carries the
+// result down through the maps. The tree is immutable and shared, and holds no pixels.
 #pragma once
 
 #include <memory>
@@ -16,27 +16,29 @@
 
 #include "meta/boxes.h"
 #include "runtime/coordinate_map.h"
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
 struct Provenance;
 
-// A frame, as it reached one of our elements.
+// A record of a frame as it arrived at one of our elements.
 struct Snapshot {
-  uint64_t serial = 0;  // tells a repeated frame from a new one
+  uint64_t serial = 0;  // A repeated frame keeps its serial number.
   Size size;
   int view = 0;
-  GstClockTime time = GST_CLOCK_TIME_NONE;  // running time
-  GstClockTime period = 0;                  // of the caps' rate
+  GstClockTime time = GST_CLOCK_TIME_NONE;  // This is running time.
+  GstClockTime period = 0;                  // This is the frame duration according to the caps.
   bool starts_stream = false;
 
-  // All that were on the buffer. Each is its own origin, unless the provenance accounts for it.
+  // These are all boxes that were on the buffer. Each is its own origin, unless the provenance
+  // lists it.
   std::vector<Box> boxes;
-  std::vector<const Box*> withdrawn;  // the origins of those that the application has taken off
+  // These are the origins of the boxes that the application has removed from the buffer.
+  std::vector<const Box*> withdrawn;
   std::shared_ptr<const Provenance> provenance;
 
-  // Of the whole tree from here up.
+  // These summarise the whole tree of which this snapshot is the root.
   bool has_boxes = false;
   int depth = 1;
   int count = 1;
@@ -46,44 +48,47 @@ using SnapshotPtr = std::shared_ptr<const Snapshot>;
 // One input of a frame.
 struct Link {
   SnapshotPtr shown;
-  std::vector<SnapshotPtr> skipped;  // the dropped frames before it, as far as they matter
-  ViewRange views;                   // in the map. There are none if the input is hidden
-  uint64_t pad = 0;                  // tells the inputs of an aggregator apart
+  // These frames were dropped before `shown`. Only those that matter to redaction are listed.
+  std::vector<SnapshotPtr> skipped;
+  // These are the input's views in the map. The range is empty if the input is hidden.
+  ViewRange views;
+  uint64_t pad = 0;  // The inputs of an aggregator have distinct ids here.
 };
 
 struct Provenance {
-  uint64_t producer = 0;  // tells elements apart
+  uint64_t producer = 0;  // Each element has its own id.
   Size size;
   std::shared_ptr<const CoordinateMap> map;
   std::vector<Link> links;
-  std::vector<Box> boxes;  // as they were put on the buffer
+  std::vector<Box> boxes;  // These are the boxes as the element put them on the buffer.
 };
 
-// Those of the frames on show that any element may act on.
+// Returns the plain boxes of the frames that the links show.
 std::vector<Box> plain_boxes(std::span<const Link> links);
 
-// A number that nothing else in the process has, and that isn't 0.
+// Returns a non-zero number that is unique in the process.
 uint64_t new_serial();
 
 bool is_provenance_meta(const GstMeta* meta);
-// In place of any that the buffer has.
+// Attaches the provenance, replacing any that the buffer has.
 void attach_provenance(GstBuffer* buffer, std::shared_ptr<const Provenance> provenance);
 
-// Whether the frames after it don't continue those before.
+// Returns whether the frames after this event don't continue those before it.
 inline bool starts_stream(const GstEvent* event) {
   return GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
          GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT;
 }
 
-// The frames that arrive on one pad.
-class Intake {
+// Takes a snapshot of each frame that arrives on one pad, and remembers those of dropped frames.
+class SnapshotRecorder {
  public:
-  SnapshotPtr receive(GstBuffer* buffer, const Video& video, int view, const GstSegment& segment);
+  SnapshotPtr receive(GstBuffer* buffer, const VideoCaps& video, int view,
+                      const GstSegment& segment);
   void start_stream() { started_views_.clear(); }
 
-  // No output will be made of this frame.
+  // Records that no output will be made of this frame.
   void skip(SnapshotPtr frame);
-  // Those of this view, oldest first.
+  // Returns and forgets the dropped frames of this view, oldest first.
   std::vector<SnapshotPtr> take_skipped(int view);
 
  private:

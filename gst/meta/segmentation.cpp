@@ -25,7 +25,7 @@ bool are_related(GstAnalyticsRelationMeta* meta, guint first, guint second) {
          gst_analytics_relation_meta_get_relation(meta, second, first) != 0;
 }
 
-// The classification that has a class for each of the mask's ids.
+// Returns the related classification that has a class for each of the mask's ids.
 std::optional<GstAnalyticsClsMtd> classes_of(const GstAnalyticsSegmentationMtd& mask) {
   gpointer state = nullptr;
   GstAnalyticsClsMtd classes;
@@ -43,16 +43,16 @@ void read_mask(const GstAnalyticsSegmentationMtd& result, std::vector<Box>& boxe
   const std::shared_ptr<const Mask> mask = mask_of(result);
   std::vector<Box> owners;
   for (Box& box : boxes) {
-    if (box.region != nullptr || box.segment ||
+    if (box.region != nullptr || box.mask_region ||
         !are_related(result.meta, box.analytics_id, result.id))
       continue;
     owners.push_back(box);
     box.has_mask = true;
   }
-  const auto add = [&](Box box, const Segment& segment) {
+  const auto add = [&](Box box, const MaskRegion& mask_region) {
     box.analytics_id = result.id;
     box.has_mask = false;
-    box.segment = segment;
+    box.mask_region = mask_region;
     boxes.push_back(std::move(box));
   };
   if (!owners.empty()) {
@@ -86,17 +86,17 @@ void read_masks(GstBuffer* buffer, std::vector<Box>& boxes) {
 }
 
 // GStreamer has no getter for a mask's type, so it follows from what the mask is related to.
-guint add_mask(GstBuffer* buffer, const Segment& segment) {
-  const auto [x, y, width, height] = segment.mask->place();
-  std::vector<guint> ids = segment.mask->listed_ids();
+guint add_mask(GstBuffer* buffer, const MaskRegion& mask_region) {
+  const auto [x, y, width, height] = mask_region.mask->place();
+  std::vector<guint> ids = mask_region.mask->listed_ids();
   GstAnalyticsSegmentationMtd added;
   if (!gst_analytics_relation_meta_add_segmentation_mtd(
-          gst_buffer_get_analytics_relation_meta(buffer), segment.mask->cells(),
-          segment.owners > 0 ? GST_SEGMENTATION_TYPE_INSTANCE : GST_SEGMENTATION_TYPE_SEMANTIC,
+          gst_buffer_get_analytics_relation_meta(buffer), mask_region.mask->cells(),
+          mask_region.owners > 0 ? GST_SEGMENTATION_TYPE_INSTANCE : GST_SEGMENTATION_TYPE_SEMANTIC,
           ids.size(), ids.data(), x, y, width, height, &added)) {
     throw Error(Cause::Input, "the analytics metadata has no room for another mask");
   }
-  gst_buffer_ref(segment.mask->cells());  // the metadata has taken a reference over
+  gst_buffer_ref(mask_region.mask->cells());  // The metadata has taken over one reference.
   return added.id;
 }
 

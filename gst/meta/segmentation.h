@@ -5,14 +5,15 @@
 
 namespace cudafx::gst {
 
-// Whether the GStreamer that this was built with has them.
+// Returns whether the plugin was built with support for them.
 bool has_segmentation();
 
-// `boxes` are the buffer's own. Appends a box for each detection that a mask is related to, or for
-// each of its classes, or else for the mask as a whole.
+// `boxes` must hold the buffer's detections. For each mask, this appends a box for each detection
+// that the mask is related to, or else for each of its classes, or else one for the whole mask.
 void read_masks(GstBuffer* buffer, std::vector<Box>& boxes);
 
-// Adds the mask of such a box to a buffer that has analytics metadata, and returns its id there.
-guint add_mask(GstBuffer* buffer, const Segment& segment);
+// Adds a mask to a buffer that already has analytics metadata, and returns the id of the new
+// result.
+guint add_mask(GstBuffer* buffer, const MaskRegion& mask_region);
 
 }  // namespace cudafx::gst

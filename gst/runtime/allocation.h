@@ -1,4 +1,4 @@
-// The allocation query, in both directions.
+// Buffer pools: answering upstream's allocation query, and acting on downstream's answer to ours.
 #pragma once
 
 #include "runtime/backend.h"
@@ -6,36 +6,40 @@
 
 namespace cudafx::gst {
 
-// What downstream says of the buffers that it is sent.
-struct Demands {
-  guint buffers = 0;  // that it may keep
+// What downstream's answer to an allocation query says about the buffers that we send.
+struct DownstreamAllocation {
+  guint buffers = 0;  // Downstream may hold this many buffers at once.
   bool takes_video_meta = false;
 
-  static Demands in(GstQuery* answer);
+  static DownstreamAllocation from(GstQuery* answer);
 };
 
-// Leaves a configured pool for the output first in the query: downstream's if it suits.
+// Puts a configured output pool first in the query. Downstream's own pool is used if it is
+// suitable.
 void choose_pool(Backend& backend, const Plan& plan, GstQuery* query);
 
-// Offers upstream a pool with buffers to spare for the frame being gathered, for those that the
-// back end holds, and for downstream if they may be passed on to it.
-void offer_pool(Backend& backend, const Plan& plan, const Demands& downstream, GstQuery* query);
+// Offers upstream a pool. Its minimum size counts the buffers of the frame being collected, those
+// that the back end holds, and those that downstream holds if input buffers may be forwarded to it.
+void offer_pool(Backend& backend, const Plan& plan, const DownstreamAllocation& downstream,
+                GstQuery* query);
 
-// The same for an element that passes no buffer on, and keeps this many.
+// Offers upstream a pool, for an element that holds `kept` buffers and never forwards any.
 void offer_pool(Backend& backend, guint kept, GstQuery* query);
 
-// For a passthrough, which may start to work at any frame: adds its needs to downstream's answer.
+// Adds our own needs to downstream's answer. An element in passthrough does this because it may
+// start to process at any frame.
 void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer);
 
-// A pool that never runs out, for buffers that any element can take.
-PoolPtr new_endless_pool(Backend& backend, GstCaps* caps);
-// A buffer of no pool at all may still be one of a decoder's few surfaces.
-bool is_from_endless_pool(const GstBuffer* buffer);
+// Creates a pool without a maximum size, whose buffers any element can read.
+PoolPtr new_unbounded_pool(Backend& backend, GstCaps* caps);
+// Returns false for a buffer without a pool, since that may be one of a decoder's few surfaces.
+bool is_from_unbounded_pool(const GstBuffer* buffer);
 
-// An output buffer for `video`, from a pool that may be null.
-GstFlowReturn acquire(Backend& backend, const Video& video, GstBufferPool* pool, BufferPtr& buffer);
+// Acquires an output buffer for `video`. A null pool means that the element is not negotiated.
+GstFlowReturn acquire(Backend& backend, const VideoCaps& video, GstBufferPool* pool,
+                      BufferPtr& buffer);
 
-// For when a pool has failed.
-[[noreturn]] void throw_no_memory(Backend& backend, const Video& video);
+// Throws the error that explains why a pool could not be configured or could not allocate.
+[[noreturn]] void throw_no_memory(Backend& backend, const VideoCaps& video);
 
 }  // namespace cudafx::gst

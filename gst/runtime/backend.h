@@ -1,4 +1,4 @@
-// Getting frames to a device and back. Filters know nothing of this.
+// A back end maps or transfers buffers so that a device can work on them. Filters never see it.
 #pragma once
 
 #include <functional>
@@ -13,16 +13,16 @@ namespace cudafx::gst {
 
 struct FrameWork {
   std::function<void(Device&, std::span<Picture> inputs, const Picture& output)> run;
-  bool is_single_pass = false;  // as Filter::is_single_pass()
+  bool is_single_pass = false;  // See Filter::is_single_pass().
 };
 
 enum class PoolRole : uint8_t {
-  Offered,  // downstream's own
-  Output,   // ours, and its buffers go downstream
-  Input,    // ours, and they don't
+  Offered,  // The pool is downstream's.
+  Output,   // The pool is ours, and its buffers go downstream.
+  Input,    // The pool is ours, and its buffers go no further than this element.
 };
 
-// One element's back end, from start to stop. Only the const members are for any thread.
+// Each element owns a back end from start to stop. Only the const methods are thread-safe.
 class Backend {
  public:
   Backend() = default;
@@ -32,51 +32,55 @@ class Backend {
 
   virtual bool is_gpu() const = 0;
 
-  // Runs `work` on the views as frames in the device's memory. Without inputs, it runs in place on
-  // the output. On return, the output may be pushed and the inputs released.
-  virtual void run(std::span<const View> inputs, const View& output, const FrameWork& work) = 0;
+  // Runs `work` on the buffers as pictures in the device's memory. With no inputs, it runs in place
+  // on the output. On return, the caller may push the output and release the inputs.
+  virtual void run(std::span<const BufferView> inputs, const BufferView& output,
+                   const FrameWork& work) = 0;
 
-  // Runs `work` that only reads a little of a view. Memory of the host stays there.
-  virtual void look(const View& input, const PictureWork& work) = 0;
+  // Runs read-only `work` that samples a small part of a picture. System memory is read on the CPU
+  // rather than uploaded.
+  virtual void read_pixels(const BufferView& input, const PictureWork& work) = 0;
 
-  // What the last run() did, by name.
+  // Returns the names of the steps that the last run() took.
   virtual std::span<const std::string_view> trace() = 0;
 
-  // For any other use of the device, or of memory that it allocated.
+  // These run `work` with the device's context current. Any other use of the device, or of memory
+  // that it allocated, must go through them.
   virtual void use_device(const std::function<void(Device&)>& work) = 0;
-  virtual void look_at_device(const std::function<void(const Device&)>& work) const = 0;
+  virtual void use_device_const(const std::function<void(const Device&)>& work) const = 0;
 
-  // Waits for queued work, and lets go of the buffers that it was reading.
+  // Waits for all queued work, and releases the input buffers that it was reading.
   virtual void drain() {}
 
-  // How many input buffers run() may keep after it returns.
+  // Returns how many input buffers run() may still hold after it returns.
   virtual guint buffers_held() const { return 0; }
 
-  // Whether output for `video` should go into this pool of downstream's.
-  virtual bool can_use(GstBufferPool* /*pool*/, const Video& /*video*/) const { return true; }
-  // An unconfigured pool of the memory that suits this back end best.
-  virtual PoolPtr new_pool(const Video& video) = 0;
-  // Takes note of how downstream has configured the pool that it offers, which may be null.
-  virtual void learn_from(GstBufferPool* /*offered*/) {}
-  // Adds what a pool needs to its configuration.
-  virtual void configure(GstStructure* /*config*/, const Video& /*video*/, PoolRole /*role*/) {}
+  // Returns whether this pool of downstream's is suitable for output with the caps `video`.
+  virtual bool can_use(GstBufferPool* /*pool*/, const VideoCaps& /*video*/) const { return true; }
+  // Creates an unconfigured pool of the kind of memory that suits this back end best.
+  virtual PoolPtr new_pool(const VideoCaps& video) = 0;
+  // Adopts the CUDA stream and allocation options of downstream's pool, which may be null.
+  virtual void adopt_pool_config(GstBufferPool* /*offered*/) {}
+  // Adds the back end's allocator or CUDA stream to a pool's configuration.
+  virtual void configure(GstStructure* /*config*/, const VideoCaps& /*video*/, PoolRole /*role*/) {}
 
-  // Answers a context query, if it is for this back end's context.
-  virtual bool answer(GstQuery* /*query*/) const { return false; }
+  // Answers a context query if it asks for this back end's kind of context.
+  virtual bool answer_context(GstQuery* /*query*/) const { return false; }
 };
 
 std::unique_ptr<Backend> open_cpu_backend(int threads, const CancelFlag& cancelled);
 
-// The rest has a second definition, for builds without CUDA.
+// The remaining functions have stubs in no_cuda.cpp, for builds without CUDA.
 
-// Throws, with the cause, if the device is of no use. The threads copy pageable memory.
+// Throws an error that names the cause if the device cannot be used. `threads` is the number of CPU
+// threads that copy pageable memory.
 std::unique_ptr<Backend> open_cuda_backend(GstElement* element, int device_id, int threads,
                                            const CancelFlag& cancelled);
 
-// To be called from GstElement::set_context, which is how a search for a context gets its answer.
+// Call this from GstElement::set_context, through which a context query gets its answer.
 void offer_cuda_context(GstElement* element, GstContext* context);
 
-// The strides and offsets that CUDA memory was allocated with, or null for any other memory.
+// Returns the strides and offsets that CUDA memory was allocated with, or null for other memory.
 const GstVideoInfo* cuda_memory_layout(GstMemory* memory);
 
 }  // namespace cudafx::gst

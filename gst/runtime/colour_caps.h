@@ -1,19 +1,19 @@
-// The fields of caps that say what samples mean: format, colorimetry and chroma site.
+// Negotiates the caps fields that define what samples mean: format, colorimetry and chroma-site.
 #pragma once
 
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
-// The input's colorimetry, with the matrix and range that suit another colour model.
-GstVideoColorimetry colorimetry_as(Model model, const Video& in);
+// Returns the input's colorimetry, with the matrix and range adapted to another colour model.
+GstVideoColorimetry colorimetry_as(Model model, const VideoCaps& in);
 
-// Spells out the input's colorimetry and chroma site. Downstream guesses what is left out from the
-// size, and would guess anew after a resize.
-void carry_colour(const Video& in, GstStructure* out);
+// Writes the input's colorimetry and chroma site explicitly into `out`. GStreamer derives missing
+// fields from the frame size, so downstream could otherwise assume different ones after scaling.
+void inherit_colour(const VideoCaps& in, GstStructure* out);
 
-// Fixes all three fields as near to the input as `out` allows, and adds HDR's where they still
-// hold. Returns how much that loses: 0 if nothing changes.
-int choose_colour(const Video& in, GstStructure* out);
+// Fixates all three fields as close to the input as `out` allows, and copies the HDR metadata if it
+// still applies. Returns a score for the loss of quality, which is 0 if nothing changes.
+int choose_colour(const VideoCaps& in, GstStructure* out);
 
 }  // namespace cudafx::gst

@@ -5,7 +5,8 @@
 namespace cudafx::gst {
 namespace {
 
-// Each goes by way of the offset from the corner where the output begins.
+// These two functions are inverses. Both work with the point's offset from the corner of the source
+// that lands on the destination's top left.
 
 Point image_in(const Placement& part, Point point) {
   const auto [flips_x, flips_y, transposes] = part.orientation;
@@ -31,14 +32,14 @@ Point source_in(const Placement& part, Point point) {
 }  // namespace
 
 bool Route::takes(const Rect& rect) const {
-  if (warp != nullptr) return rect.meets(warp->from);
+  if (mesh != nullptr) return rect.meets(mesh->from);
   if (placement == nullptr) return true;
   const Window shown = placement->shown();
   return rect.meets(bounded_rect(shown.x, shown.y, shown.width, shown.height));
 }
 
 Rect Route::image_of(const Rect& rect) const {
-  if (warp != nullptr) return warp->image_of(rect);
+  if (mesh != nullptr) return mesh->image_of(rect);
   if (placement == nullptr) return rect;
   const Point first = image_in(*placement, {1.0 * rect.x, 1.0 * rect.y});
   const Point last = image_in(*placement, {1.0 * rect.right(), 1.0 * rect.bottom()});
@@ -56,8 +57,8 @@ std::vector<Route> CoordinateMap::routes_of_parts(ViewRange views) const {
 }
 
 std::vector<Route> CoordinateMap::routes(ViewRange views) const {
-  std::vector<Route> routes = warps.empty() ? routes_of_parts(views) : std::vector<Route>{};
-  for (const Mesh& warp : warps) routes.push_back({.warp = &warp, .to = warp.to});
+  std::vector<Route> routes = meshes.empty() ? routes_of_parts(views) : std::vector<Route>{};
+  for (const Mesh& mesh : meshes) routes.push_back({.mesh = &mesh, .to = mesh.to});
   for (const auto& [placement, within, spread] : copies)
     routes.push_back({.placement = &placement, .to = within, .is_copy = true, .spread = spread});
   return routes;
@@ -78,7 +79,7 @@ float CoordinateMap::opacity_of(const Route& route) const {
 
 Point CoordinateMap::source_of(Point point) const {
   if (parts.empty()) return point;
-  // A pointer that is dragged off the picture goes on in the part that it is nearest to.
+  // A pointer that is dragged off the picture is mapped through the nearest part.
   const auto distance = [&](const Placement& part) {
     const auto outside = [](double at, double begin, double end) {
       return std::abs(std::floor(at) - clamp(std::floor(at), begin, end - 1));

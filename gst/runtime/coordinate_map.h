@@ -1,5 +1,5 @@
-// Where an element puts the parts of its input. Boxes and overlays follow it, and navigation goes
-// back along it.
+// A CoordinateMap describes where an element puts the parts of its input. Boxes, masks and overlays
+// are mapped forward through it, and navigation events backward.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace cudafx::gst {
 
-// The input views from `first` up to `end`.
+// A half-open range of input views.
 struct ViewRange {
   int first = 0;
   int end = 1;
@@ -17,20 +17,22 @@ struct ViewRange {
   bool contains(int view) const { return view >= first && view < end; }
 };
 
-// One way by which pixels get from the input to the output. It points into its CoordinateMap.
+// One path that pixels take from the input to the output. A route points into its CoordinateMap.
 struct Route {
   static constexpr Rect kEverywhere =
       Rect::between(-kMaxCoordinate, -kMaxCoordinate, kMaxCoordinate, kMaxCoordinate);
 
-  const Placement* placement = nullptr;  // with neither of these, every pixel stays where it is
-  const Mesh* warp = nullptr;
-  Rect to = kEverywhere;  // the pixels of the output that it writes
+  // A route with neither a placement nor a mesh is the identity.
+  const Placement* placement = nullptr;
+  const Mesh* mesh = nullptr;
+  Rect to = kEverywhere;  // The route writes these pixels of the output.
   bool is_copy = false;
-  int spread = 0;  // how far a blur on the way smears each pixel
+  int spread = 0;  // A blur along the route smears each pixel by this many pixels.
 
-  // Whether it takes any pixel of `rect`.
+  // Returns whether the route reads any pixel of `rect`.
   bool takes(const Rect& rect) const;
-  // Rounded outward and not clipped, since the ellipse in a clipped box is another.
+  // Maps a rectangle to the output, rounding outward. The result is not clipped, because the
+  // ellipse inscribed in a clipped box would be a different one.
   Rect image_of(const Rect& rect) const;
   Orientation orientation() const {
     return placement != nullptr ? placement->orientation : Orientation{};
@@ -38,31 +40,34 @@ struct Route {
 };
 
 struct CoordinateMap {
-  // A place where the picture shows once more, such as a blurred border.
+  // A second place where the picture appears, such as a blurred border.
   struct Copy {
     Placement placement;
-    Rect within;  // the part of the placement that shows
+    Rect within;  // Only this part of the placement is visible.
     int spread = 0;
   };
   struct Blend {
     float opacity = 1;
-    bool is_opaque = true;  // nothing under it shows
+    bool is_opaque = true;  // An opaque layer hides everything under it.
   };
 
-  std::vector<Placement> parts;  // from the lowest up. With none, every pixel stays where it is
-  std::vector<Blend> blends{};   // for each part, if they are layers
+  // The parts are in z-order, lowest first. A map without parts is the identity.
+  std::vector<Placement> parts;
+  std::vector<Blend> blends{};  // If the parts are a mixer's layers, each has a blend.
   std::vector<Copy> copies{};
-  std::vector<Mesh> warps{};  // if there are any, they say where pixels go, and `parts` is a guess
+  // If there are meshes, they define the mapping and `parts` only approximates it.
+  std::vector<Mesh> meshes{};
 
-  // All the ways that pixels of these views take.
+  // Returns all routes that pixels of these views take.
   std::vector<Route> routes(ViewRange views) const;
-  // Only those of `parts`.
+  // Returns only the routes through `parts`.
   std::vector<Route> routes_of_parts(ViewRange views) const;
 
-  // What the higher layers leave of a route's pixels: all layers, or only the opaque ones.
+  // Returns the pixels of a route that no higher layer covers, or that no opaque one does.
   Coverage uncovered(const Route& route, bool only_by_opaque) const;
   float opacity_of(const Route& route) const;
 
+  // Maps a point of the output back to the input.
   Point source_of(Point point) const;
 };
 

@@ -40,7 +40,7 @@ ObjectPtr<T> share_object(T* object) {
   return ObjectPtr<T>(static_cast<T*>(gst_object_ref(object)));
 }
 
-// Takes over a string that GLib allocated. Null is empty.
+// Takes ownership of a string that GLib allocated. A null pointer gives the empty string.
 inline std::string take_string(gchar* text) {
   const std::unique_ptr<gchar, Releaser<g_free>> owned(text);
   return text != nullptr ? text : "";
@@ -74,14 +74,14 @@ class StreamLock {
   GstPad* pad_;
 };
 
-// A copy of a member that `object`'s lock guards.
+// Copies a member that is guarded by the object lock of `object`.
 template <class T>
 T locked_copy(void* object, const T& member) {
   const ObjectLock lock(object);
   return member;
 }
 
-// C++ gives the union of two C flags the type int.
+// Combines C flags and keeps their enum type, which the | operator would turn into int.
 template <class Flags, class... More>
 constexpr Flags combine(Flags first, More... more) {
   return static_cast<Flags>((static_cast<unsigned>(first) | ... | static_cast<unsigned>(more)));

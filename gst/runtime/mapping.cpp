@@ -15,13 +15,13 @@ struct Strides {
   gsize base = 0;
 };
 
-const GstVideoMeta* video_meta_of(const View& view) {
+const GstVideoMeta* video_meta_of(const BufferView& view) {
   return view.count > 1 ? gst_buffer_get_video_meta_id(view.buffer, view.index)
                         : gst_buffer_get_video_meta(view.buffer);
 }
 
-Strides strides_of(const View& view) {
-  const Video& video = *view.video;
+Strides strides_of(const BufferView& view) {
+  const VideoCaps& video = *view.video;
   if (const GstVideoMeta* meta = video_meta_of(view)) {
     const Size size{static_cast<int>(meta->width), static_cast<int>(meta->height)};
     if (meta->format != video.info.finfo->format || size.width < video.info.width ||
@@ -32,8 +32,8 @@ Strides strides_of(const View& view) {
     }
     return {meta->offset, meta->stride};
   }
-  // Without metadata, the views share out the memories evenly if each then has room for its
-  // picture, or else follow one another.
+  // Without GstVideoMeta, the memories are divided evenly among the views if each view then has
+  // room for its picture. Otherwise the views follow one another.
   const auto memories = static_cast<int>(gst_buffer_n_memory(view.buffer));
   const int each = memories % view.count == 0 ? memories / view.count : 0;
   const auto size_of = [&](int first, int count) {
@@ -49,12 +49,12 @@ Strides strides_of(const View& view) {
   return {info.offset, info.stride, size_of(0, view.index * each)};
 }
 
-struct Place {
-  GstMemory* memory = nullptr;  // null if the bytes are spread over several
+struct MemorySpan {
+  GstMemory* memory = nullptr;  // This is null if the bytes are spread over several memories.
   gsize offset = 0;
 };
 
-Place find_memory(GstBuffer* buffer, gsize begin, gsize end) {
+MemorySpan find_memory(GstBuffer* buffer, gsize begin, gsize end) {
   if (gst_buffer_n_memory(buffer) == 1) return {gst_buffer_peek_memory(buffer, 0), begin};
   guint first = 0;
   guint count = 0;
@@ -77,14 +77,14 @@ bool can_write_in_place(GstBuffer* buffer) {
   return true;
 }
 
-const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const Video& video) {
+const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const VideoCaps& video) {
   const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
   const bool fits = crop != nullptr && std::cmp_equal(crop->width, video.info.width) &&
                     std::cmp_equal(crop->height, video.info.height);
   return fits ? crop : nullptr;
 }
 
-Rect visible_part(GstBuffer* buffer, const Video& video) {
+Rect visible_part(GstBuffer* buffer, const VideoCaps& video) {
   const Rect all = Rect::of(video.size());
   const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
   if (crop == nullptr || applied_crop(buffer, video) != nullptr) return all;
@@ -92,8 +92,8 @@ Rect visible_part(GstBuffer* buffer, const Video& video) {
   return part.empty() ? all : part;
 }
 
-Layout::Layout(const View& view) : view_(view) {
-  const Video& video = *view.video;
+BufferLayout::BufferLayout(const BufferView& view) : view_(view) {
+  const VideoCaps& video = *view.video;
   const auto [offsets, strides, base] = strides_of(view);
   const GstVideoCropMeta* crop = applied_crop(view.buffer, video);
   const gsize buffer_size = gst_buffer_get_size(view.buffer);
@@ -107,16 +107,17 @@ Layout::Layout(const View& view) : view_(view) {
       throw Error(Cause::Input, "plane ", p, " has a stride of ", stride,
                   " bytes, but its rows take ", row_bytes);
     }
-    // Offsets beyond any buffer are cut down to others that still are, so that no sum overflows.
+    // A huge offset is clamped to a value that is still out of range but cannot overflow the sums
+    // below.
     constexpr uint64_t kBeyondAnyBuffer = uint64_t{1} << 60;
     auto first_row = static_cast<int64_t>(base + min<uint64_t>(offsets[p], kBeyondAnyBuffer));
     if (crop != nullptr) {
       first_row += min<int64_t>(crop->y >> format.y_shift, G_MAXINT) * stride +
                    int64_t{crop->x >> format.x_shift} * format.texel_bytes;
     }
-    const int64_t reach = stride * (texels.height - 1);
-    const int64_t lowest = first_row + min<int64_t>(reach, 0);
-    const int64_t bytes = std::abs(reach) + row_bytes;
+    const int64_t last_row_offset = stride * (texels.height - 1);
+    const int64_t lowest = first_row + min<int64_t>(last_row_offset, 0);
+    const int64_t bytes = std::abs(last_row_offset) + row_bytes;
     if (lowest < 0 || std::cmp_greater(lowest + bytes, buffer_size)) {
       throw Error(Cause::Input, "the buffer is too short: it has ", buffer_size,
                   " bytes, but plane ", p, " of ", video.size(), ' ', video.format->name,
@@ -129,19 +130,19 @@ Layout::Layout(const View& view) : view_(view) {
   }
 }
 
-Layout::Bytes Layout::all_bytes() const {
+BufferLayout::Bytes BufferLayout::all_bytes() const {
   Bytes all = planes_[0].bytes;
   for (const PlaneLayout& plane : planes())
     all = {min(all.begin, plane.bytes.begin), max(all.end, plane.bytes.end)};
   return all;
 }
 
-GstMemory* Layout::sole_memory() const {
+GstMemory* BufferLayout::sole_memory() const {
   const auto [begin, end] = all_bytes();
   return find_memory(view_.buffer, begin, end).memory;
 }
 
-bool Layout::is_default() const {
+bool BufferLayout::is_default() const {
   const GstVideoInfo& info = view_.video->info;
   for (size_t p = 0; p < planes().size(); ++p) {
     if (planes_[p].first_row != view_.index * info.size + info.offset[p] ||
@@ -151,7 +152,7 @@ bool Layout::is_default() const {
   return true;
 }
 
-void Layout::describe_in(GstBuffer* buffer, int index, gsize base) const {
+void BufferLayout::describe_in(GstBuffer* buffer, int index, gsize base) const {
   std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
   std::array<gint, GST_VIDEO_MAX_PLANES> strides{};
   for (size_t p = 0; p < planes().size(); ++p) {
@@ -164,15 +165,15 @@ void Layout::describe_in(GstBuffer* buffer, int index, gsize base) const {
       ->id = index;
 }
 
-Mapping::Mapping(const Layout& layout, GstMapFlags flags)
+MappedFrame::MappedFrame(const BufferLayout& layout, GstMapFlags flags)
     : buffer_(layout.view_.buffer), frame_(layout.view_.video->picture()) {
-  std::array<Place, kMaxPlanes> places;
-  bool is_cut = false;
+  std::array<MemorySpan, kMaxPlanes> places;
+  bool straddles_memories = false;
   for (int p = 0; p < frame_.plane_count(); ++p) {
     places[p] = find_memory(buffer_, layout.planes_[p].bytes.begin, layout.planes_[p].bytes.end);
-    is_cut |= places[p].memory == nullptr;
+    straddles_memories |= places[p].memory == nullptr;
   }
-  if (is_cut) {
+  if (straddles_memories) {
     const auto [begin, end] = layout.all_bytes();
     copied_from_ = begin;
     copy_.resize(end - begin);
@@ -181,8 +182,8 @@ Mapping::Mapping(const Layout& layout, GstMapFlags flags)
   }
   for (int p = 0; p < frame_.plane_count(); ++p) {
     const auto& [bytes, first_row, stride] = layout.planes_[p];
-    uint8_t* lowest = is_cut ? &copy_[bytes.begin - copied_from_]
-                             : map(places[p].memory, flags) + places[p].offset;
+    uint8_t* lowest = straddles_memories ? &copy_[bytes.begin - copied_from_]
+                                         : map(places[p].memory, flags) + places[p].offset;
     const PlaneFormat& format = frame_.format->planes[p];
     const Size texels = format.texels(frame_.size);
     frame_.planes[p] = {lowest + (first_row - bytes.begin), stride, texels.width, texels.height,
@@ -190,7 +191,7 @@ Mapping::Mapping(const Layout& layout, GstMapFlags flags)
   }
 }
 
-uint8_t* Mapping::map(GstMemory* memory, GstMapFlags flags) {
+uint8_t* MappedFrame::map(GstMemory* memory, GstMapFlags flags) {
   GstMapInfo& info = std::ranges::find_if(memories_, [&](const MappedMemory& slot) {
                        return slot.info.memory == memory || slot.info.memory == nullptr;
                      })->info;
@@ -199,13 +200,13 @@ uint8_t* Mapping::map(GstMemory* memory, GstMapFlags flags) {
   return info.data;
 }
 
-void Mapping::commit() const {
+void MappedFrame::commit() const {
   if (!copy_.empty() &&
       gst_buffer_fill(buffer_, copied_from_, copy_.data(), copy_.size()) != copy_.size())
     throw Error(Cause::Device, "a buffer's memory could not be written");
 }
 
-Mapping::MappedMemory::~MappedMemory() {
+MappedFrame::MappedMemory::~MappedMemory() {
   if (info.memory != nullptr) gst_memory_unmap(info.memory, &info);
 }
 

@@ -1,4 +1,5 @@
-// From a buffer to a frame view, trusting nothing that the buffer says of itself.
+// Maps a GstBuffer as a Picture. Every offset, stride and size in the buffer's metadata is
+// validated.
 #pragma once
 
 #include <array>
@@ -6,37 +7,38 @@
 #include <vector>
 
 #include "picture/picture.h"
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
-// One picture in a buffer. "Separated" multiview buffers hold several.
-struct View {
+// One picture in a buffer. A buffer with multiview-mode=separated holds `count` of them.
+struct BufferView {
   GstBuffer* buffer = nullptr;
-  const Video* video = nullptr;
+  const VideoCaps* video = nullptr;
   int index = 0;
   int count = 1;
 };
 
-// Where a view's planes lie in its buffer. Construction throws unless they all lie within it.
-class Layout {
+// The offsets and strides of a view's planes. The constructor throws unless all planes lie within
+// the buffer.
+class BufferLayout {
  public:
-  explicit Layout(const View& view);
+  explicit BufferLayout(const BufferView& view);
 
-  // The memory that holds all planes, or null if they are spread over several.
+  // Returns the GstMemory that holds all planes, or null if they are spread over several.
   GstMemory* sole_memory() const;
 
-  // Whether a reader that ignores video metadata would find the planes.
+  // Returns whether a reader that ignores GstVideoMeta would find the planes.
   bool is_default() const;
 
-  // Describes the planes as view `index` of a buffer in which this one's bytes start at `base`.
+  // Adds a GstVideoMeta for view `index` to `buffer`, in which this layout's bytes start at `base`.
   void describe_in(GstBuffer* buffer, int index, gsize base) const;
 
  private:
-  friend class Mapping;
+  friend class MappedFrame;
 
   struct Bytes {
-    gsize begin = 0;  // offsets in the buffer
+    gsize begin = 0;  // Both are offsets in the buffer.
     gsize end = 0;
   };
 
@@ -51,19 +53,20 @@ class Layout {
   }
   Bytes all_bytes() const;
 
-  View view_;
+  BufferView view_;
   std::array<PlaneLayout, kMaxPlanes> planes_{};
 };
 
-// It maps memories and never the buffer, which would merge or replace them under open maps. If a
-// plane is cut across memories, the frame is a copy.
-class Mapping {
+// Maps each GstMemory rather than the buffer, because gst_buffer_map() may merge or replace
+// memories that are still mapped. If a plane straddles two memories, the picture is a temporary
+// copy.
+class MappedFrame {
  public:
-  Mapping(const Layout& layout, GstMapFlags flags);
+  MappedFrame(const BufferLayout& layout, GstMapFlags flags);
 
   const Picture& frame() const { return frame_; }
 
-  // Must follow any writing: if the frame is a copy, only this brings it back to the buffer.
+  // Call this after writing. If the picture is a temporary copy, it is written back to the buffer.
   void commit() const;
 
  private:
@@ -85,14 +88,15 @@ class Mapping {
   Picture frame_;
 };
 
-// Whether no one else could see it change, and all of its memory can be mapped for writing.
+// Returns whether the buffer has no other user, and all of its memory can be mapped for writing.
 bool can_write_in_place(GstBuffer* buffer);
 
-// The crop meta, if it picks the picture that the caps describe out of a larger one.
-const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const Video& video);
+// Returns the crop meta if its size equals that of the caps, which means that it selects the
+// picture from a larger, padded one. The layout applies such a crop itself.
+const GstVideoCropMeta* applied_crop(GstBuffer* buffer, const VideoCaps& video);
 
-// What any other crop meta leaves of that picture. All of it, if there is none or it leaves
-// nothing.
-Rect visible_part(GstBuffer* buffer, const Video& video);
+// Returns the part of the picture that any other crop meta leaves visible. That is the whole
+// picture if there is no such meta, or if it would leave nothing.
+Rect visible_part(GstBuffer* buffer, const VideoCaps& video);
 
 }  // namespace cudafx::gst

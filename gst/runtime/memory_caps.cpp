@@ -7,23 +7,24 @@
 namespace cudafx::gst {
 namespace {
 
-enum class CudaFit : uint8_t { Never, EvenHeights, Always };
+enum class CudaSupport : uint8_t { Never, EvenHeights, Always };
 
-// What GStreamer's CUDA allocator lays out correctly.
-CudaFit cuda_fit(const Format& format) {
+// Returns the heights at which GStreamer's CUDA allocator lays a format out correctly.
+CudaSupport cuda_support(const Format& format) {
   constexpr std::array kNever = {"GRAY8", "GRAY16_LE", "xRGB", "xBGR", "AYUV", "A420"};
   constexpr std::array kSince124 = {"P012_LE",  "I420_12LE", "Y444_10LE", "Y444_12LE",
                                     "GBR_10LE", "GBR_12LE",  "GBR_16LE"};
   const std::string_view name = format.name;
   if (std::ranges::count(kNever, name) > 0 || (!GST_CHECK_VERSION(1, 26, 0) && name == "VUYA") ||
       (!GST_CHECK_VERSION(1, 24, 0) && std::ranges::count(kSince124, name) > 0))
-    return CudaFit::Never;
+    return CudaSupport::Never;
   const bool v_plane_misplaced =
       !GST_CHECK_VERSION(1, 24, 0) && format.plane_count == 3 && format.chroma_block().height == 2;
-  return name == "NV21" || v_plane_misplaced ? CudaFit::EvenHeights : CudaFit::Always;
+  return name == "NV21" || v_plane_misplaced ? CudaSupport::EvenHeights : CudaSupport::Always;
 }
 
-// Elements differ in whether they name system memory beside overlays, and caps tell the two apart.
+// Some elements name system memory beside the overlay feature and some leave it out. The two
+// spellings don't intersect, so we offer both.
 std::vector<std::string> spellings_of(bool in_cuda_memory, bool with_overlays) {
   const char* memory = in_cuda_memory ? kCudaMemoryFeature : GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
   if (!with_overlays) return {memory};
@@ -66,11 +67,11 @@ CapsPtr template_caps(FormatList formats, bool with_overlays) {
       known.push_back(&format);
   }
   CapsPtr caps(gst_caps_new_empty());
-  const auto add = [&](bool overlays, bool in_cuda_memory, CudaFit fit,
+  const auto add = [&](bool overlays, bool in_cuda_memory, CudaSupport fit,
                        const std::string& heights) {
     std::string names;
     for (const Format* format : known) {
-      if (!in_cuda_memory || cuda_fit(*format) == fit)
+      if (!in_cuda_memory || cuda_support(*format) == fit)
         names += concat(names.empty() ? "" : ", ", format->name);
     }
     if (names.empty()) return;
@@ -81,16 +82,17 @@ CapsPtr template_caps(FormatList formats, bool with_overlays) {
                      in_cuda_memory, overlays);
   };
   for (const bool overlays : {false, with_overlays}) {
-    add(overlays, true, CudaFit::Always, concat("[1, ", kMaxSide, ']'));
-    add(overlays, true, CudaFit::EvenHeights, concat("[2, ", kMaxSide, ", 2]"));
-    add(overlays, false, CudaFit::Never, concat("[1, ", kMaxSide, ']'));
+    add(overlays, true, CudaSupport::Always, concat("[1, ", kMaxSide, ']'));
+    add(overlays, true, CudaSupport::EvenHeights, concat("[2, ", kMaxSide, ", 2]"));
+    add(overlays, false, CudaSupport::Never, concat("[1, ", kMaxSide, ']'));
   }
-  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);  // classes keep them
+  // Classes keep these caps forever.
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   return caps;
 }
 
-CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
-                      GstCaps* limits, bool with_cuda_memory, bool any_overlays) {
+CapsPtr in_each_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
+                       GstCaps* limits, bool with_cuda_memory, bool any_overlays) {
   CapsPtr result(gst_caps_new_empty());
   for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
     const GstCapsFeatures* features = gst_caps_get_features(caps, i);

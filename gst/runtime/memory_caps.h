@@ -1,37 +1,40 @@
-// Caps in system memory and in CUDA memory.
+// Builds caps for system memory and for CUDA memory.
 #pragma once
 
 #include <functional>
 #include <span>
 
 #include "runtime/handles.h"
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
 inline constexpr const char* kOverlayFeature = GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION;
 
 using FormatList = std::span<const char* const>;
-inline constexpr FormatList kAllFormats;  // that this GStreamer knows
+// An empty list stands for all of our formats that the running GStreamer knows.
+inline constexpr FormatList kAllFormats;
 
-// System memory for all of `formats`, and before it CUDA memory for those that it can hold. Then
-// the same with the caps feature of overlays, if asked.
+// Returns pad template caps: CUDA memory for the formats that it can hold, followed by system
+// memory for all `formats`. With `with_overlays`, both are repeated with the overlay composition
+// feature.
 CapsPtr template_caps(FormatList formats, bool with_overlays);
 
-// Each structure after `change`, in each kind of memory, within `limits`. With `any_overlays`
-// both with their caps feature and without.
-CapsPtr in_any_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
-                      GstCaps* limits, bool with_cuda_memory, bool any_overlays = false);
+// Applies `change` to each structure of `caps`, offers the result in each kind of memory, and
+// intersects with `limits`. With `any_overlays`, each is offered both with and without the overlay
+// composition feature.
+CapsPtr in_each_memory(const GstCaps* caps, const std::function<void(GstStructure*)>& change,
+                       GstCaps* limits, bool with_cuda_memory, bool any_overlays = false);
 
 void append_in_memory(CapsPtr& caps, const GstStructure* structure, bool in_cuda_memory,
                       bool with_overlays);
 
-// What a query's filter, which may be null, leaves of `caps`.
+// Intersects `caps` with a caps query's filter, which may be null.
 CapsPtr within(GstCaps* filter, CapsPtr caps);
 
 bool is_cuda(const GstCapsFeatures* features);
 
-// Whether the caps ask for CUDA memory by name, rather than by taking anything.
+// Returns whether the caps name CUDA memory explicitly. ANY caps and ANY features don't count.
 bool names_cuda_memory(const GstCaps* caps);
 
 }  // namespace cudafx::gst

@@ -1,57 +1,66 @@
-// All that one negotiation settled. It never changes: a frame takes a plan and keeps it to its end,
-// and new caps or settings make a new one.
+// A Plan holds the result of one negotiation. It is immutable: a frame keeps the same plan until it
+// has been pushed, and new caps or settings produce a new plan.
 #pragma once
 
 #include <any>
 
 #include "runtime/coordinate_map.h"
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
-inline constexpr int kMostLookAhead = 120;
-// Between frames, where neither the caps nor the timestamps say.
-inline constexpr GstClockTime kUsualPeriod = GST_SECOND / 30;
+inline constexpr int kMaxLookAhead = 120;
+// This frame duration is assumed if neither the caps nor the timestamps give one.
+inline constexpr GstClockTime kDefaultFrameDuration = GST_SECOND / 30;
 
 // What an element does to the picture's geometry.
 enum class Geometry : uint8_t {
-  Kept,
-  Scaled,      // the whole picture, evenly
-  Rearranged,  // as the map says
-  Warped,      // by its content: the map is only a guess, and the filter moves the boxes itself
+  Unchanged,
+  Scaled,      // The whole picture is scaled uniformly along each axis.
+  Rearranged,  // The picture is cropped, turned or placed as the map describes.
+  // The geometry depends on the pixels. The plan's map is approximate, and the filter moves the
+  // boxes.
+  ContentAware,
 };
 
 struct Plan {
-  Video in;
-  Video out;
-  Geometry geometry = Geometry::Kept;
+  VideoCaps in;
+  VideoCaps out;
+  Geometry geometry = Geometry::Unchanged;
   CoordinateMap map;
 
-  Views views;               // those of the input, unless the filter knows better than the caps
-  bool joins_views = false;  // one output picture is made of all of them, rather than of each
+  // These are the input's views, unless the filter's settings override the caps.
+  Views views;
+  // If this is set, all views make one output picture. Otherwise each view makes its own.
+  bool joins_views = false;
 
-  int look_ahead = 0;  // frames of each view that the filter sees before it makes one
-  // Whether those may have other caps. The filter then sees them under a plan that has only its
-  // input and views.
+  // The filter previews this many frames of each view before it processes the first.
+  int look_ahead = 0;
+  // If this is set, the look-ahead continues across a caps change. The filter then previews the new
+  // frames under a plan in which only the input and its views are valid.
   bool looks_across_caps = false;
 
-  bool chooses_colour = false;  // if not, the output has the input's wherever it can
-  int loss = 0;                 // by which to choose among the outputs that downstream allows
+  // Unless this is set, the output inherits the input's colorimetry and chroma site.
+  bool chooses_colour = false;
+  // Among the outputs that downstream allows, the one with the lowest loss is chosen.
+  int loss = 0;
 
-  std::any detail;  // whatever else the filter worked out
+  std::any detail;  // The filter may store anything else that it derived here.
 
   int buffers_per_frame() const { return joins_views ? views.buffers : 1; }
   int pictures_per_output() const { return joins_views ? 1 : views.per_buffer; }
-  size_t outputs_waiting() const {
+  // Returns how many frames must stay queued to provide the look-ahead.
+  size_t frames_queued() const {
     return static_cast<size_t>(look_ahead) * views.buffers / buffers_per_frame();
   }
-  // `measured` is how long the look-ahead takes by the timestamps, if they have told yet.
+  // Returns the latency of collecting views and of looking ahead. `measured` is the duration of the
+  // look-ahead according to the timestamps, which wins if it contradicts the caps.
   GstClockTime latency(std::optional<GstClockTime> measured) const {
     const GstClockTime period = in.rate().period();
     const GstClockTime gathering =
         views.rate_counts_buffers ? (buffers_per_frame() - 1) * period : 0;
     const GstClockTime announced = look_ahead * (views.rate_counts_buffers ? views.buffers : 1) *
-                                   (period > 0 ? period : kUsualPeriod);
+                                   (period > 0 ? period : kDefaultFrameDuration);
     const bool refutes_caps = measured && (period == 0 || *measured > announced + period / 2);
     return gathering + (look_ahead > 0 && refutes_caps ? *measured : announced);
   }

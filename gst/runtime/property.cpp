@@ -13,7 +13,7 @@ void install_properties(GObjectClass* klass, const std::vector<Property>& proper
 GType enum_type(const char* name, std::vector<GEnumValue> values) {
   if (const GType known = g_type_from_name(name)) return known;
   values.push_back({});
-  // The type system keeps the table for good.
+  // The type system keeps a pointer to the table forever.
   return g_enum_register_static(
       name, static_cast<GEnumValue*>(g_memdup2(values.data(), std::span(values).size_bytes())));
 }

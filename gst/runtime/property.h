@@ -1,11 +1,11 @@
-// GObject properties from the members of a settings struct, whose initialisers are the defaults.
+// Declares GObject properties as members of a settings struct, whose initialisers are the defaults.
 #pragma once
 
 #include <functional>
 #include <initializer_list>
 #include <vector>
 
-#include "runtime/fields.h"
+#include "runtime/caps_fields.h"
 #include "runtime/handles.h"
 #include "runtime/settings.h"
 
@@ -13,11 +13,11 @@ namespace cudafx::gst {
 
 struct Property {
   GParamSpec* spec = nullptr;
-  std::function<void(AnySettable&, const GValue*)> set;
-  std::function<void(const AnySettable&, GValue*)> get;
+  std::function<void(PropertyOwner&, const GValue*)> set;
+  std::function<void(const PropertyOwner&, GValue*)> get;
 };
 
-// With ids from `first_id` on.
+// Installs the properties with consecutive ids from `first_id`.
 void install_properties(GObjectClass* klass, const std::vector<Property>& properties,
                         guint first_id);
 
@@ -27,13 +27,15 @@ inline std::vector<Property> no_properties() {
   return {};
 }
 
+// What has to be redone when a property changes. A numeric property is controllable unless it
+// affects the caps.
 enum class Affects : uint8_t {
   Pixels,
-  Plan,  // which may keep its caps, so a number is still controllable
+  Plan,  // The filter needs a new plan, but may be able to keep its caps.
   Caps,
 };
 
-struct About {
+struct PropertyInfo {
   const char* name;
   const char* nick;
   const char* blurb;
@@ -41,17 +43,17 @@ struct About {
 };
 
 template <class Enum>
-struct Choice {
+struct EnumValue {
   Enum value;
   const char* nick;
   const char* description;
 };
 
-// Registers the type the first time that its name is seen.
+// Returns the enum type of this name, and registers it on first use.
 GType enum_type(const char* name, std::vector<GEnumValue> values);
 
 template <class Enum>
-GType enum_type(const char* name, std::initializer_list<Choice<Enum>> choices) {
+GType enum_type(const char* name, std::initializer_list<EnumValue<Enum>> choices) {
   std::vector<GEnumValue> values;
   for (const auto& [value, nick, description] : choices)
     values.push_back({static_cast<gint>(value), description, nick});
@@ -60,71 +62,72 @@ GType enum_type(const char* name, std::initializer_list<Choice<Enum>> choices) {
 
 namespace detail {
 
-inline GParamFlags flags_of(const About& about, bool numeric) {
+inline GParamFlags flags_of(const PropertyInfo& info, bool numeric) {
   return combine(G_PARAM_READWRITE, G_PARAM_STATIC_STRINGS, GST_PARAM_MUTABLE_PLAYING,
-                 numeric && about.affects != Affects::Caps ? GST_PARAM_CONTROLLABLE : 0);
+                 numeric && info.affects != Affects::Caps ? GST_PARAM_CONTROLLABLE : 0);
 }
 
 template <class Settings, class T, class Read, class Write>
-Property bind(GParamSpec* spec, const About& about, T Settings::* member, Read read, Write write) {
+Property bind(GParamSpec* spec, const PropertyInfo& info, T Settings::* member, Read read,
+              Write write) {
   return {spec,
-          [=, affects_plan = about.affects != Affects::Pixels](AnySettable& owner,
-                                                               const GValue* value) {
-            static_cast<Settable<Settings>&>(owner).request(member, static_cast<T>(read(value)),
-                                                            affects_plan);
+          [=, affects_plan = info.affects != Affects::Pixels](PropertyOwner& owner,
+                                                              const GValue* value) {
+            static_cast<SettingsStore<Settings>&>(owner).request(
+                member, static_cast<T>(read(value)), affects_plan);
           },
-          [=](const AnySettable& owner, GValue* value) {
-            write(value, static_cast<const Settable<Settings>&>(owner).requested().*member);
+          [=](const PropertyOwner& owner, GValue* value) {
+            write(value, static_cast<const SettingsStore<Settings>&>(owner).requested().*member);
           }};
 }
 
 }  // namespace detail
 
 template <class Settings>
-Property number(const About& about, double Settings::* member, double low, double high,
+Property number(const PropertyInfo& info, double Settings::* member, double low, double high,
                 const Settings& defaults = {}) {
-  return detail::bind(g_param_spec_double(about.name, about.nick, about.blurb, low, high,
-                                          defaults.*member, detail::flags_of(about, true)),
-                      about, member, g_value_get_double, g_value_set_double);
+  return detail::bind(g_param_spec_double(info.name, info.nick, info.blurb, low, high,
+                                          defaults.*member, detail::flags_of(info, true)),
+                      info, member, g_value_get_double, g_value_set_double);
 }
 
 template <class Settings>
-Property number(const About& about, int Settings::* member, int low, int high,
+Property number(const PropertyInfo& info, int Settings::* member, int low, int high,
                 const Settings& defaults = {}) {
-  return detail::bind(g_param_spec_int(about.name, about.nick, about.blurb, low, high,
-                                       defaults.*member, detail::flags_of(about, true)),
-                      about, member, g_value_get_int, g_value_set_int);
+  return detail::bind(g_param_spec_int(info.name, info.nick, info.blurb, low, high,
+                                       defaults.*member, detail::flags_of(info, true)),
+                      info, member, g_value_get_int, g_value_set_int);
 }
 
 template <class Settings>
-Property number(const About& about, int64_t Settings::* member, int64_t low, int64_t high) {
-  return detail::bind(g_param_spec_int64(about.name, about.nick, about.blurb, low, high,
-                                         Settings{}.*member, detail::flags_of(about, true)),
-                      about, member, g_value_get_int64, g_value_set_int64);
+Property number(const PropertyInfo& info, int64_t Settings::* member, int64_t low, int64_t high) {
+  return detail::bind(g_param_spec_int64(info.name, info.nick, info.blurb, low, high,
+                                         Settings{}.*member, detail::flags_of(info, true)),
+                      info, member, g_value_get_int64, g_value_set_int64);
 }
 
 template <class Settings>
-Property colour(const About& about, uint32_t Settings::* member) {
-  return detail::bind(g_param_spec_uint(about.name, about.nick, about.blurb, 0, G_MAXUINT32,
-                                        Settings{}.*member, detail::flags_of(about, true)),
-                      about, member, g_value_get_uint, g_value_set_uint);
+Property colour(const PropertyInfo& info, uint32_t Settings::* member) {
+  return detail::bind(g_param_spec_uint(info.name, info.nick, info.blurb, 0, G_MAXUINT32,
+                                        Settings{}.*member, detail::flags_of(info, true)),
+                      info, member, g_value_get_uint, g_value_set_uint);
 }
 
 template <class Settings>
-Property toggle(const About& about, bool Settings::* member, const Settings& defaults = {}) {
-  return detail::bind(g_param_spec_boolean(about.name, about.nick, about.blurb, defaults.*member,
-                                           detail::flags_of(about, false)),
-                      about, member, g_value_get_boolean, g_value_set_boolean);
+Property toggle(const PropertyInfo& info, bool Settings::* member, const Settings& defaults = {}) {
+  return detail::bind(g_param_spec_boolean(info.name, info.nick, info.blurb, defaults.*member,
+                                           detail::flags_of(info, false)),
+                      info, member, g_value_get_boolean, g_value_set_boolean);
 }
 
-// From 1/`most` to `most`/1.
+// The property ranges from 1/`most` to `most`/1.
 template <class Settings>
-Property fraction(const About& about, Fraction Settings::* member, int most) {
+Property fraction(const PropertyInfo& info, Fraction Settings::* member, int most) {
   const auto [numerator, denominator] = Settings{}.*member;
   return detail::bind(
-      gst_param_spec_fraction(about.name, about.nick, about.blurb, 1, most, most, 1, numerator,
-                              denominator, detail::flags_of(about, false)),
-      about, member,
+      gst_param_spec_fraction(info.name, info.nick, info.blurb, 1, most, most, 1, numerator,
+                              denominator, detail::flags_of(info, false)),
+      info, member,
       [](const GValue* value) {
         return Fraction{gst_value_get_fraction_numerator(value),
                         gst_value_get_fraction_denominator(value)};
@@ -135,50 +138,49 @@ Property fraction(const About& about, Fraction Settings::* member, int most) {
 }
 
 template <class Owner>
-Property read_only_text(const About& about, std::string (Owner::*read)() const) {
-  return {g_param_spec_string(about.name, about.nick, about.blurb, nullptr,
+Property read_only_text(const PropertyInfo& info, std::string (Owner::*read)() const) {
+  return {g_param_spec_string(info.name, info.nick, info.blurb, nullptr,
                               combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)),
-          nullptr, [read](const AnySettable& owner, GValue* value) {
+          nullptr, [read](const PropertyOwner& owner, GValue* value) {
             const std::string text = (static_cast<const Owner&>(owner).*read)();
             g_value_set_string(value, text.empty() ? nullptr : text.c_str());
           }};
 }
 
 template <class Owner>
-Property read_only_count(const About& about, uint64_t (Owner::*read)() const) {
-  return {g_param_spec_uint64(about.name, about.nick, about.blurb, 0, G_MAXUINT64, 0,
+Property read_only_count(const PropertyInfo& info, uint64_t (Owner::*read)() const) {
+  return {g_param_spec_uint64(info.name, info.nick, info.blurb, 0, G_MAXUINT64, 0,
                               combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)),
-          nullptr, [read](const AnySettable& owner, GValue* value) {
+          nullptr, [read](const PropertyOwner& owner, GValue* value) {
             g_value_set_uint64(value, (static_cast<const Owner&>(owner).*read)());
           }};
 }
 
-// Null and the empty string are the same, and the default.
+// The property treats null and the empty string alike, and they are its default.
 template <class Settings>
-Property text(const About& about, std::string Settings::* member) {
+Property text(const PropertyInfo& info, std::string Settings::* member) {
   return detail::bind(
-      g_param_spec_string(about.name, about.nick, about.blurb, nullptr,
-                          detail::flags_of(about, false)),
-      about, member, [](const GValue* value) { return take_string(g_value_dup_string(value)); },
+      g_param_spec_string(info.name, info.nick, info.blurb, nullptr, detail::flags_of(info, false)),
+      info, member, [](const GValue* value) { return take_string(g_value_dup_string(value)); },
       [](GValue* value, const std::string& held) {
         g_value_set_string(value, held.empty() ? nullptr : held.c_str());
       });
 }
 
 template <class Settings, class Enum>
-Property choice(const About& about, Enum Settings::* member, GType type,
+Property choice(const PropertyInfo& info, Enum Settings::* member, GType type,
                 const Settings& defaults = {}) {
   return detail::bind(
-      g_param_spec_enum(about.name, about.nick, about.blurb, type,
-                        static_cast<gint>(defaults.*member), detail::flags_of(about, false)),
-      about, member, g_value_get_enum,
+      g_param_spec_enum(info.name, info.nick, info.blurb, type, static_cast<gint>(defaults.*member),
+                        detail::flags_of(info, false)),
+      info, member, g_value_get_enum,
       [](GValue* value, Enum held) { g_value_set_enum(value, static_cast<gint>(held)); });
 }
 
 template <class Settings, class Enum>
-Property choice(const About& about, Enum Settings::* member, const char* type_name,
-                std::initializer_list<Choice<Enum>> choices, const Settings& defaults = {}) {
-  return choice(about, member, enum_type(type_name, choices), defaults);
+Property choice(const PropertyInfo& info, Enum Settings::* member, const char* type_name,
+                std::initializer_list<EnumValue<Enum>> choices, const Settings& defaults = {}) {
+  return choice(info, member, enum_type(type_name, choices), defaults);
 }
 
 }  // namespace cudafx::gst

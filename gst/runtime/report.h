@@ -14,15 +14,15 @@ GST_DEBUG_CATEGORY_EXTERN(cudafx_debug);
 
 namespace cudafx::gst {
 
-// A device that has failed fails every call on the way down too. Only its first failure is posted,
-// until that is forgotten for a fresh try.
+// Posts an exception as a bus error. A device that has failed also fails every call during
+// shutdown, so only its first failure is posted, until forget_device_failure() is called.
 void post_error(GstElement* element, const std::exception& failure) noexcept;
 void forget_device_failure(GstElement* element);
 
 void post_warning(GstElement* element, const std::string& text);
 void post_info(GstElement* element, const std::string& text);
 
-// Logs a frame's steps, but only when they change, so that the log of a long run stays short.
+// Logs the steps that a frame took, but only when they change, so that a long run has a short log.
 class StepLog {
  public:
   void write(GstElement* element, std::span<const std::string_view> steps);
@@ -31,7 +31,8 @@ class StepLog {
   std::string last_;
 };
 
-// The body of every callback from C: returns what `work` does, or `failed` if that throws.
+// Every callback from C wraps its body in this. It returns the result of `work`, or posts the error
+// and returns `failed` if `work` throws.
 template <class Result, class Work>
 Result guard(void* element, Result failed, const Work& work) noexcept {
   try {
@@ -42,7 +43,7 @@ Result guard(void* element, Result failed, const Work& work) noexcept {
   }
 }
 
-// The same for work without a result. Returns whether it succeeded.
+// Guards work that has no result, and returns whether it succeeded.
 template <class Work>
 bool guard(void* element, const Work& work) noexcept {
   return guard(element, false, [&] {
@@ -51,7 +52,7 @@ bool guard(void* element, const Work& work) noexcept {
   });
 }
 
-// The same for work on frames, which may also be cancelled.
+// Guards work on a frame. Cancellation is no error, and returns GST_FLOW_FLUSHING.
 template <class Work>
 GstFlowReturn guard_flow(void* element, const Work& work) noexcept {
   return guard(element, GST_FLOW_ERROR, [&] {

@@ -1,4 +1,4 @@
-// What the pads of both aggregators have in common.
+// Helpers for the request pads of cudavideomixer and cudaviewmux.
 #pragma once
 
 #include <gst/base/gstaggregator.h>
@@ -19,11 +19,12 @@ inline void add_aggregator_pads(GstElementClass* element_class, GType sink_type)
                                                      GST_TYPE_AGGREGATOR_PAD));
 }
 
+// Returns N for a pad named sink_N.
 inline uint64_t number_of(GstPad* pad) {
   return g_ascii_strtoull(GST_OBJECT_NAME(pad) + std::strlen("sink_"), nullptr, 10);
 }
 
-// An aggregator turns gap events into empty buffers.
+// GstAggregator turns gap events into empty buffers.
 inline bool is_gap(GstBuffer* buffer) {
   return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
 }

@@ -1,5 +1,5 @@
-// Properties as the members of a struct. Other threads change a copy of it, which the streaming
-// thread takes over between frames.
+// An element's properties are the members of a settings struct, which is double-buffered. Any
+// thread may change the requested copy, and the streaming thread latches that between frames.
 #pragma once
 
 #include <mutex>
@@ -7,15 +7,15 @@
 
 namespace cudafx::gst {
 
-class AnySettable {
+class PropertyOwner {
  public:
-  virtual ~AnySettable() = default;
+  virtual ~PropertyOwner() = default;
 };
 
 template <class Settings>
-class Settable : public AnySettable {
+class SettingsStore : public PropertyOwner {
  public:
-  explicit Settable(Settings defaults = {}) : requested_(std::move(defaults)) {}
+  explicit SettingsStore(Settings defaults = {}) : requested_(std::move(defaults)) {}
 
   template <class T>
   void request(T Settings::* member, T value, bool affects_plan) {
@@ -31,11 +31,11 @@ class Settable : public AnySettable {
     return requested_;
   }
 
-  // Puts changes into force. Returns whether they call for a new plan.
+  // Makes the requested settings current. Returns whether any change calls for a new plan.
   bool latch() {
     const std::scoped_lock lock(mutex_);
     if (!changed_) return false;
-    accept(requested_);
+    configure_from(requested_);
     settings_ = requested_;
     changed_ = false;
     return std::exchange(plan_changed_, false);
@@ -44,9 +44,9 @@ class Settable : public AnySettable {
  protected:
   const Settings& settings() const { return settings_; }
 
-  // Checks new settings and derives what it needs from them. For as long as it throws, no frame
-  // goes out.
-  virtual void accept(const Settings& /*settings*/) {}
+  // A subclass overrides this to validate new settings and to derive state from them. If it throws,
+  // it is called again for every frame, so no frame passes until the settings are corrected.
+  virtual void configure_from(const Settings& /*settings*/) {}
 
  private:
   mutable std::mutex mutex_;

@@ -4,10 +4,11 @@
 
 namespace cudafx::gst {
 
-// Writable buffers that share other buffers' pixels.
+// A pool of writable buffers that share the memory of other buffers.
 //
-// A plain shallow copy lets its original go back to the pool while the memory is still shared, and
-// the pool then discards it and allocates anew. These let go of the memory first.
+// With a plain shallow copy, the original can return to its pool while its memory is still shared.
+// That pool then discards the buffer and allocates a new one. The buffers of this pool release the
+// shared memory first, and the original afterwards.
 class SharingPool {
  public:
   SharingPool();
@@ -17,7 +18,7 @@ class SharingPool {
 
   BufferPtr empty_buffer();
 
-  // Adds the memory of `original`, and what `also` names, to a buffer from such a pool.
+  // Appends the memory of `original` to a buffer from this pool, and also copies what `also` names.
   static void append(GstBuffer* buffer, GstBuffer* original,
                      GstBufferCopyFlags also = GST_BUFFER_COPY_NONE);
 

@@ -16,7 +16,7 @@ Size shape_keeping_size(Size from, Size preferred, const GstStructure* out, doub
   if (!width && !height) {
     const Size near = nearest_size(out, preferred);
     if (near == preferred) return preferred;
-    // The side that downstream moves further leads.
+    // The side that downstream's ranges change the most is fixed, and the other follows it.
     const double across = std::log(1.0 * near.width / preferred.width);
     const double down = std::log(1.0 * near.height / preferred.height);
     if (std::abs(across) >= std::abs(down)) {
@@ -26,39 +26,40 @@ Size shape_keeping_size(Size from, Size preferred, const GstStructure* out, doub
     }
   }
   return {
-      width.value_or(following_side(from.width, 1.0 * height.value_or(0) / from.height / widening)),
-      height.value_or(
-          following_side(from.height, 1.0 * width.value_or(0) / from.width * widening))};
+      width.value_or(scaled_side(from.width, 1.0 * height.value_or(0) / from.height / widening)),
+      height.value_or(scaled_side(from.height, 1.0 * width.value_or(0) / from.width * widening))};
 }
 
 }  // namespace
 
 Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
   const StructurePtr copy(gst_structure_copy(caps));
-  if (try_set(copy.get(), kAspect, wanted)) return wanted;
-  gst_structure_fixate_field_nearest_fraction(copy.get(), kAspect, wanted.numerator,
+  if (try_set(copy.get(), kPixelAspectRatio, wanted)) return wanted;
+  gst_structure_fixate_field_nearest_fraction(copy.get(), kPixelAspectRatio, wanted.numerator,
                                               wanted.denominator);
-  gst_structure_get_fraction(copy.get(), kAspect, &wanted.numerator, &wanted.denominator);
+  gst_structure_get_fraction(copy.get(), kPixelAspectRatio, &wanted.numerator, &wanted.denominator);
   return wanted;
 }
 
-int following_side(int side, double scale) {
+int scaled_side(int side, double scale) {
   const double exact = min(side * scale, 1e9);
   if (std::abs(exact - side) < 0.5) return side;
   const int even = max(2 * static_cast<int>(std::lround(exact / 2)), min(side, 2));
   return exact < side ? min(even, side) : even;
 }
 
-Sizing choose_size(Size from, Fraction aspect, const GstStructure* out,
-                   const std::function<Size(double)>& preferred) {
-  Sizing sizing;
+SizeChoice choose_size(Size from, Fraction aspect, const GstStructure* out,
+                       const std::function<Size(double)>& preferred) {
+  SizeChoice sizing;
   sizing.aspect = nearest_aspect(out, aspect);
   const double widening = sizing.aspect.value() / aspect.value();
   sizing.ideal = shape_keeping_size(from, preferred(widening), out, widening);
   const Size to = sizing.size = nearest_size(out, sizing.ideal);
-  sizing.is_dictated = (fixed_int(out, "width") && fixed_int(out, "height")) || to != sizing.ideal;
-  // Where the size couldn't keep the shape, the pixels do if they may.
-  if (sizing.is_dictated)
+  sizing.is_size_forced =
+      (fixed_int(out, "width") && fixed_int(out, "height")) || to != sizing.ideal;
+  // If the size cannot preserve the display aspect ratio, the pixel aspect ratio does where
+  // allowed.
+  if (sizing.is_size_forced)
     sizing.aspect = nearest_aspect(
         out, aspect.times(int64_t{from.width} * to.height, int64_t{from.height} * to.width));
   return sizing;

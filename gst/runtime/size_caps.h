@@ -1,31 +1,32 @@
-// Choosing a size and a pixel aspect ratio that keep a picture's shape.
+// Chooses an output size and pixel aspect ratio that preserve the display aspect ratio.
 #pragma once
 
 #include <functional>
 
-#include "runtime/fields.h"
+#include "runtime/caps_fields.h"
 
 namespace cudafx::gst {
 
-inline constexpr const char* kAspect = "pixel-aspect-ratio";
+inline constexpr const char* kPixelAspectRatio = "pixel-aspect-ratio";
 
-struct Sizing {
+struct SizeChoice {
   Size size;
   Fraction aspect;
-  Size ideal;  // before downstream's ranges
-  bool is_dictated =
-      false;  // downstream left no side to follow the other, so the shape may be lost
+  Size ideal;  // This is the size before it was clamped to downstream's ranges.
+  // Downstream determined both sides, so the display aspect ratio may differ from the input's.
+  bool is_size_forced = false;
 };
 
-// The pixel aspect ratio that the caps allow.
+// Returns the allowed pixel aspect ratio that is closest to `wanted`.
 Fraction nearest_aspect(const GstStructure* caps, Fraction wanted);
 
-// The other side for one that downstream fixed: scaled, and even. Rounding alone never enlarges it.
-int following_side(int side, double scale);
+// Scales the free side to match the one that downstream fixed. The result is even, and rounding
+// never turns a reduction into an enlargement.
+int scaled_side(int side, double scale);
 
-// What `out` allows. If it fixes neither side, `preferred(widening)` is tried first, where the
-// output's pixels are `widening` times as wide as the input's.
-Sizing choose_size(Size from, Fraction aspect, const GstStructure* out,
-                   const std::function<Size(double)>& preferred);
+// Chooses a size that `out` allows. If `out` fixes neither side, `preferred(widening)` is tried
+// first, where the output's pixels are `widening` times as wide as the input's.
+SizeChoice choose_size(Size from, Fraction aspect, const GstStructure* out,
+                       const std::function<Size(double)>& preferred);
 
 }  // namespace cudafx::gst

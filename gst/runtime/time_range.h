@@ -6,12 +6,13 @@
 
 namespace cudafx::gst {
 
-// Nanoseconds of stream time, without the end. By default it is all time.
+// A half-open interval of stream time, in nanoseconds. The default covers all time.
 struct TimeRange {
   int64_t begin = INT64_MIN;
   int64_t end = INT64_MAX;
 
-  // A frame without a duration is an instant, and one without a time may be at any.
+  // Returns the interval in which a frame is shown. A frame with neither a duration nor a `period`
+  // lasts one nanosecond, and a frame without a timestamp covers all time.
   static TimeRange of(const GstBuffer* frame, const GstSegment& segment, GstClockTime period) {
     if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(frame)) return {};
     const GstClockTime duration = GST_BUFFER_DURATION_IS_VALID(frame) ? frame->duration : period;

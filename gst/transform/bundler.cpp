@@ -5,38 +5,38 @@
 namespace cudafx::gst {
 
 Bundle Bundler::add(const Plan& plan, BufferPtr buffer, const GstSegment& segment) {
-  follow(plan);
+  adapt_to(plan);
   const auto [view, starts_bundle] = tracker_.locate(buffer.get(), segment);
   const int slot = plan.joins_views ? view : 0;
-  std::vector<BufferPtr>& buffers = waiting_.buffers;
+  std::vector<BufferPtr>& buffers = partial_.buffers;
   if (!buffers.empty() && (starts_bundle || buffers[slot])) {
-    drop(std::exchange(waiting_, {}));
+    drop(std::exchange(partial_, {}));
     if (!std::exchange(warned_, true))
       filter_.warn("a view is missing from the stream; frames that lack one are dropped");
   }
   buffers.resize(plan.buffers_per_frame());
-  waiting_.links.resize(buffers.size());
-  waiting_.links[slot] = {intake_.receive(buffer.get(), plan.in, view, segment),
+  partial_.links.resize(buffers.size());
+  partial_.links[slot] = {recorder_.receive(buffer.get(), plan.in, view, segment),
                           {},
                           {slot * plan.views.per_buffer, (slot + 1) * plan.views.per_buffer}};
   buffers[slot] = std::move(buffer);
-  waiting_.first_view = view - slot;
+  partial_.first_view = view - slot;
   if (std::ranges::find(buffers, nullptr, &BufferPtr::get) != buffers.end()) return {};
-  return std::exchange(waiting_, {});
+  return std::exchange(partial_, {});
 }
 
 void Bundler::drop(Bundle bundle) {
   for (Link& link : bundle.links) {
-    if (link.shown) intake_.skip(std::move(link.shown));
+    if (link.shown) recorder_.skip(std::move(link.shown));
   }
 }
 
 void Bundler::add_dropped_boxes(Bundle& bundle) {
-  for (Link& link : bundle.links) link.skipped = intake_.take_skipped(link.shown->view);
+  for (Link& link : bundle.links) link.skipped = recorder_.take_skipped(link.shown->view);
 }
 
-// Waiting views stay good if only the output changes.
-void Bundler::follow(const Plan& plan) {
+// Starts afresh if the input has changed. Collected views stay valid if only the output has.
+void Bundler::adapt_to(const Plan& plan) {
   if (plan.views.buffers != views_ || plan.in.rate() != video_.rate() ||
       plan.in.views().buffers != video_.views().buffers) {
     tracker_ = ViewTracker(plan.views.buffers, plan.in);
@@ -44,19 +44,19 @@ void Bundler::follow(const Plan& plan) {
     return;
   }
   tracker_.flush();
-  drop(std::exchange(waiting_, {}));
+  drop(std::exchange(partial_, {}));
   views_ = plan.views.buffers;
   video_ = plan.in;
 }
 
-void Bundler::interrupt(Filter::Break cause) {
-  if (cause == Filter::Break::NewCaps) return;
-  if (cause == Filter::Break::End && !waiting_.buffers.empty())
+void Bundler::reset(Filter::ResetCause cause) {
+  if (cause == Filter::ResetCause::NewCaps) return;
+  if (cause == Filter::ResetCause::Eos && !partial_.buffers.empty())
     filter_.warn("the stream ended within a frame, whose lone views are dropped");
-  waiting_ = {};
-  intake_ = {};
+  partial_ = {};
+  recorder_ = {};
   tracker_.flush();
-  if (cause != Filter::Break::Stop) return;
+  if (cause != Filter::ResetCause::Stop) return;
   tracker_ = {};
   views_ = 0;
   warned_ = false;

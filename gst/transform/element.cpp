@@ -21,14 +21,14 @@ bool brings_new_caps(GstPad* pad, GstEvent* event) {
 }  // namespace
 
 Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
-                 std::unique_ptr<Filter> filter, Overlays overlays)
+                 std::unique_ptr<Filter> filter, OverlayPolicy overlays)
     : self_(self),
       parent_(parent),
       filter_(std::move(filter)),
       overlays_(overlays),
-      backend_choice_(GST_ELEMENT_CAST(self)),
+      backend_selector_(GST_ELEMENT_CAST(self)),
       bundler_(*filter_) {
-  filter_->belong_to(GST_ELEMENT_CAST(self), cancelled_);
+  filter_->attach_to(GST_ELEMENT_CAST(self), cancelled_);
   gst_base_transform_set_qos_enabled(self, TRUE);
   // It would ask upstream for downstream's size, whatever the settings make of that.
   gst_base_transform_set_prefer_passthrough(self, FALSE);
@@ -39,7 +39,7 @@ Element::Element(GstBaseTransform* self, GstBaseTransformClass* parent,
 void Element::start() {
   forget_device_failure(GST_ELEMENT_CAST(self_));
   latch_settings();
-  set_backend(backend_choice_.open(cancelled_));
+  set_backend(backend_selector_.open(cancelled_));
 }
 
 void Element::stop() {
@@ -51,18 +51,18 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
   {
     const StreamLock stream_lock(self_->sinkpad);  // serialized queries come in any state
     waiting_ = {};
-    wait_meter_ = {};
+    latency_estimator_ = {};
     caps_in_line_ = 0;
     caps_in_force_.reset();
     renderer_.reset();
-    bundler_.interrupt(Filter::Break::Stop);
+    bundler_.reset(Filter::ResetCause::Stop);
     if (backend_)
-      backend_->use_device([this](Device&) { filter_->interrupt(Filter::Break::Stop); });
+      backend_->use_device([this](Device&) { filter_->reset(Filter::ResetCause::Stop); });
     if (other) renderer_ = std::make_unique<Renderer>(GST_ELEMENT_CAST(self_), *filter_, *other);
     last_refusal_.clear();
     cancelled_ = false;
 
-    backend_choice_.set_active(other.get());
+    backend_selector_.set_active(other.get());
 
     const ObjectLock object_lock(self_);
     plan_.reset();
@@ -76,9 +76,9 @@ void Element::set_backend(std::unique_ptr<Backend> backend) {
 CapsPtr Element::transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const {
   const CapsPtr limits(
       gst_pad_get_pad_template_caps(direction == GST_PAD_SINK ? self_->srcpad : self_->sinkpad));
-  return within(filter,
-                opposite_caps(*filter_, direction, caps, limits.get(),
-                              backend_choice_.offers_cuda_memory(), overlays_ == Overlays::Drawn));
+  return within(filter, opposite_caps(*filter_, direction, caps, limits.get(),
+                                      backend_selector_.offers_cuda_memory(),
+                                      overlays_ == OverlayPolicy::BlendInFilter));
 }
 
 CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
@@ -89,7 +89,7 @@ CapsPtr Element::fixate_caps(GstCaps* input, GstCaps* allowed) {
       gst_pad_is_linked(self_->srcpad) ? nullptr : transform_caps(GST_PAD_SINK, input, nullptr);
   try {
     Plan start;
-    start.in = Video::from(input);
+    start.in = VideoCaps::from(input);
     start.views = start.in.views();
     start.views.rate_counts_buffers = start.views.buffers > 1 && bundler_.rate_counts_buffers();
     auto [output, plan] =
@@ -117,7 +117,7 @@ void Element::set_plan(Plan plan) {
 void Element::set_caps(GstCaps* input, GstCaps* output) {
   GST_INFO_OBJECT(self_, "from %" GST_PTR_FORMAT " to %" GST_PTR_FORMAT, input, output);
   caps_in_force_.reset(gst_caps_ref(input));
-  interrupt(Filter::Break::NewCaps);
+  reset(Filter::ResetCause::NewCaps);
   backend_->use_device([](Device& device) { device.release_scratch(); });
   renderer_->forget_caps();
 
@@ -129,7 +129,7 @@ void Element::set_caps(GstCaps* input, GstCaps* output) {
 }
 
 void Element::post_latency_if_changed() {
-  if (const GstClockTime latency = plan_->latency(wait_meter_.wait());
+  if (const GstClockTime latency = plan_->latency(latency_estimator_.estimate());
       latency_.exchange(latency) != latency) {
     gst_element_post_message(GST_ELEMENT_CAST(self_),
                              gst_message_new_latency(GST_OBJECT_CAST(self_)));
@@ -137,7 +137,7 @@ void Element::post_latency_if_changed() {
 }
 
 void Element::decide_allocation(GstQuery* query) {
-  downstream_ = Demands::in(query);
+  downstream_ = DownstreamAllocation::from(query);
   choose_pool(*backend_, *plan_, query);
 }
 
@@ -147,15 +147,17 @@ bool Element::propose_allocation(GstQuery* decided, GstQuery* query) {
   guint index = 0;
   if (gst_base_transform_is_passthrough(self_)) {
     const bool answered = gst_pad_peer_query(self_->srcpad, query);
-    downstream_ = answered ? Demands::in(query) : Demands{};
+    downstream_ = answered ? DownstreamAllocation::from(query) : DownstreamAllocation{};
     if (answered) add_own_buffers(*backend_, *plan_, query);
-    while (overlays_ != Overlays::Passed && gst_query_find_allocation_meta(query, overlays, &index))
+    while (overlays_ != OverlayPolicy::Forward &&
+           gst_query_find_allocation_meta(query, overlays, &index))
       gst_query_remove_nth_allocation_meta(query, index);
     return answered;
   }
   offer_pool(*backend_, *plan_, downstream_, query);
-  if (overlays_ == Overlays::Drawn) gst_query_add_allocation_meta(query, overlays, nullptr);
-  if (overlays_ == Overlays::Passed && decided != nullptr &&
+  if (overlays_ == OverlayPolicy::BlendInFilter)
+    gst_query_add_allocation_meta(query, overlays, nullptr);
+  if (overlays_ == OverlayPolicy::Forward && decided != nullptr &&
       gst_query_find_allocation_meta(decided, overlays, &index)) {
     const GstStructure* window = nullptr;
     gst_query_parse_nth_allocation_meta(decided, index, &window);
@@ -172,7 +174,7 @@ void Element::latch_settings() {
 
 // Without new caps if the filter can: those would cost a new pool on every frame of an animation.
 void Element::renew_plan() {
-  if (Plan plan = *plan_; filter_->adapt(plan)) {
+  if (Plan plan = *plan_; filter_->update_plan(plan)) {
     set_plan(std::move(plan));
   } else {
     gst_base_transform_reconfigure_src(self_);
@@ -182,7 +184,7 @@ void Element::renew_plan() {
     return MiniObjectPtr<GstEvent>(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, index));
   };
   for (guint i = 0; MiniObjectPtr<GstEvent> tag = tag_on(self_->sinkpad, i); ++i) {
-    filter_->take_event(tag);
+    filter_->handle_event(tag);
     const MiniObjectPtr<GstEvent> sent = tag_on(self_->srcpad, i);
     if (sent && !gst_tag_list_is_equal(tags_of(tag.get()), tags_of(sent.get())))
       gst_pad_push_event(self_->srcpad, tag.release());
@@ -201,10 +203,10 @@ GstFlowReturn Element::refusal() const {
 
 // We read any strides, but downstream may not. Throws unless the buffer holds all of its views.
 bool Element::may_forward(GstBuffer* buffer) const {
-  const Video& in = plan_->in;
+  const VideoCaps& in = plan_->in;
   bool is_default = true;
   for (int view = 0; view < plan_->views.per_buffer; ++view)
-    is_default &= Layout({buffer, &in, view, plan_->views.per_buffer}).is_default();
+    is_default &= BufferLayout({buffer, &in, view, plan_->views.per_buffer}).is_default();
   return in.in_cuda_memory == plan_->out.in_cuda_memory &&
          (in.in_cuda_memory || is_default ||
           (downstream_.takes_video_meta && applied_crop(buffer, in) == nullptr));
@@ -220,11 +222,11 @@ bool Element::reconfigure() {
 // Gives the task its plan, and a pool if it needs one. A passthrough has none, and shares
 // downstream's with upstream, so both sides must ask again when it begins or ends. That may bring
 // new caps, and so the plan is final only once there is nothing left to ask.
-bool Element::prepare_route(Task& task) {
+bool Element::prepare_route(PendingFrame& frame) {
   for (;;) {
-    task.plan = plan_;
-    task.may_forward = may_forward(task.inputs.buffers.front().get());
-    const bool passthrough = task.may_forward && filter_->is_passthrough(*plan_);
+    frame.plan = plan_;
+    frame.may_forward = may_forward(frame.inputs.buffers.front().get());
+    const bool passthrough = frame.may_forward && filter_->is_passthrough(*plan_);
     if (passthrough == static_cast<bool>(gst_base_transform_is_passthrough(self_))) return true;
     gst_base_transform_set_passthrough(self_, passthrough);
     gst_base_transform_reconfigure_src(self_);
@@ -244,7 +246,7 @@ bool Element::prepare_for(GstBuffer* buffer) {
     gst_object_sync_values(GST_OBJECT_CAST(self_), stream_time);
   latch_settings();
   if (plan_)
-    plan_is_stale_ |= filter_->take_crop(plan_->in.size(), visible_part(buffer, plan_->in));
+    plan_is_stale_ |= filter_->handle_crop_meta(plan_->in.size(), visible_part(buffer, plan_->in));
   if (plan_ && plan_is_stale_) renew_plan();
   return reconfigure() && plan_;
 }
@@ -253,26 +255,27 @@ GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
   if (!has_started()) return GST_FLOW_FLUSHING;
   if (!prepare_for(buffer.get())) return refusal();
   const Plan& plan = caps_in_line_ > 0 ? plan_of_arrivals_ : *plan_;
-  if (overlays_ == Overlays::BurntInFirst) buffer = with_overlays_drawn(plan, std::move(buffer));
+  if (overlays_ == OverlayPolicy::BlendFirst)
+    buffer = with_overlays_blended(plan, std::move(buffer));
   if (plan_->look_ahead > 0) {
     const CapsPtr caps(gst_pad_get_current_caps(self_->sinkpad));
-    buffer = renderer_->fit_to_keep(plan, caps.get(), std::move(buffer));
+    buffer = renderer_->copy_if_pool_is_bounded(plan, caps.get(), std::move(buffer));
   }
 
-  Task task;
-  task.number = ++arrivals_;
-  task.inputs = bundler_.add(plan, std::move(buffer), self_->segment);
-  const std::vector<BufferPtr>& inputs = task.inputs.buffers;
+  PendingFrame frame;
+  frame.number = ++arrivals_;
+  frame.inputs = bundler_.add(plan, std::move(buffer), self_->segment);
+  const std::vector<BufferPtr>& inputs = frame.inputs.buffers;
   if (inputs.size() > 1 && plan.views.rate_counts_buffers != bundler_.rate_counts_buffers())
     gst_base_transform_reconfigure_src(self_);
   if (!inputs.empty()) {
-    task.when = TimeRange::of(inputs.front().get(), self_->segment, plan.in.rate().period());
-    if (task.inputs.first_view == 0)
-      wait_meter_.observe(task.inputs.links.front().shown->time, plan_->look_ahead);
-    const View first{inputs.front().get(), &plan.in, 0, plan.views.per_buffer};
-    filter_->preview(task.as_arrival(plan),
-                     [&](const PictureWork& work) { backend_->look(first, work); });
-    waiting_.add(std::move(task));
+    frame.when = TimeRange::of(inputs.front().get(), self_->segment, plan.in.rate().period());
+    if (frame.inputs.first_view == 0)
+      latency_estimator_.observe(frame.inputs.links.front().shown->time, plan_->look_ahead);
+    const BufferView first{inputs.front().get(), &plan.in, 0, plan.views.per_buffer};
+    filter_->preview(frame.as_input(plan),
+                     [&](const PictureWork& work) { backend_->read_pixels(first, work); });
+    waiting_.add(std::move(frame));
   }
   post_warnings();
   post_latency_if_changed();
@@ -280,7 +283,7 @@ GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
 }
 
 GstFlowReturn Element::generate_output(GstBuffer** output) {
-  if (!plan_ || waiting_.size() <= plan_->outputs_waiting()) return GST_FLOW_OK;
+  if (!plan_ || waiting_.size() <= plan_->frames_queued()) return GST_FLOW_OK;
   BufferPtr result;
   const GstFlowReturn flow = finish_oldest(result);
   *output = result.release();
@@ -288,9 +291,9 @@ GstFlowReturn Element::generate_output(GstBuffer** output) {
 }
 
 GstFlowReturn Element::finish_oldest(BufferPtr& output) {
-  auto [events, task] = waiting_.take();
+  auto [events, frame] = waiting_.take();
   if (!pass_on_from_line(std::move(events))) return refusal();
-  GstBuffer* first = task.inputs.buffers.front().get();
+  GstBuffer* first = frame.inputs.buffers.front().get();
 
   // The parent judges lateness by the first buffer, so QoS drops a frame's buffers together. It may
   // also negotiate again, so nothing is decided before it, and it isn't asked while caps are in
@@ -300,26 +303,26 @@ GstFlowReturn Element::finish_oldest(BufferPtr& output) {
     flow = parent_->submit_input_buffer(self_, GST_BUFFER_IS_DISCONT(first), gst_buffer_ref(first));
   gst_clear_buffer(&self_->queued_buf);
   if (flow != GST_FLOW_OK && flow != GST_BASE_TRANSFORM_FLOW_DROPPED) return flow;
-  if (!prepare_route(task)) return refusal();
+  if (!prepare_route(frame)) return refusal();
   post_latency_if_changed();
 
-  task.treatment = filter_->examine(task.as_arrival(*task.plan));
-  if (std::optional<CoordinateMap> map = filter_->map_at(task.as_arrival(*task.plan))) {
-    Plan moved = *task.plan;
+  frame.mode = filter_->prepare(frame.as_input(*frame.plan));
+  if (std::optional<CoordinateMap> map = filter_->map_at(frame.as_input(*frame.plan))) {
+    Plan moved = *frame.plan;
     moved.map = std::move(*map);
     set_plan(std::move(moved));
-    task.plan = plan_;
+    frame.plan = plan_;
   }
-  if (filter_->is_passthrough(*task.plan)) task.treatment = Treatment::None;
+  if (filter_->is_passthrough(*frame.plan)) frame.mode = TransformMode::Unchanged;
   if (flow == GST_FLOW_OK) {
     const PoolPtr pool(gst_base_transform_get_buffer_pool(self_));
-    bundler_.add_dropped_boxes(task.inputs);
-    flow = renderer_->render(std::move(task), pool.get(), output);
+    bundler_.add_dropped_boxes(frame.inputs);
+    flow = renderer_->render(std::move(frame), pool.get(), output);
   } else {
-    bundler_.drop(std::move(task.inputs));
+    bundler_.drop(std::move(frame.inputs));
   }
   post_warnings();
-  if (output && overlays_ == Overlays::Drawn) remove_overlays(output.get());
+  if (output && overlays_ == OverlayPolicy::BlendInFilter) remove_overlays(output.get());
   return flow;
 }
 
@@ -339,10 +342,10 @@ void Element::push_waiting() {
 
 // Events and queries.
 
-void Element::interrupt(Filter::Break cause) {
-  bundler_.interrupt(cause);
+void Element::reset(Filter::ResetCause cause) {
+  bundler_.reset(cause);
   backend_->drain();
-  backend_->use_device([&](Device&) { filter_->interrupt(cause); });
+  backend_->use_device([&](Device&) { filter_->reset(cause); });
   post_warnings();
 }
 
@@ -374,7 +377,7 @@ bool Element::sink_event(EventPtr event) {
   if (type == GST_EVENT_FLUSH_STOP) {
     waiting_.flush();
     forget_device_failure(GST_ELEMENT_CAST(self_));
-    interrupt(Filter::Break::Flush);
+    reset(Filter::ResetCause::Flush);
   } else if (ends_waiting(event.get())) {
     push_waiting();
   } else if (type == GST_EVENT_CAPS && (waiting_.size() > 0 || caps_in_line_ > 0)) {
@@ -389,7 +392,7 @@ bool Element::sink_event(EventPtr event) {
 }
 
 void Element::put_caps_in_line(EventPtr event) {
-  plan_of_arrivals_.in = plan_of_arrivals_.out = Video::from(caps_of(event.get()));
+  plan_of_arrivals_.in = plan_of_arrivals_.out = VideoCaps::from(caps_of(event.get()));
   plan_of_arrivals_.views = plan_of_arrivals_.in.views();
   renderer_->forget_caps();
   waiting_.add(std::move(event));
@@ -415,8 +418,8 @@ bool Element::pass_on(EventPtr event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type == GST_EVENT_CAPS) latch_settings();
   if (type == GST_EVENT_TAG || type == GST_EVENT_STREAM_START)
-    plan_is_stale_ |= filter_->take_event(event);
-  if (type == GST_EVENT_EOS) interrupt(Filter::Break::End);
+    plan_is_stale_ |= filter_->handle_event(event);
+  if (type == GST_EVENT_EOS) reset(Filter::ResetCause::Eos);
   return parent_->sink_event(self_, event.release());
 }
 
@@ -427,7 +430,7 @@ void Element::navigate(MiniObjectPtr<GstEvent>& event) const {
   if (!backend || !plan || !gst_navigation_event_get_coordinates(event.get(), &point.x, &point.y) ||
       !std::isfinite(point.x + point.y))
     return;
-  backend->look_at_device(
+  backend->use_device_const(
       [&](const Device& device) { point = filter_->source_of(*plan, device, point); });
   event.reset(gst_event_make_writable(event.release()));
   gst_navigation_event_set_coordinates(event.get(), point.x, point.y);
@@ -442,7 +445,7 @@ bool Element::query(GstPadDirection direction, GstQuery* query) {
   const GstQueryType type = GST_QUERY_TYPE(query);
   if (type == GST_QUERY_CONTEXT) {
     const std::shared_ptr<const Backend> backend = locked_copy(self_, backend_);
-    if (backend && backend->answer(query)) return true;
+    if (backend && backend->answer_context(query)) return true;
   }
   // Both mean that upstream wants its buffers back.
   if (direction == GST_PAD_SINK && (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION)) {

@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "runtime/allocation.h"
-#include "runtime/backend_choice.h"
-#include "transform/wait_meter.h"
-#include "transform/waiting_line.h"
+#include "runtime/backend_selector.h"
+#include "transform/frame_queue.h"
+#include "transform/latency_estimator.h"
 
 namespace cudafx::gst {
 
@@ -20,10 +20,10 @@ namespace cudafx::gst {
 class Element {
  public:
   Element(GstBaseTransform* self, GstBaseTransformClass* parent, std::unique_ptr<Filter> filter,
-          Overlays overlays);
+          OverlayPolicy overlays);
 
-  AnySettable& settings() { return dynamic_cast<AnySettable&>(*filter_); }
-  BackendChoice& backend_choice() { return backend_choice_; }
+  PropertyOwner& settings() { return dynamic_cast<PropertyOwner&>(*filter_); }
+  BackendSelector& backend_selector() { return backend_selector_; }
 
   void start();
   void stop();
@@ -46,19 +46,19 @@ class Element {
  private:
   void set_backend(std::unique_ptr<Backend> backend);
   // The sink pad opens before start() has run, which matters if upstream is already playing.
-  bool has_started() const { return backend_choice_.has_started(); }
+  bool has_started() const { return backend_selector_.has_started(); }
 
   void latch_settings();
   void set_plan(Plan plan);
   void renew_plan();
-  void interrupt(Filter::Break cause);
+  void reset(Filter::ResetCause cause);
   void post_warnings();
   void post_latency_if_changed();
   GstFlowReturn refusal() const;
   bool may_forward(GstBuffer* buffer) const;
   bool reconfigure();
   bool prepare_for(GstBuffer* buffer);
-  bool prepare_route(Task& task);
+  bool prepare_route(PendingFrame& frame);
   GstFlowReturn finish_oldest(BufferPtr& output);
   void push_waiting();
   bool ends_waiting(GstEvent* event) const;
@@ -70,8 +70,8 @@ class Element {
   GstBaseTransform* self_;
   GstBaseTransformClass* parent_;
   std::unique_ptr<Filter> filter_;
-  Overlays overlays_;
-  BackendChoice backend_choice_;
+  OverlayPolicy overlays_;
+  BackendSelector backend_selector_;
 
   // Changed under the object lock too.
   std::shared_ptr<Backend> backend_;
@@ -83,10 +83,10 @@ class Element {
   bool plan_is_stale_ = false;
   std::unique_ptr<Renderer> renderer_;
   Bundler bundler_;
-  Demands downstream_;
+  DownstreamAllocation downstream_;
   std::string last_refusal_;
-  WaitingLine waiting_;
-  WaitMeter wait_meter_;
+  FrameQueue waiting_;
+  LatencyEstimator latency_estimator_;
   // While new caps wait in line, the sink pad has them already but the parent must not use them.
   int caps_in_line_ = 0;
   CapsPtr caps_in_force_;

@@ -17,7 +17,7 @@
 namespace cudafx::gst {
 
 // An input, as a filter sees it before there is an output.
-struct Arrival {
+struct InputFrame {
   const Plan& plan;
   int view;         // counts the buffers of a bundle
   uint64_t number;  // rises from each to the next
@@ -27,10 +27,10 @@ struct Arrival {
 };
 
 // Runs some work on an input's first view, on the device that has it.
-using Look = std::function<void(const PictureWork&)>;
+using ReadPixels = std::function<void(const PictureWork&)>;
 
 // The making of one output picture.
-struct Job {
+struct ProcessArgs {
   const Plan& plan;
   Device& device;
   std::span<const Picture> inputs;  // several only if the plan joins views
@@ -39,20 +39,20 @@ struct Job {
   GstBuffer* buffer;  // the first input's
   // If the geometry is warped, the filter moves the inputs' plain boxes and adds its warps.
   std::vector<Box>& boxes;
-  std::vector<Mesh>& warps;
+  std::vector<Mesh>& meshes;
 };
 
-enum class Treatment : uint8_t {
-  None,     // the output equals the input
-  InPlace,  // the filter can work with the input as its output
-  Separate,
+enum class TransformMode : uint8_t {
+  Unchanged,  // the output equals the input
+  InPlace,    // the filter can work with the input as its output
+  OutOfPlace,
 };
 
 // What an element does about overlay compositions.
-enum class Overlays : uint8_t {
-  Passed,
-  BurntInFirst,  // by upstream, or if they still come by the base class
-  Drawn,         // by the filter, which leaves frames without any alone
+enum class OverlayPolicy : uint8_t {
+  Forward,
+  BlendFirst,     // by upstream, or if they still come by the base class
+  BlendInFilter,  // by the filter, which leaves frames without any alone
 };
 
 // Any of these may throw an Error.
@@ -80,10 +80,10 @@ class Filter {
   virtual bool latch_settings() = 0;
   // See a tag or the start of a stream, which they may change, and each buffer's crop. These too
   // return whether that calls for a new plan.
-  virtual bool take_event(MiniObjectPtr<GstEvent>& /*event*/) { return false; }
-  virtual bool take_crop(Size /*frame*/, const Rect& /*visible*/) { return false; }
+  virtual bool handle_event(MiniObjectPtr<GstEvent>& /*event*/) { return false; }
+  virtual bool handle_crop_meta(Size /*frame*/, const Rect& /*visible*/) { return false; }
   // Makes that new plan out of a copy of the old, if the caps can stay. Returns whether they can.
-  virtual bool adapt(Plan& /*plan*/) const { return false; }
+  virtual bool update_plan(Plan& /*plan*/) const { return false; }
   // Fixes the changing fields of `out`, which holds what downstream allows, and completes a plan
   // that has only its input and views. Or throws the reason why that can't be done.
   virtual void negotiate(Plan& /*plan*/, GstStructure* /*out*/) const {}
@@ -91,19 +91,19 @@ class Filter {
   virtual bool is_passthrough(const Plan& /*plan*/) const { return false; }
 
   // Sees every buffer as it arrives, which is the plan's look-ahead before its turn.
-  virtual void preview(const Arrival& /*input*/, const Look& /*look*/) {}
+  virtual void preview(const InputFrame& /*input*/, const ReadPixels& /*look*/) {}
   // Sees it again before process() does, also if it is then dropped for being late.
-  virtual Treatment examine(const Arrival& /*input*/) { return Treatment::Separate; }
+  virtual TransformMode prepare(const InputFrame& /*input*/) { return TransformMode::OutOfPlace; }
   // And then gives its map, if that is not the same for every frame.
-  virtual std::optional<CoordinateMap> map_at(const Arrival& /*input*/) { return std::nullopt; }
-  virtual void process(const Job& job) = 0;
+  virtual std::optional<CoordinateMap> map_at(const InputFrame& /*input*/) { return std::nullopt; }
+  virtual void process(const ProcessArgs& args) = 0;
   // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
   // them in faster memory.
   virtual bool is_single_pass(const Plan& /*plan*/) const { return false; }
 
-  enum class Break : uint8_t { Flush, End, NewCaps, Stop };
+  enum class ResetCause : uint8_t { Flush, Eos, NewCaps, Stop };
   // The frames that follow don't continue those before. At a stop, device memory must go.
-  virtual void interrupt(Break /*cause*/) {}
+  virtual void reset(ResetCause /*cause*/) {}
 
   // The base class posts them once the frame's memory is unmapped.
   void warn(const std::string& text) { warnings_.push_back(text); }
@@ -113,7 +113,7 @@ class Filter {
   // For long work outside process().
   const CancelFlag& cancelled() const { return *cancelled_; }
 
-  void belong_to(GstElement* element, const CancelFlag& cancelled) {
+  void attach_to(GstElement* element, const CancelFlag& cancelled) {
     element_ = element;
     cancelled_ = &cancelled;
   }
@@ -125,9 +125,9 @@ class Filter {
 };
 
 template <class Settings>
-class FilterWith : public Filter, public Settable<Settings> {
+class FilterWith : public Filter, public SettingsStore<Settings> {
  public:
-  using Settable<Settings>::Settable;
+  using SettingsStore<Settings>::SettingsStore;
 
   bool latch_settings() final { return this->latch(); }
 };

@@ -1,13 +1,14 @@
-// Caps: queries stay permissive, and whatever doesn't suit is refused, with its reason, when the
-// caps arrive.
+// Caps queries are answered permissively. Caps that don't suit the settings are refused when they
+// arrive, because only then can an error message give the reason.
 #pragma once
 
-#include "runtime/output_choice.h"
+#include "runtime/output_caps.h"
 #include "transform/filter.h"
 
 namespace cudafx::gst {
 
-// What the opposite pad can carry, within `limits`, if the pad of `direction` carries `caps`.
+// Returns the caps within `limits` that the opposite pad can carry if the pad of `direction`
+// carries `caps`.
 CapsPtr opposite_caps(const Filter& filter, GstPadDirection direction, const GstCaps* caps,
                       GstCaps* limits, bool with_cuda_memory, bool ends_overlays);
 

@@ -9,29 +9,29 @@
 
 namespace cudafx::gst {
 
-GstFlowReturn Renderer::render(Task task, GstBufferPool* pool, BufferPtr& output) {
-  Warping warping;
-  const GstFlowReturn flow = make_pixels(task, pool, output, warping);
-  if (flow == GST_FLOW_OK) move_boxes(task, std::move(warping), output);
+GstFlowReturn Renderer::render(PendingFrame frame, GstBufferPool* pool, BufferPtr& output) {
+  CarvingResult carving;
+  const GstFlowReturn flow = make_pixels(frame, pool, output, carving);
+  if (flow == GST_FLOW_OK) move_boxes(frame, std::move(carving), output);
   return flow;
 }
 
-GstFlowReturn Renderer::make_pixels(Task& task, GstBufferPool* pool, BufferPtr& output,
-                                    Warping& warping) {
-  const Plan& plan = *task.plan;
-  std::vector<BufferPtr>& inputs = task.inputs.buffers;
-  std::vector<View> views;
+GstFlowReturn Renderer::make_pixels(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output,
+                                    CarvingResult& carving) {
+  const Plan& plan = *frame.plan;
+  std::vector<BufferPtr>& inputs = frame.inputs.buffers;
+  std::vector<BufferView> views;
   for (const BufferPtr& buffer : inputs) {
     for (int i = 0; i < plan.views.per_buffer; ++i)
       views.push_back({buffer.get(), &plan.in, i, plan.views.per_buffer});
   }
 
-  const bool in_place = task.may_forward && task.treatment == Treatment::InPlace &&
+  const bool in_place = frame.may_forward && frame.mode == TransformMode::InPlace &&
                         can_write_in_place(inputs.front().get());
   if (in_place) {
-    for (const View& view : views) run(task, view.index, {}, view, warping);
+    for (const BufferView& view : views) run(frame, view.index, {}, view, carving);
   }
-  if (in_place || (task.may_forward && task.treatment == Treatment::None)) {
+  if (in_place || (frame.may_forward && frame.mode == TransformMode::Unchanged)) {
     output = std::move(inputs.front());
     return GST_FLOW_OK;
   }
@@ -42,12 +42,12 @@ GstFlowReturn Renderer::make_pixels(Task& task, GstBufferPool* pool, BufferPtr& 
     if (const GstFlowReturn flow = acquire(backend_, plan.out, pool, pictures[i]);
         flow != GST_FLOW_OK)
       return flow;
-    if (plan.geometry == Geometry::Warped) warping.boxes = plain_boxes(task.inputs.links);
-    run(task, i, std::span(views).subspan(i, views.size() / pictures.size()),
-        {pictures[i].get(), &plan.out}, warping);
+    if (plan.geometry == Geometry::ContentAware) carving.boxes = plain_boxes(frame.inputs.links);
+    run(frame, i, std::span(views).subspan(i, views.size() / pictures.size()),
+        {pictures[i].get(), &plan.out}, carving);
   }
   output = pictures.size() == 1 ? std::move(pictures.front()) : as_separated_views(plan, pictures);
-  if (task.treatment == Treatment::None) {
+  if (frame.mode == TransformMode::Unchanged) {
     copy_metadata(plan.in, inputs.front(), output.get());
   } else {
     move_metadata(plan, inputs, output.get());
@@ -55,19 +55,20 @@ GstFlowReturn Renderer::make_pixels(Task& task, GstBufferPool* pool, BufferPtr& 
   return GST_FLOW_OK;
 }
 
-void Renderer::move_boxes(Task& task, Warping warping, BufferPtr& output) {
-  const Plan& plan = *task.plan;
-  Making making{.size = plan.out.size(),
-                .links = std::move(task.inputs.links),
-                .buffers = task.inputs.buffers,
-                .followed = warping.boxes};
-  if (task.treatment != Treatment::None) {
-    making.geometry = plan.geometry;
-    making.map = warping.warps.empty() ? std::shared_ptr<const CoordinateMap>(task.plan, &plan.map)
-                                       : std::make_shared<CoordinateMap>(CoordinateMap{
-                                             .parts = {}, .warps = std::move(warping.warps)});
+void Renderer::move_boxes(PendingFrame& frame, CarvingResult carving, BufferPtr& output) {
+  const Plan& plan = *frame.plan;
+  Derivation derivation{.size = plan.out.size(),
+                        .links = std::move(frame.inputs.links),
+                        .buffers = frame.inputs.buffers,
+                        .moved_by_filter = carving.boxes};
+  if (frame.mode != TransformMode::Unchanged) {
+    derivation.geometry = plan.geometry;
+    derivation.map = carving.meshes.empty()
+                         ? std::shared_ptr<const CoordinateMap>(frame.plan, &plan.map)
+                         : std::make_shared<CoordinateMap>(
+                               CoordinateMap{.parts = {}, .meshes = std::move(carving.meshes)});
   }
-  if (!box_mover_.has_work(making)) return;
+  if (!box_mover_.has_work(derivation)) return;
 
   if (!gst_buffer_is_writable(output.get())) {
     BufferPtr own = sharing_pool_.empty_buffer();
@@ -77,31 +78,31 @@ void Renderer::move_boxes(Task& task, Warping warping, BufferPtr& output) {
   GstVideoInfo in_info = plan.in.info;
   GstVideoInfo out_info = plan.out.info;
   GstVideoMetaTransform scale{&in_info, &out_info};
-  if (making.geometry == Geometry::Scaled) making.scale = &scale;
-  box_mover_.move(std::move(making), output.get());
+  if (derivation.geometry == Geometry::Scaled) derivation.scale = &scale;
+  box_mover_.move(std::move(derivation), output.get());
 }
 
-BufferPtr Renderer::fit_to_keep(const Plan& plan, GstCaps* caps, BufferPtr buffer) {
-  if (is_from_endless_pool(buffer.get())) return buffer;
-  if (!pool_of_copies_) pool_of_copies_ = new_endless_pool(backend_, caps);
+BufferPtr Renderer::copy_if_pool_is_bounded(const Plan& plan, GstCaps* caps, BufferPtr buffer) {
+  if (is_from_unbounded_pool(buffer.get())) return buffer;
+  if (!pool_of_copies_) pool_of_copies_ = new_unbounded_pool(backend_, caps);
   Plan unchanged;
   unchanged.in = unchanged.out = plan.in;
   unchanged.views = plan.views;
-  Task task;
-  task.inputs.buffers.push_back(std::move(buffer));
-  task.plan = std::make_shared<Plan>(std::move(unchanged));
-  task.treatment = Treatment::None;
+  PendingFrame frame;
+  frame.inputs.buffers.push_back(std::move(buffer));
+  frame.plan = std::make_shared<Plan>(std::move(unchanged));
+  frame.mode = TransformMode::Unchanged;
   BufferPtr copy;
-  Warping none;
-  make_pixels(task, pool_of_copies_.get(), copy, none);
+  CarvingResult none;
+  make_pixels(frame, pool_of_copies_.get(), copy, none);
   return copy;
 }
 
 // `view` counts within the buffer. Without inputs, the work is in place.
-void Renderer::run(const Task& task, int view, std::span<const View> inputs, const View& output,
-                   Warping& warping) {
-  const Plan& plan = *task.plan;
-  const bool interlaced = plan.in.is_interlaced(task.inputs.buffers.front().get());
+void Renderer::run(const PendingFrame& frame, int view, std::span<const BufferView> inputs,
+                   const BufferView& output, CarvingResult& carving) {
+  const Plan& plan = *frame.plan;
+  const bool interlaced = plan.in.is_interlaced(frame.inputs.buffers.front().get());
   const auto work = [&](Device& device, std::span<Picture> from, Picture to) {
     const auto describe = [&](Picture& picture) {
       picture.interlaced = interlaced;
@@ -109,9 +110,9 @@ void Renderer::run(const Task& task, int view, std::span<const View> inputs, con
     };
     std::ranges::for_each(from, describe);
     describe(to);
-    if (task.treatment == Treatment::None) return copy_picture(device, from.front(), to);
-    filter_.process({plan, device, from, to, task.inputs.first_view + view,
-                     task.inputs.buffers.front().get(), warping.boxes, warping.warps});
+    if (frame.mode == TransformMode::Unchanged) return copy_picture(device, from.front(), to);
+    filter_.process({plan, device, from, to, frame.inputs.first_view + view,
+                     frame.inputs.buffers.front().get(), carving.boxes, carving.meshes});
   };
   backend_.run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
   forget_device_failure(element_);
@@ -126,7 +127,7 @@ BufferPtr Renderer::as_separated_views(const Plan& plan, std::span<const BufferP
   BufferPtr buffer = sharing_pool_.empty_buffer();
   int view = 0;
   for (const BufferPtr& picture : pictures) {
-    Layout({picture.get(), &plan.out})
+    BufferLayout({picture.get(), &plan.out})
         .describe_in(buffer.get(), view++, gst_buffer_get_size(buffer.get()));
     SharingPool::append(buffer.get(), picture.get());
   }

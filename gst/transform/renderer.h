@@ -11,17 +11,17 @@
 namespace cudafx::gst {
 
 // A frame that has arrived, and is yet to be made.
-struct Task {
+struct PendingFrame {
   uint64_t number = 0;
   Bundle inputs;
   TimeRange when;
 
   // Settled only when its turn comes.
   std::shared_ptr<const Plan> plan;
-  Treatment treatment = Treatment::Separate;
+  TransformMode mode = TransformMode::OutOfPlace;
   bool may_forward = false;  // downstream could take the input buffer itself
 
-  Arrival as_arrival(const Plan& under) const {
+  InputFrame as_input(const Plan& under) const {
     return {under, inputs.first_view, number, inputs.buffers.front().get(), when, inputs.links};
   }
 };
@@ -32,23 +32,24 @@ class Renderer {
       : element_(element), filter_(filter), backend_(backend) {}
 
   // `pool` may be null if the input is forwarded untouched.
-  GstFlowReturn render(Task task, GstBufferPool* pool, BufferPtr& output);
+  GstFlowReturn render(PendingFrame frame, GstBufferPool* pool, BufferPtr& output);
 
   // The buffer, or if keeping it could leave upstream short of any, a copy. `caps` are its own.
-  BufferPtr fit_to_keep(const Plan& plan, GstCaps* caps, BufferPtr buffer);
+  BufferPtr copy_if_pool_is_bounded(const Plan& plan, GstCaps* caps, BufferPtr buffer);
   void forget_caps() { pool_of_copies_.reset(); }
 
  private:
   // What a filter whose geometry is warped has found out about an output.
-  struct Warping {
+  struct CarvingResult {
     std::vector<Box> boxes;
-    std::vector<Mesh> warps;
+    std::vector<Mesh> meshes;
   };
 
-  GstFlowReturn make_pixels(Task& task, GstBufferPool* pool, BufferPtr& output, Warping& warping);
-  void move_boxes(Task& task, Warping warping, BufferPtr& output);
-  void run(const Task& task, int view, std::span<const View> inputs, const View& output,
-           Warping& warping);
+  GstFlowReturn make_pixels(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output,
+                            CarvingResult& carving);
+  void move_boxes(PendingFrame& frame, CarvingResult carving, BufferPtr& output);
+  void run(const PendingFrame& frame, int view, std::span<const BufferView> inputs,
+           const BufferView& output, CarvingResult& carving);
   BufferPtr as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures);
 
   GstElement* element_;

@@ -1,4 +1,5 @@
-// The GObject side of the base class: types, properties, and callbacks that guard an Element.
+// The GObject side of the base class: its types and properties, and the virtual functions, which
+// forward to an Element and turn its exceptions into bus errors.
 
 #include "transform/transform.h"
 
@@ -33,12 +34,12 @@ const Property& filter_property(GObject* object, guint id) {
 
 void install_common_properties(GObjectClass* klass) {
   klass->set_property = [](GObject* self, guint id, const GValue* value, GParamSpec* spec) {
-    guard(self, [&] { element_of(self).backend_choice().set_property(id, value, spec); });
+    guard(self, [&] { element_of(self).backend_selector().set_property(id, value, spec); });
   };
   klass->get_property = [](GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
-    element_of(self).backend_choice().get_property(id, value);
+    element_of(self).backend_selector().get_property(id, value);
   };
-  BackendChoice::install_properties(klass);
+  BackendSelector::install_properties(klass);
 }
 
 void install_callbacks(GstBaseTransformClass* klass) {
@@ -80,7 +81,7 @@ void install_callbacks(GstBaseTransformClass* klass) {
   klass->generate_output = [](GstBaseTransform* self, GstBuffer** output) {
     return guard_flow(self, [&] { return element_of(self).generate_output(output); });
   };
-  // Never called, but without it GstBaseTransform takes the element for a passthrough.
+  // This is never called, but without it GstBaseTransform would treat the element as a passthrough.
   klass->transform = [](GstBaseTransform*, GstBuffer*, GstBuffer*) {
     return GST_FLOW_NOT_SUPPORTED;
   };
@@ -144,9 +145,9 @@ void init_element_class(gpointer untyped, gpointer data) {
   gst_element_class_set_static_metadata(element_class, description.long_name,
                                         description.classification, description.summary, kAuthor);
   add_pad_template(element_class, "sink", GST_PAD_SINK, description.sink_formats,
-                   description.overlays != Overlays::BurntInFirst);
+                   description.overlays != OverlayPolicy::BlendFirst);
   add_pad_template(element_class, "src", GST_PAD_SRC, description.source_formats,
-                   description.overlays == Overlays::Passed);
+                   description.overlays == OverlayPolicy::Forward);
 }
 
 void init_element(GTypeInstance* instance, gpointer klass) {

@@ -1,4 +1,4 @@
-// GstCudaFxTransform, the GstBaseTransform behind all but the aggregators.
+// GstCudaFxTransform is the GstBaseTransform subclass behind every element but the two aggregators.
 #pragma once
 
 #include "runtime/property.h"
@@ -8,6 +8,7 @@ namespace cudafx::gst {
 
 inline constexpr const char* kAuthor = "The cudafx contributors";
 
+// Everything that is needed to register an element: its metadata, formats, properties and filter.
 struct ElementDescription {
   const char* name;
   const char* type_name;
@@ -16,8 +17,9 @@ struct ElementDescription {
   const char* summary;
   FormatList sink_formats;
   FormatList source_formats;
-  Overlays overlays = Overlays::Passed;
-  GType (*interface)() = nullptr;  // one that is only properties
+  OverlayPolicy overlays = OverlayPolicy::Forward;
+  // The element may implement one GObject interface that consists of properties alone.
+  GType (*interface)() = nullptr;
   std::vector<Property> (*properties)();
   std::unique_ptr<Filter> (*create)();
 };
@@ -27,7 +29,7 @@ std::unique_ptr<Filter> create_filter() {
   return std::make_unique<T>();
 }
 
-// Derives a type from the base class. `description` must last as long as the process.
+// Derives a GType from the base class and registers it. `description` must never be destroyed.
 bool register_transform(GstPlugin* plugin, const ElementDescription& description);
 
 }  // namespace cudafx::gst

@@ -8,15 +8,16 @@
 
 namespace cudafx::gst {
 
-// A box or a mask that the settings act on.
+// A box or a mask that the element's settings have selected.
 struct Detection {
   Rect box;
   GQuark label = 0;
   std::optional<uint64_t> track{};
-  std::shared_ptr<const Coverage> outline{};  // from a mask, with its margin
-  GstClockTime age = 0;                       // by how much it predates the frame that brought it
+  std::shared_ptr<const Coverage> outline{};  // A mask gives an outline, which includes the margin.
+  // The detection is this much older than the frame that carried it.
+  GstClockTime age = 0;
 
-  // In a frame of another size that shows the same scene.
+  // Scales the detection to a frame of another size that shows the same scene.
   Detection resized(Size from, Size to) const {
     if (from == to) return *this;
     Detection scaled = *this;

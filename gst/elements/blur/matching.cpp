@@ -6,17 +6,19 @@
 namespace cudafx::gst {
 namespace {
 
-constexpr double kReachInSizes = 4;
+// Without a tracking id, a match must lie within this many box sizes.
+constexpr double kSearchRadiusInSizes = 4;
 
 Point centre_of(const Rect& box) {
   return {box.x + box.width / 2.0, box.y + box.height / 2.0};
 }
 
-double reach_of(const Rect& box) {
-  return kReachInSizes * max(box.width, box.height);
+double search_radius_of(const Rect& box) {
+  return kSearchRadiusInSizes * max(box.width, box.height);
 }
 
-// The earlier detections, in groups that may continue each other, and from left to right in each.
+// A nearest-neighbour index of the earlier detections. They are grouped by label, or by label and
+// tracking id, and sorted by x within each group so that a search can stop early.
 class Candidates {
  public:
   struct Nearest {
@@ -31,7 +33,7 @@ class Candidates {
       const Detection& detection = *earlier[i];
       if (is_claimed[i] != 0 || (by_track && !detection.track)) continue;
       entries_.push_back(entry_for(detection, i));
-      longest_reach_ = max(longest_reach_, entries_.back().reach);
+      largest_radius_ = max(largest_radius_, entries_.back().radius);
     }
     std::ranges::sort(entries_, {}, &Entry::order);
   }
@@ -46,13 +48,13 @@ class Candidates {
            i += step) {
         const Entry& other = entries_[i];
         const double across = std::abs(other.centre.x - wanted.centre.x);
-        if (other.group != wanted.group || across > max(wanted.reach, longest_reach_) ||
+        if (other.group != wanted.group || across > max(wanted.radius, largest_radius_) ||
             across >= best.distance)
           break;
         if (is_claimed_[other.index] != 0) continue;
         const double down = other.centre.y - wanted.centre.y;
         const double distance = std::sqrt(across * across + down * down);
-        if (distance <= max(wanted.reach, other.reach) && distance < best.distance)
+        if (distance <= max(wanted.radius, other.radius) && distance < best.distance)
           best = {distance, other.index};
       }
     }
@@ -63,7 +65,7 @@ class Candidates {
   struct Entry {
     std::pair<GQuark, uint64_t> group;
     Point centre;
-    double reach;
+    double radius;
     size_t index;
 
     std::tuple<GQuark, uint64_t, double> order() const {
@@ -74,14 +76,14 @@ class Candidates {
   Entry entry_for(const Detection& detection, size_t index) const {
     return {{detection.label, by_track_ ? detection.track.value_or(0) : 0},
             centre_of(detection.box),
-            by_track_ ? HUGE_VAL : reach_of(detection.box),
+            by_track_ ? HUGE_VAL : search_radius_of(detection.box),
             index};
   }
 
   std::span<const char> is_claimed_;
   bool by_track_;
   std::vector<Entry> entries_;
-  double longest_reach_ = 0;
+  double largest_radius_ = 0;
 };
 
 }  // namespace
@@ -98,7 +100,8 @@ std::vector<Match> match_detections(std::span<const Detection* const> earlier,
       if (is_matched[i] == 0 && (later[i].track || !by_track))
         by_distance.emplace_back(candidates.nearest(later[i]).distance, i);
     }
-    // The closest pairs first, so that a neighbour who is seen in every frame keeps its own past.
+    // The closest pairs are matched first, so that a neighbouring object that is detected in every
+    // frame keeps its own history.
     std::ranges::sort(by_distance);
     for (const auto& [least_distance, i] : by_distance) {
       const auto [distance, index] = candidates.nearest(later[i]);

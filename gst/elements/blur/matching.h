@@ -1,4 +1,4 @@
-// Telling which earlier detection each new one continues.
+// Data association: decides which earlier detection each new one continues.
 #pragma once
 
 #include <span>
@@ -10,13 +10,15 @@ namespace cudafx::gst {
 struct Match {
   size_t earlier;
   size_t later;
-  // They have different tracking ids. The tracker may have lost the object, or there may be two.
+  // The two have different tracking ids. Either the tracker lost the object, or there are two
+  // objects.
   bool is_doubtful = false;
 };
 
-// Two are one object if label and tracking id agree, and if several agree, the nearest is. Each of
-// the rest takes the nearest of its label that is left, within four times the longer side of
-// either. An earlier detection is in at most one match that isn't doubtful.
+// Two detections are the same object if their labels and tracking ids agree, and the nearest wins
+// if several do. Each remaining detection takes the nearest unmatched one with its label, within
+// four times the longer side of either box. An earlier detection is in at most one match that is
+// not doubtful.
 std::vector<Match> match_detections(std::span<const Detection* const> earlier,
                                     std::span<const Detection> later);
 

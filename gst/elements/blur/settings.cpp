@@ -65,7 +65,7 @@ std::vector<Property> blur_properties(const BlurSettings& defaults) {
       number({"look-ahead", "Look-ahead",
               "Frames by which a box also covers the frames before it; adds that much latency",
               Affects::Plan},
-             &Settings::look_ahead, 0, kMostLookAhead),
+             &Settings::look_ahead, 0, kMaxLookAhead),
       choice({"style", "Style", "What is done to the area"}, &Settings::style, "GstCudaFxBlurStyle",
              {{Style::Gaussian, "gaussian", "Blur it"},
               {Style::Pixelate, "pixelate", "Average it in squares two sigmas wide"},

@@ -6,10 +6,11 @@
 namespace cudafx::gst {
 namespace {
 
-// A stream that no frame has shown for this long has lost its pad.
+// A stream that has been absent for this many frames is assumed to have lost its pad.
 constexpr uint64_t kFramesUntilForgotten = 1 << 14;
 
-// Of the resampling filters: Lanczos, in pixels of the coarser of its two pictures.
+// Lanczos has the widest support of the resampling filters. The unit is a pixel of the coarser
+// picture.
 constexpr Size kWidestSupport{3, 3};
 
 uint64_t branch_of(const Link& link, uint64_t branch) {
@@ -17,15 +18,16 @@ uint64_t branch_of(const Link& link, uint64_t branch) {
   return link.pad == 0 ? branch : (branch + link.pad) * kOddMultiplier;
 }
 
-// A box just outside the route isn't dropped, since its margin may still reach in.
-void take_along(const CoordinateMap& map, const Route& route, const Appearance& before,
-                bool reveals, const Subjects::Visit& visit) {
+// Maps an appearance through one route. A box just outside the route is kept, because its margin
+// may still reach into the picture.
+void map_appearance(const CoordinateMap& map, const Route& route, const Appearance& before,
+                    bool reveals, const Subjects::Visit& visit) {
   const int smear = reveals ? 0 : route.spread;
   const auto image_of = [&](const Rect& rect) {
     const Rect image = route.image_of(rect);
     return image.empty() ? image : image.grown({smear, smear});
   };
-  // A filter reads past the edge of a layer, even of one that is just out of view.
+  // A resampling filter reads past the edge of a layer, even if that layer is just out of view.
   const Size support = reveals ? Size{} : kWidestSupport;
   const Rect clip = image_of(before.clip.grown(support)).grown(support).intersection(route.to);
   Appearance after{image_of(before.box), nullptr, clip};
@@ -33,7 +35,7 @@ void take_along(const CoordinateMap& map, const Route& route, const Appearance& 
   if (before.outline) after.outline = std::make_shared<Coverage>(before.outline->mapped(image_of));
   if (!reveals) return visit(after);
 
-  // A layer above it is of another stream, whose pixels this box must not reveal.
+  // A higher layer belongs to another stream, whose pixels this box must not reveal.
   const Coverage own = map.uncovered(route, false).within(after.clip);
   for (const Rect& piece : own.rects()) visit({after.box, after.outline, piece});
 }
@@ -44,16 +46,16 @@ Subjects::Key Subjects::Key::of(const Snapshot& picture, uint64_t branch) {
   return {branch, picture.provenance ? picture.provenance->producer : 0, picture.view};
 }
 
-void Subjects::add(uint64_t number, const Snapshot& frame, const Persistence& terms,
-                   const Choose& choose) {
-  Arrival arrival{terms, choose};
-  add(arrival, frame, 0, {number, false, false, {}});
+void Subjects::add(uint64_t number, const Snapshot& frame, const HoldPolicy& policy,
+                   const SelectBoxes& select) {
+  Traversal traversal{policy, select};
+  add(traversal, frame, 0, {number, false, false, {}});
   std::erase_if(streams_, [&](const auto& stream) {
     return stream.second.last_number + kFramesUntilForgotten < number;
   });
 }
 
-void Subjects::add(Arrival& arrival, const Snapshot& picture, uint64_t branch,
+void Subjects::add(Traversal& traversal, const Snapshot& picture, uint64_t branch,
                    Timeline::Entry entry) {
   Stream& stream = streams_[Key::of(picture, branch)];
   stream.last_number = entry.number;
@@ -61,15 +63,16 @@ void Subjects::add(Arrival& arrival, const Snapshot& picture, uint64_t branch,
   entry.starts_stream |= picture.starts_stream;
 
   if (picture.provenance) {
-    // They are withdrawn only from this branch. Another may show the same box.
-    std::vector<const Box*>& withdrawn = arrival.withdrawn;
+    // The boxes are withdrawn only from this branch of the tree. Another branch may still show
+    // them.
+    std::vector<const Box*>& withdrawn = traversal.withdrawn;
     const size_t count = withdrawn.size();
     withdrawn.insert(withdrawn.end(), picture.withdrawn.begin(), picture.withdrawn.end());
     for (const Link& link : picture.provenance->links) {
       for (const SnapshotPtr& skipped : link.skipped)
-        add(arrival, *skipped, branch_of(link, branch),
+        add(traversal, *skipped, branch_of(link, branch),
             {entry.number, true, entry.starts_stream, {}});
-      add(arrival, *link.shown, branch_of(link, branch), entry);
+      add(traversal, *link.shown, branch_of(link, branch), entry);
     }
     withdrawn.resize(count);
   }
@@ -77,27 +80,29 @@ void Subjects::add(Arrival& arrival, const Snapshot& picture, uint64_t branch,
   std::vector<const Box*> own;
   own.reserve(picture.boxes.size());
   for (const Box& box : picture.boxes) {
-    if (box.origin == &box && std::ranges::count(arrival.withdrawn, &box) == 0) own.push_back(&box);
+    if (box.origin == &box && std::ranges::count(traversal.withdrawn, &box) == 0)
+      own.push_back(&box);
   }
-  entry.detections = arrival.choose(own);
-  stream.timeline.add(picture, std::move(entry), arrival.terms);
+  entry.detections = traversal.select(own);
+  stream.timeline.add(picture, std::move(entry), traversal.policy);
 }
 
 void Subjects::cover(uint64_t number, const Snapshot& picture, uint64_t branch,
-                     const Persistence& terms, const Visit& visit) {
+                     const HoldPolicy& policy, const Visit& visit) {
   Stream& stream = streams_[Key::of(picture, branch)];
   stream.last_number = max(stream.last_number, number);
-  stream.timeline.cover(number, terms, [&](const Detection& detection) {
+  stream.timeline.cover(number, policy, [&](const Detection& detection) {
     visit({detection.box, detection.outline});
   });
   if (!picture.provenance) return;
 
   const CoordinateMap& map = *picture.provenance->map;
   for (const Link& link : picture.provenance->links) {
-    std::optional<std::vector<Route>> routes;  // most inputs have no subject to take along them
-    cover(number, *link.shown, branch_of(link, branch), terms, [&](const Appearance& before) {
+    // Routes are built on demand, because most inputs have no subject.
+    std::optional<std::vector<Route>> routes;
+    cover(number, *link.shown, branch_of(link, branch), policy, [&](const Appearance& before) {
       if (!routes) routes = map.routes(link.views);
-      for (const Route& route : *routes) take_along(map, route, before, terms.reveals, visit);
+      for (const Route& route : *routes) map_appearance(map, route, before, policy.reveals, visit);
     });
   }
 }

@@ -1,4 +1,5 @@
-// Where the detected subjects are in each frame, whatever our elements upstream have done to it.
+// Finds where the detected subjects are in each frame, whatever our upstream elements have done to
+// it.
 #pragma once
 
 #include <functional>
@@ -8,32 +9,35 @@
 
 namespace cudafx::gst {
 
-// A detection, as it shows in a frame.
+// A detection in the coordinates of a frame that shows it.
 struct Appearance {
   Rect box;
   std::shared_ptr<const Coverage> outline{};
-  Rect clip = Route::kEverywhere;  // where the picture that it is part of shows
+  // The picture that contains the subject is visible only within this rectangle.
+  Rect clip = Route::kEverywhere;
 };
 
-// It keeps a Timeline for each stream in the frames' provenance, in that stream's own coordinates.
+// Keeps a Timeline for each stream in the frames' provenance, in that stream's own coordinates.
 class Subjects {
  public:
-  // Is shown the boxes that were first seen in a picture, and returns those that count.
-  using Choose = std::function<std::vector<Detection>(std::span<const Box* const>)>;
+  // This callback receives the boxes that were first seen in a snapshot, and returns those to act
+  // on.
+  using SelectBoxes = std::function<std::vector<Detection>(std::span<const Box* const>)>;
 
-  // The frame of this number has arrived. Numbers rise.
-  void add(uint64_t number, const Snapshot& frame, const Persistence& terms, const Choose& choose);
+  // Records a frame as it arrives. Frame numbers must increase.
+  void add(uint64_t number, const Snapshot& frame, const HoldPolicy& policy,
+           const SelectBoxes& select);
   using Visit = std::function<void(const Appearance&)>;
-  // Its turn has come.
-  void cover(uint64_t number, const Snapshot& frame, const Persistence& terms, const Visit& visit) {
-    cover(number, frame, 0, terms, visit);
+  // Visits every appearance of a subject in the frame that is about to be processed.
+  void cover(uint64_t number, const Snapshot& frame, const HoldPolicy& policy, const Visit& visit) {
+    cover(number, frame, 0, policy, visit);
   }
 
  private:
-  // A stream is known by what made it, and not by where it was first seen: that changes when an
-  // element stops being a passthrough.
+  // A stream is identified by the element that produced it. The element that first saw it would not
+  // do, because that changes when an element leaves passthrough.
   struct Key {
-    uint64_t branch;  // a hash of the aggregators' pads on the way
+    uint64_t branch;  // This is a hash of the aggregator pads on the path to the stream.
     uint64_t producer;
     int view;
 
@@ -45,14 +49,14 @@ class Subjects {
     uint64_t last_serial = 0;
     uint64_t last_number = 0;
   };
-  struct Arrival {
-    const Persistence& terms;
-    const Choose& choose;
+  struct Traversal {
+    const HoldPolicy& policy;
+    const SelectBoxes& select;
     std::vector<const Box*> withdrawn{};
   };
 
-  void add(Arrival& arrival, const Snapshot& picture, uint64_t branch, Timeline::Entry entry);
-  void cover(uint64_t number, const Snapshot& picture, uint64_t branch, const Persistence& terms,
+  void add(Traversal& traversal, const Snapshot& picture, uint64_t branch, Timeline::Entry entry);
+  void cover(uint64_t number, const Snapshot& picture, uint64_t branch, const HoldPolicy& policy,
              const Visit& visit);
 
   std::map<Key, Stream> streams_;

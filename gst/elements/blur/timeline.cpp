@@ -1,7 +1,7 @@
-// A frame between two boxes of an object is covered by the line through them. With prediction it is
-// also covered by the line through the two before, and by that through the two after. For steady
-// motion these are one place, and where two boxes were wrongly taken for one object, another line
-// is still right.
+// A frame between two boxes of an object is covered by interpolating between them. With prediction,
+// it is also covered by extrapolating from the two boxes before and from the two after. For steady
+// motion all three agree. If two boxes were wrongly matched as one object, one of the other
+// estimates is still right.
 
 #include "elements/blur/timeline.h"
 
@@ -16,24 +16,24 @@
 namespace cudafx::gst {
 namespace {
 
-// Longer steps are cut to this, so that no sum of them overflows.
-constexpr GstClockTime kLongestStep = 3600 * GST_SECOND;
+// Steps in time are clamped to this, so that their sum cannot overflow.
+constexpr GstClockTime kMaxTimeStep = 3600 * GST_SECOND;
 
 }  // namespace
 
-// The clock always goes forward, whatever the timestamps do.
+// The timeline's clock is strictly increasing, whatever the timestamps do.
 int64_t Timeline::advance_clock(const Snapshot& picture) {
   const GstClockTime last = std::exchange(latest_running_time_, picture.time);
-  const GstClockTime period = picture.period > 0 ? picture.period : kUsualPeriod;
+  const GstClockTime period = picture.period > 0 ? picture.period : kDefaultFrameDuration;
   const bool is_later = GST_CLOCK_TIME_IS_VALID(picture.time) && picture.time > last;
   return latest_.time +=
-         static_cast<int64_t>(min(is_later ? picture.time - last : period, kLongestStep));
+         static_cast<int64_t>(min(is_later ? picture.time - last : period, kMaxTimeStep));
 }
 
-void Timeline::add(const Snapshot& picture, Entry entry, const Persistence& terms) {
+void Timeline::add(const Snapshot& picture, Entry entry, const HoldPolicy& policy) {
   const int64_t time = advance_clock(picture);
   if (std::exchange(latest_number_, entry.number) != entry.number) ++latest_.frame;
-  if (!terms.follows_objects()) tracks_.clear();
+  if (!policy.tracks_objects()) tracks_.clear();
   if (const Size before = std::exchange(latest_.size, picture.size); before != picture.size) {
     for (Track& track : tracks_) {
       track.last.detection = track.last.detection.resized(before, picture.size);
@@ -42,23 +42,23 @@ void Timeline::add(const Snapshot& picture, Entry entry, const Persistence& term
     }
   }
 
-  if (terms.follows_objects()) {
+  if (policy.tracks_objects()) {
     std::vector<Detection>& all = entry.detections;
     std::ranges::stable_sort(all, std::greater{}, &Detection::age);
     for (auto first = all.begin(); first != all.end();) {
       const GstClockTime age = first->age;
       const auto end = std::find_if(first, all.end(), [&](auto& d) { return d.age != age; });
-      follow({first, end}, time - static_cast<int64_t>(min(age, kLongestStep)),
-             entry.is_skipped || age > 0);
+      update_tracks({first, end}, time - static_cast<int64_t>(min(age, kMaxTimeStep)),
+                    entry.is_skipped || age > 0);
       first = end;
     }
   }
-  coming_.push_back({std::move(entry), picture.size, time, latest_.frame});
+  queued_.push_back({std::move(entry), picture.size, time, latest_.frame});
 }
 
-void Timeline::follow(std::span<const Detection> detections, int64_t time, bool is_late) {
+void Timeline::update_tracks(std::span<const Detection> detections, int64_t time, bool is_late) {
   std::erase_if(tracks_, [this](const Track& track) {
-    return latest_.frame - track.last.frame > kMostLookAhead;
+    return latest_.frame - track.last.frame > kMaxLookAhead;
   });
   std::vector<const Detection*> earlier;
   earlier.reserve(tracks_.size());
@@ -67,18 +67,19 @@ void Timeline::follow(std::span<const Detection> detections, int64_t time, bool 
   std::vector<bool> continues(detections.size());
   for (const Match& match : match_detections(earlier, detections)) {
     Track& track = tracks_[match.earlier];
-    const Dated now{detections[match.later], time, latest_.frame};
-    const Dated& last = track.last;
+    const TimedDetection now{detections[match.later], time, latest_.frame};
+    const TimedDetection& last = track.last;
     if (last.time >= time) continue;
-    const auto add_leg = [&](const Dated& from, const Dated& to, int64_t begin, int64_t end) {
-      if (end > present_.time) legs_.push_back({from, to, latest_.size, begin, end});
+    const auto add_motion = [&](const TimedDetection& from, const TimedDetection& to, int64_t begin,
+                                int64_t end) {
+      if (end > present_.time) motions_.push_back({from, to, latest_.size, begin, end});
     };
     const bool has_frames_between = last.frame + (track.is_late ? 0 : 1) < now.frame;
-    if (has_frames_between) add_leg(last, now, last.time, time);
+    if (has_frames_between) add_motion(last, now, last.time, time);
     if (match.is_doubtful) continue;
-    if (has_frames_between && track.previous) add_leg(*track.previous, last, last.time, time);
+    if (has_frames_between && track.previous) add_motion(*track.previous, last, last.time, time);
     if (track.has_frames_before)
-      add_leg(last, now, track.previous ? track.previous->time : INT64_MIN, last.time);
+      add_motion(last, now, track.previous ? track.previous->time : INT64_MIN, last.time);
     track = {now, last, is_late, has_frames_between};
     continues[match.later] = true;
   }
@@ -87,60 +88,64 @@ void Timeline::follow(std::span<const Detection> detections, int64_t time, bool 
   }
 }
 
-bool Timeline::is_held(const Dated& dated, const Persistence& terms) const {
-  return present_.frame - dated.frame <= terms.hold ||
-         present_.time - dated.time <= terms.hold_time;
+bool Timeline::is_held(const TimedDetection& timed, const HoldPolicy& policy) const {
+  return present_.frame - timed.frame <= policy.hold ||
+         present_.time - timed.time <= policy.hold_time;
 }
 
-void Timeline::advance_to(uint64_t number, const Persistence& terms) {
-  for (; !coming_.empty() && coming_.front().entry.number <= number; coming_.pop_front()) {
-    auto& [entry, size, time, frame] = coming_.front();
-    if (entry.starts_stream && terms.reveals) held_.clear();
+void Timeline::advance_to(uint64_t number, const HoldPolicy& policy) {
+  for (; !queued_.empty() && queued_.front().entry.number <= number; queued_.pop_front()) {
+    auto& [entry, size, time, frame] = queued_.front();
+    if (entry.starts_stream && policy.reveals) held_.clear();
     if (size != present_.size) {
-      for (Dated& held : held_) held.detection = held.detection.resized(present_.size, size);
+      for (TimedDetection& held : held_)
+        held.detection = held.detection.resized(present_.size, size);
     }
     present_ = {size, time, frame};
 
-    // A box that stands still is one region, however long it is held.
+    // A new box replaces an identical held one, so that a still object is one region however long
+    // the hold.
     std::vector<Rect> renewed;
     renewed.reserve(entry.detections.size());
     for (const Detection& detection : entry.detections) {
-      if ((terms.hold > 0 || terms.hold_time > 0) && !detection.outline)
+      if ((policy.hold > 0 || policy.hold_time > 0) && !detection.outline)
         renewed.push_back(detection.box);
     }
     std::ranges::sort(renewed);
-    std::erase_if(held_, [&](const Dated& held) {
-      return !is_held(held, terms) ||
+    std::erase_if(held_, [&](const TimedDetection& held) {
+      return !is_held(held, policy) ||
              (!held.detection.outline && std::ranges::binary_search(renewed, held.detection.box));
     });
     for (Detection& detection : entry.detections)
       held_.push_back({std::move(detection), time, frame});
   }
-  std::erase_if(legs_, [this](const Leg& leg) { return leg.end <= present_.time; });
+  std::erase_if(motions_,
+                [this](const MotionSegment& motion) { return motion.end <= present_.time; });
 }
 
-void Timeline::cover_from(const Leg& leg, const Persistence& terms, const Visit& visit) const {
-  if (present_.time <= leg.begin) return;
-  const double share = static_cast<double>(present_.time - leg.from.time) /
-                       static_cast<double>(leg.to.time - leg.from.time);
-  if ((share < 0 || share > 1) && !(terms.predicts && is_held(leg.to, terms))) return;
+void Timeline::cover_from(const MotionSegment& motion, const HoldPolicy& policy,
+                          const Visit& visit) const {
+  if (present_.time <= motion.begin) return;
+  const double progress = static_cast<double>(present_.time - motion.from.time) /
+                          static_cast<double>(motion.to.time - motion.from.time);
+  if ((progress < 0 || progress > 1) && !(policy.predicts && is_held(motion.to, policy))) return;
   for (const Detection& detection :
-       extrapolate(leg.from.detection, leg.to.detection, share, leg.size))
-    visit(detection.resized(leg.size, present_.size));
+       extrapolate(motion.from.detection, motion.to.detection, progress, motion.size))
+    visit(detection.resized(motion.size, present_.size));
 }
 
-void Timeline::cover(uint64_t number, const Persistence& terms, const Visit& visit) {
-  advance_to(number, terms);
-  for (const Dated& held : held_) visit(held.detection);
-  if (terms.reveals) return;
-  for (const Picture& picture : coming_) {
+void Timeline::cover(uint64_t number, const HoldPolicy& policy, const Visit& visit) {
+  advance_to(number, policy);
+  for (const TimedDetection& held : held_) visit(held.detection);
+  if (policy.reveals) return;
+  for (const QueuedPicture& picture : queued_) {
     for (const Detection& detection : picture.entry.detections)
       visit(detection.resized(picture.size, present_.size));
   }
-  for (const Leg& leg : legs_) cover_from(leg, terms, visit);
+  for (const MotionSegment& motion : motions_) cover_from(motion, policy, visit);
   for (const Track& track : tracks_) {
     if (track.previous && track.last.time < present_.time)
-      cover_from({*track.previous, track.last, latest_.size, track.last.time, INT64_MAX}, terms,
+      cover_from({*track.previous, track.last, latest_.size, track.last.time, INT64_MAX}, policy,
                  visit);
   }
 }

@@ -1,4 +1,5 @@
-// What a detector found in the frames of one stream, and what of that covers each frame.
+// Holds, interpolates and extrapolates the detections of one stream, to cover the frames between
+// them.
 #pragma once
 
 #include <deque>
@@ -10,59 +11,60 @@
 
 namespace cudafx::gst {
 
-// The settings that say for which frames a detection counts.
-struct Persistence {
+// The settings that decide which frames a detection covers.
+struct HoldPolicy {
   int hold = 0;
   int64_t hold_time = 0;
   bool looks_ahead = false;
   bool predicts = false;
-  // Detections mark what may show. Doubt then shows less: they are only held, within their stream.
+  // With area=background, detections mark what stays visible. The safe choice is then to show less,
+  // so they are only held, and never beyond the end of their stream.
   bool reveals = false;
 
-  bool follows_objects() const {
+  bool tracks_objects() const {
     return !reveals && (looks_ahead || (predicts && (hold > 0 || hold_time > 0)));
   }
 };
 
-// Frames are numbered as they reach the element, and `hold` counts those that bring a new picture
-// of this stream. Motion goes by the stream's own time.
+// Frames are numbered as they reach the element, and `hold` counts only those that carry a new
+// picture of this stream. Motion is computed in the stream's own time.
 class Timeline {
  public:
   struct Entry {
-    uint64_t number;  // of the frame that brings it
-    bool is_skipped;  // it was dropped upstream, and comes with a later one
+    uint64_t number;  // This is the number of the frame that carries the entry.
+    bool is_skipped;  // The picture was dropped upstream, and came with a later frame.
     bool starts_stream;
     std::vector<Detection> detections;
   };
 
-  void add(const Snapshot& picture, Entry entry, const Persistence& terms);
+  void add(const Snapshot& picture, Entry entry, const HoldPolicy& policy);
 
   using Visit = std::function<void(const Detection&)>;
-  // Moves on to the frame of that number, and visits what covers it.
-  void cover(uint64_t number, const Persistence& terms, const Visit& visit);
+  // Advances to the frame with this number, and visits every detection that covers it.
+  void cover(uint64_t number, const HoldPolicy& policy, const Visit& visit);
 
  private:
-  struct Dated {
+  struct TimedDetection {
     Detection detection;
     int64_t time;
-    int64_t frame;  // that brought it
+    int64_t frame;  // This frame carried the detection.
   };
   // The last two detections of an object.
   struct Track {
-    Dated last;
-    std::optional<Dated> previous{};
-    bool is_late = false;           // the last is from before the frame that brought it
-    bool has_frames_before = true;  // between the two
+    TimedDetection last;
+    std::optional<TimedDetection> previous{};
+    bool is_late = false;           // The last detection predates the frame that carried it.
+    bool has_frames_before = true;  // There are frames between the two detections.
   };
-  // The line through two detections, for the times between `begin` and `end`.
-  struct Leg {
-    Dated from;
-    Dated to;
+  // Linear motion through two detections, which applies to the times between `begin` and `end`.
+  struct MotionSegment {
+    TimedDetection from;
+    TimedDetection to;
     Size size;
     int64_t begin;
     int64_t end;
   };
-  struct Picture {
+  struct QueuedPicture {
     Entry entry;
     Size size;
     int64_t time;
@@ -70,25 +72,26 @@ class Timeline {
   };
 
   int64_t advance_clock(const Snapshot& picture);
-  void follow(std::span<const Detection> detections, int64_t time, bool is_late);
-  void advance_to(uint64_t number, const Persistence& terms);
-  bool is_held(const Dated& dated, const Persistence& terms) const;
-  void cover_from(const Leg& leg, const Persistence& terms, const Visit& visit) const;
+  void update_tracks(std::span<const Detection> detections, int64_t time, bool is_late);
+  void advance_to(uint64_t number, const HoldPolicy& policy);
+  bool is_held(const TimedDetection& timed, const HoldPolicy& policy) const;
+  void cover_from(const MotionSegment& motion, const HoldPolicy& policy, const Visit& visit) const;
 
   struct Moment {
     Size size;
     int64_t time = 0;
     int64_t frame = 0;
   };
-  Moment latest_;  // to have arrived
+  Moment latest_;  // This describes the newest picture that has arrived.
   uint64_t latest_number_ = 0;
   GstClockTime latest_running_time_ = GST_CLOCK_TIME_NONE;
+  // This describes the picture being processed, which is older by the look-ahead.
   Moment present_;
 
-  std::deque<Picture> coming_;
-  std::vector<Dated> held_;    // at the present size
-  std::vector<Track> tracks_;  // at the latest size
-  std::vector<Leg> legs_;
+  std::deque<QueuedPicture> queued_;
+  std::vector<TimedDetection> held_;  // These are in the coordinates of the present picture.
+  std::vector<Track> tracks_;         // These are in the coordinates of the latest picture.
+  std::vector<MotionSegment> motions_;
 };
 
 }  // namespace cudafx::gst

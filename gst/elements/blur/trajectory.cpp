@@ -3,12 +3,14 @@
 namespace cudafx::gst {
 namespace {
 
-// Beyond its detections, an object goes on growing for at most this many times the span between
-// them. Boxes tremble, and over a long hold that would otherwise swell to fill the frame.
-constexpr double kMostSpansOfGrowth = 2;
+// An extrapolated box keeps growing for at most this many times the interval between its
+// detections. Boxes jitter, and over a long hold that would otherwise inflate a box to the whole
+// frame.
+constexpr double kMaxIntervalsOfGrowth = 2;
 
-// A box along one axis. Detectors clip boxes to the frame, so an edge at the frame's own is open:
-// the object may go on beyond it. Some clip to the last pixel, and not to the one after it.
+// The extent of a box along one axis. Detectors clip boxes to the frame, so an end at the frame's
+// edge is open: the object may continue beyond it. Some detectors clip to the last pixel rather
+// than to the one after it.
 struct Interval {
   double low;
   double high;
@@ -22,7 +24,7 @@ struct Interval {
   double centre() const { return (low + high) / 2; }
   bool is_open() const { return is_open_below || is_open_above; }
 
-  // As long as the same object is in a box that isn't clipped.
+  // Extends an open end until the interval is as long as `whole`, if that is not clipped.
   void complete_from(const Interval& whole) {
     if (whole.is_open() || (is_open_below && is_open_above)) return;
     if (is_open_below) low = min(low, high - whole.length());
@@ -31,31 +33,33 @@ struct Interval {
   }
 };
 
-// The way of an object along one axis.
-struct Course {
+// The motion of an object along one axis.
+struct AxisMotion {
   Interval from;
   Interval to;
 
-  Course(const Interval& first, const Interval& second) : from(first), to(second) {
+  AxisMotion(const Interval& first, const Interval& second) : from(first), to(second) {
     from.complete_from(second);
     to.complete_from(first);
   }
 
-  // Where neither box shows how far the object reaches, it may reach the frame's edge at any time.
-  Interval at(double share, int side) const {
-    const double nearest = std::lerp(from.length(), to.length(), clamp(share, 0.0, 1.0));
-    const double grown = std::lerp(from.length(), to.length(),
-                                   clamp(share, -kMostSpansOfGrowth, 1 + kMostSpansOfGrowth));
+  // If neither box shows how far the object extends, it is assumed to reach the frame's edge at all
+  // times.
+  Interval at(double progress, int side) const {
+    const double nearest = std::lerp(from.length(), to.length(), clamp(progress, 0.0, 1.0));
+    const double grown =
+        std::lerp(from.length(), to.length(),
+                  clamp(progress, -kMaxIntervalsOfGrowth, 1 + kMaxIntervalsOfGrowth));
     const double half = max(nearest, grown) / 2;
-    const double centre = std::lerp(from.centre(), to.centre(), share);
+    const double centre = std::lerp(from.centre(), to.centre(), progress);
     Interval now{centre - half, centre + half, false, false};
     if (from.is_open_below || to.is_open_below) now.low = min(now.low, 0.0);
     if (from.is_open_above || to.is_open_above) now.high = max(now.high, 1.0 * side);
-    // Only the other edge then says where it is.
+    // If both boxes are open at the same end, only the other end tells where the object is.
     if (from.is_open_below && to.is_open_below)
-      now.high = max(now.high, std::lerp(from.high, to.high, share));
+      now.high = max(now.high, std::lerp(from.high, to.high, progress));
     if (from.is_open_above && to.is_open_above)
-      now.low = min(now.low, std::lerp(from.low, to.low, share));
+      now.low = min(now.low, std::lerp(from.low, to.low, progress));
     return now;
   }
 };
@@ -66,7 +70,7 @@ Rect rect_of(const Interval& across, const Interval& down) {
 
 }  // namespace
 
-std::vector<Detection> extrapolate(const Detection& from, const Detection& to, double share,
+std::vector<Detection> extrapolate(const Detection& from, const Detection& to, double progress,
                                    Size frame) {
   const auto across = [&](const Rect& box) {
     return Interval::of(box.x, box.right(), frame.width);
@@ -74,16 +78,16 @@ std::vector<Detection> extrapolate(const Detection& from, const Detection& to, d
   const auto down = [&](const Rect& box) {
     return Interval::of(box.y, box.bottom(), frame.height);
   };
-  const Course x(across(from.box), across(to.box));
-  const Course y(down(from.box), down(to.box));
-  const Rect box = rect_of(x.at(share, frame.width), y.at(share, frame.height));
+  const AxisMotion x(across(from.box), across(to.box));
+  const AxisMotion y(down(from.box), down(to.box));
+  const Rect box = rect_of(x.at(progress, frame.width), y.at(progress, frame.height));
   if (box.empty()) return {};
 
   const auto is_clipped = [&](const Rect& end) {
     return across(end).is_open() || down(end).is_open();
   };
   if (!from.outline || !to.outline || (is_clipped(from.box) && is_clipped(to.box))) return {{box}};
-  // The object's shape could by now be that of either end.
+  // The object's outline could be that of either detection, so both are used.
   const auto shaped_as = [&](const Coverage& outline, const Rect& whole) {
     return Detection{.box = box,
                      .outline = std::make_shared<Coverage>(outline.stretched(whole, box))};

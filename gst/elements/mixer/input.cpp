@@ -20,14 +20,14 @@ namespace cudafx::gst {
 namespace {
 
 std::vector<Property> make_properties() {
-  const auto pixels = [](const About& about, int LayerSettings::* member) {
-    return number(about, member, G_MININT, G_MAXINT);
+  const auto pixels = [](const PropertyInfo& info, int LayerSettings::* member) {
+    return number(info, member, G_MININT, G_MAXINT);
   };
   std::vector<Property> all{
-      pixels({"xpos", "X position", "Of the layer's left edge"}, &LayerSettings::xpos),
-      pixels({"ypos", "Y position", "Of the layer's top edge"}, &LayerSettings::ypos),
-      pixels({"width", "Width", "Of the layer; -1 is the input's"}, &LayerSettings::width),
-      pixels({"height", "Height", "Of the layer; -1 is the input's"}, &LayerSettings::height),
+      pixels({"xpos", "X position", "The position of the layer's left edge"}, &LayerSettings::xpos),
+      pixels({"ypos", "Y position", "The position of the layer's top edge"}, &LayerSettings::ypos),
+      pixels({"width", "Width", "The layer's width; -1 is the input's"}, &LayerSettings::width),
+      pixels({"height", "Height", "The layer's height; -1 is the input's"}, &LayerSettings::height),
       number({"alpha", "Alpha", "The layer's opacity"}, &LayerSettings::alpha, 0, 1),
       choice({"operator", "Operator", "How the layer meets those under it"}, &LayerSettings::op,
              "GstCudaFxOperator",
@@ -48,17 +48,17 @@ std::vector<Property> make_properties() {
 }
 
 const std::vector<Property>& properties() {
-  static const auto* all = new std::vector(make_properties());  // a static type's class never goes
+  static const auto* all = new std::vector(make_properties());  // A static class is never freed.
   return *all;
 }
 
 void init_class(GstVideoAggregatorPadClass* klass) {
-  klass->prepare_frame = nullptr;  // which would map every frame to the host
+  klass->prepare_frame = nullptr;  // The default would map every frame on the host.
   GST_AGGREGATOR_PAD_CLASS(klass)->skip_buffer = [](GstAggregatorPad* pad, GstAggregator* mixer,
                                                     GstBuffer* buffer) -> gboolean {
     const bool skips = GST_AGGREGATOR_PAD_CLASS(gst_cudafx_video_mixer_pad_parent_class)
                            ->skip_buffer(pad, mixer, buffer);
-    if (skips) MixerInput::of(pad).note(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
+    if (skips) MixerInput::of(pad).record(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
     return skips;
   };
   GObjectClass* object_class = G_OBJECT_CLASS(klass);
@@ -85,96 +85,100 @@ MixerInput& MixerInput::of(void* pad) {
   return *static_cast<GstCudaFxVideoMixerPad*>(pad)->input;
 }
 
-std::vector<Feed> MixerInput::feeds_of(GstElement* mixer) {
-  std::vector<Feed> feeds;
+std::vector<PadState> MixerInput::pad_states_of(GstElement* mixer) {
+  std::vector<PadState> pad_states;
   const ObjectLock lock(mixer);
-  feeds.reserve(mixer->numsinkpads);
+  pad_states.reserve(mixer->numsinkpads);
   for (const GList* item = mixer->sinkpads; item != nullptr; item = item->next)
-    feeds.push_back(of(item->data).feed(static_cast<GstVideoAggregatorPad*>(item->data)));
-  return feeds;
+    pad_states.push_back(of(item->data).pad_state(static_cast<GstVideoAggregatorPad*>(item->data)));
+  return pad_states;
 }
 
 CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
-  announced_ = Video::from(caps);
+  announced_ = VideoCaps::from(caps);
   ++caps_announced_;
   CapsPtr whole(gst_caps_copy(caps));
   const auto [across, down] = announced_.pixel_aspect();
   gst_caps_set_simple(whole.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION, across, down, nullptr);
   const std::string colorimetry =
       take_string(gst_video_colorimetry_to_string(&announced_.info.colorimetry));
-  if (announced_.is_tagged && !colorimetry.empty())
+  if (announced_.has_colorimetry && !colorimetry.empty())
     gst_caps_set_simple(whole.get(), "colorimetry", G_TYPE_STRING, colorimetry.c_str(), nullptr);
   return whole;
 }
 
 void MixerInput::stop() {
-  // The first caps take effect at once.
+  // The base class applies the first caps at once, so those are never left waiting.
   has_stale_caps_ |= caps_announced_ > max(caps_shown_, 1);
   caps_announced_ = caps_shown_ = 0;
   flush();
 }
 
-void MixerInput::note(GstVideoAggregatorPad* pad, GstBuffer* buffer) {
-  // More pile up only while the base class drops outputs for being late.
-  constexpr size_t kMostUnshown = 64;
+void MixerInput::record(GstVideoAggregatorPad* pad, GstBuffer* buffer) {
+  // More buffers than this accumulate only while the base class drops late outputs.
+  constexpr size_t kMaxUnshown = 64;
   if (is_gap(buffer) || announced_.format == nullptr) return;
   const GstSegment segment = locked_copy(pad, pad->parent.segment);
-  const std::scoped_lock lock(intake_mutex_);
-  unshown_.push_back({buffer, intake_.receive(buffer, announced_, 0, segment), caps_announced_});
-  if (unshown_.size() <= kMostUnshown) return;
-  intake_.skip(std::move(unshown_.front().snapshot));
+  const std::scoped_lock lock(recorder_mutex_);
+  unshown_.push_back({buffer, recorder_.receive(buffer, announced_, 0, segment), caps_announced_});
+  if (unshown_.size() <= kMaxUnshown) return;
+  recorder_.skip(std::move(unshown_.front().snapshot));
   unshown_.pop_front();
 }
 
 void MixerInput::start_stream() {
-  const std::scoped_lock lock(intake_mutex_);
-  intake_.start_stream();
+  const std::scoped_lock lock(recorder_mutex_);
+  recorder_.start_stream();
 }
 
 void MixerInput::flush() {
-  const std::scoped_lock lock(intake_mutex_);
-  intake_ = {};
+  const std::scoped_lock lock(recorder_mutex_);
+  recorder_ = {};
   unshown_.clear();
   shown_ = {};
 }
 
-Link MixerInput::link_to(const Feed& feed) {
-  GstBuffer* buffer = feed.buffer.get();
-  const std::scoped_lock lock(intake_mutex_);
-  // From the back, since a pool may have handed out the address of a dropped buffer again.
-  const auto noted = std::ranges::find(unshown_.rbegin(), unshown_.rend(), buffer, &Noted::buffer);
-  if (noted != unshown_.rend()) {
-    shown_ = std::move(*noted);
+Link MixerInput::link_to(const PadState& pad_state) {
+  GstBuffer* buffer = pad_state.buffer.get();
+  const std::scoped_lock lock(recorder_mutex_);
+  // The search starts at the newest, because a pool may have reused the address of a dropped
+  // buffer.
+  const auto recorded =
+      std::ranges::find(unshown_.rbegin(), unshown_.rend(), buffer, &RecordedBuffer::buffer);
+  if (recorded != unshown_.rend()) {
+    shown_ = std::move(*recorded);
     caps_shown_ = shown_.caps;
-    for (auto dropped = unshown_.begin(); dropped + 1 != noted.base(); ++dropped)
-      intake_.skip(std::move(dropped->snapshot));
-    unshown_.erase(unshown_.begin(), noted.base());
+    for (auto dropped = unshown_.begin(); dropped + 1 != recorded.base(); ++dropped)
+      recorder_.skip(std::move(dropped->snapshot));
+    unshown_.erase(unshown_.begin(), recorded.base());
   } else if (shown_.buffer != buffer) {
-    shown_ = {buffer, intake_.receive(buffer, *feed.video, 0, GstSegment{})};
+    shown_ = {buffer, recorder_.receive(buffer, *pad_state.video, 0, GstSegment{})};
   }
-  return {shown_.snapshot, intake_.take_skipped(0), {0, 0}, serial_};
+  return {shown_.snapshot, recorder_.take_skipped(0), {0, 0}, serial_};
 }
 
-Feed MixerInput::feed(GstVideoAggregatorPad* pad) {
-  Feed feed{share_object(GST_PAD_CAST(pad)), number_of(GST_PAD_CAST(pad)), requested(), {}, {}};
+PadState MixerInput::pad_state(GstVideoAggregatorPad* pad) {
+  PadState pad_state{
+      share_object(GST_PAD_CAST(pad)), number_of(GST_PAD_CAST(pad)), requested(), {}, {}};
   const GstVideoInfo& info = pad->info;
   if (info.finfo == nullptr || GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_UNKNOWN ||
       gst_aggregator_pad_is_inactive(&pad->parent))
-    return feed;
-  // The base class says when new caps take effect, but passes on only their GstVideoInfo.
+    return pad_state;
+  // The base class decides when new caps take effect, but exposes only their GstVideoInfo. The rest
+  // comes from the caps event.
   if (!video_ || !gst_video_info_is_equal(&described_, &info) ||
-      video_->hdr_fields != announced_.hdr_fields ||
+      video_->hdr_metadata != announced_.hdr_metadata ||
       video_->in_cuda_memory != announced_.in_cuda_memory) {
-    Video video = Video::from(CapsPtr(gst_video_info_to_caps(&info)).get());
-    video.hdr_fields = announced_.hdr_fields;
+    VideoCaps video = VideoCaps::from(CapsPtr(gst_video_info_to_caps(&info)).get());
+    video.hdr_metadata = announced_.hdr_metadata;
     video.in_cuda_memory = announced_.in_cuda_memory;
-    video_ = std::make_shared<const Video>(std::move(video));
+    video_ = std::make_shared<const VideoCaps>(std::move(video));
     described_ = info;
   }
-  feed.video = video_;
+  pad_state.video = video_;
   GstBuffer* buffer = gst_video_aggregator_pad_get_current_buffer(pad);
-  if (buffer != nullptr && !is_gap(buffer)) feed.buffer = share(buffer);
-  return feed;
+  if (buffer != nullptr && !is_gap(buffer)) pad_state.buffer = share(buffer);
+  return pad_state;
 }
 
 }  // namespace cudafx::gst

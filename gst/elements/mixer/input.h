@@ -12,7 +12,7 @@
 #include "meta/provenance.h"
 #include "runtime/handles.h"
 #include "runtime/settings.h"
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
@@ -33,60 +33,63 @@ struct LayerSettings {
   Method method = Method::Bicubic;
 };
 
-// A pad at one moment.
-struct Feed {
+// The state of a sink pad at the time of one output frame.
+struct PadState {
   ObjectPtr<GstPad> pad;
   uint64_t number = 0;
   LayerSettings settings;
-  std::shared_ptr<const Video> video;  // null until it has caps, and while it is inactive
-  BufferPtr buffer;                    // null if it has nothing to show
+  // This is null until the pad has caps, and while it is inactive.
+  std::shared_ptr<const VideoCaps> video;
+  BufferPtr buffer;  // This is null if the pad has nothing to show.
 };
 
-// All but the settings are for the aggregator's thread.
-class MixerInput : public Settable<LayerSettings> {
+// Unless stated otherwise, only the aggregator's thread may call these methods. The settings are
+// thread-safe.
+class MixerInput : public SettingsStore<LayerSettings> {
  public:
   static GType pad_type();
   static MixerInput& of(void* pad);
 
-  // From the lowest layer up.
-  static std::vector<Feed> feeds_of(GstElement* mixer);
+  // Returns the state of every sink pad in z-order, lowest first.
+  static std::vector<PadState> pad_states_of(GstElement* mixer);
 
-  // Throws if they are no video that can be mixed. Returns them as the base class is to have them:
-  // with their colorimetry and the shape of their pixels spelled out in full.
+  // Records new caps, and throws if they can't be mixed. Returns the caps to give to the base
+  // class, in which the colorimetry and the pixel aspect ratio are explicit.
   CapsPtr announce_caps(const GstCaps* caps);
-  // Whether the mixer stopped while other caps than those were waiting for their first frame.
+  // Returns whether the mixer was stopped while earlier caps were still waiting for their first
+  // frame.
   bool take_stale_caps() { return std::exchange(has_stale_caps_, false); }
   void stop();
 
-  // These may come from any thread. The base class picks the frames to show and drops the others
-  // without a word, so each is noted as it leaves the pad's queue.
-  void note(GstVideoAggregatorPad* pad, GstBuffer* buffer);
+  // Any thread may call the next three. GstVideoAggregator picks the frames to show and drops the
+  // others silently, so each buffer is recorded as it leaves the pad's queue.
+  void record(GstVideoAggregatorPad* pad, GstBuffer* buffer);
   void start_stream();
   void flush();
-  // For the buffer that is now on show. Its views are left empty.
-  Link link_to(const Feed& feed);
+  // Returns the provenance link for the current buffer, with an empty range of views.
+  Link link_to(const PadState& pad_state);
 
  private:
-  struct Noted {
-    const GstBuffer* buffer = nullptr;  // only to be compared
+  struct RecordedBuffer {
+    const GstBuffer* buffer = nullptr;  // The pointer is only compared, and may dangle.
     SnapshotPtr snapshot;
-    int caps = 0;  // how many had been announced
+    int caps = 0;  // This many caps events had arrived before the buffer.
   };
 
-  Feed feed(GstVideoAggregatorPad* pad);
+  PadState pad_state(GstVideoAggregatorPad* pad);
 
   uint64_t serial_ = new_serial();
-  std::mutex intake_mutex_;  // guards these three
-  Intake intake_;
-  std::deque<Noted> unshown_;
-  Noted shown_;
+  std::mutex recorder_mutex_;  // The mutex guards the next three members.
+  SnapshotRecorder recorder_;
+  std::deque<RecordedBuffer> unshown_;
+  RecordedBuffer shown_;
 
   int caps_announced_ = 0;
   int caps_shown_ = 0;
   bool has_stale_caps_ = false;
-  Video announced_;  // which the frame on show may not have yet
+  VideoCaps announced_;  // These are the latest caps, which may be newer than the current buffer.
   GstVideoInfo described_{};
-  std::shared_ptr<const Video> video_;
+  std::shared_ptr<const VideoCaps> video_;
 };
 
 }  // namespace cudafx::gst

@@ -5,11 +5,11 @@
 namespace cudafx::gst {
 namespace {
 
-// Caps that name the order spare their buffers the flag.
-bool is_top_field_first(const Feed& feed) {
-  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&feed.video->info);
+// If the caps name the field order, buffers need not carry the flag.
+bool is_top_field_first(const PadState& pad_state) {
+  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&pad_state.video->info);
   return order == GST_VIDEO_FIELD_ORDER_UNKNOWN
-             ? GST_BUFFER_FLAG_IS_SET(feed.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF)
+             ? GST_BUFFER_FLAG_IS_SET(pad_state.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF)
              : order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
 }
 
@@ -23,7 +23,7 @@ CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
     const CapsPtr caps(gst_pad_get_current_caps(other));
     if (!caps) continue;
     const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
-    // The base class never changes the mode, but an input that is alone may change its order.
+    // The base class never changes the interlace-mode, but a sole input may change its field order.
     const char* mode = gst_structure_get_string(fields, "interlace-mode");
     if (!gst_structure_has_field(gst_caps_get_structure(allowed.get(), 0), "interlace-mode")) {
       gst_caps_set_simple(allowed.get(), "interlace-mode", G_TYPE_STRING,
@@ -37,14 +37,14 @@ CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
   return allowed;
 }
 
-guint field_flags_of_mix(std::span<const Feed> feeds) {
-  const Feed* first = nullptr;
-  for (const Feed& feed : feeds) {
-    if (!feed.buffer || !feed.video->is_interlaced(feed.buffer.get())) continue;
-    if (first == nullptr) first = &feed;
-    if (is_top_field_first(feed) == is_top_field_first(*first)) continue;
+guint field_flags_of_mix(std::span<const PadState> pad_states) {
+  const PadState* first = nullptr;
+  for (const PadState& pad_state : pad_states) {
+    if (!pad_state.buffer || !pad_state.video->is_interlaced(pad_state.buffer.get())) continue;
+    if (first == nullptr) first = &pad_state;
+    if (is_top_field_first(pad_state) == is_top_field_first(*first)) continue;
     const auto [top, bottom] =
-        is_top_field_first(feed) ? std::pair{&feed, first} : std::pair{first, &feed};
+        is_top_field_first(pad_state) ? std::pair{&pad_state, first} : std::pair{first, &pad_state};
     throw Error(Cause::Input, "the field order differs: sink_", top->number,
                 " has the top field first, and sink_", bottom->number,
                 " the bottom field; deinterlace the inputs first");

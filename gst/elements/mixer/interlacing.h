@@ -1,15 +1,16 @@
-// The fields of a mix. Each is made of the same field of every layer, so the layers must agree on
-// which of them comes first.
+// Interlacing in cudavideomixer. Each output field is composed of the same field of every layer, so
+// all layers must have the same field order.
 #pragma once
 
 #include "elements/mixer/input.h"
 
 namespace cudafx::gst {
 
-// What the caps on the mixer's pads allow `pad` of interlace-mode and field-order. For any thread.
+// Returns the interlace-mode and field-order that the caps on the mixer's pads allow on `pad`. Any
+// thread may call this.
 CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad);
 
-// The output buffer's flags. Throws if the feeds differ in their field order.
-guint field_flags_of_mix(std::span<const Feed> feeds);
+// Returns the interlacing flags for the output buffer. Throws if the inputs differ in field order.
+guint field_flags_of_mix(std::span<const PadState> pad_states);
 
 }  // namespace cudafx::gst

@@ -9,17 +9,17 @@
 namespace cudafx::gst {
 namespace {
 
-// Of a layer. Sums of two still fit an int.
-constexpr int kLongestSide = 1'070'000'000;
+// A layer's sides are clamped to this, so that the sum of two still fits an int.
+constexpr int kMaxLayerSide = 1'070'000'000;
 
-// One feed's cropped picture.
-class Source {
+// The cropped picture of one pad.
+class CroppedInput {
  public:
-  explicit Source(const Feed& feed) : settings_(feed.settings) {
-    plan_.in = *feed.video;
+  explicit CroppedInput(const PadState& pad_state) : settings_(pad_state.settings) {
+    plan_.in = *pad_state.video;
     plan_.views = plan_.in.views();
-    const Rect visible =
-        feed.buffer ? visible_part(feed.buffer.get(), plan_.in) : Rect::of(plan_.in.size());
+    const Rect visible = pad_state.buffer ? visible_part(pad_state.buffer.get(), plan_.in)
+                                          : Rect::of(plan_.in.size());
     const Margins crop{settings_.crop_left, settings_.crop_right, settings_.crop_top,
                        settings_.crop_bottom};
     const Packing packing = plan_.views.packing;
@@ -27,11 +27,11 @@ class Source {
       framing_.emplace(plan_, visible, crop, Orientation{});
   }
 
-  // Of the layer that its settings ask for. It may be empty.
+  // Returns the size of the layer that the pad's settings ask for, which may be empty.
   Size size(const MixerSettings& mixer, Fraction out_aspect) const {
     if (!framing_) return {};
     const auto side = [&](int wanted, int own) {
-      return wanted < (mixer.zero_size_is_unscaled ? 1 : 0) ? own : min(wanted, kLongestSide);
+      return wanted < (mixer.zero_size_is_unscaled ? 1 : 0) ? own : min(wanted, kMaxLayerSide);
     };
     const Size size{side(settings_.width, framing_->size().width),
                     side(settings_.height, framing_->size().height)};
@@ -43,17 +43,17 @@ class Source {
                                            aspect.denominator, out_aspect.numerator,
                                            out_aspect.denominator))
       return size;
-    // Pixels of another shape change the same side as in compositor.
+    // To correct a different pixel aspect ratio, we change the same side as compositor does.
     const auto scaled = [](int length, guint by, guint over) {
-      return static_cast<int>(min<guint64>(gst_util_uint64_scale(length, by, over), kLongestSide));
+      return static_cast<int>(min<guint64>(gst_util_uint64_scale(length, by, over), kMaxLayerSide));
     };
     if (size.height % wide != 0 && size.width % high == 0)
       return {size.width, scaled(size.width, high, wide)};
     return {scaled(size.height, wide, high), size.height};
   }
 
-  // Each eye, within a rectangle of this size.
-  std::vector<Placement> place(Size size, Fit how, const Video& out) {
+  // Places each eye within a rectangle of this size.
+  std::vector<Placement> place(Size size, Fit how, const VideoCaps& out) {
     if (!framing_ || size.empty()) return {};
     framing_->place(plan_, *out.format, size, out.pixel_aspect(), how);
     return std::move(plan_.map.parts);
@@ -62,15 +62,15 @@ class Source {
  private:
   const LayerSettings& settings_;
   Plan plan_;
-  std::optional<Framing> framing_;  // unless the crop leaves nothing
+  std::optional<Framing> framing_;  // This is unset if the crop leaves nothing.
 };
 
-// Cells meet on whole chroma samples.
-Rect cell_of(const MixerSettings& settings, std::span<const Feed> feeds, const Feed& feed,
-             const Video& out) {
-  const auto count = static_cast<int>(feeds.size());
-  const auto index = static_cast<int>(
-      std::ranges::count_if(feeds, [&](const Feed& other) { return other.number < feed.number; }));
+// Returns a pad's cell in the grid. The edges of cells are aligned to chroma samples.
+Rect cell_of(const MixerSettings& settings, std::span<const PadState> pad_states,
+             const PadState& pad_state, const VideoCaps& out) {
+  const auto count = static_cast<int>(pad_states.size());
+  const auto index = static_cast<int>(std::ranges::count_if(
+      pad_states, [&](const PadState& other) { return other.number < pad_state.number; }));
   const int columns =
       settings.columns > 0 ? settings.columns : static_cast<int>(std::ceil(std::sqrt(count)));
   const Size block = out.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&out.info));
@@ -91,24 +91,27 @@ Fit fit_of(SizingPolicy policy, MixerLayout layout) {
   return policy == SizingPolicy::None && layout == MixerLayout::Manual ? Fit::Stretch : Fit::Inside;
 }
 
-// The lowest-numbered of the feeds with caps that `suits`, or else of all with caps, or null.
-const Video* first_video_of(std::span<const Feed> feeds, bool (*suits)(const Video&)) {
-  const auto first = std::ranges::min_element(feeds, {}, [&](const Feed& feed) {
-    return std::tuple{!feed.video, feed.video && !suits(*feed.video), feed.number};
+// Returns the caps of the lowest-numbered pad that `suits`, or else of the lowest-numbered pad with
+// caps, or else null.
+const VideoCaps* first_video_of(std::span<const PadState> pad_states,
+                                bool (*suits)(const VideoCaps&)) {
+  const auto first = std::ranges::min_element(pad_states, {}, [&](const PadState& pad_state) {
+    return std::tuple{!pad_state.video, pad_state.video && !suits(*pad_state.video),
+                      pad_state.number};
   });
-  return first != feeds.end() ? first->video.get() : nullptr;
+  return first != pad_states.end() ? first->video.get() : nullptr;
 }
 
-void fix_size(const MixerSettings& settings, std::span<const Feed> feeds, const Video& model,
-              Fraction aspect, GstStructure* out) {
+void fixate_size(const MixerSettings& settings, std::span<const PadState> pad_states,
+                 const VideoCaps& model, Fraction aspect, GstStructure* out) {
   int64_t width = 0;
   int64_t height = 0;
-  for (const Feed& feed : feeds) {
-    if (!feed.video || settings.layout == MixerLayout::Grid) continue;
-    const Size size = Source(feed).size(settings, aspect);
+  for (const PadState& pad_state : pad_states) {
+    if (!pad_state.video || settings.layout == MixerLayout::Grid) continue;
+    const Size size = CroppedInput(pad_state).size(settings, aspect);
     if (size.empty()) continue;
-    width = max(width, int64_t{size.width} + max(feed.settings.xpos, 0));
-    height = max(height, int64_t{size.height} + max(feed.settings.ypos, 0));
+    width = max(width, int64_t{size.width} + max(pad_state.settings.xpos, 0));
+    height = max(height, int64_t{size.height} + max(pad_state.settings.ypos, 0));
   }
   if (width == 0) std::tie(width, height) = std::pair{model.info.width, model.info.height};
   for (const auto& [side, wanted] : {std::pair{"width", width}, {"height", height}}) {
@@ -122,7 +125,7 @@ void fix_size(const MixerSettings& settings, std::span<const Feed> feeds, const 
   }
 }
 
-Fraction fix_nearest(GstStructure* out, const char* field, Fraction wanted) {
+Fraction fixate_nearest(GstStructure* out, const char* field, Fraction wanted) {
   if (!try_set(out, field, wanted)) {
     gst_structure_fixate_field_nearest_fraction(out, field, wanted.numerator, wanted.denominator);
     gst_structure_get_fraction(out, field, &wanted.numerator, &wanted.denominator);
@@ -132,25 +135,26 @@ Fraction fix_nearest(GstStructure* out, const char* field, Fraction wanted) {
 
 }  // namespace
 
-const Video* model_video_of(std::span<const Feed> feeds) {
-  return first_video_of(feeds,
-                        [](const Video& video) { return video.format->model != Model::Gray; });
+const VideoCaps* reference_video_of(std::span<const PadState> pad_states) {
+  return first_video_of(pad_states,
+                        [](const VideoCaps& video) { return video.format->model != Model::Gray; });
 }
 
-void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, Plan& plan,
+void negotiate_mix(const MixerSettings& settings, std::span<const PadState> pad_states, Plan& plan,
                    GstStructure* out) {
   Fraction rate{0, 1};
-  for (const Feed& feed : feeds) {
-    if (feed.video && feed.video->rate().value() > rate.value()) rate = feed.video->rate();
+  for (const PadState& pad_state : pad_states) {
+    if (pad_state.video && pad_state.video->rate().value() > rate.value())
+      rate = pad_state.video->rate();
   }
-  if (fix_nearest(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1}).numerator == 0)
+  if (fixate_nearest(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1}).numerator == 0)
     throw Error(Cause::Input, "downstream wants framerate=0/1, but a mix has a fixed rate");
-  const Video* first = first_video_of(feeds, [](const Video&) { return true; });
-  fix_size(settings, feeds, first != nullptr ? *first : plan.in,
-           fix_nearest(out, "pixel-aspect-ratio", {1, 1}), out);
+  const VideoCaps* first = first_video_of(pad_states, [](const VideoCaps&) { return true; });
+  fixate_size(settings, pad_states, first != nullptr ? *first : plan.in,
+              fixate_nearest(out, "pixel-aspect-ratio", {1, 1}), out);
   require(out, "interlace-mode", gst_video_interlace_mode_to_string(plan.in.info.interlace_mode),
           "the input");
-  const Video* ordered = first_video_of(feeds, [](const Video& video) {
+  const VideoCaps* ordered = first_video_of(pad_states, [](const VideoCaps& video) {
     return GST_VIDEO_INFO_FIELD_ORDER(&video.info) != GST_VIDEO_FIELD_ORDER_UNKNOWN;
   });
   if (ordered != nullptr &&
@@ -163,31 +167,32 @@ void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, P
   plan.loss = choose_colour(plan.in, out);
 }
 
-std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const Feed> feeds,
-                           const Video& out) {
+std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadState> pad_states,
+                           const VideoCaps& out) {
   std::vector<Layer> layers;
-  layers.reserve(feeds.size() + 1);
+  layers.reserve(pad_states.size() + 1);
   const Transfer out_transfer = out.colorimetry().space.transfer;
-  for (const Feed& feed : feeds) {
-    if (!feed.buffer) continue;
-    const LayerSettings& own = feed.settings;
-    Layer layer{feed.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
-    layer.picture.interlaced = feed.video->is_interlaced(feed.buffer.get());
+  for (const PadState& pad_state : pad_states) {
+    if (!pad_state.buffer) continue;
+    const LayerSettings& own = pad_state.settings;
+    Layer layer{
+        pad_state.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
+    layer.picture.interlaced = pad_state.video->is_interlaced(pad_state.buffer.get());
     if (const Transfer transfer = layer.picture.colorimetry.space.transfer;
         transfer != out_transfer)
       layer.resampling.source_peak =
-          transfer == Transfer::Pq ? feed.video->hdr_fields.peak().level : peak_of(transfer);
+          transfer == Transfer::Pq ? pad_state.video->hdr_metadata.peak().level : peak_of(transfer);
 
-    Source source(feed);
+    CroppedInput source(pad_state);
     const Size size = source.size(settings, out.pixel_aspect());
-    // The corner is kept apart, since it and the size may add up to more than an int.
+    // The position is applied separately, because position plus size may overflow an int.
     const Rect cell = settings.layout == MixerLayout::Grid
-                          ? cell_of(settings, feeds, feed, out)
+                          ? cell_of(settings, pad_states, pad_state, out)
                           : Rect{own.xpos, own.ypos, size.width, size.height};
     for (const Placement& eye :
          source.place(cell.size(), fit_of(own.sizing_policy, settings.layout), out)) {
       layer.placement = moved_into(out.size(), eye, cell.x, cell.y);
-      layer.placement.view = static_cast<int>(&feed - feeds.data());
+      layer.placement.view = static_cast<int>(&pad_state - pad_states.data());
       layers.push_back(layer);
     }
   }

@@ -1,4 +1,4 @@
-// Where cudavideomixer puts its inputs, and what frame that takes.
+// Works out where cudavideomixer puts its inputs, and which output caps that takes.
 #pragma once
 
 #include "elements/mixer/input.h"
@@ -17,17 +17,17 @@ struct MixerSettings {
   bool zero_size_is_unscaled = true;
 };
 
-// What the output's format and colour go by: the lowest-numbered that has colour, or else that has
-// caps, or null.
-const Video* model_video_of(std::span<const Feed> feeds);
+// Returns the input that the output's format and colorimetry follow: the lowest-numbered one that
+// is not gray, or else the lowest-numbered one with caps, or else null.
+const VideoCaps* reference_video_of(std::span<const PadState> pad_states);
 
-// Fixes the output's caps, for a plan whose input is the video that they are to be like.
-void negotiate_mix(const MixerSettings& settings, std::span<const Feed> feeds, Plan& plan,
+// Fixates the output caps. `plan.in` is the input that they should resemble.
+void negotiate_mix(const MixerSettings& settings, std::span<const PadState> pad_states, Plan& plan,
                    GstStructure* out);
 
-// A layer for each eye of each feed with a buffer. Their pictures have no planes yet, and their
-// placements' views are indices of feeds.
-std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const Feed> feeds,
-                           const Video& out);
+// Returns a layer for each eye of each pad that has a buffer. The pictures have no planes yet, and
+// a placement's view is an index into `pad_states`.
+std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadState> pad_states,
+                           const VideoCaps& out);
 
 }  // namespace cudafx::gst

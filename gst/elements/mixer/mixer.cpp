@@ -8,7 +8,7 @@
 #include "meta/overlays.h"
 #include "picture/copy.h"
 #include "runtime/allocation.h"
-#include "runtime/output_choice.h"
+#include "runtime/output_caps.h"
 
 namespace cudafx::gst {
 
@@ -16,12 +16,14 @@ void Mixer::start() {
   forget_device_failure(element());
   cancelled_ = has_had_input_ = false;
   empty_until_ = 0;
-  plan_.out = Video::of(GST_VIDEO_FORMAT_NV12, {320, 240});  // until any input has caps
-  set_backend(backend_choice_.open(cancelled_));
+  // This default holds until an input has caps.
+  plan_.out = VideoCaps::of(GST_VIDEO_FORMAT_NV12, {320, 240});
+  set_backend(backend_selector_.open(cancelled_));
 }
 
 void Mixer::stop() {
-  for (const Feed& feed : MixerInput::feeds_of(element())) MixerInput::of(feed.pad.get()).stop();
+  for (const PadState& pad_state : MixerInput::pad_states_of(element()))
+    MixerInput::of(pad_state.pad.get()).stop();
   has_warned_of_interlacing_ = false;
   set_backend(nullptr);
 }
@@ -34,8 +36,8 @@ void Mixer::set_backend(std::shared_ptr<Backend> backend) {
       checker_ = {};
     });
   }
-  backend_choice_.set_active(backend.get());
-  std::shared_ptr<const Shown> shown;
+  backend_selector_.set_active(backend.get());
+  std::shared_ptr<const VisibleLayers> shown;
   {
     const ObjectLock lock(self_);
     backend_.swap(backend);
@@ -46,8 +48,8 @@ void Mixer::set_backend(std::shared_ptr<Backend> backend) {
 
 CapsPtr Mixer::sink_caps(GstPad* pad) const {
   const CapsPtr all(gst_pad_get_pad_template_caps(pad));
-  return in_any_memory(
-      all.get(), [](GstStructure*) {}, all.get(), backend_choice_.offers_cuda_memory());
+  return in_each_memory(
+      all.get(), [](GstStructure*) {}, all.get(), backend_selector_.offers_cuda_memory());
 }
 
 CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
@@ -55,7 +57,7 @@ CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
   const CapsPtr interlacing = interlacing_of_mix(element(), pad);
   CapsPtr offered(
       gst_caps_intersect_full(possible.get(), interlacing.get(), GST_CAPS_INTERSECT_FIRST));
-  // Upstream will now fail with a bare "not-negotiated".
+  // Upstream is about to fail with a bare "not-negotiated", so the cause is given here.
   if (gst_caps_is_empty(offered.get()) && !gst_caps_is_empty(possible.get()) &&
       !has_warned_of_interlacing_.exchange(true)) {
     post_warning(element(), concat(GST_OBJECT_NAME(pad),
@@ -67,15 +69,16 @@ CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
 
 CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   latch();
-  const std::vector<Feed> feeds = MixerInput::feeds_of(element());
-  const Video* model = model_video_of(feeds);
+  const std::vector<PadState> pad_states = MixerInput::pad_states_of(element());
+  const VideoCaps* model = reference_video_of(pad_states);
   Plan start;
   start.in = model != nullptr ? *model : plan_.out;
-  // `allowed` has passed through our own caps, which always name CUDA memory.
+  // `allowed` has been intersected with our template, which always names CUDA memory, so only
+  // downstream itself can tell whether it asks for that.
   const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
   auto [caps, plan] = choose_output(
-      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), feeds, tried, out); }, start,
-      allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
+      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), pad_states, tried, out); },
+      start, allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
   GST_INFO_OBJECT(self_, "to %" GST_PTR_FORMAT, caps.get());
   plan_ = std::move(plan);
   backend_->use_device([](Device& device) { device.release_scratch(); });
@@ -87,10 +90,11 @@ void Mixer::decide_allocation(GstQuery* query) {
 }
 
 void Mixer::propose_allocation(GstQuery* query) {
-  offer_pool(*backend_, 2, query);  // the frame on show, and the next
+  offer_pool(*backend_, 2, query);  // A pad holds its current frame and the next.
 }
 
-// The first buffer sets the base class back to the start, even if a live mix is under way by then.
+// The first input buffer resets the base class's position to the start, even if a live mix has
+// already pushed frames. This keeps time from going backwards.
 void Mixer::keep_position() {
   const ObjectLock lock(self_);
   guint64& position = GST_AGGREGATOR_PAD(self_->srcpad)->segment.position;
@@ -112,33 +116,36 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
                                                       GST_FORMAT_TIME, GST_BUFFER_PTS(output)));
   }
   if (latch()) gst_pad_mark_reconfigure(self_->srcpad);
-  std::vector<Feed> feeds = MixerInput::feeds_of(element());
-  has_had_input_ |=
-      std::ranges::any_of(feeds, [](const Feed& feed) { return feed.buffer != nullptr; });
+  std::vector<PadState> pad_states = MixerInput::pad_states_of(element());
+  has_had_input_ |= std::ranges::any_of(
+      pad_states, [](const PadState& pad_state) { return pad_state.buffer != nullptr; });
   empty_until_ = has_had_input_ ? 0 : output->pts + output->duration;
-  std::vector<Layer> layers = lay_out(settings(), feeds, plan_.out);
+  std::vector<Layer> layers = lay_out(settings(), pad_states, plan_.out);
   remove_hidden(layers);
-  const guint field_flags = field_flags_of_mix(feeds);
+  const guint field_flags = field_flags_of_mix(pad_states);
 
-  // Hidden inputs are linked too: their subjects are followed until they come into view.
-  Making making{.size = plan_.out.size(), .geometry = Geometry::Rearranged};
-  std::vector<size_t> link_of_feed;
-  for (const Feed& feed : feeds) {
-    link_of_feed.push_back(making.links.size());
-    if (feed.buffer) making.links.push_back(MixerInput::of(feed.pad.get()).link_to(feed));
+  // Hidden inputs get a provenance link too, so that their subjects are tracked before they come
+  // into view.
+  Derivation derivation{.size = plan_.out.size(), .geometry = Geometry::Rearranged};
+  std::vector<size_t> link_of_pad;
+  for (const PadState& pad_state : pad_states) {
+    link_of_pad.push_back(derivation.links.size());
+    if (pad_state.buffer)
+      derivation.links.push_back(MixerInput::of(pad_state.pad.get()).link_to(pad_state));
   }
 
-  // Only what shows is mapped, and the layers' views now count that.
-  auto shown = std::make_shared<Shown>();
-  std::vector<View> views;
+  // Only visible inputs are mapped. From here on, a layer's view is an index among those.
+  auto shown = std::make_shared<VisibleLayers>();
+  std::vector<BufferView> views;
   std::vector<BufferPtr> buffers;
   for (Layer& layer : layers) {
-    if (Feed& feed = feeds[layer.placement.view]; feed.buffer) {
+    if (PadState& pad_state = pad_states[layer.placement.view]; pad_state.buffer) {
       const auto view = static_cast<int>(views.size());
-      making.links[link_of_feed[layer.placement.view]].views = {view, view + 1};
-      views.push_back({feed.buffer.get(), feed.video.get(), 0, feed.video->views().per_buffer});
-      buffers.push_back(std::move(feed.buffer));
-      shown->pads.push_back(std::move(feed.pad));
+      derivation.links[link_of_pad[layer.placement.view]].views = {view, view + 1};
+      views.push_back(
+          {pad_state.buffer.get(), pad_state.video.get(), 0, pad_state.video->views().per_buffer});
+      buffers.push_back(std::move(pad_state.buffer));
+      shown->pads.push_back(std::move(pad_state.pad));
     }
     layer.placement.view = static_cast<int>(views.size()) - 1;
     shown->map.parts.push_back(layer.placement);
@@ -159,11 +166,11 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
 
   plan_.map = shown->map;
   move_overlays(plan_, buffers, output);
-  making.map = std::make_shared<CoordinateMap>(std::exchange(plan_.map, {}));
-  making.buffers = buffers;
-  box_mover_.move(std::move(making), output);
+  derivation.map = std::make_shared<CoordinateMap>(std::exchange(plan_.map, {}));
+  derivation.buffers = buffers;
+  box_mover_.move(std::move(derivation), output);
   GST_BUFFER_FLAG_SET(output, field_flags);
-  std::shared_ptr<const Shown> published = std::move(shown);
+  std::shared_ptr<const VisibleLayers> published = std::move(shown);
   const ObjectLock lock(self_);
   shown_.swap(published);
   return GST_FLOW_OK;
@@ -183,7 +190,7 @@ void Mixer::draw(Device& device, std::vector<Layer>& layers, const Picture& fram
           frame);
 }
 
-// The same code values as compositor has.
+// The pattern has the same code values as compositor's.
 Layer Mixer::checker_for(Device& device, const Picture& frame) {
   constexpr int kSide = 8;
   const Size squares{ceil_div(frame.size.width, kSide), ceil_div(frame.size.height, kSide)};
@@ -201,11 +208,11 @@ Layer Mixer::checker_for(Device& device, const Picture& frame) {
 
 bool Mixer::answer_context(GstQuery* query) const {
   const std::shared_ptr<const Backend> backend = locked_copy(self_, backend_);
-  return backend && backend->answer(query);
+  return backend && backend->answer_context(query);
 }
 
 bool Mixer::navigate(MiniObjectPtr<GstEvent> event, Point point) const {
-  const std::shared_ptr<const Shown> shown = locked_copy(self_, shown_);
+  const std::shared_ptr<const VisibleLayers> shown = locked_copy(self_, shown_);
   if (!shown) return false;
   const auto& parts = shown->map.parts;
   const auto part = std::find_if(parts.rbegin(), parts.rend(), [&](const Placement& tried) {

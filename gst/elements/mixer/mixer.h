@@ -1,28 +1,28 @@
-// The C++ side of cudavideomixer: a back end, and the way of a frame through it.
+// The C++ side of cudavideomixer, which negotiates the output and composes each frame.
 #pragma once
 
 #include "elements/mixer/layout.h"
 #include "meta/box_mover.h"
-#include "runtime/backend_choice.h"
+#include "runtime/backend_selector.h"
 #include "runtime/report.h"
 
 namespace cudafx::gst {
 
-// The methods are GstVideoAggregator's virtual functions, except that they throw. They are for the
-// aggregator's thread, or for when it has none, unless they are const.
-class Mixer : public Settable<MixerSettings> {
+// The methods implement GstVideoAggregator's virtual functions, but report errors by throwing.
+// Const methods are thread-safe. The others run on the aggregator's thread, or while it is stopped.
+class Mixer : public SettingsStore<MixerSettings> {
  public:
-  explicit Mixer(GstAggregator* self) : self_(self), backend_choice_(element()) {}
+  explicit Mixer(GstAggregator* self) : self_(self), backend_selector_(element()) {}
 
-  BackendChoice& backend_choice() { return backend_choice_; }
-  // For any thread: set, it ends the work on the current frame.
+  BackendSelector& backend_selector() { return backend_selector_; }
+  // Any thread may set this flag to abandon the current frame.
   CancelFlag& cancelled() { return cancelled_; }
 
   void start();
   void stop();
 
   CapsPtr sink_caps(GstPad* pad) const;
-  // Those of them within `filter` that are interlaced as the mix is.
+  // Returns the sink caps that intersect `filter` and match the interlacing of the mix.
   CapsPtr caps_to_offer(GstPad* pad, GstCaps* filter);
   CapsPtr choose_caps(GstCaps* allowed);
   void decide_allocation(GstQuery* query);
@@ -31,15 +31,15 @@ class Mixer : public Settable<MixerSettings> {
   GstFlowReturn create_output_buffer(GstBuffer** output);
   GstFlowReturn aggregate_frames(GstBuffer* output);
 
-  // Lets go of the input buffers that queued work is reading.
+  // Waits for queued work, and releases the input buffers that it was reading.
   void drain() { backend_->drain(); }
   bool answer_context(GstQuery* query) const;
-  // Sends a pointer's event to the highest layer under it.
+  // Sends a pointer event to the highest layer under the pointer.
   bool navigate(MiniObjectPtr<GstEvent> event, Point point) const;
 
  private:
-  struct Shown {
-    std::vector<ObjectPtr<GstPad>> pads;  // by view
+  struct VisibleLayers {
+    std::vector<ObjectPtr<GstPad>> pads;  // The pads are indexed by view.
     CoordinateMap map;
   };
 
@@ -49,22 +49,23 @@ class Mixer : public Settable<MixerSettings> {
   Layer checker_for(Device& device, const Picture& frame);
 
   GstAggregator* self_;
-  BackendChoice backend_choice_;
+  BackendSelector backend_selector_;
   CancelFlag cancelled_ = false;
 
-  // Changed under the object lock too.
+  // These are written under the object lock, so that other threads can copy them.
   std::shared_ptr<Backend> backend_;
-  std::shared_ptr<const Shown> shown_;
+  std::shared_ptr<const VisibleLayers> shown_;
 
   std::atomic<bool> has_warned_of_interlacing_ = false;
 
-  Plan plan_;  // of the output; it has a map only while overlays are moved
+  Plan plan_;  // The plan describes the output. Its map is set only while overlays are moved.
   BoxMover box_mover_;
   bool has_had_input_ = false;
-  GstClockTime empty_until_ = 0;  // the end of the frames that went out before any input came
+  // The frames that were pushed before any input arrived end at this time.
+  GstClockTime empty_until_ = 0;
   TableCache tables_;
   ReusableMemory checker_memory_;
-  Picture checker_;  // a pixel for each square
+  Picture checker_;  // The checker pattern has one pixel for each square.
   StepLog step_log_;
 };
 

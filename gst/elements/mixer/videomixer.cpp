@@ -30,8 +30,8 @@ G_DEFINE_TYPE_WITH_CODE(GstCudaFxVideoMixer, gst_cudafx_video_mixer, GST_TYPE_VI
 namespace cudafx::gst {
 namespace {
 
-constexpr int kMostInputs = 256;
-constexpr guint kFirstOwnProperty = BackendChoice::kPropertyCount + 1;
+constexpr int kMaxInputs = 256;
+constexpr guint kFirstOwnProperty = BackendSelector::kPropertyCount + 1;
 
 Mixer& mixer_of(void* self) {
   return *static_cast<GstCudaFxVideoMixer*>(self)->mixer;
@@ -54,8 +54,9 @@ const std::vector<Property>& properties() {
              "GstCudaFxMixerLayout",
              {{MixerLayout::Manual, "manual", "Their pads' properties"},
               {MixerLayout::Grid, "grid", "A cell for each pad, in the order of their numbers"}}),
-      number({"columns", "Columns", "Of the grid; 0 is the square root of the count, rounded up"},
-             &MixerSettings::columns, 0, kMostInputs),
+      number({"columns", "Columns",
+              "Columns of the grid; 0 is the square root of the count, rounded up"},
+             &MixerSettings::columns, 0, kMaxInputs),
       toggle({"ignore-inactive-pads", "Ignore inactive pads",
               "When live, don't wait for pads that have never had a buffer"},
              &MixerSettings::ignore_inactive_pads),
@@ -69,7 +70,7 @@ const std::vector<Property>& properties() {
 void set_property(GObject* self, guint id, const GValue* value, GParamSpec* spec) {
   Mixer& mixer = mixer_of(self);
   guard(self, [&] {
-    if (id < kFirstOwnProperty) return mixer.backend_choice().set_property(id, value, spec);
+    if (id < kFirstOwnProperty) return mixer.backend_selector().set_property(id, value, spec);
     properties()[id - kFirstOwnProperty].set(mixer, value);
     gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self),
                                             mixer.requested().ignore_inactive_pads);
@@ -77,7 +78,7 @@ void set_property(GObject* self, guint id, const GValue* value, GParamSpec* spec
 }
 
 void get_property(GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
-  if (id < kFirstOwnProperty) return mixer_of(self).backend_choice().get_property(id, value);
+  if (id < kFirstOwnProperty) return mixer_of(self).backend_selector().get_property(id, value);
   properties()[id - kFirstOwnProperty].get(mixer_of(self), value);
 }
 
@@ -90,14 +91,15 @@ bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
     gst_query_set_caps_result(query, mixer.caps_to_offer(GST_PAD_CAST(pad), asked).get());
     return true;
   }
-  // Other interlacing passes here, so that it is refused with its cause when it comes.
+  // Caps with other interlacing are accepted here, so that the caps event can refuse them with a
+  // reason.
   if (type == GST_QUERY_ACCEPT_CAPS) {
     gst_query_parse_accept_caps(query, &asked);
     gst_query_set_accept_caps_result(
         query, gst_caps_is_subset(asked, mixer.sink_caps(GST_PAD_CAST(pad)).get()));
     return true;
   }
-  // Both mean that upstream wants its buffers back.
+  // Both queries mean that upstream wants its buffers back.
   if (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION) mixer.drain();
   return (type == GST_QUERY_CONTEXT && mixer.answer_context(query)) ||
          parent_class()->sink_query(self, pad, query);
@@ -131,21 +133,21 @@ bool src_event(GstAggregator* self, MiniObjectPtr<GstEvent> event) {
   return parent_class()->src_event(self, event.release());
 }
 
-// Without one the base class ends the stream, and doesn't say why.
+// If a buffer has no timestamp, the base class fails without saying why. This finds that cause.
 void require_timestamps(GstAggregator* self) {
-  for (const Feed& feed : MixerInput::feeds_of(GST_ELEMENT_CAST(self))) {
-    const BufferPtr next(gst_aggregator_pad_peek_buffer(GST_AGGREGATOR_PAD(feed.pad.get())));
+  for (const PadState& pad_state : MixerInput::pad_states_of(GST_ELEMENT_CAST(self))) {
+    const BufferPtr next(gst_aggregator_pad_peek_buffer(GST_AGGREGATOR_PAD(pad_state.pad.get())));
     if (next && !GST_BUFFER_PTS_IS_VALID(next.get()))
-      throw Error(Cause::Input, "a buffer on sink_", feed.number, " has no timestamp");
+      throw Error(Cause::Input, "a buffer on sink_", pad_state.number, " has no timestamp");
   }
 }
 
 GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
                     const GstCaps* caps) {
-  if (locked_copy(self, self->numsinkpads) >= kMostInputs) {
+  if (locked_copy(self, self->numsinkpads) >= kMaxInputs) {
     guard(self, [&] {
-      post_warning(self, concat("input ", kMostInputs + 1, " is refused: a mixer takes up to ",
-                                kMostInputs));
+      post_warning(
+          self, concat("input ", kMaxInputs + 1, " is refused: a mixer takes up to ", kMaxInputs));
     });
     return nullptr;
   }
@@ -177,7 +179,7 @@ void install_callbacks(GstAggregatorClass* klass) {
     return guard(self, false, [&] { return src_event(self, MiniObjectPtr<GstEvent>(event)); });
   };
   klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
-    MixerInput::of(pad).note(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
+    MixerInput::of(pad).record(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
     return buffer;
   };
   klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
@@ -235,11 +237,12 @@ void init_class(GstVideoAggregatorClass* klass) {
     delete &mixer_of(self);
     G_OBJECT_CLASS(parent_class())->finalize(self);
   };
-  BackendChoice::install_properties(object_class);
+  BackendSelector::install_properties(object_class);
   install_properties(object_class, properties(), kFirstOwnProperty);
 }
 
-// The base class flushes downstream before it waits for the frame in work.
+// The base class flushes downstream before it waits for the current frame, so a probe on the source
+// pad is the place to cancel that frame.
 GstPadProbeReturn follow_flush(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer mixer) {
   const GstEventType type = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info));
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)

@@ -46,8 +46,8 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
   }
   if (!orientation.transposes) return;
   pixel_aspect_ = {pixel_aspect_.denominator, pixel_aspect_.numerator};
-  // The flag goes on squeezing the eyes in the same direction of the frame, which is now their
-  // other.
+  // The half-aspect flag still squeezes the eyes along the same axis of the frame, which after
+  // transposing is the other axis of the picture.
   if (packing != Packing::Mono &&
       (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&plan.in.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0)
     pixel_aspect_ =
@@ -71,7 +71,7 @@ void Framing::place(Plan& plan, const Format& format, Size size, Fraction pixel_
         part.from == eye_rect(plan.in.size(), packing, eye) && part.to == frame && !part.window;
   }
   plan.geometry = !is_whole                ? Geometry::Rearranged
-                  : size == plan.in.size() ? Geometry::Kept
+                  : size == plan.in.size() ? Geometry::Unchanged
                                            : Geometry::Scaled;
 }
 

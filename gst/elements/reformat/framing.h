@@ -1,4 +1,5 @@
-// What cudareformat takes of its input, which way up, and where that goes in the output.
+// The crop, orientation and placement of a picture, which cudareformat, cudareframe and the mixer
+// share.
 #pragma once
 
 #include "reformat/reformat.h"
@@ -30,7 +31,7 @@ Property method_property(Method Settings::* member) {
        {Method::Area, "area", "The mean of the area that a sample covers"}});
 }
 
-// The four of a struct that has them as members.
+// Adds the four crop properties, for a settings struct that has members of the same names.
 template <class Settings>
 void add_crop_properties(std::vector<Property>& properties) {
   for (const auto& [name, nick, side] : {std::tuple{"crop-left", "Crop left", &Settings::crop_left},
@@ -48,17 +49,17 @@ Orientation orientation_of(GstVideoOrientationMethod method);
 // Adds the copies of the picture that BorderStyle::Blur draws around the map's parts.
 void add_blurred_borders(CoordinateMap& map, Size frame, Packing packing);
 
-// The input, cropped and turned.
+// The input after cropping and reorienting.
 class Framing {
  public:
-  // The margins are cut off each eye of `visible`. Throws if that leaves nothing.
+  // The margins are cropped from each eye of `visible`. Throws if that leaves nothing.
   Framing(const Plan& plan, const Rect& visible, const Margins& crop, Orientation orientation);
 
-  // Of the whole frame, as it would be without scaling.
+  // Returns the size that the whole frame would have without scaling.
   Size size() const { return size_; }
   Fraction pixel_aspect() const { return pixel_aspect_; }
 
-  // Sets the plan's map and geometry, for this output.
+  // Sets the plan's map and geometry for an output of this format, size and pixel aspect ratio.
   void place(Plan& plan, const Format& format, Size size, Fraction pixel_aspect, Fit how) const;
 
  private:

@@ -1,3 +1,5 @@
+// cudareformat crops, reorients, scales, converts and tone-maps in one pass.
+
 #include "colour/paint.h"
 #include "elements/elements.h"
 #include "elements/reformat/framing.h"
@@ -57,37 +59,38 @@ std::vector<Property> properties() {
            {AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"}}),
       toggle({"dither", "Dither", "Add an ordered dither of one code value where depth is lost"},
              &Settings::dither),
-      choice({"tone-mapping", "Tone mapping", "What becomes of light that the output can't show"},
+      choice({"tone-mapping", "Tone mapping", "How to map luminance that the output can't show"},
              &Settings::tone_mapping, "GstCudaFxToneMapping",
              {{ToneMapping::Bt2390, "bt2390", "Highlights are compressed, by ITU-R BT.2390"},
               {ToneMapping::Clip, "clip", "Each channel is clipped"},
-              {ToneMapping::None, "none", "No light is converted: only its labels change"}}),
+              {ToneMapping::None, "none", "Transfer function and primaries are only relabelled"}}),
       number({"source-peak", "Source peak",
-              "The brightest light of a PQ input in cd/m2, or 0 to take it from the caps"},
+              "The peak luminance of a PQ input in cd/m2, or 0 to take it from the caps"},
              &Settings::source_peak, 0, kPqPeak),
   };
   add_crop_properties<Settings>(all);
   return all;
 }
 
-// What a plan's caps were chosen for.
-struct Terms {
-  Size source;  // cropped and turned
+// The conditions under which a plan's caps were chosen.
+struct CapsBasis {
+  Size source;  // This is the input's size after cropping and reorienting.
   bool transposes = false;
-  bool is_dictated = false;  // as in Sizing
+  bool is_size_forced = false;  // See SizeChoice.
 };
 
 class Reformat final : public FilterWith<Settings> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
-    gst_structure_remove_fields(caps, "format", "width", "height", kAspect, "colorimetry",
+    gst_structure_remove_fields(caps, "format", "width", "height", kPixelAspectRatio, "colorimetry",
                                 "chroma-site", nullptr);
-    HdrFields::remove_from(caps);
+    HdrMetadata::remove_from(caps);
   }
 
-  // Best of all is what needs no work.
+  // The best input is the one that needs no conversion.
   void suggest_input(const GstStructure* output, GstStructure* input) const override {
-    for (const char* field : {"format", "width", "height", kAspect, "colorimetry", "chroma-site"}) {
+    for (const char* field :
+         {"format", "width", "height", kPixelAspectRatio, "colorimetry", "chroma-site"}) {
       if (const GValue* value = gst_structure_get_value(output, field))
         gst_structure_set_value(input, field, value);
     }
@@ -97,13 +100,13 @@ class Reformat final : public FilterWith<Settings> {
       gst_structure_remove_fields(input, "width", "height", nullptr);
   }
 
-  bool take_event(MiniObjectPtr<GstEvent>& event) override {
+  bool handle_event(MiniObjectPtr<GstEvent>& event) override {
     const Orientation before = orientation();
     GstVideoOrientationMethod method{};
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_STREAM_START) {
-      tagged_[GST_TAG_SCOPE_STREAM].reset();
+      orientation_tags_[GST_TAG_SCOPE_STREAM].reset();
     } else if (gst_video_orientation_from_tag(tags_of(event.get()), &method)) {
-      tagged_[gst_tag_list_get_scope(tags_of(event.get()))] = method;
+      orientation_tags_[gst_tag_list_get_scope(tags_of(event.get()))] = method;
       if (settings().direction == GST_VIDEO_ORIENTATION_AUTO) {
         GstTagList* upright = gst_tag_list_copy(tags_of(event.get()));
         gst_tag_list_add(upright, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0",
@@ -114,7 +117,7 @@ class Reformat final : public FilterWith<Settings> {
     return orientation() != before;
   }
 
-  bool take_crop(Size frame, const Rect& visible) override {
+  bool handle_crop_meta(Size frame, const Rect& visible) override {
     const Rect before = visible_in(frame);
     visible_ = {frame, visible};
     return visible != before;
@@ -126,82 +129,84 @@ class Reformat final : public FilterWith<Settings> {
       throw Error(Cause::Input, kInterlacedOnItsSide);
     const Framing framing = framing_for(plan);
     const Size from = framing.size();
-    Sizing sizing = choose_size(from, framing.pixel_aspect(), output, [&](double widening) {
-      return Size{following_side(from.width, 1 / widening), from.height};
+    SizeChoice sizing = choose_size(from, framing.pixel_aspect(), output, [&](double widening) {
+      return Size{scaled_side(from.width, 1 / widening), from.height};
     });
     const bool is_past_the_limit = max(sizing.ideal.width, sizing.ideal.height) > kMaxSide;
     require_size(output, is_past_the_limit ? sizing.ideal : sizing.size,
                  concat("keeping the shape of ", from));
     const std::optional<Fraction> kept = aspect_to_keep(plan.in, sizing.size);
-    if (sizing.is_dictated && kept && try_set(output, kAspect, *kept)) sizing.aspect = *kept;
-    require(output, kAspect, sizing.aspect, "keeping the shape");
+    if (sizing.is_size_forced && kept && try_set(output, kPixelAspectRatio, *kept))
+      sizing.aspect = *kept;
+    require(output, kPixelAspectRatio, sizing.aspect, "keeping the shape");
 
     plan.chooses_colour = true;
     plan.loss = 2 * choose_colour(plan.in, output) + (sizing.size != from ? 1 : 0);
-    plan.detail = Terms{from, orientation().transposes, sizing.is_dictated};
+    plan.detail = CapsBasis{from, orientation().transposes, sizing.is_size_forced};
     framing.place(plan, format_named(gst_structure_get_string(output, "format")), sizing.size,
-                  sizing.aspect, fit_for(sizing.is_dictated));
+                  sizing.aspect, fit_for(sizing.is_size_forced));
     add_borders(plan, sizing.size);
   }
 
-  bool adapt(Plan& plan) const override {
+  bool update_plan(Plan& plan) const override {
     const Framing framing = framing_for(plan);
-    const auto terms = std::any_cast<Terms>(plan.detail);
+    const auto basis = std::any_cast<CapsBasis>(plan.detail);
     const bool only_pans =
-        terms.source == framing.size() && terms.transposes == orientation().transposes;
-    if (!only_pans && !(terms.is_dictated && aspect_to_keep(plan.in, plan.out.size())))
+        basis.source == framing.size() && basis.transposes == orientation().transposes;
+    if (!only_pans && !(basis.is_size_forced && aspect_to_keep(plan.in, plan.out.size())))
       return false;
     framing.place(plan, *plan.out.format, plan.out.size(), plan.out.pixel_aspect(),
-                  fit_for(terms.is_dictated));
+                  fit_for(basis.is_size_forced));
     add_borders(plan, plan.out.size());
     return true;
   }
 
   bool is_passthrough(const Plan& plan) const override {
-    return plan.geometry == Geometry::Kept &&
-           is_coded_alike(as_taken(plan.in.picture(), plan), plan.out.picture()) &&
+    return plan.geometry == Geometry::Unchanged &&
+           is_coded_alike(as_interpreted(plan.in.picture(), plan), plan.out.picture()) &&
            !(plan.in.format->has_alpha && settings().alpha_mode == AlphaMode::Mask);
   }
 
-  Treatment examine(const Arrival& input) override {
+  TransformMode prepare(const InputFrame& input) override {
     const Plan& plan = input.plan;
-    playing_ = {plan.in.size(), plan.in.pixel_aspect(), plan.out.size(), plan.out.pixel_aspect(),
-                std::any_cast<Terms>(plan.detail).transposes};
-    return Treatment::Separate;
+    last_output_ = {plan.in.size(), plan.in.pixel_aspect(), plan.out.size(),
+                    plan.out.pixel_aspect(), std::any_cast<CapsBasis>(plan.detail).transposes};
+    return TransformMode::OutOfPlace;
   }
 
-  void process(const Job& job) override {
+  void process(const ProcessArgs& args) override {
     const Settings& s = settings();
-    const Picture in = as_taken(job.inputs.front(), job.plan);
+    const Picture in = as_interpreted(args.inputs.front(), args.plan);
     const bool maps_tones = s.tone_mapping == ToneMapping::Bt2390 &&
-                            in.colorimetry.space.transfer != job.output.colorimetry.space.transfer;
-    reformat(job.device, tables_, in, job.output, job.plan.map.parts,
-             {{s.method, s.alpha_mode, s.dither, maps_tones ? source_peak(job.plan.in) : 0},
+                            in.colorimetry.space.transfer != args.output.colorimetry.space.transfer;
+    reformat(args.device, tables_, in, args.output, args.plan.map.parts,
+             {{s.method, s.alpha_mode, s.dither, maps_tones ? source_peak(args.plan.in) : 0},
               s.border_style,
               s.border_color});
   }
 
-  void interrupt(Break cause) override {
-    if (cause != Break::Stop) return;
+  void reset(ResetCause cause) override {
+    if (cause != ResetCause::Stop) return;
     tables_ = {};
-    tagged_ = {};
+    orientation_tags_ = {};
     visible_ = {};
-    playing_.reset();
+    last_output_.reset();
     logged_peak_ = {};
   }
 
  private:
-  Picture as_taken(Picture in, const Plan& plan) const {
+  Picture as_interpreted(Picture in, const Plan& plan) const {
     if (settings().tone_mapping == ToneMapping::None)
       in.colorimetry.space = plan.out.colorimetry().space;
     return in;
   }
 
-  double source_peak(const Video& in) {
+  double source_peak(const VideoCaps& in) {
     const Transfer transfer = in.colorimetry().space.transfer;
     if (transfer != Transfer::Pq) return peak_of(transfer);
     const double given = settings().source_peak;
-    const Peak peak = given > 0 ? Peak{given, "source-peak"} : in.hdr_fields.peak();
+    const PeakLuminance peak =
+        given > 0 ? PeakLuminance{given, "source-peak"} : in.hdr_metadata.peak();
     if (std::exchange(logged_peak_, peak) != peak)
       log(concat("tone mapping from a peak of ", peak.level, " cd/m2, by ", peak.origin));
     return peak.level;
@@ -210,11 +215,11 @@ class Reformat final : public FilterWith<Settings> {
   Orientation orientation() const {
     if (settings().direction != GST_VIDEO_ORIENTATION_AUTO)
       return orientation_of(settings().direction);
-    return orientation_of(tagged_[GST_TAG_SCOPE_STREAM].value_or(
-        tagged_[GST_TAG_SCOPE_GLOBAL].value_or(GST_VIDEO_ORIENTATION_IDENTITY)));
+    return orientation_of(orientation_tags_[GST_TAG_SCOPE_STREAM].value_or(
+        orientation_tags_[GST_TAG_SCOPE_GLOBAL].value_or(GST_VIDEO_ORIENTATION_IDENTITY)));
   }
 
-  // The last buffer's crop says nothing of a frame of another size.
+  // The last buffer's crop meta does not apply to a frame of another size.
   Rect visible_in(Size frame) const {
     return visible_.frame == frame ? visible_.part : Rect::of(frame);
   }
@@ -232,23 +237,24 @@ class Reformat final : public FilterWith<Settings> {
       add_blurred_borders(plan.map, size, plan.views.packing);
   }
 
-  Fit fit_for(bool is_dictated) const {
-    if (!is_dictated) return Fit::Stretch;
+  Fit fit_for(bool is_size_forced) const {
+    if (!is_size_forced) return Fit::Stretch;
     return settings().crop_to_fill  ? Fit::Cover
            : settings().add_borders ? Fit::Inside
                                     : Fit::Stretch;
   }
 
-  // That of the frames that have already gone out at this size, if any have. An animated crop would
-  // otherwise change it on every frame.
-  std::optional<Fraction> aspect_to_keep(const Video& in, Size out) const {
-    if (!playing_ || playing_->in != in.size() || playing_->in_aspect != in.pixel_aspect() ||
-        playing_->out != out || playing_->transposes != orientation().transposes)
+  // Returns the pixel aspect ratio of the frames already pushed at this size, if there are any. An
+  // animated crop would otherwise change the caps on every frame.
+  std::optional<Fraction> aspect_to_keep(const VideoCaps& in, Size out) const {
+    if (!last_output_ || last_output_->in != in.size() ||
+        last_output_->in_aspect != in.pixel_aspect() || last_output_->out != out ||
+        last_output_->transposes != orientation().transposes)
       return std::nullopt;
-    return playing_->out_aspect;
+    return last_output_->out_aspect;
   }
 
-  struct Playing {
+  struct LastOutput {
     Size in;
     Fraction in_aspect;
     Size out;
@@ -257,13 +263,14 @@ class Reformat final : public FilterWith<Settings> {
   };
 
   TableCache tables_;
-  std::array<std::optional<GstVideoOrientationMethod>, 2> tagged_;  // by scope
+  // The orientation tags are indexed by GstTagScope.
+  std::array<std::optional<GstVideoOrientationMethod>, 2> orientation_tags_;
   struct {
     Size frame;
     Rect part;
   } visible_;
-  std::optional<Playing> playing_;
-  Peak logged_peak_;
+  std::optional<LastOutput> last_output_;
+  PeakLuminance logged_peak_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// One sink pad of cudaviewmux: the frame that it shows, as time goes on.
+// One sink pad of cudaviewmux, which tracks the frame to show as time advances.
 #pragma once
 
 #include <gst/base/gstaggregator.h>
@@ -7,28 +7,32 @@
 #include <memory>
 #include <string>
 
-#include "elements/viewmux/cadence.h"
+#include "elements/viewmux/frame_rate_monitor.h"
 #include "meta/box_mover.h"
 #include "runtime/handles.h"
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
 struct InputCaps {
   CapsPtr caps;
-  Video video;
+  VideoCaps video;
 };
 
+// What one pad contributes to one output bundle.
 struct ShownView {
   std::string pad_name;
-  std::shared_ptr<const InputCaps> caps;  // null, like the buffer, if there is nothing to show yet
+  // The caps and the buffer are null if there is nothing to show yet.
+  std::shared_ptr<const InputCaps> caps;
   BufferPtr buffer;
-  BufferPtr captions;  // as its metadata: those not sent yet, of skipped frames too. May be null
+  // This buffer, if there is one, only carries the caption metas that have not been sent, including
+  // those of skipped frames.
+  BufferPtr captions;
   Link link{};
-  BoxMover* box_mover = nullptr;  // the input's
+  BoxMover* box_mover = nullptr;  // The pad owns this.
 };
 
-// All times are running times. Only flush() may be called beside the aggregator's thread.
+// All times are running times. Only flush() may be called from outside the aggregator's thread.
 class Input {
  public:
   static GType pad_type();
@@ -38,30 +42,31 @@ class Input {
 
   uint64_t number() const;
   void set_caps(GstCaps* caps);
-  void start_stream() { intake_.start_stream(); }
+  void start_stream() { recorder_.start_stream(); }
   void flush() { was_flushed_ = true; }
   void stop();
 
-  // Whether any of the buffer lies within the pad's segment.
+  // Returns whether any part of the buffer lies within the pad's segment.
   bool is_in_segment(const GstBuffer* buffer) const;
 
-  // Notes the queued frame, if there is one, and what it says of the cadence.
-  void look_ahead();
-  // When the first frame that has not been sent begins, or GST_CLOCK_TIME_NONE if there is none.
+  // Peeks at the queued frame, if there is one, and checks its time against the frame rate.
+  void peek();
+  // Returns the start of the first frame that has not been sent, or GST_CLOCK_TIME_NONE.
   GstClockTime next_time();
-  const Cadence& cadence() const { return cadence_; }
-  bool is_variable() const { return cadence_.rate().numerator == 0; }
+  const FrameRateMonitor& rate_monitor() const { return rate_monitor_; }
+  bool is_variable() const { return rate_monitor_.rate().numerator == 0; }
 
   enum class Keep : uint8_t { None, IfVariable, All };
-  enum class Progress : uint8_t { NeedsData, Done, Crowded };
-  // Moves on to the last frame that begins before `limit`. It stops as Crowded rather than skip an
-  // unsent frame that is to be kept, from `keep_from` on.
+  enum class Progress : uint8_t { NeedsData, Done, WouldSkip };
+  // Advances to the last frame that begins before `limit`. If that would skip an unsent frame which
+  // `keep` protects, and which begins at or after `keep_from`, it stops there and returns
+  // WouldSkip.
   Progress advance(GstClockTime limit, Keep keep, GstClockTime keep_from);
-  // Whether the stream has ended, and its last frame has been sent and is over by `limit`.
+  // Returns whether the stream has ended, and its last frame has been sent and ends by `limit`.
   bool is_over(GstClockTime limit) const;
 
   ShownView show();
-  // The frame that is yet to be shown, if there is one.
+  // Returns the queued frame, if there is one, without consuming it.
   ShownView preview();
 
  private:
@@ -70,7 +75,7 @@ class Input {
     GstClockTime end = GST_CLOCK_TIME_NONE;
   };
 
-  // All that a flush forgets.
+  // A flush resets everything in here.
   struct Playback {
     BufferPtr shown;
     SnapshotPtr snapshot;
@@ -79,19 +84,19 @@ class Input {
     GstClockTime shown_begin = GST_CLOCK_TIME_NONE;
     GstClockTime covered_until = 0;
     bool is_unsent = false;
-    BufferPtr next;  // still in the pad's queue
+    BufferPtr next;  // This buffer is still in the pad's queue.
     Interval next_interval;
   };
 
   Interval interval_of(const GstBuffer* buffer) const;
-  void observe_cadence(const GstBuffer* next);
+  void observe_frame_rate(const GstBuffer* next);
   void take_next();
 
   GstAggregatorPad* pad_;
   std::shared_ptr<const InputCaps> caps_;
-  Cadence cadence_;
-  Playback now_;
-  Intake intake_;
+  FrameRateMonitor rate_monitor_;
+  Playback playback_;
+  SnapshotRecorder recorder_;
   BoxMover box_mover_;
   uint64_t serial_ = new_serial();
   std::atomic<bool> was_flushed_ = false;

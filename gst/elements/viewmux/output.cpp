@@ -13,14 +13,14 @@
 namespace cudafx::gst {
 namespace {
 
-// All that views must have in common, in words.
-std::string kind_of(const Video& video) {
+// Describes in words everything that the views must have in common.
+std::string describe_video(const VideoCaps& video) {
   const GstVideoInfo& info = video.info;
   std::string kind = concat(video.size(), ' ', video.format->name, ", ");
   if (video.format->model == Model::Yuv)
     kind += concat(nick_of(GST_TYPE_VIDEO_COLOR_MATRIX, info.colorimetry.matrix), " matrix, ");
   return concat(kind, video.colorimetry().full_range ? "full" : "limited", " range, ",
-                light_in_words(info.colorimetry), ", pixel aspect ratio ", info.par_n, '/',
+                describe_colour_space(info.colorimetry), ", pixel aspect ratio ", info.par_n, '/',
                 info.par_d, ", ", gst_video_interlace_mode_to_string(info.interlace_mode));
 }
 
@@ -36,7 +36,7 @@ CapsPtr caps_for(const InputCaps& model, int views, Fraction rate, bool in_cuda_
                       GST_FLAG_SET_MASK_EXACT, nullptr);
   gst_caps_set_features(
       caps.get(), 0, in_cuda_memory ? gst_caps_features_from_string(kCudaMemoryFeature) : nullptr);
-  carry_colour(model.video, gst_caps_get_structure(caps.get(), 0));
+  inherit_colour(model.video, gst_caps_get_structure(caps.get(), 0));
   return caps;
 }
 
@@ -57,8 +57,8 @@ void Output::forget() {
   black_.reset();
 }
 
-// Our buffers are upstream's own. Until downstream has been asked, it is taken to be a GPU that is
-// still reading two.
+// The output shares upstream's buffers, so those that downstream holds count too. Until downstream
+// has been asked, it is assumed to be a GPU element that is still reading two.
 guint Output::buffers_kept() const {
   constexpr guint kShownQueuedAndSent = 3;
   return kShownQueuedAndSent + max(kept_downstream_, 2U);
@@ -98,13 +98,14 @@ GstFlowReturn Output::push(std::span<const ShownView> views, const ShownView& mo
 
 bool Output::negotiate(std::span<const ShownView> views, const ShownView& model, Fraction rate) {
   const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
-  // Under system caps, views in CUDA memory stay where they are too, and cudacomposite finds them.
+  // Even under system memory caps, views in CUDA memory are not downloaded, and cudacomposite uses
+  // them on the device.
   bool in_cuda_memory = names_cuda_memory(downstream.get());
-  const std::string kind = kind_of(model.caps->video);
+  const std::string kind = describe_video(model.caps->video);
   for (const ShownView& view : views) {
     if (!view.caps) continue;
     in_cuda_memory &= view.caps->video.in_cuda_memory;
-    if (const std::string other = kind_of(view.caps->video); other != kind) {
+    if (const std::string other = describe_video(view.caps->video); other != kind) {
       throw Error(Cause::Input, "the views must match, but ", model.pad_name, " has ", kind,
                   " and ", view.pad_name, " has ", other);
     }
@@ -117,11 +118,12 @@ bool Output::negotiate(std::span<const ShownView> views, const ShownView& model,
   }
   gst_aggregator_set_src_caps(self_, caps.get());
   const MiniObjectPtr<GstQuery> query(gst_query_new_allocation(caps.get(), FALSE));
-  const Demands demands =
-      gst_pad_peer_query(self_->srcpad, query.get()) ? Demands::in(query.get()) : Demands{};
-  any_layout_will_do_ = in_cuda_memory || demands.takes_video_meta;
+  const DownstreamAllocation allocation = gst_pad_peer_query(self_->srcpad, query.get())
+                                              ? DownstreamAllocation::from(query.get())
+                                              : DownstreamAllocation{};
+  accepts_any_layout_ = in_cuda_memory || allocation.takes_video_meta;
   const guint announced = buffers_kept();
-  kept_downstream_ = (demands.buffers + views.size() - 1) / views.size();
+  kept_downstream_ = (allocation.buffers + views.size() - 1) / views.size();
   if (buffers_kept() > announced) {
     gst_element_foreach_sink_pad(
         GST_ELEMENT_CAST(self_),
@@ -150,17 +152,17 @@ BufferPtr Output::black_like(const ShownView& model) {
         return TRUE;
       },
       nullptr);
-  const Video& video = model.caps->video;
-  const Mapping mapping(Layout({black.get(), &video}), GST_MAP_WRITE);
+  const VideoCaps& video = model.caps->video;
+  const MappedFrame mapping(BufferLayout({black.get(), &video}), GST_MAP_WRITE);
   Cpu cpu(1);
   fill(cpu, mapping.frame(), kOpaqueBlack);
   mapping.commit();
   return black;
 }
 
-BufferPtr Output::prepare(GstBuffer* buffer, const Video& video) {
-  const Layout layout({buffer, &video});
-  if (any_layout_will_do_ || layout.is_default()) {
+BufferPtr Output::prepare(GstBuffer* buffer, const VideoCaps& video) {
+  const BufferLayout layout({buffer, &video});
+  if (accepts_any_layout_ || layout.is_default()) {
     BufferPtr shared = sharing_pool_.empty_buffer();
     SharingPool::append(shared.get(), buffer, combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_META));
     return shared;
@@ -168,8 +170,8 @@ BufferPtr Output::prepare(GstBuffer* buffer, const Video& video) {
 
   BufferPtr plain(gst_buffer_new_allocate(nullptr, video.info.size, nullptr));
   Cpu cpu(1);
-  copy_picture(cpu, Mapping(layout, GST_MAP_READ).frame(),
-               Mapping(Layout({plain.get(), &video}), GST_MAP_WRITE).frame());
+  copy_picture(cpu, MappedFrame(layout, GST_MAP_READ).frame(),
+               MappedFrame(BufferLayout({plain.get(), &video}), GST_MAP_WRITE).frame());
   copy_metadata(video, share(buffer), plain.get());
   return plain;
 }

@@ -5,12 +5,12 @@
 namespace cudafx::gst {
 namespace {
 
-// Containers round timestamps to this.
+// Containers round timestamps to this precision.
 constexpr GstClockTime kSameMoment = GST_MSECOND;
 
-// How far a frame may be from its tick. Not quite half a period, where inputs that are half a frame
-// apart would waver.
-GstClockTime reach_within(GstClockTime period) {
+// Returns how long after its tick a frame may begin. That is a little under half a period, because
+// inputs that are exactly half a frame apart would otherwise jitter between two ticks.
+GstClockTime tolerance_for(GstClockTime period) {
   return period * 9 / 20 + 1;
 }
 
@@ -18,7 +18,8 @@ Fraction faster(Fraction a, Fraction b) {
   return a.value() < b.value() ? b : a;
 }
 
-// The earliest frame, except that one of a steady input goes out with a variable one that is near.
+// Returns the time of the earliest frame. A frame of a fixed-rate input waits for one of a
+// variable-rate input that follows closely, so that they go out together.
 GstClockTime next_frame_time(std::span<const ObjectPtr<GstPad>> inputs) {
   GstClockTime steady = GST_CLOCK_TIME_NONE;
   GstClockTime steady_deadline = GST_CLOCK_TIME_NONE;
@@ -30,7 +31,8 @@ GstClockTime next_frame_time(std::span<const ObjectPtr<GstPad>> inputs) {
       variable = min(variable, time);
     } else if (GST_CLOCK_TIME_IS_VALID(time)) {
       steady = min(steady, time);
-      steady_deadline = min(steady_deadline, time + reach_within(input.cadence().rate().period()));
+      steady_deadline =
+          min(steady_deadline, time + tolerance_for(input.rate_monitor().rate().period()));
     }
   }
   return variable < steady_deadline ? variable : steady;
@@ -38,7 +40,7 @@ GstClockTime next_frame_time(std::span<const ObjectPtr<GstPad>> inputs) {
 
 }  // namespace
 
-// In the order of their numbers.
+// Returns the sink pads in the order of their numbers.
 Scheduler::Pads Scheduler::pads() const {
   Pads pads;
   {
@@ -70,9 +72,10 @@ void Scheduler::choose_rate(const Pads& inputs) {
   GstClockTime closest_variable = GST_CLOCK_TIME_NONE;
   for (const auto& pad : inputs) {
     const Input& input = Input::of(pad.get());
-    announced = faster(announced, input.cadence().announced());
-    steady = faster(steady, input.cadence().rate());
-    if (input.is_variable()) closest_variable = min(closest_variable, input.cadence().spacing());
+    announced = faster(announced, input.rate_monitor().announced());
+    steady = faster(steady, input.rate_monitor().rate());
+    if (input.is_variable())
+      closest_variable = min(closest_variable, input.rate_monitor().spacing());
   }
   is_outrun_ |=
       GST_CLOCK_TIME_IS_VALID(closest_variable) && closest_variable + kSameMoment < steady.period();
@@ -109,8 +112,9 @@ GstClockTime Scheduler::time_of(uint64_t tick) const {
          (speed_ == 1 ? played : static_cast<GstClockTime>(static_cast<double>(played) / speed_));
 }
 
-// Returns whether a frame that begins before `limit` may be yet to come. Variable inputs go first,
-// and if they change the rate, the others don't move on to a tick that is no longer the next.
+// Advances all inputs, and returns whether a frame that begins before `limit` may still arrive.
+// Variable-rate inputs go first: if they change the output rate, the others must not advance to a
+// tick that is no longer the next.
 bool Scheduler::advance(const Pads& inputs, GstClockTime now, GstClockTime limit) {
   using enum Input::Keep;
   const Fraction rate = rate_;
@@ -125,7 +129,7 @@ bool Scheduler::advance(const Pads& inputs, GstClockTime now, GstClockTime limit
       if (only_variable && !input.is_variable()) continue;
       const Input::Progress progress = input.advance(limit, keep, is_seeking_start ? now : 0);
       needs_data |= progress == Input::Progress::NeedsData && (is_steady || is_seeking_start);
-      is_outrun_ |= progress == Input::Progress::Crowded && is_steady;
+      is_outrun_ |= progress == Input::Progress::WouldSkip && is_steady;
     }
     choose_rate(inputs);
     if (rate_ != rate) break;
@@ -139,7 +143,7 @@ GstFlowReturn Scheduler::aggregate(bool timed_out) {
     return std::ranges::all_of(
         inputs, [&](const auto& pad) { return Input::of(pad.get()).is_over(limit); });
   };
-  for (const auto& pad : inputs) Input::of(pad.get()).look_ahead();
+  for (const auto& pad : inputs) Input::of(pad.get()).peek();
   choose_rate(inputs);
   const GstClockTime now = next_time(inputs);
   if (!GST_CLOCK_TIME_IS_VALID(now))
@@ -153,7 +157,7 @@ GstFlowReturn Scheduler::aggregate(bool timed_out) {
     speed_ = locked_copy(self_, segment()).rate;
   }
   const GstClockTime next = is_steady ? time_of(ticks_ + 1) : now;
-  const GstClockTime limit = now + (is_steady ? reach_within(next - now) : kSameMoment);
+  const GstClockTime limit = now + (is_steady ? tolerance_for(next - now) : kSameMoment);
   const bool needs_data = advance(inputs, now, limit);
   if (rate_ != rate) return aggregate(timed_out);
   if (are_over(limit)) return GST_FLOW_EOS;
@@ -169,8 +173,8 @@ GstFlowReturn Scheduler::push(const Pads& inputs, GstClockTime begin, GstClockTi
   std::vector<ShownView> views;
   views.reserve(inputs.size());
   for (const auto& pad : inputs) views.push_back(Input::of(pad.get()).show());
-  // Black views take their size and format from another, which before the first frame is that
-  // frame.
+  // Black views take their size and format from another view. Before any frame is shown, they take
+  // them from the first queued frame.
   const auto shown =
       std::ranges::find_if(views, [](const ShownView& view) { return view.buffer != nullptr; });
   ShownView upcoming;

@@ -1,4 +1,4 @@
-// What GstAggregator leaves to cudaviewmux: when the next tick is, and which frames it shows.
+// Decides when cudaviewmux next outputs a bundle (a tick), and which frames that shows.
 //
 // Ticks come at the fastest input's rate. If that would skip frames of a variable-rate input, or no
 // input has a rate, every frame is a tick instead.
@@ -11,21 +11,22 @@
 
 namespace cudafx::gst {
 
-// For the aggregator's thread, or while that is stopped.
+// The methods run on the aggregator's thread, or while it is stopped.
 class Scheduler {
  public:
   explicit Scheduler(GstAggregator* self) : self_(self), output_(self) {}
 
   Output& output() { return output_; }
 
-  // From any thread: start at the time that the aggregator selects, rather than at the first frame.
+  // Makes the output start at the time that the aggregator selects, rather than at the first frame.
+  // Any thread may call this.
   void obey_start_time() { obeys_start_time_ = true; }
 
-  // After a flush: the next frames set the time anew.
+  // Call this after a flush, so that the next frames set the time anew.
   void restart();
   void stop();
 
-  // The running time of the next output, if it is known.
+  // Returns the running time of the next output, or GST_CLOCK_TIME_NONE if it is not known yet.
   GstClockTime next_time();
   GstFlowReturn aggregate(bool timed_out);
 
@@ -46,12 +47,15 @@ class Scheduler {
   bool has_started_ = false;
 
   Fraction rate_{0, 1};
-  bool may_skip_frames_ = false;  // of variable-rate inputs, because downstream insists on the rate
-  bool is_outrun_ = false;        // by one of them; for good, so that the caps don't waver
+  // If downstream insists on the rate, frames of variable-rate inputs may be skipped.
+  bool may_skip_frames_ = false;
+  // A variable-rate input has been faster than the ticks. This stays set, so that the caps don't
+  // flip back and forth.
+  bool is_outrun_ = false;
   GstClockTime origin_ = GST_CLOCK_TIME_NONE;
   uint64_t ticks_ = 0;
   double speed_ = 1;
-  GstClockTime earliest_ = 0;  // the last tick's time, or the selected start
+  GstClockTime earliest_ = 0;  // This is the time of the last tick, or the selected start time.
 };
 
 }  // namespace cudafx::gst

@@ -28,15 +28,16 @@ GstAggregatorClass* parent_class() {
   return GST_AGGREGATOR_CLASS(gst_cudafx_view_mux_parent_class);
 }
 
-// The formats that downstream takes, at any size and rate, in the memory that it names.
+// Answers with the formats that downstream accepts, at any size and rate, in the memory that it
+// names.
 void answer_caps(GstAggregator* self, GstPad* pad, GstQuery* query) {
   CapsPtr caps(gst_pad_get_pad_template_caps(pad));
   if (gst_pad_is_linked(self->srcpad)) {
     const CapsPtr downstream(gst_pad_peer_query_caps(self->srcpad, nullptr));
     const CapsPtr usable(
         gst_caps_intersect_full(downstream.get(), caps.get(), GST_CAPS_INTERSECT_FIRST));
-    caps = in_any_memory(usable.get(), remove_view_fields, caps.get(),
-                         names_cuda_memory(downstream.get()));
+    caps = in_each_memory(usable.get(), remove_view_fields, caps.get(),
+                          names_cuda_memory(downstream.get()));
   }
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
@@ -120,7 +121,8 @@ void init_class(GstAggregatorClass* klass) {
       "Matches video streams by time and interleaves them for cudacomposite", kAuthor);
   add_aggregator_pads(element_class, Input::pad_type());
 
-  // Left alone, the property says "zero", yet the output starts with the first frame.
+  // By default the output starts with the first frame, although the property reads "zero". It takes
+  // effect only once it has been set.
   G_OBJECT_CLASS(klass)->notify = [](GObject* self, GParamSpec* spec) {
     if (std::string_view(spec->name) == "start-time-selection")
       scheduler_of(self).obey_start_time();

@@ -9,8 +9,8 @@
 namespace cudafx::gst {
 namespace {
 
-// The answer to a search comes back through set_context, on the searching thread. Keeping the
-// search with the thread needs no lock, which could deadlock against GStreamer's own.
+// The answer to a context query arrives through set_context, on the thread that asked. Keeping the
+// search in thread-local storage avoids a lock, which could deadlock against GStreamer's own.
 struct Search {
   GstElement* element = nullptr;
   int device_id = -1;
@@ -28,7 +28,8 @@ void offer_cuda_context(GstElement* element, GstContext* context) {
 }
 
 ContextPtr find_context(GstElement* element, int device_id) {
-  // First, because it names the cause, and because GStreamer 1.22 hangs after a failed cuInit.
+  // This check comes first because its error names the cause, and because GStreamer 1.22 hangs
+  // after a failed cuInit.
   require_gpu(max(device_id, 0));
   if (!gst_cuda_load_library())
     throw Error(Cause::Device, "GStreamer could not load the CUDA driver");

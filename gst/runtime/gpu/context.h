@@ -11,10 +11,11 @@ namespace cudafx::gst {
 
 using ContextPtr = ObjectPtr<GstCudaContext>;
 
-// The application's context or a neighbour's, or else a new one that the others may then take.
+// Returns the application's context or that of a neighbouring element. If there is none, this
+// creates one that the other elements can then share.
 ContextPtr find_context(GstElement* element, int device_id);
 
-// Makes a context current for a scope. Every CUDA call needs that, even one that frees.
+// Pushes a context for the duration of a scope. Every CUDA call needs that, even one that frees.
 class CurrentContext {
  public:
   explicit CurrentContext(GstCudaContext* context) : pushed_(gst_cuda_context_push(context)) {}
@@ -25,7 +26,7 @@ class CurrentContext {
   }
 
  private:
-  bool pushed_;  // if not, the calls in the scope fail and say why
+  bool pushed_;  // If the push failed, the CUDA calls in the scope report the cause.
 };
 
 }  // namespace cudafx::gst

@@ -1,5 +1,6 @@
-// Memory of our own context is used where it lies. So is pinned memory, for work that goes over it
-// once: the bus then carries input and output together. All else is staged through scratch frames.
+// The CUDA back end. Kernels work directly on device memory of our own context. They also work
+// directly on pinned host memory (zero-copy) if the filter makes a single pass, which overlaps the
+// upload with the download. All other memory is staged through scratch pictures on the device.
 
 #include <gst/cuda/gstcudabufferpool.h>
 
@@ -16,25 +17,27 @@
 namespace cudafx::gst {
 namespace {
 
-// A view, mapped on the GPU if it is in CUDA memory of any context, and else on the host.
-struct Access {
-  Access(const View& view, GstMapFlags flags) : Access(view, Layout(view), flags) {}
+// A view that is mapped on the device if it is in CUDA memory of any context, and otherwise on the
+// host.
+struct MappedView {
+  MappedView(const BufferView& view, GstMapFlags flags)
+      : MappedView(view, BufferLayout(view), flags) {}
 
   GstBuffer* buffer;
   GstCudaMemory* memory;
-  bool written_by_host;  // if so, mapping has just queued its upload
-  // Asked before mapping: whoever waits for the memory clears its flag first, and mapping waits
-  // with them.
+  bool written_by_host;  // If the host wrote the memory last, mapping it has just queued an upload.
+  // This is read before mapping. A thread that synchronises the memory clears its flag first and
+  // waits afterwards, and mapping blocks until that wait is over.
   bool was_being_written;
-  Mapping mapping;
+  MappedFrame mapping;
 
  private:
-  static GstCudaMemory* cuda_memory_in(const Layout& layout) {
+  static GstCudaMemory* cuda_memory_in(const BufferLayout& layout) {
     GstMemory* sole = layout.sole_memory();
     return gst_is_cuda_memory(sole) ? GST_CUDA_MEMORY_CAST(sole) : nullptr;
   }
 
-  Access(const View& view, const Layout& layout, GstMapFlags flags)
+  MappedView(const BufferView& view, const BufferLayout& layout, GstMapFlags flags)
       : buffer(view.buffer),
         memory(cuda_memory_in(layout)),
         written_by_host(memory != nullptr &&
@@ -43,10 +46,11 @@ struct Access {
         mapping(layout, memory != nullptr ? combine(flags, GST_MAP_CUDA) : flags) {}
 };
 
-// Whether this is host memory that kernels reach at the bus's speed, which takes whole vectors.
-bool suits_kernels(const Access& access) {
-  const Picture& frame = access.mapping.frame();
-  return access.memory == nullptr &&
+// Returns whether the view is pinned host memory that is aligned for 16-byte vector accesses, which
+// kernels need to reach the full bandwidth of the bus.
+bool allows_zero_copy(const MappedView& mapped) {
+  const Picture& frame = mapped.mapping.frame();
+  return mapped.memory == nullptr &&
          std::ranges::all_of(
              std::span(frame.planes).first(frame.plane_count()), [](const Plane& plane) {
                return (reinterpret_cast<uintptr_t>(plane.data) | plane.stride) % 16 == 0 &&
@@ -55,7 +59,8 @@ bool suits_kernels(const Access& access) {
              });
 }
 
-// Those that cudaipcsink sets. By name, since their accessors came with different versions.
+// Copies the pool options that cudaipcsink sets. They are accessed by name because their accessor
+// functions appeared in different GStreamer versions.
 void copy_allocation_options(const GstStructure* from, GstStructure* to) {
   for (const char* option : {"cuda-alloc-method", "cuda-stream-ordered-alloc"}) {
     if (const GValue* value = gst_structure_get_value(from, option))
@@ -83,14 +88,15 @@ class CudaBackend final : public Backend {
 
   bool is_gpu() const override { return true; }
 
-  void run(std::span<const View> inputs, const View& output, const FrameWork& work) override {
+  void run(std::span<const BufferView> inputs, const BufferView& output,
+           const FrameWork& work) override {
     const CurrentContext current(context_.get());
     const ProfilerRange range(GST_OBJECT_NAME(element_));
     state_->gpu.trace().clear();
     state_->held.release_finished();
-    std::list<Access> sources;
-    for (const View& view : inputs) sources.emplace_back(view, GST_MAP_READ);
-    const Access target(output, inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
+    std::list<MappedView> sources;
+    for (const BufferView& view : inputs) sources.emplace_back(view, GST_MAP_READ);
+    const MappedView target(output, inputs.empty() ? GST_MAP_READWRITE : GST_MAP_WRITE);
     try {
       queue_frame(sources, target, work);
     } catch (...) {
@@ -100,9 +106,9 @@ class CudaBackend final : public Backend {
     target.mapping.commit();
   }
 
-  void look(const View& input, const PictureWork& work) override {
+  void read_pixels(const BufferView& input, const PictureWork& work) override {
     const CurrentContext current(context_.get());
-    const Access source(input, GST_MAP_READ);
+    const MappedView source(input, GST_MAP_READ);
     if (source.memory == nullptr) return work(state_->host, source.mapping.frame());
     Gpu& gpu = state_->gpu;
     try {
@@ -130,7 +136,7 @@ class CudaBackend final : public Backend {
     work(state_->gpu);
   }
 
-  void look_at_device(const std::function<void(const Device&)>& work) const override {
+  void use_device_const(const std::function<void(const Device&)>& work) const override {
     const CurrentContext current(context_.get());
     work(state_->gpu);
   }
@@ -141,46 +147,47 @@ class CudaBackend final : public Backend {
     state_->held.release_all();
   }
 
-  guint buffers_held() const override { return HeldInputs::kMostFrames; }
+  guint buffers_held() const override { return HeldInputs::kMaxFrames; }
 
-  bool can_use(GstBufferPool* pool, const Video& video) const override {
+  bool can_use(GstBufferPool* pool, const VideoCaps& video) const override {
     if (GST_IS_CUDA_BUFFER_POOL(pool)) return GST_CUDA_BUFFER_POOL(pool)->context == context_.get();
     // A plain video pool has nothing that ours lacks, and ours is pinned.
     return !video.in_cuda_memory && G_OBJECT_TYPE(pool) != GST_TYPE_VIDEO_BUFFER_POOL;
   }
 
-  PoolPtr new_pool(const Video& video) override {
+  PoolPtr new_pool(const VideoCaps& video) override {
     return PoolPtr(video.in_cuda_memory ? gst_cuda_buffer_pool_new(context_.get())
                                         : gst_video_buffer_pool_new());
   }
 
-  // Downstream's stream becomes ours and then upstream's, so that a chain needs no events at all.
-  void learn_from(GstBufferPool* offered) override {
-    downstreams_config_.reset();
+  // We adopt downstream's stream and offer it upstream, so that a chain of elements needs no
+  // events.
+  void adopt_pool_config(GstBufferPool* offered) override {
+    downstream_config_.reset();
     if (offered == nullptr || !GST_IS_CUDA_BUFFER_POOL(offered) ||
         GST_CUDA_BUFFER_POOL(offered)->context != context_.get())
       return;
-    downstreams_config_.reset(gst_buffer_pool_get_config(offered));
-    if (SharedStream theirs = stream_in(downstreams_config_.get()))
-      preferred_stream_ = std::move(theirs);
+    downstream_config_.reset(gst_buffer_pool_get_config(offered));
+    if (SharedStream their_stream = stream_in(downstream_config_.get()))
+      preferred_stream_ = std::move(their_stream);
   }
 
-  void configure(GstStructure* config, const Video& video, PoolRole role) override {
+  void configure(GstStructure* config, const VideoCaps& video, PoolRole role) override {
     if (video.in_cuda_memory) {
       set_stream(config, preferred_stream_);
-      if (role == PoolRole::Output && downstreams_config_)
-        copy_allocation_options(downstreams_config_.get(), config);
+      if (role == PoolRole::Output && downstream_config_)
+        copy_allocation_options(downstream_config_.get(), config);
     } else if (role != PoolRole::Offered) {
       gst_buffer_pool_config_set_allocator(config, pinned_.get(), nullptr);
     }
   }
 
-  bool answer(GstQuery* query) const override {
+  bool answer_context(GstQuery* query) const override {
     return gst_cuda_handle_context_query(element_, query, context_.get());
   }
 
  private:
-  // All that must be destroyed with the context current.
+  // Everything in here must be destroyed while the context is current.
   struct State {
     State(Stream stream, int threads, const CancelFlag& cancelled)
         : gpu(stream, cancelled), host(1, cancelled), uploader(threads, cancelled) {}
@@ -193,33 +200,35 @@ class CudaBackend final : public Backend {
     Uploader uploader;
   };
 
-  bool is_ours(const Access& access) const {
-    return access.memory != nullptr && access.memory->context == context_.get();
+  bool is_ours(const MappedView& mapped) const {
+    return mapped.memory != nullptr && mapped.memory->context == context_.get();
   }
 
-  void queue_frame(const std::list<Access>& sources, const Access& target, const FrameWork& work) {
+  void queue_frame(const std::list<MappedView>& sources, const MappedView& target,
+                   const FrameWork& work) {
     Gpu& gpu = state_->gpu;
-    const SharedStream downstreams = is_ours(target) ? stream_of(target.memory) : nullptr;
-    SharedStream stream = downstreams ? downstreams : preferred_stream_;
+    const SharedStream downstream_stream = is_ours(target) ? stream_of(target.memory) : nullptr;
+    SharedStream stream = downstream_stream ? downstream_stream : preferred_stream_;
     gpu.move_to(stream.get());
     stream_ = std::move(stream);
 
-    // With the output on the GPU there is nothing to overlap, and a transfer is the faster reader.
-    const bool across_the_bus = work.is_single_pass && suits_kernels(target);
+    // Zero-copy pays only if the output is on the host too. With the output on the device there is
+    // no download to overlap, and the copy engine reads host memory faster than a kernel does.
+    const bool zero_copy = work.is_single_pass && allows_zero_copy(target);
     state_->uploader.start_frame();
     Scratch scratch(gpu);
     std::vector<Picture> frames;
     std::vector<BufferPtr> unprotected;
     bool uploading = false;
-    for (const Access& source : sources) {
+    for (const MappedView& source : sources) {
       if (is_ours(source) && !order_after_producer(source))
         unprotected.push_back(share(source.buffer));
-      const bool staged = !is_ours(source) && !(across_the_bus && suits_kernels(source));
+      const bool staged = !is_ours(source) && !(zero_copy && allows_zero_copy(source));
       frames.push_back(staged ? stage(scratch, source, true) : source.mapping.frame());
       uploading |= staged;
     }
     if (uploading) state_->uploaded.record(gpu.stream());
-    const bool downloading = !is_ours(target) && !across_the_bus;
+    const bool downloading = !is_ours(target) && !zero_copy;
     const Picture result =
         downloading ? stage(scratch, target, sources.empty()) : target.mapping.frame();
     if (sources.empty()) frames.push_back(result);
@@ -232,33 +241,34 @@ class CudaBackend final : public Backend {
         gpu.transfer(result.planes[p], target.mapping.frame().planes[p]);
       return gpu.finish();
     }
-    if (!downstreams) return gpu.finish();
+    if (!downstream_stream) return gpu.finish();
     if (uploading) state_->uploaded.wait();
     if (!unprotected.empty()) state_->held.hold(std::move(unprotected), gpu.stream());
   }
 
-  // Returns whether the producer's next write will in turn come after our reads.
-  bool order_after_producer(const Access& source) {
-    const SharedStream theirs = stream_of(source.memory);
-    if (theirs == stream_) return !source.written_by_host;
+  // Makes our stream wait for the producer's writes. Returns whether stream order also keeps the
+  // producer's next write behind our reads. If it doesn't, the caller must hold the buffer.
+  bool order_after_producer(const MappedView& source) {
+    const SharedStream their_stream = stream_of(source.memory);
+    if (their_stream == stream_) return !source.written_by_host;
     if (source.was_being_written || is_being_written(source.memory)) {
-      state_->written.record(theirs.get());
+      state_->written.record(their_stream.get());
       state_->written.make_wait(stream_.get());
     }
     return false;
   }
 
-  // A scratch frame that stands in for one outside our context.
-  Picture stage(Scratch& scratch, const Access& access, bool with_contents) {
-    const Picture& outside = access.mapping.frame();
+  // Returns a scratch picture on the device that stands in for memory outside our context.
+  Picture stage(Scratch& scratch, const MappedView& mapped, bool with_contents) {
+    const Picture& outside = mapped.mapping.frame();
     Picture staged = scratch.picture(outside);
     for (int p = 0; p < staged.plane_count(); ++p) {
       // Transfers can't reverse the rows, but kernels don't mind a negative stride.
       if (outside.planes[p].stride < 0) staged.planes[p] = staged.planes[p].upside_down();
     }
-    if (access.memory != nullptr) wait_until_written(access.memory);
+    if (mapped.memory != nullptr) wait_until_written(mapped.memory);
     for (int p = 0; with_contents && p < staged.plane_count(); ++p) {
-      if (access.memory == nullptr) {
+      if (mapped.memory == nullptr) {
         state_->uploader.upload(state_->gpu, outside.planes[p], staged.planes[p]);
       } else {
         const TraceScope trace(state_->gpu, "copy from another context");
@@ -268,7 +278,7 @@ class CudaBackend final : public Backend {
     return staged;
   }
 
-  // What was queued before a failure must be over before its buffers are unmapped.
+  // Work that was queued before a failure must finish before its buffers are unmapped.
   void abandon_frame() noexcept {
     try {
       state_->gpu.finish();
@@ -281,8 +291,9 @@ class CudaBackend final : public Backend {
   ContextPtr context_;
   ObjectPtr<GstAllocator> pinned_;
   SharedStream preferred_stream_;
-  StructurePtr downstreams_config_;  // of the CUDA pool that it offered, if any
-  SharedStream stream_;              // that the last frame ran on
+  // This is the configuration of the CUDA pool that downstream offered, if any.
+  StructurePtr downstream_config_;
+  SharedStream stream_;  // The last frame ran on this stream.
   std::unique_ptr<State> state_;
 };
 

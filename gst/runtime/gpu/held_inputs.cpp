@@ -6,9 +6,10 @@
 namespace cudafx::gst {
 namespace {
 
-// Buffers are let go only when another frame comes, so a bounded pool must keep enough for one.
-size_t frames_to_spare(const std::vector<BufferPtr>& buffers) {
-  size_t frames = HeldInputs::kMostFrames;
+// Returns how many frames may be held. Buffers are released only when another frame arrives, so a
+// bounded pool must be left with enough buffers to produce that frame.
+size_t max_frames_to_hold(const std::vector<BufferPtr>& buffers) {
+  size_t frames = HeldInputs::kMaxFrames;
   const GstBufferPool* last_asked = nullptr;
   for (const BufferPtr& buffer : buffers) {
     if (buffer->pool == nullptr || std::exchange(last_asked, buffer->pool) == buffer->pool)
@@ -26,7 +27,7 @@ size_t frames_to_spare(const std::vector<BufferPtr>& buffers) {
 }  // namespace
 
 void HeldInputs::hold(std::vector<BufferPtr> buffers, Stream stream) {
-  const size_t most = frames_to_spare(buffers);
+  const size_t most = max_frames_to_hold(buffers);
   if (spare_events_.empty()) spare_events_.emplace_back();
   entries_.push_back({std::move(buffers), std::move(spare_events_.back())});
   spare_events_.pop_back();

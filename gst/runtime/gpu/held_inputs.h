@@ -8,17 +8,17 @@
 
 namespace cudafx::gst {
 
-// Keeps input buffers from their producers while queued kernels still read them. Nothing else does,
-// when the producer writes from the host or on another stream.
+// Holds references to input buffers while queued kernels still read them. Otherwise a producer that
+// writes from the host, or on another stream, could reuse a buffer too early.
 class HeldInputs {
  public:
-  static constexpr guint kMostFrames = 2;
+  static constexpr guint kMaxFrames = 2;
 
-  // Until all that is now queued on `stream` is done.
+  // Holds the buffers until all work that is now queued on `stream` has finished.
   void hold(std::vector<BufferPtr> buffers, Stream stream);
 
   void release_finished();
-  // For when the stream is known to be idle.
+  // Call this only when the stream is known to be idle.
   void release_all();
 
  private:

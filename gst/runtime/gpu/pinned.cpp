@@ -17,7 +17,8 @@ G_DEFINE_TYPE(GstCudaFxPinnedAllocator, gst_cudafx_pinned_allocator, GST_TYPE_AL
 namespace cudafx::gst {
 namespace {
 
-// Outlives the element if downstream keeps a buffer, and so holds the context itself.
+// A block outlives its element if downstream keeps the buffer, so it holds its own reference to the
+// context.
 class PinnedBlock {
  public:
   PinnedBlock(GstCudaContext* context, size_t bytes) : context_(share_object(context)) {

@@ -1,4 +1,5 @@
-// System memory that the GPU reaches at the bus's full speed. To everyone else it is plain memory.
+// An allocator of pinned (page-locked) host memory, which the GPU transfers at the full bandwidth
+// of the bus. Other elements see ordinary system memory.
 #pragma once
 
 #include "runtime/gpu/context.h"

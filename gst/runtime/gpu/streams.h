@@ -1,4 +1,4 @@
-// All that differs between GStreamer 1.22 and later.
+// This file hides how GStreamer 1.22 and later versions differ in their use of CUDA streams.
 //
 // From 1.24, CUDA memory names the stream that its contents are ordered on, and nobody waits.
 // In 1.22 memory has no stream: each element works on its own, and finishes before it pushes.
@@ -11,17 +11,17 @@
 
 namespace cudafx::gst {
 
-// Null is the default stream.
+// A null pointer stands for the default stream.
 using SharedStream = std::shared_ptr<CUstream_st>;
 
-// Throws if the running GStreamer orders memory by streams and this build doesn't know of them.
+// Throws if the plugin was built for GStreamer 1.22 but runs on a version whose memory has streams.
 SharedStream new_stream(GstCudaContext* context);
 
 SharedStream stream_of(GstCudaMemory* memory);
 SharedStream stream_in(GstStructure* pool_config);
 void set_stream(GstStructure* pool_config, const SharedStream& stream);
 
-// Whether work that writes the memory may still be queued on its stream.
+// Returns whether work that writes the memory may still be queued on its stream.
 bool is_being_written(GstCudaMemory* memory);
 void wait_until_written(GstCudaMemory* memory);
 

@@ -6,25 +6,25 @@
 
 namespace cudafx::gst {
 
-// Capped, so that one upload doesn't wake every core of a large machine.
+// The thread count is capped, so that one upload does not wake every core of a large machine.
 Uploader::Uploader(int threads, const CancelFlag& cancelled)
     : cpu_(threads > 0 ? threads
                        : clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 6),
            cancelled) {}
 
 void Uploader::upload(Gpu& gpu, const Plane& from, const Plane& to) {
-  constexpr int kPieceBytes = 4 << 20;
-  const int piece_rows = ceil_div(kPieceBytes, from.row_bytes());
+  constexpr int kChunkBytes = 4 << 20;
+  const int chunk_rows = ceil_div(kChunkBytes, from.row_bytes());
   const bool pageable = !Gpu::is_pinned(from.data);
   const TraceScope trace(gpu, pageable ? "upload pageable memory" : "upload pinned memory");
-  if (from.height < piece_rows / 4 || to.stride < 0 || !pageable) return gpu.transfer(from, to);
+  if (from.height < chunk_rows / 4 || to.stride < 0 || !pageable) return gpu.transfer(from, to);
 
   const Plane pinned = pinned_like(from);
-  for (int y = 0; y < from.height; y += piece_rows) {
-    const Rect piece{0, y, from.width, min(piece_rows, from.height - y)};
-    const std::array copy{PlaneCopy{from.crop(piece), pinned.crop(piece)}};
+  for (int y = 0; y < from.height; y += chunk_rows) {
+    const Rect chunk{0, y, from.width, min(chunk_rows, from.height - y)};
+    const std::array copy{PlaneCopy{from.crop(chunk), pinned.crop(chunk)}};
     run_copies(cpu_, copy);
-    gpu.transfer(pinned.crop(piece), to.crop(piece));
+    gpu.transfer(pinned.crop(chunk), to.crop(chunk));
   }
 }
 

@@ -7,18 +7,18 @@
 
 namespace cudafx::gst {
 
-// Queues transfers to the GPU. The driver moves pageable memory at the speed of one thread's
-// memcpy; here several threads copy it to pinned memory, piece by piece, while the bus moves the
-// piece before.
+// Queues host-to-device transfers. The driver stages pageable memory at the speed of one thread's
+// memcpy. Here several threads copy it into pinned memory in chunks, and each chunk is copied while
+// the previous one is being transferred.
 class Uploader {
  public:
-  // 0 threads is as many as help.
+  // With 0 threads, the uploader chooses the count.
   Uploader(int threads, const CancelFlag& cancelled);
 
-  // Only once the last frame's transfers have finished.
+  // Recycles the staging memory. The transfers of the previous frame must have finished.
   void start_frame() { used_ = 0; }
 
-  // `from` is host memory.
+  // `from` is in host memory, and `to` in device memory.
   void upload(Gpu& gpu, const Plane& from, const Plane& to);
 
  private:

@@ -8,9 +8,9 @@
 
 namespace cudafx::gst {
 
-class BackendChoice {
+class BackendSelector {
  public:
-  explicit BackendChoice(GstElement* element) : element_(element) {}
+  explicit BackendSelector(GstElement* element) : element_(element) {}
 
   // Throws if the GPU is demanded and of no use.
   std::unique_ptr<Backend> open(const CancelFlag& cancelled) const;
@@ -27,11 +27,11 @@ class BackendChoice {
   void get_property(guint id, GValue* value) const;
 
  private:
-  enum class Wish : uint8_t { Auto, Cuda, Cpu };
+  enum class Preference : uint8_t { Auto, Cuda, Cpu };
   enum class Active : uint8_t { None, Cuda, Cpu };
 
   struct Settings {
-    Wish wish = Wish::Auto;
+    Preference preference = Preference::Auto;
     int device_id = -1;
     int threads = 0;
   };

@@ -1,4 +1,4 @@
-#include "runtime/output_choice.h"
+#include "runtime/output_caps.h"
 
 #include <optional>
 
@@ -8,7 +8,7 @@
 namespace cudafx::gst {
 namespace {
 
-// Downstream may offer a choice in a field that the input doesn't mention.
+// Downstream may offer a choice in a field that the input leaves out. That field gets its default.
 void fixate_rest(GstStructure* out) {
   for (const auto& [field, assumed] :
        {std::pair{"interlace-mode", "progressive"}, {"multiview-mode", "mono"}}) {
@@ -27,12 +27,13 @@ StructurePtr fixate(const Negotiate& negotiate, Plan& plan, const GstStructure* 
   gst_structure_fixate_field(out.get(), "format");
   if (!plan.chooses_colour &&
       format_named(gst_structure_get_string(out.get(), "format")).model == plan.in.format->model)
-    carry_colour(plan.in, out.get());
+    inherit_colour(plan.in, out.get());
   fixate_rest(out.get());
   return out;
 }
 
-// The picture in CUDA memory if that is allowed, and else with the features that it was chosen by.
+// Returns caps for `picture` in CUDA memory if downstream allows that, and otherwise with
+// `features`.
 CapsPtr in_best_memory(StructurePtr picture, const GstCapsFeatures* features,
                        const GstCaps* allowed, bool with_cuda_memory) {
   CapsPtr caps(gst_caps_new_empty());
@@ -50,14 +51,15 @@ Negotiated choose_output(const Negotiate& negotiate, const Plan& start, const Gs
                          bool with_cuda_memory) {
   std::exception_ptr first_refusal;
   std::optional<Negotiated> best;
-  // Another format is a smaller price than a trip to the host.
+  // Converting to another format costs less than downloading to the host.
   const auto cost = [&](const Plan& plan) {
     return std::pair{plan.chooses_colour && with_cuda_memory && plan.in.in_cuda_memory &&
                          !plan.out.in_cuda_memory,
                      plan.loss};
   };
-  // The picture is chosen by what system memory allows, since CUDA memory adds limits of its own
-  // that say nothing of downstream's wishes. It then goes to CUDA memory if it can.
+  // The structures for system memory are tried first, because those for CUDA memory carry the
+  // allocator's limits, which say nothing about downstream's preferences. The chosen picture still
+  // goes into CUDA memory if it can.
   for (const bool in_cuda_memory : {false, true}) {
     for (guint i = 0; i < gst_caps_get_size(allowed); ++i) {
       const GstCapsFeatures* features = gst_caps_get_features(allowed, i);
@@ -66,7 +68,7 @@ Negotiated choose_output(const Negotiate& negotiate, const Plan& start, const Gs
         Plan plan = start;
         CapsPtr caps = in_best_memory(fixate(negotiate, plan, gst_caps_get_structure(allowed, i)),
                                       features, allowed, with_cuda_memory);
-        plan.out = Video::from(caps.get());
+        plan.out = VideoCaps::from(caps.get());
         if (cost(plan) == std::pair{false, 0}) return {std::move(caps), std::move(plan)};
         if (!best || cost(plan) < cost(best->plan)) best = {std::move(caps), std::move(plan)};
       } catch (const Error&) {

@@ -1,4 +1,4 @@
-#include "runtime/video.h"
+#include "runtime/video_caps.h"
 
 #include "core/error.h"
 #include "runtime/handles.h"
@@ -6,23 +6,24 @@
 namespace cudafx::gst {
 namespace {
 
-// Of YUV that names no matrix, GStreamer forgets all else too. Cameras often say only "full range".
-void keep_what_is_said(const char* text, GstVideoInfo& info) {
+// If the colorimetry of YUV names no matrix, GStreamer discards its other parts too. This restores
+// them, because cameras often signal only "full range".
+void restore_partial_colorimetry(const char* text, GstVideoInfo& info) {
   GstVideoColorimetry& defaults = info.colorimetry;
-  GstVideoColorimetry said{};
-  if (text == nullptr || !gst_video_colorimetry_from_string(&said, text) ||
-      said.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN)
+  GstVideoColorimetry given{};
+  if (text == nullptr || !gst_video_colorimetry_from_string(&given, text) ||
+      given.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN)
     return;
-  if (said.range != GST_VIDEO_COLOR_RANGE_UNKNOWN) defaults.range = said.range;
-  if (said.transfer != GST_VIDEO_TRANSFER_UNKNOWN) defaults.transfer = said.transfer;
-  if (said.primaries != GST_VIDEO_COLOR_PRIMARIES_UNKNOWN) defaults.primaries = said.primaries;
-  defaults.matrix = usual_matrix(said.primaries, info.height);
+  if (given.range != GST_VIDEO_COLOR_RANGE_UNKNOWN) defaults.range = given.range;
+  if (given.transfer != GST_VIDEO_TRANSFER_UNKNOWN) defaults.transfer = given.transfer;
+  if (given.primaries != GST_VIDEO_COLOR_PRIMARIES_UNKNOWN) defaults.primaries = given.primaries;
+  defaults.matrix = usual_matrix(given.primaries, info.height);
 }
 
 }  // namespace
 
-Video Video::from(const GstCaps* caps) {
-  Video video;
+VideoCaps VideoCaps::from(const GstCaps* caps) {
+  VideoCaps video;
   GstVideoInfo& info = video.info;
   if (!gst_video_info_from_caps(&info, caps)) {
     throw Error(Cause::Input,
@@ -33,28 +34,28 @@ Video Video::from(const GstCaps* caps) {
                 "interlace-mode=", gst_video_interlace_mode_to_string(info.interlace_mode),
                 " is not supported; the fields must be interleaved");
   }
-  if (info.par_n <= 0) info.par_n = info.par_d = 1;  // 0 is how libav says that it is unknown
+  if (info.par_n <= 0) info.par_n = info.par_d = 1;  // libav uses 0 for an unknown ratio.
   video.format = &format_named(info.finfo->name);
   video.in_cuda_memory =
       gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
   const GstStructure* fields = gst_caps_get_structure(caps, 0);
   const char* colorimetry = gst_structure_get_string(fields, "colorimetry");
-  video.is_tagged = colorimetry != nullptr;
-  video.hdr_fields = HdrFields::in(fields);
-  if (GST_VIDEO_INFO_IS_YUV(&info)) keep_what_is_said(colorimetry, info);
+  video.has_colorimetry = colorimetry != nullptr;
+  video.hdr_metadata = HdrMetadata::from(fields);
+  if (GST_VIDEO_INFO_IS_YUV(&info)) restore_partial_colorimetry(colorimetry, info);
   if (GST_VIDEO_INFO_IS_YUV(&info) && info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
     info.chroma_site = yuv_defaults(info.height).chroma_site;
   }
   return video;
 }
 
-Video Video::of(GstVideoFormat format, Size size) {
+VideoCaps VideoCaps::of(GstVideoFormat format, Size size) {
   GstVideoInfo info;
   gst_video_info_set_format(&info, format, size.width, size.height);
   return from(CapsPtr(gst_video_info_to_caps(&info)).get());
 }
 
-Views Video::views() const {
+Views VideoCaps::views() const {
   switch (GST_VIDEO_INFO_MULTIVIEW_MODE(&info)) {
     case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:
     case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE_QUINCUNX:
@@ -72,8 +73,8 @@ Views Video::views() const {
   }
 }
 
-Colorimetry Video::colorimetry() const {
-  Colorimetry result{.space = light_of(info.colorimetry)};
+Colorimetry VideoCaps::colorimetry() const {
+  Colorimetry result{.space = colour_space_of(info.colorimetry)};
   // RGB and gray may name no matrix, and gray still needs one to turn a colour into luma.
   if (!gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &result.kr, &result.kb)) {
     gst_video_color_matrix_get_Kr_Kb(GST_VIDEO_COLOR_MATRIX_BT601, &result.kr, &result.kb);
@@ -84,7 +85,7 @@ Colorimetry Video::colorimetry() const {
   return result;
 }
 
-Picture Video::picture() const {
+Picture VideoCaps::picture() const {
   const auto site = [&](GstVideoChromaSite flag) {
     return (info.chroma_site & flag) != 0 ? Site::Cosited : Site::Centre;
   };
@@ -95,7 +96,7 @@ Picture Video::picture() const {
           {site(GST_VIDEO_CHROMA_SITE_H_COSITED), site(GST_VIDEO_CHROMA_SITE_V_COSITED)}};
 }
 
-bool Video::is_interlaced(const GstBuffer* buffer) const {
+bool VideoCaps::is_interlaced(const GstBuffer* buffer) const {
   if (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED) {
     return GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
   }
@@ -105,7 +106,7 @@ bool Video::is_interlaced(const GstBuffer* buffer) const {
 GstVideoInfo yuv_defaults(int height) {
   GstVideoInfo info;
   gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, 2, height);
-  // Not every version fills this in.
+  // Not every GStreamer version fills in the chroma site.
   info.chroma_site = height > 576 ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
   return info;
 }

@@ -1,4 +1,4 @@
-#include "runtime/fields.h"
+#include "runtime/caps_fields.h"
 
 #include <gst/video/video.h>
 
@@ -10,7 +10,7 @@
 namespace cudafx::gst {
 namespace {
 
-// The arguments are those of gst_structure_set() for one field.
+// `value` is the type and value that gst_structure_set() takes for one field.
 template <class... Value>
 bool set_if_allowed(GstStructure* caps, const char* field, Value... value) {
   const StructurePtr wanted(

@@ -1,4 +1,4 @@
-// Choosing among the outputs that downstream allows.
+// Chooses the output caps among those that downstream allows.
 #pragma once
 
 #include "runtime/memory_caps.h"
@@ -6,7 +6,8 @@
 
 namespace cudafx::gst {
 
-// Fixes the fields that an element chooses, and completes the plan. Or throws why it can't.
+// Fixates the fields that an element chooses and completes the plan, or throws the reason why it
+// can't.
 using Negotiate = std::function<void(Plan&, GstStructure*)>;
 
 struct Negotiated {
@@ -14,8 +15,8 @@ struct Negotiated {
   Plan plan;
 };
 
-// Chooses the output that loses least from what downstream allows, for a plan that has only its
-// input and views.
+// Negotiates each allowed structure, and returns the one that loses the least quality. Only `in`
+// and `views` are set in `start`. If every structure is refused, this throws the first refusal.
 Negotiated choose_output(const Negotiate& negotiate, const Plan& start, const GstCaps* allowed,
                          bool with_cuda_memory);
 

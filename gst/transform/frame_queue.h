@@ -7,16 +7,16 @@
 
 namespace cudafx::gst {
 
-class WaitingLine {
+class FrameQueue {
  public:
   struct Entry {
     std::vector<EventPtr> events_before;
-    Task task;
+    PendingFrame frame;
   };
 
   size_t size() const { return entries_.size(); }
 
-  void add(Task task) { entries_.push_back({take_events(), std::move(task)}); }
+  void add(PendingFrame frame) { entries_.push_back({take_events(), std::move(frame)}); }
   void add(EventPtr event) { events_.push_back(std::move(event)); }
 
   Entry take() {
@@ -29,7 +29,7 @@ class WaitingLine {
 
   // Sticky events stay, as they do on a pad.
   void flush() {
-    add(Task{});
+    add(PendingFrame{});
     for (Entry& entry : std::exchange(entries_, {})) {
       for (EventPtr& event : entry.events_before) {
         if (GST_EVENT_IS_STICKY(event.get())) add(std::move(event));

@@ -1,10 +1,10 @@
-#include "runtime/light_caps.h"
+#include "runtime/colour_space_caps.h"
 
 #include <algorithm>
 
 #include "colour/colour_map.h"
 #include "core/error.h"
-#include "runtime/fields.h"
+#include "runtime/caps_fields.h"
 #include "runtime/handles.h"
 
 namespace cudafx::gst {
@@ -24,23 +24,23 @@ GstVideoColorPrimaries primaries_of(const GstVideoColorimetry& colorimetry) {
                              GST_VIDEO_COLOR_PRIMARIES_SMPTERP431,
                              GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432};
   if (std::ranges::count(kWide, colorimetry.primaries) > 0) return colorimetry.primaries;
-  const bool is_unsaid = colorimetry.primaries == GST_VIDEO_COLOR_PRIMARIES_UNKNOWN;
-  return is_unsaid && transfer_of(colorimetry) != Transfer::Sdr ? GST_VIDEO_COLOR_PRIMARIES_BT2020
-                                                                : GST_VIDEO_COLOR_PRIMARIES_BT709;
+  const bool is_unknown = colorimetry.primaries == GST_VIDEO_COLOR_PRIMARIES_UNKNOWN;
+  return is_unknown && transfer_of(colorimetry) != Transfer::Sdr ? GST_VIDEO_COLOR_PRIMARIES_BT2020
+                                                                 : GST_VIDEO_COLOR_PRIMARIES_BT709;
 }
 
 }  // namespace
 
-ColourSpace light_of(const GstVideoColorimetry& colorimetry) {
+ColourSpace colour_space_of(const GstVideoColorimetry& colorimetry) {
   const auto point = [](double x, double y) {
     return Chromaticity{static_cast<float>(x), static_cast<float>(y)};
   };
-  const auto& is = *gst_video_color_primaries_get_info(primaries_of(colorimetry));
+  const auto& info = *gst_video_color_primaries_get_info(primaries_of(colorimetry));
   return {transfer_of(colorimetry),
-          {point(is.Rx, is.Ry), point(is.Gx, is.Gy), point(is.Bx, is.By)}};
+          {point(info.Rx, info.Ry), point(info.Gx, info.Gy), point(info.Bx, info.By)}};
 }
 
-std::string light_in_words(const GstVideoColorimetry& colorimetry) {
+std::string describe_colour_space(const GstVideoColorimetry& colorimetry) {
   constexpr std::array kTransfers{"SDR", "PQ", "HLG"};
   const GstVideoColorPrimaries primaries = primaries_of(colorimetry);
   return concat(kTransfers[static_cast<size_t>(transfer_of(colorimetry))], ", ",
@@ -48,33 +48,34 @@ std::string light_in_words(const GstVideoColorimetry& colorimetry) {
                 nick_of(GST_TYPE_VIDEO_COLOR_PRIMARIES, primaries), " primaries");
 }
 
-HdrFields HdrFields::in(const GstStructure* caps) {
+HdrMetadata HdrMetadata::from(const GstStructure* caps) {
   const auto text = [&](const char* field) {
     return take_string(g_strdup(gst_structure_get_string(caps, field)));
   };
   return {text(kMasteringDisplay), text(kContentLight)};
 }
 
-void HdrFields::remove_from(GstStructure* caps) {
+void HdrMetadata::remove_from(GstStructure* caps) {
   gst_structure_remove_fields(caps, kMasteringDisplay, kContentLight, nullptr);
 }
 
-void HdrFields::add_to(GstStructure* caps) const {
+void HdrMetadata::add_to(GstStructure* caps) const {
   if (!mastering_display.empty()) try_set(caps, kMasteringDisplay, mastering_display.c_str());
   if (!content_light.empty()) try_set(caps, kContentLight, content_light.c_str());
 }
 
-Peak HdrFields::peak() const {
-  // Less is usually a figure in the wrong unit. If it is true, the curve hardly touches the video.
-  constexpr double kLeast = 100;
+PeakLuminance HdrMetadata::peak() const {
+  // A lower peak is usually a figure in the wrong unit. If it is real, the default tone curve
+  // hardly changes the video anyway.
+  constexpr double kMinPlausiblePeak = 100;
   GstVideoContentLightLevel content{};
   GstVideoMasteringDisplayInfo display{};
   gst_video_content_light_level_from_string(&content, content_light.c_str());
   gst_video_mastering_display_info_from_string(&display, mastering_display.c_str());
-  for (const Peak& peak :
-       {Peak{1.0 * content.max_content_light_level, "MaxCLL"},
+  for (const PeakLuminance& peak :
+       {PeakLuminance{1.0 * content.max_content_light_level, "MaxCLL"},
         {display.max_display_mastering_luminance / 1e4, "the mastering display"}}) {
-    if (peak.level >= kLeast && peak.level <= kPqPeak) return peak;
+    if (peak.level >= kMinPlausiblePeak && peak.level <= kPqPeak) return peak;
   }
   return {1000, "default, as the caps give none that can be true"};
 }

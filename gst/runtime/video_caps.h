@@ -1,0 +1,51 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "picture/picture.h"
+#include "runtime/caps_fields.h"
+#include "runtime/colour_space_caps.h"
+
+namespace cudafx::gst {
+
+inline constexpr const char* kCudaMemoryFeature = "memory:CUDAMemory";
+
+// How a multiview stream carries its views. A bundle is the set of buffers that show one moment.
+struct Views {
+  Packing packing = Packing::Mono;
+  int per_buffer = 1;  // This exceeds 1 with multiview-mode=separated.
+  int buffers = 1;     // A bundle has several buffers if the views come frame by frame.
+  // By GStreamer's convention the frame rate counts bundles, but decoders count buffers.
+  bool rate_counts_buffers = false;
+};
+
+// Parsed fixed caps, with GStreamer's defaults for the fields that they leave out.
+struct VideoCaps {
+  GstVideoInfo info{};
+  const Format* format = nullptr;
+  bool in_cuda_memory = false;
+  bool has_colorimetry = false;  // The caps have a colorimetry field.
+  HdrMetadata hdr_metadata;
+
+  // Throws unless the caps describe video that the elements can handle.
+  static VideoCaps from(const GstCaps* caps);
+  // Describes video of this format and size, with defaults for everything else.
+  static VideoCaps of(GstVideoFormat format, Size size);
+
+  Size size() const { return {info.width, info.height}; }
+  Fraction rate() const { return {info.fps_n, info.fps_d}; }
+  Fraction pixel_aspect() const { return {info.par_n, info.par_d}; }
+  Views views() const;
+  Colorimetry colorimetry() const;
+  // Returns a picture without planes. Interlacing and stereo packing are left unset too, because
+  // the caps alone don't determine them.
+  Picture picture() const;
+  bool is_interlaced(const GstBuffer* buffer) const;
+};
+
+// Returns what GStreamer assumes about untagged YUV of this height.
+GstVideoInfo yuv_defaults(int height);
+// Returns the colour matrix to assume for YUV whose source names none.
+GstVideoColorMatrix usual_matrix(GstVideoColorPrimaries primaries, int height);
+
+}  // namespace cudafx::gst
