@@ -4,12 +4,12 @@ subdir('toolkit')
 
 pixel_sources = files(
   'blur/blur.cpp',
+  'blur/convolve_cpu.cpp',
   'blur/direct_cpu.cpp',
   'blur/gaussian.cpp',
-  'blur/layers.cpp',
-  'blur/mix_cpu.cpp',
   'blur/patch.cpp',
   'blur/patch_cpu.cpp',
+  'blur/planes.cpp',
   'blur/rows_cpu.cpp',
   'colour/convert.cpp',
   'colour/convert_cpu.cpp',

@@ -1,4 +1,7 @@
-// Separable Gaussian blur of a whole frame.
+// The separable Gaussian blur of a whole frame.
+//
+// A short Gaussian is convolved directly (direct.h). A wide one is computed on a coarse grid
+// (patch.h), so that its cost hardly depends on sigma.
 #pragma once
 
 #include "core/device.h"
@@ -9,14 +12,17 @@ inline constexpr double kMaxSigma = 256;
 inline constexpr int kMaxRadius = 127;
 
 struct BlurParams {
-  double sigma = 2;  // in pixels, up to kMaxSigma; it shrinks with a subsampled plane or a field
-  int radius = 0;    // 0 is the whole Gaussian; otherwise 2 * radius + 1 taps on every plane
+  // In pixels of the frame, up to kMaxSigma. It is scaled down for a subsampled plane or a field.
+  double sigma = 2;
+  // Truncates the Gaussian to 2 * radius + 1 taps on every plane. 0 leaves it complete.
+  int radius = 0;
+  // Whether colour is premultiplied by alpha while it is filtered.
   bool premultiply = true;
 };
 
-// Two distinct frames of one format and size. Against the point-sampled, normalised Gaussian with
-// repeated borders, samples are within 1 at 8 and 10 bits, 4 at 12 and 64 at 16; above sigma 16,
-// twice that. A flat picture stays exactly flat.
+// `in` and `out` are distinct frames of one format and size. The reference is the point-sampled,
+// normalised Gaussian with replicated borders. Samples are within 1 of it at 8 and 10 bits, 4 at 12
+// bits and 64 at 16; above sigma 16, within twice that. A flat picture stays exactly flat.
 void blur(Device& device, const Picture& in, const Picture& out, const BlurParams& params);
 
 }  // namespace cudafx

@@ -1,167 +1,194 @@
-// The three passes of a blur on a coarse grid, each a comb from a source to a sink.
+// The coarse blur on the GPU. patch.h explains the method; these are its three passes:
 //
-//     picture --Reduce--> cells --Smooth--> cells --Enlarge--> picture
+//     pass         from              to                filter
+//     Downsample   PlaneSource       CoarseGrid        cubic B-spline, `spacing` texels to a point
+//     Smooth       that CoarseGrid   another           the rest of the Gaussian
+//     Upsample     that CoarseGrid   PlaneSink         the same spline, back to texels
+//
+// Each pass is one launch for all patches of a batch (patch.cu), in which a block runs the filter
+// of polyphase.cuh on one tile. A pass says what its output's extent is, how that is cut into
+// tiles, and which filter, source and sink a tile gets.
+//
+// Limits. Downsample reads the plane and Upsample writes it, so together they move what a copy
+// does, but one after the other. Smooth touches only 1 / spacing^2 as many values.
 #pragma once
 
 #include <bit>
 
-#include "blur/cells.cuh"
+#include "blur/coarse_io.cuh"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 
-struct Spline : Comb {
-  static constexpr int reach_at(int step) { return step > 1 ? 2 * step - 1 : 0; }
+// The cubic B-spline, four grid points wide. At a spacing of 1 it is the identity instead. Grids
+// are indexed from their first stored point, which the offsets make up for.
+struct SplineFilter : PolyphaseAxis {
+  static constexpr int support_at(int spacing) { return spacing > 1 ? 2 * spacing - 1 : 0; }
 
-  static constexpr Spline reducing(const CoarseAxis& axis) {
-    return {{1, axis.step, axis.reduced.first * axis.step, reach_at(axis.step)}};
+  static constexpr SplineFilter downsampling(const CoarseAxis& axis) {
+    return {{1, axis.spacing, axis.downsampled.first * axis.spacing, support_at(axis.spacing)}};
   }
-  static constexpr Spline enlarging(const CoarseAxis& axis) {
-    return {{axis.step, 1, -axis.smoothed.first * axis.step, reach_at(axis.step)}};
+  static constexpr SplineFilter upsampling(const CoarseAxis& axis) {
+    return {{axis.spacing, 1, -axis.smoothed.first * axis.spacing, support_at(axis.spacing)}};
   }
 
   __device__ __forceinline__ float weight(int distance) const {
-    const float share = reach > 0 ? reciprocal(output_pitch) : 1 / spline_at(0);
-    return spline_at(distance * reciprocal(source_pitch * output_pitch)) * share;
+    const float normaliser = support > 0 ? reciprocal(output_pitch) : 1 / cubic_bspline(0);
+    return cubic_bspline(distance * reciprocal(input_pitch * output_pitch)) * normaliser;
   }
 };
 
-struct Bell : Comb {
-  float centre;
+// The Gaussian from the downsampled grid to the smoothed one.
+struct GaussianFilter : PolyphaseAxis {
+  float centre_tap;
   float falloff;
 
-  static constexpr Bell of(const CoarseAxis& axis) {
-    return {
-        {1, 1, axis.smoothed.first - axis.reduced.first, axis.radius}, axis.centre, axis.falloff};
+  static constexpr GaussianFilter of(const CoarseAxis& axis) {
+    return {{1, 1, axis.smoothed.first - axis.downsampled.first, axis.radius},
+            axis.centre_tap,
+            axis.falloff};
   }
 
   __device__ __forceinline__ float weight(int distance) const {
-    return centre * expf(-falloff * (distance * distance));
+    return centre_tap * expf(-falloff * (distance * distance));
   }
 };
 
-// As many gangs as a tile can have across, up to `most`.
-inline int columns_within(int most) {
-  return static_cast<int>(std::bit_floor<unsigned>(clamp(most, 1, kCombWarps)));
+// The largest number of warp tiles up to `limit` that a tile can have across: 1, 2, 4 or 8.
+inline int warp_columns_within(int limit) {
+  return static_cast<int>(std::bit_floor<unsigned>(clamp(limit, 1, kFilterWarps)));
 }
 
-inline constexpr int kSplineFragments = 64;
+// 32 KB of slabs. A slab of one warp tile takes up to four fragments.
+inline constexpr int kSplineSlabFragments = 64;
 
 template <SampleKind kKind>
-using SplineSpace =
-    CombSpace<kIsDeep<kKind>, kSplineFragments, Spline::reach_at(kMaxStep), kMaxStep>;
+using SplineStorage = FilterStorage<kPrecisionOf<kKind>, kSplineSlabFragments,
+                                    SplineFilter::support_at(kMaxGridSpacing), kMaxGridSpacing>;
 
-// Calls `work.operator()<bytes>()` with the size of the patch's texels.
+// Calls `work.operator()<bytes>()` with the size of the patch's texels. That is decided by the
+// block and not by the host, so that the luma and the chroma of NV12 share a launch.
 template <SampleKind kKind, class Work>
-__device__ __forceinline__ void with_texels_of(const Patch& patch, const Work& work) {
-  if constexpr (kKind == SampleKind::Weighted) {
+__device__ __forceinline__ void dispatch_texel_size(const Patch& patch, const Work& work) {
+  if constexpr (kKind == SampleKind::Premultiplied) {
     work.template operator()<4>();
   } else {
     dispatch_texel_bytes(patch.in.texel_bytes, [&]<int kBytes>() {
-      if constexpr (kKind == SampleKind::Bytes || kBytes % 2 == 0)
-        work.template operator()<kBytes>();
+      if constexpr (kKind == SampleKind::U8 || kBytes % 2 == 0) work.template operator()<kBytes>();
     });
   }
 }
 
 template <SampleKind kKind>
-struct Reduce {
-  static constexpr int kResidentBlocks = 3;
+struct Downsample {
+  static constexpr int kMinBlocks = tuning::kCoarseMinBlocks;
 
-  static Rect extent(const Patch& patch) { return Rect::of(padded_cells(patch, 0)); }
+  static Rect extent(const Patch& patch) { return Rect::of(padded_grid_size(patch, kDownsampled)); }
 
-  // A slab for every warp. Wider tiles save setting up, but a patch should have several across.
-  static Size tile(const Patch& patch) {
+  // A tile has as many rows as 8 slabs suffice for, so that even in a single column every warp has
+  // a slab to filter.
+  static Size tile_size(const Patch& patch) {
     const int bytes = patch.in.texel_bytes;
-    const int by_length = 512 / (kFragmentSide * patch.x.step * bytes);
-    const int by_count = patch.x.reduced.count / (7 * kFragmentSide);
-    const int columns = columns_within(min(min(by_length, by_count), bytes > 2 ? 2 : 4));
-    return {columns * kFragmentSide, Spline::reducing(patch.y).rows_for(kCombWarps) & ~1};
+    const int by_bytes = tuning::kDownsampleTileBytes / (kFragmentSide * patch.x.spacing * bytes);
+    const int by_count =
+        patch.x.downsampled.count / (tuning::kDownsampleTilesAcross * kFragmentSide);
+    const int by_storage = kSplineSlabFragments / kFilterWarps / (bytes > 2 ? 4 : 2);
+    return {warp_columns_within(std::min({by_bytes, by_count, by_storage})) * kFragmentSide,
+            SplineFilter::downsampling(patch.y).rows_for(kFilterWarps) & ~1};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
-    __shared__ SplineSpace<kKind> space;
-    const Spline across = Spline::reducing(patch.x);
-    const Spline down = Spline::reducing(patch.y);
-    prepare_combs(space, across, down);
-    with_texels_of<kKind>(patch, [&]<int kBytes>() {
-      const CellGrid<kChannelsIn<kKind, kBytes>, kIsDeep<kKind>> cells(patch, 0);
+    __shared__ SplineStorage<kKind> storage;
+    const SplineFilter horizontal = SplineFilter::downsampling(patch.x);
+    const SplineFilter vertical = SplineFilter::downsampling(patch.y);
+    build_tables(storage, horizontal, vertical);
+    dispatch_texel_size<kKind>(patch, [&]<int kBytes>() {
+      const CoarseGrid<kChannelsOf<kKind, kBytes>, kPrecisionOf<kKind>> grid(patch, kDownsampled);
       const Plane in = patch.in;
-      dispatch_bool(suits_loaders(in), [&]<bool kAligned>() {
-        filter_tile(space, TexelSource<kKind, kBytes, kAligned>(in, patch.samples), cells, across,
-                    down, tile);
+      dispatch_bool(suits_loaders(in), [&]<bool kIsAligned>() {
+        using Source =
+            PlaneSource<kKind, kBytes, kIsAligned ? Alignment::Vectors : Alignment::None>;
+        filter_tile(storage, Source(in, patch.coding), grid, horizontal, vertical, tile);
       });
     });
   }
 };
 
-// A channel at a time. In the extent they lie one below the other.
-template <bool kPrecise>
+// A block smooths only one channel, since a long filter needs all the storage for one. In the
+// pass's extent, the channels lie one below the other.
+template <Precision kPrecision>
 struct Smooth {
-  static constexpr int kResidentBlocks = 3;
-  static constexpr int kRows = 64;
-  static constexpr int kSlabs = kPrecise ? 24 : 48;
-  static_assert(kSlabs >= Comb{.reach = kMaxRadius}.slabs_for(kRows));
+  static constexpr int kMinBlocks = tuning::kCoarseMinBlocks;
+  static constexpr bool kIsSplit = kPrecision == Precision::SplitFloat16;
+  static constexpr int kTileRows = tuning::kSmoothTileRows;
+  static constexpr int kSlabFragments = 48;
+  static constexpr int kMaxSlabs = kSlabFragments / Operand<kPrecision>::kParts;
+  static_assert(kMaxSlabs >= PolyphaseAxis{.support = kMaxRadius}.slabs_for(kTileRows));
 
   static constexpr int rows_per_channel(const Patch& patch) {
-    return round_up(patch.y.smoothed.count, kRows);
+    return round_up(patch.y.smoothed.count, kTileRows);
   }
   static Rect extent(const Patch& patch) {
-    return {0, 0, padded_cells(patch, 1).width, patch.channels * rows_per_channel(patch)};
+    return {0, 0, padded_grid_size(patch, kSmoothed).width,
+            patch.channels * rows_per_channel(patch)};
   }
-  // A small grid is cut finer, so that no warp has a long way to go alone.
-  static Size tile(const Patch& patch) {
-    const int columns = patch.x.smoothed.count / 256;
-    const int slabs = Bell::of(patch.y).slabs_for(kRows);
-    return {columns_within(min(columns, kSlabs / slabs)) * kFragmentSide, kRows};
+  static Size tile_size(const Patch& patch) {
+    const int by_count = patch.x.smoothed.count / tuning::kSmoothPointsPerColumn;
+    const int by_storage = kMaxSlabs / GaussianFilter::of(patch.y).slabs_for(kTileRows);
+    return {warp_columns_within(min(by_count, by_storage)) * kFragmentSide, kTileRows};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, Rect tile) const {
-    __shared__ CombSpace<kPrecise, kSlabs * SplitHalfFragment<kPrecise>::kParts, kMaxRadius, 1>
-        space;
-    const Bell across = Bell::of(patch.x);
-    const Bell down = Bell::of(patch.y);
-    prepare_combs(space, across, down);
-    const int channel = quotient(tile.y, rows_per_channel(patch));
+    __shared__ FilterStorage<kPrecision, kSlabFragments, kMaxRadius, 1> storage;
+    const GaussianFilter horizontal = GaussianFilter::of(patch.x);
+    const GaussianFilter vertical = GaussianFilter::of(patch.y);
+    build_tables(storage, horizontal, vertical);
+    const int channel = floor_div(tile.y, rows_per_channel(patch));
     tile.y -= channel * rows_per_channel(patch);
-    tile = tile.intersection(Rect::of(padded_cells(patch, 1)));
-    using Cells = CellGrid<1, kPrecise, kPrecise ? 3 : 9>;
-    filter_tile(space, Cells(patch, 0, channel), Cells(patch, 1, channel), across, down, tile);
+    tile = tile.intersection(Rect::of(padded_grid_size(patch, kSmoothed)));
+    using Channel =
+        CoarseGrid<1, kPrecision,
+                   kIsSplit ? tuning::kSplitSmoothLoadsInFlight : tuning::kSmoothLoadsInFlight>;
+    filter_tile(storage, Channel(patch, kDownsampled, channel), Channel(patch, kSmoothed, channel),
+                horizontal, vertical, tile);
   }
 };
 
 template <SampleKind kKind>
-struct Enlarge {
-  static constexpr int kResidentBlocks = 3;
-  const Rect* rects;
-  bool upper_layer;
+struct Upsample {
+  static constexpr int kMinBlocks = tuning::kCoarseMinBlocks;
 
-  // Starts where the lanes' stores are aligned.
+  const Rect* mask_rects;
+  // Aliased planes share their words, and would race in one launch. So their chroma has a second.
+  bool is_for_aliased_chroma;
+
+  // The extent starts at a multiple of 16 texels, so that the lanes' stores are aligned.
   Rect extent(const Patch& patch) const {
-    if (patch.is_upper_layer() != upper_layer) return {};
+    if (patch.is_aliased_chroma() != is_for_aliased_chroma) return {};
     const Rect& area = patch.area;
     return Rect::between(area.x & -kFragmentSide, area.y, area.right(), area.bottom());
   }
 
-  // Tall tiles save setting up, the more so on a fine grid; low ones give a small patch enough
-  // warps.
-  static Size tile(const Patch& patch) {
-    const int tall = patch.y.step <= 4 ? 2 : 1;
-    const int rows = clamp(tall * patch.area.height / 512, 1, 4 * tall) * kFragmentSide;
-    const int columns =
-        columns_within(kSplineFragments / 4 / Spline::enlarging(patch.y).slabs_for(rows));
-    return {columns * (4 / patch.in.texel_bytes) * kFragmentSide, rows};
+  static Size tile_size(const Patch& patch) {
+    const int stretch = patch.y.spacing <= tuning::kFineGridSpacing ? 2 : 1;
+    const int rows =
+        kFragmentSide * clamp(stretch * patch.area.height / tuning::kUpsampleRowsPerFragment, 1,
+                              stretch * tuning::kUpsampleMaxFragments);
+    const int by_storage =
+        kSplineSlabFragments / 4 / SplineFilter::upsampling(patch.y).slabs_for(rows);
+    return {warp_columns_within(by_storage) * (4 / patch.in.texel_bytes) * kFragmentSide, rows};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
-    __shared__ SplineSpace<kKind> space;
-    const Spline across = Spline::enlarging(patch.x);
-    const Spline down = Spline::enlarging(patch.y);
-    prepare_combs(space, across, down);
-    with_texels_of<kKind>(patch, [&]<int kBytes>() {
-      filter_tile(space, CellGrid<kChannelsIn<kKind, kBytes>, kIsDeep<kKind>>(patch, 1),
-                  TexelSink<kKind, kBytes>(patch, rects), across, down, tile);
+    __shared__ SplineStorage<kKind> storage;
+    const SplineFilter horizontal = SplineFilter::upsampling(patch.x);
+    const SplineFilter vertical = SplineFilter::upsampling(patch.y);
+    build_tables(storage, horizontal, vertical);
+    dispatch_texel_size<kKind>(patch, [&]<int kBytes>() {
+      using Grid = CoarseGrid<kChannelsOf<kKind, kBytes>, kPrecisionOf<kKind>>;
+      filter_tile(storage, Grid(patch, kSmoothed), PlaneSink<kKind, kBytes>(patch, mask_rects),
+                  horizontal, vertical, tile);
     });
   }
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

@@ -1,92 +1,96 @@
-// Which blurs the GPU does directly, with which kernel, and in how tall strips.
+// The host side of strips.cuh: which planes it blurs, with which kernel, and how tall a strip is.
 
 #include <algorithm>
 
 #include "blur/patch.h"
 #include "blur/strips.cuh"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 namespace {
 
-using namespace strips;
-
-Part part_for(const PlaneBlur& job) {
-  Part part{job.in, job.out,          job.in.is_aligned(16) && job.out.is_aligned(16),
-            0,      job.interleaving, {}};
-  std::ranges::copy(job.y.taps(), part.taps[kDown]);
-  for (int byte = 0; byte < (job.interleaving.exists() ? 2 : 1); ++byte)
-    std::ranges::copy(job.taps_across(byte), part.taps[1 + byte]);
-  return part;
+StripPlane strip_plane_of(const PlaneBlur& blur) {
+  const bool is_aligned = blur.in.is_aligned(16) && blur.out.is_aligned(16);
+  StripPlane plane{blur.in, blur.out, is_aligned, 0, blur.packed_chroma, {}};
+  std::ranges::copy(blur.y.taps(), plane.taps[kVerticalFilter]);
+  for (int byte = 0; byte < (blur.packed_chroma.exists() ? 2 : 1); ++byte)
+    std::ranges::copy(blur.horizontal_taps(byte), plane.taps[kHorizontalFilter + byte]);
+  return plane;
 }
 
-// Strips as low as the chip can still hold in one wave: each repeats the halo above and below it.
-template <class S, class Pairs = S>
-void launch_strips(Gpu& gpu, std::span<const PlaneBlur> jobs) {
-  DirectBlur all{{}, jobs[0].samples};
-  std::ranges::transform(jobs, all.parts, part_for);
-  Grid grid{dim3(0, 0, jobs.size()), kThreads, max(sizeof(Space<S>), sizeof(Space<Pairs>))};
-  const int room = gpu.multiprocessors() * resident_blocks(S::kChunks);
-  for (int steps = 1, blocks = room + 1; blocks > room && grid.blocks.y != 1; ++steps) {
+// Shorter strips give more parallelism, but each filters the halo above and below it again. So
+// strips are the shortest with which all blocks are still resident at once, in a single wave.
+template <class Traits, class ChromaTraits = Traits>
+void launch_strips(Gpu& gpu, std::span<const PlaneBlur> blurs) {
+  StripParams params{{}, blurs[0].coding};
+  std::ranges::transform(blurs, params.planes, strip_plane_of);
+  Grid grid{dim3(0, 0, blurs.size()), kStripThreads,
+            max(sizeof(StripStorage<Traits>), sizeof(StripStorage<ChromaTraits>))};
+  const int wave = gpu.multiprocessors() * tuning::strip_min_blocks(Traits::kChunks);
+  for (int steps = 1, blocks = wave + 1; blocks > wave && grid.blocks.y != 1; ++steps) {
     blocks = grid.blocks.y = 0;
-    for (Part& part : std::span(all.parts, jobs.size())) {
-      part.steps_per_block =
-          part.in.texel_bytes == S::kBytes ? steps : steps * S::kChunks / Pairs::kChunks;
-      const unsigned columns = ceil_div(part.in.row_bytes(), S::kBlockBytes);
-      const unsigned strips = ceil_div(part.in.height, 16 * part.steps_per_block);
-      grid.blocks = {max(grid.blocks.x, columns), max(grid.blocks.y, strips), grid.blocks.z};
-      blocks += static_cast<int>(columns * strips);
+    for (StripPlane& plane : std::span(params.planes, blurs.size())) {
+      // A plane with a shorter filter takes more steps in the same time.
+      const bool is_chroma = plane.in.texel_bytes != Traits::kTexelBytes;
+      plane.steps_per_strip = is_chroma ? steps * Traits::kChunks / ChromaTraits::kChunks : steps;
+      const unsigned columns = ceil_div(plane.in.row_bytes(), Traits::kBlockBytes);
+      const unsigned rows = ceil_div(plane.in.height, kFragmentSide * plane.steps_per_strip);
+      grid.blocks = {max(grid.blocks.x, columns), max(grid.blocks.y, rows), grid.blocks.z};
+      blocks += static_cast<int>(columns * rows);
     }
   }
-  launch(gpu, blur_strips<S, Pairs>, grid, all);
+  launch(gpu, blur_strips<Traits, ChromaTraits>, grid, params);
 }
 
 template <int kChunks>
-auto launcher_for(std::span<const PlaneBlur> jobs) {
+auto launcher_for(std::span<const PlaneBlur> blurs) {
   using enum SampleKind;
-  const PlaneBlur& job = jobs[0];
-  if (job.interleaving.exists())
-    return &launch_strips<Shape<2, Bytes, kChunks, Order::Interleaved>>;
-  if (job.samples.alpha_rotation != 0)
-    return &launch_strips<Shape<4, Weighted, kChunks, Order::AlphaFirst>>;
-  if (job.samples.kind == Weighted) return &launch_strips<Shape<4, Weighted, kChunks>>;
-  if (job.samples.kind == Shorts)
-    return &launch_strips<Shape<2, Shorts, kChunks>, Shape<4, Shorts, kChunks>>;
-  if (job.in.texel_bytes == 4) return &launch_strips<Shape<4, Bytes, kChunks>>;
-  if (job.in.texel_bytes == 3) return &launch_strips<Shape<3, Bytes, kChunks>>;
-  // Subsampled chroma mostly needs only half the reach.
-  if (kChunks == kMaxChunks && jobs.back().radius() <= kMaxReach / 2)
-    return &launch_strips<Shape<1, Bytes, kMaxChunks>, Shape<2, Bytes, 3>>;
-  return &launch_strips<Shape<1, Bytes, kChunks>, Shape<2, Bytes, kChunks>>;
+  const PlaneBlur& first = blurs[0];
+  if (first.packed_chroma.exists())
+    return &launch_strips<StripTraits<2, U8, kChunks, ByteOrder::Packed422>>;
+  if (first.coding.alpha_rotation != 0)
+    return &launch_strips<StripTraits<4, Premultiplied, kChunks, ByteOrder::AlphaFirst>>;
+  if (first.coding.kind == Premultiplied)
+    return &launch_strips<StripTraits<4, Premultiplied, kChunks>>;
+  if (first.coding.kind == U16)
+    return &launch_strips<StripTraits<2, U16, kChunks>, StripTraits<4, U16, kChunks>>;
+  if (first.in.texel_bytes == 4) return &launch_strips<StripTraits<4, U8, kChunks>>;
+  if (first.in.texel_bytes == 3) return &launch_strips<StripTraits<3, U8, kChunks>>;
+  // Subsampled chroma has half the sigma of its luma, and so mostly fits a shorter filter.
+  if (kChunks == kMaxChunks && blurs.back().radius() <= radius_of_chunks(3))
+    return &launch_strips<StripTraits<1, U8, kMaxChunks>, StripTraits<2, U8, 3>>;
+  return &launch_strips<StripTraits<1, U8, kChunks>, StripTraits<2, U8, kChunks>>;
 }
 
-int longest_radius(std::span<const PlaneBlur> jobs) {
-  return std::ranges::max(jobs, {}, &PlaneBlur::radius).radius();
+int longest_radius(std::span<const PlaneBlur> blurs) {
+  return std::ranges::max(blurs, {}, &PlaneBlur::radius).radius();
 }
 
 }  // namespace
 
-// The longest bands are slower than a coarse grid, unless that would be hardly coarser than the
-// picture. If one plane needs them, the others join its launch.
-bool suits_direct_blur(Gpu& /*gpu*/, const PlaneBlur& job, std::span<const PlaneBlur> frame) {
-  const auto needs_it = [](const PlaneBlur& part) {
-    const int step =
-        CoarseAxis::step_for(part.x.sigma < part.y.sigma ? part.x : part.y, part.samples);
-    return part.radius() <= kMaxReach && (step < 3 || part.interleaving.exists());
+// The longest direct filter is slower than a coarse grid, unless that grid would be nearly as fine
+// as the plane. Once one plane needs the longest filter, the others join its launch.
+bool prefers_direct_blur(Gpu& /*gpu*/, const PlaneBlur& plane, std::span<const PlaneBlur> frame) {
+  const auto beats_coarse_grid = [](const PlaneBlur& blur) {
+    const Gaussian& narrower = blur.x.sigma < blur.y.sigma ? blur.x : blur.y;
+    return blur.radius() <= kMaxDirectRadius &&
+           (CoarseAxis::spacing_for(narrower, blur.coding) < tuning::kMinGridSpacing ||
+            blur.packed_chroma.exists());
   };
-  return needs_it(job) || longest_radius(frame) <=
-                              (std::ranges::any_of(frame, needs_it) ? kMaxReach : kMaxReach / 2);
+  const int chunks = std::ranges::any_of(frame, beats_coarse_grid) ? kMaxChunks : 3;
+  return beats_coarse_grid(plane) || longest_radius(frame) <= radius_of_chunks(chunks);
 }
 
-void blur_directly(Gpu& gpu, std::span<const PlaneBlur> jobs) {
+void blur_directly(Gpu& gpu, std::span<const PlaneBlur> planes) {
   const TraceScope trace(gpu, "direct blur on tensor cores");
-  while (!jobs.empty()) {
-    const std::span some = jobs.first(min<size_t>(jobs.size(), kMaxPlanes));
-    const int radius = longest_radius(some);
-    (radius <= 8    ? launcher_for<2>
-     : radius <= 16 ? launcher_for<3>
-                    : launcher_for<kMaxChunks>)(some)(gpu, some);
-    jobs = jobs.subspan(some.size());
+  while (!planes.empty()) {
+    const std::span batch = planes.first(min<size_t>(planes.size(), kMaxPlanes));
+    const int radius = longest_radius(batch);
+    const auto launcher = radius <= radius_of_chunks(2)   ? launcher_for<2>(batch)
+                          : radius <= radius_of_chunks(3) ? launcher_for<3>(batch)
+                                                          : launcher_for<kMaxChunks>(batch);
+    launcher(gpu, batch);
+    planes = planes.subspan(batch.size());
   }
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

@@ -1,47 +1,51 @@
-// Short Gaussians, with both passes in one sweep.
+// The direct blur: short Gaussians, convolved horizontally and vertically in one sweep of a plane.
 #pragma once
 
 #include <span>
 
 #include "blur/gaussian.h"
+#include "blur/samples.h"
+#include "core/backends.h"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 
-// In packed 4:2:2 a texel is a pixel here: a byte of luma, and one of U and V by turns.
-struct Interleaving {
-  int chroma_byte = kNoChannel;
-  Gaussian chroma_x;
+// The direct blur sees packed 4:2:2 as texels of two bytes: a luma sample, and U or V by turns.
+// So the chroma byte has a Gaussian of its own, whose taps are two texels apart.
+struct PackedChroma {
+  int byte = kNoChannel;
+  Gaussian x;
 
-  constexpr bool exists() const { return chroma_byte != kNoChannel; }
+  constexpr bool exists() const { return byte != kNoChannel; }
 
-  // The texel that this byte of one beyond the borders repeats.
-  constexpr int nearest(int x, int byte, int width) const {
-    return byte == chroma_byte ? clamp(x & ~1, 0, (width - 1) & ~1) | (x & 1)
-                               : clamp(x, 0, width - 1);
+  // The texel that one byte of texel `column` replicates, where that lies beyond the borders.
+  constexpr int clamped_column(int column, int of_byte, int width) const {
+    return of_byte == byte ? clamp(column & ~1, 0, (width - 1) & ~1) | (column & 1)
+                           : clamp(column, 0, width - 1);
   }
 };
 
+// The blur of one plane, or of one field or eye of it.
 struct PlaneBlur {
   Plane in;
   Plane out;
-  Samples samples;
+  SampleCoding coding;
   Gaussian x;
   Gaussian y;
-  Interleaving interleaving{};
+  PackedChroma packed_chroma{};
 
-  int radius_across() const { return max(x.radius, 2 * interleaving.chroma_x.radius); }
-  int radius() const { return max(radius_across(), y.radius); }
+  int horizontal_radius() const { return max(x.radius, 2 * packed_chroma.x.radius); }
+  int radius() const { return max(horizontal_radius(), y.radius); }
 
-  // For one byte of each texel, at distances 0 to radius_across().
-  std::vector<float> taps_across(int byte) const;
+  // The weights for this byte of each texel, at distances 0 to horizontal_radius().
+  std::vector<float> horizontal_taps(int byte) const;
 };
 
-// Whether one of a frame's jobs can be done so, and is no faster on a coarse grid.
-bool suits_direct_blur(Cpu& cpu, const PlaneBlur& job, std::span<const PlaneBlur> frame);
-bool suits_direct_blur(Gpu& gpu, const PlaneBlur& job, std::span<const PlaneBlur> frame);
+// Whether the direct blur can do one of a frame's planes, and no slower than a coarse grid would.
+bool prefers_direct_blur(Cpu& cpu, const PlaneBlur& plane, std::span<const PlaneBlur> frame);
+bool prefers_direct_blur(Gpu& gpu, const PlaneBlur& plane, std::span<const PlaneBlur> frame);
 
-// The jobs are parts of one frame.
-void blur_directly(Cpu& cpu, std::span<const PlaneBlur> jobs);
-void blur_directly(Gpu& gpu, std::span<const PlaneBlur> jobs);
+// All the planes belong to one frame.
+void blur_directly(Cpu& cpu, std::span<const PlaneBlur> planes);
+void blur_directly(Gpu& gpu, std::span<const PlaneBlur> planes);
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

@@ -1,5 +1,6 @@
-// Short Gaussians on the CPU: down a strip narrow enough for its last rows, blurred across, to stay
-// in the cache. Bytes go through 16-bit fixed point, with twice the lanes of floats.
+// The direct blur on the CPU. Each thread walks down strips of its rows. A strip is narrow enough
+// that the horizontally filtered rows under the vertical filter stay in the cache. Bytes are
+// filtered in 16-bit fixed point, which has twice as many vector lanes as float.
 
 #include <algorithm>
 #include <atomic>
@@ -7,17 +8,16 @@
 
 #include "blur/direct.h"
 #include "blur/rows.h"
+#include "blur/tuning.h"
 #include "core/lines.h"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 namespace {
 
-constexpr int kMaxReach = 16;  // beyond it, the coarse grid is faster and fixed point too coarse
-constexpr int kStripBytes = 1536;
-
-template <class Lane>
-auto weights_of(const std::array<std::vector<float>, 2>& taps) {
-  if constexpr (std::is_same_v<Lane, float>) {
+// `taps` are for the even samples of a row and for the odd. They differ only in fixed point.
+template <class Value>
+auto quantised_weights(const std::array<std::vector<float>, 2>& taps) {
+  if constexpr (std::is_same_v<Value, float>) {
     return taps[0];
   } else {
     constexpr int kOne = 1 << 15;
@@ -26,110 +26,115 @@ auto weights_of(const std::array<std::vector<float>, 2>& taps) {
       int sides = 0;
       for (size_t i = 1; i < weights.size(); ++i)
         sides += weights[i][parity] = static_cast<Fixed>(std::lround(taps[parity][i] * kOne));
-      // The centre takes up the rounding, so that a flat picture stays flat.
+      // The centre tap absorbs the rounding errors, so that a flat picture stays flat.
       weights[0][parity] = static_cast<Fixed>(min(kOne - 2 * sides, kOne - 1));
     }
     return weights;
   }
 }
 
-// Floats run faster when rows are brought only as far as the second cache, and fixed point slower.
-template <class Lane>
+// The float loops run faster with rows prefetched only into L2, and the fixed-point ones into L1.
+template <class Value>
 void prefetch_row(const Plane& plane, int x, int y, int width) {
-  constexpr Cache kCache = std::is_same_v<Lane, float> ? Cache::Second : Cache::First;
+  constexpr Cache kCache = std::is_same_v<Value, float> ? Cache::Second : Cache::First;
   prefetch<kCache>(plane.texel(x, clamp(y, 0, plane.height - 1)), width * plane.texel_bytes);
 }
 
-// Mends the borders of a row that was decoded from texel `first` to `end`.
-template <class Lane>
-void interleave_borders(const PlaneBlur& job, int first, int end, Lane* row) {
-  const auto repeat = [&](int x) {
+// Beyond the borders of packed 4:2:2, U and V must go on alternating. `row` holds the texels from
+// `first` to `end`.
+template <class Value>
+void replicate_packed_borders(const PlaneBlur& plane, int first, int end, Value* row) {
+  const auto replicate = [&](int x) {
     for (int byte = 0; byte < 2; ++byte) {
-      const int source = job.interleaving.nearest(x, byte, job.in.width);
+      const int source = plane.packed_chroma.clamped_column(x, byte, plane.in.width);
       row[2 * (x - first) + byte] = row[2 * (source - first) + byte];
     }
   };
-  for (int x = first; x < 0; ++x) repeat(x);
-  for (int x = job.in.width; x < end; ++x) repeat(x);
+  for (int x = first; x < 0; ++x) replicate(x);
+  for (int x = plane.in.width; x < end; ++x) replicate(x);
 }
 
-template <class Lane>
-void blur_band(const Cpu& cpu, const PlaneBlur& job, int begin, int end) {
-  constexpr int kStripSamples = kStripBytes / sizeof(Lane);
-  static_assert(kStripBytes % kMixedBytes == 0);
-  const auto across = weights_of<Lane>({job.taps_across(0), job.taps_across(1)});
-  const auto down = weights_of<Lane>({job.y.taps(), job.y.taps()});
-  const int reach = job.radius_across();
-  Plane whole = job.in;  // with the V that an odd row ends in
-  if (job.interleaving.exists()) whole.width = round_up(whole.width, 2);
-  const int channels = job.in.texel_bytes / job.samples.bytes();
+template <class Value>
+void blur_rows(const Cpu& cpu, const PlaneBlur& plane, int begin, int end) {
+  constexpr int kStripSamples = tuning::kCpuStripBytes / sizeof(Value);
+  static_assert(tuning::kCpuStripBytes % kRowGranule == 0);
+  const auto horizontal =
+      quantised_weights<Value>({plane.horizontal_taps(0), plane.horizontal_taps(1)});
+  const auto vertical = quantised_weights<Value>({plane.y.taps(), plane.y.taps()});
+  const int radius = plane.horizontal_radius();
+  Plane padded = plane.in;  // an odd row of packed 4:2:2 goes on to its last V sample
+  if (plane.packed_chroma.exists()) padded.width = round_up(padded.width, 2);
+  const int channels = plane.in.texel_bytes / plane.coding.bytes();
   const int strip_width = kStripSamples / channels;
 
-  std::vector<Lane> decoded(kStripSamples + 2 * reach * channels);
-  std::vector<const Lane*> shifted(2 * across.size() - 1);
+  std::vector<Value> decoded(kStripSamples + 2 * radius * channels);
+  std::vector<const Value*> shifted(2 * horizontal.size() - 1);
   for (size_t tap = 0; tap < shifted.size(); ++tap) shifted[tap] = &decoded[tap * channels];
-  std::vector<Lane*> window(2 * down.size() - 1);  // oldest first
-  Lines<Lane> rows(window.size() + 1, kStripSamples);
+  std::vector<Value*> window(2 * vertical.size() - 1);  // the rows under the filter, oldest first
+  Lines<Value> rows(window.size() + 1, kStripSamples);
   for (size_t tap = 0; tap < window.size(); ++tap) window[tap] = rows[tap];
-  Lane* result = rows[window.size()];
-  const auto mix_across = [&](int count, Lane* sum) {
-    if constexpr (std::is_same_v<Lane, float>) {
-      if (channels == 4 && try_mixing_pixels(decoded.data(), across, count, sum)) return;
+  Value* result = rows[window.size()];
+  const auto filter_horizontally = [&](int count, Value* sum) {
+    if constexpr (std::is_same_v<Value, float>) {
+      if (channels == 4 && try_convolve_pixels(decoded.data(), horizontal, count, sum)) return;
     }
-    mix_mirrored(shifted, across.data(), count, sum);
+    convolve_symmetric(shifted, horizontal.data(), count, sum);
   };
 
-  for (int x = 0; x < whole.width; x += strip_width) {
-    const int width = min(strip_width, whole.width - x);
-    for (int y = begin - 2 * job.y.radius; y < end; ++y) {
+  for (int x = 0; x < padded.width; x += strip_width) {
+    const int width = min(strip_width, padded.width - x);
+    for (int y = begin - 2 * plane.y.radius; y < end; ++y) {
       cpu.throw_if_cancelled();
-      // Rows are too far apart for the processor to see what comes next.
-      prefetch_row<Lane>(job.in, x, y + job.y.radius + 4, min(width + reach, whole.width - x));
-      prefetch_row<Lane>(job.out, x, y + 2, width);
-      decode_with_borders(whole, y + job.y.radius, job.samples, x - reach, width + 2 * reach,
+      // The rows of a strip are too far apart for the hardware prefetcher.
+      prefetch_row<Value>(plane.in, x, y + plane.y.radius + tuning::kCpuInputPrefetchRows,
+                          min(width + radius, padded.width - x));
+      prefetch_row<Value>(plane.out, x, y + tuning::kCpuOutputPrefetchRows, width);
+      decode_with_borders(padded, y + plane.y.radius, plane.coding, x - radius, width + 2 * radius,
                           decoded.data());
-      if (job.interleaving.exists())
-        interleave_borders(job, x - reach, x + width + reach, decoded.data());
+      if (plane.packed_chroma.exists())
+        replicate_packed_borders(plane, x - radius, x + width + radius, decoded.data());
       std::ranges::rotate(window, window.begin() + 1);
-      mix_across(width * channels, window.back());
+      filter_horizontally(width * channels, window.back());
       if (y < begin) continue;
-      mix_mirrored(window, down.data(), width * channels, result);
-      encode_row(result, job.samples, width * channels, job.out.texel(x, y));
+      convolve_symmetric(window, vertical.data(), width * channels, result);
+      encode_row(result, plane.coding, width * channels, plane.out.texel(x, y));
     }
   }
 }
 
-// Whether weighting by alpha makes any difference. It is asked of the whole plane, so that the
-// answer doesn't depend on how threads share out the rows.
-bool has_transparency(Cpu& cpu, const PlaneBlur& job) {
+// An opaque plane needs no premultiplication. The whole plane decides, so that the result doesn't
+// depend on how the rows are divided among threads.
+bool has_transparency(Cpu& cpu, const PlaneBlur& plane) {
   std::atomic<bool> found = false;
-  cpu.for_each_row(job.in.size(), [&](int y) {
-    if (!found && !is_opaque(job.in.row(y), job.samples, job.in.width)) found = true;
+  cpu.for_each_row(plane.in.size(), [&](int y) {
+    if (!found && !is_opaque(plane.in.row(y), plane.coding, plane.in.width)) found = true;
   });
   return found;
 }
 
 }  // namespace
 
-bool suits_direct_blur(Cpu& /*cpu*/, const PlaneBlur& job, std::span<const PlaneBlur> /*frame*/) {
-  if (job.interleaving.exists()) return job.radius() <= kMaxReach;
+bool prefers_direct_blur(Cpu& /*cpu*/, const PlaneBlur& plane,
+                         std::span<const PlaneBlur> /*frame*/) {
+  if (plane.packed_chroma.exists()) return plane.radius() <= tuning::kCpuMaxDirectRadius;
   const auto coarse_is_faster = [](const Gaussian& axis) {
-    return axis.whole && axis.radius > kMaxReach;
+    return axis.is_complete && axis.radius > tuning::kCpuMaxDirectRadius;
   };
-  return !coarse_is_faster(job.x) && !coarse_is_faster(job.y);
+  return !coarse_is_faster(plane.x) && !coarse_is_faster(plane.y);
 }
 
-void blur_directly(Cpu& cpu, std::span<const PlaneBlur> jobs) {
-  for (const PlaneBlur& job : jobs) {
-    const SampleKind kind = job.samples.kind;
-    const bool in_fixed_point = job.radius() <= kMaxReach &&
-                                (kind == SampleKind::Bytes ||
-                                 (kind == SampleKind::Weighted && !has_transparency(cpu, job)));
+void blur_directly(Cpu& cpu, std::span<const PlaneBlur> planes) {
+  for (const PlaneBlur& plane : planes) {
+    const SampleKind kind = plane.coding.kind;
+    const bool in_fixed_point = plane.radius() <= tuning::kCpuMaxDirectRadius &&
+                                (kind == SampleKind::U8 || (kind == SampleKind::Premultiplied &&
+                                                            !has_transparency(cpu, plane)));
     const TraceScope trace(cpu,
                            in_fixed_point ? "direct blur in fixed point" : "direct blur in floats");
-    const auto band = in_fixed_point ? blur_band<Fixed> : blur_band<float>;
-    cpu.split_rows(job.out.size(), [&](int begin, int end) { band(cpu, job, begin, end); });
+    const auto blur_slice = in_fixed_point ? blur_rows<Fixed> : blur_rows<float>;
+    cpu.split_rows(plane.out.size(),
+                   [&](int begin, int end) { blur_slice(cpu, plane, begin, end); });
   }
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

@@ -2,17 +2,20 @@
 
 #include "core/coverage.h"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 
-// Which of its texels a patch may write. That goes by the frame's pixels, in whole blocks of those
-// that share chroma samples, so that all planes agree.
-struct Mask {
-  int first_rect = 0;  // among those of the batch
-  int rect_count = 0;  // 0 masks nothing
-  int x_shift = 0;
+// Which texels a patch may write. The mask is a Coverage in pixels of the frame, so that all planes
+// can share it. It consists of whole chroma blocks, so that no texel is only partly in it.
+struct WriteMask {
+  // The coverage, as a range of the batch's `mask_rects`. Without any, every texel may be written.
+  int first_rect = 0;
+  int rect_count = 0;
+
+  // How the patch's texels map to the frame's pixels.
+  int x_shift = 0;  // the plane's subsampling
   int y_shift = 0;
   int row_step = 1;   // 2 in a field
-  int first_row = 0;  // of the field or eye, in the whole plane
+  int first_row = 0;  // where the field or eye starts in the whole plane
   int first_column = 0;
 
   constexpr CoverageView view(const Rect* rects) const { return {rects + first_rect, rect_count}; }
@@ -22,7 +25,7 @@ struct Mask {
             1 << y_shift};
   }
 
-  // Calls `work(begin, end)` for each stretch of row `y` that may be written, within those limits.
+  // Calls `work(begin, end)` for each writable run of texels in row `y`, from `begin` to `end`.
   template <class Work>
   constexpr void for_each_run(const Rect* rects, int y, int begin, int end,
                               const Work& work) const {
@@ -34,4 +37,4 @@ struct Mask {
   }
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

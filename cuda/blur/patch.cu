@@ -7,10 +7,10 @@
 #include "blur/effects.h"
 #include "picture/copy.h"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 namespace {
 
-constexpr Size kBlock{kWarpSize, kCombWarps};
+constexpr Size kBlock{kWarpSize, kFilterWarps};
 constexpr int kThreads = kBlock.width * kBlock.height;
 constexpr int kMaxPasses = 4;
 
@@ -63,29 +63,29 @@ __device__ __forceinline__ const ListedPatch& patch_of_block(const PatchList& li
 }
 
 // A Pass has an extent and a size of tile for each patch, and runs a tile. It awaits the stream
-// itself. kResidentBlocks is as many as fit a multiprocessor before its registers spill.
+// itself. kMinBlocks is as many as fit a multiprocessor before its registers spill.
 template <class Pass>
-__global__ void __launch_bounds__(kThreads, Pass::kResidentBlocks)
+__global__ void __launch_bounds__(kThreads, Pass::kMinBlocks)
     run_pass(const __grid_constant__ PatchList list, int pass_index,
              const __grid_constant__ Pass pass) {
   const auto& [patch, cuts] = patch_of_block(list, pass_index);
   const Cut& cut = cuts[pass_index];
   const int index = blockIdx.x - cut.first_block;
-  const int row = quotient(index, cut.columns);
+  const int row = floor_div(index, cut.columns);
   const int column = index - row * cut.columns;
   const Rect tile{cut.extent.x + column * cut.tile.width, cut.extent.y + row * cut.tile.height,
                   cut.tile.width, cut.tile.height};
   pass.run(patch, tile.intersection(cut.extent));
 }
 
-// A step from effects.h as a pass.
-template <class Step>
-struct AtEveryPoint {
-  static constexpr int kResidentBlocks = 4;
+// A step from effects.h as a pass, with a thread for each point.
+template <PointwiseStep Step>
+struct Pointwise {
+  static constexpr int kMinBlocks = tuning::kPointwiseMinBlocks;
   Step step;
 
   static Rect extent(const Patch& patch) { return Rect::of(Step::extent(patch)); }
-  static Size tile(const Patch& /*patch*/) { return kBlock; }
+  static Size tile_size(const Patch& /*patch*/) { return kBlock; }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
     grid_dependency_sync();
@@ -95,17 +95,22 @@ struct AtEveryPoint {
   }
 };
 
-// The texels that reducing weighs, out to whole vectors.
+// The texels that downsampling reads with any weight, widened to whole vectors.
 Rect footprint_of(const Patch& patch) {
-  const auto begin = [](const CoarseAxis& axis) { return (axis.reduced.first - 2) * axis.step; };
-  const auto end = [](const CoarseAxis& axis) { return (axis.reduced.end() + 1) * axis.step; };
+  const auto begin = [](const CoarseAxis& axis) {
+    return (axis.downsampled.first - 2) * axis.spacing;
+  };
+  const auto end = [](const CoarseAxis& axis) {
+    return (axis.downsampled.end() + 1) * axis.spacing;
+  };
   return Rect::between(begin(patch.x) & -16, begin(patch.y) & -2, round_up(end(patch.x), 16),
                        end(patch.y))
       .intersection(Rect::of(patch.in.size()));
 }
 
-// Reducing reads in short pieces, and some of them twice. A copy crosses the bus in half the time.
-void read_from_copies(Gpu& gpu, Scratch& scratch, std::span<ListedPatch> list) {
+// Copies what the patches read of pinned host memory into the GPU's, and points them at the copies.
+// Downsampling reads short runs, some of them twice, and would take twice as long over the bus.
+void stage_inputs(Gpu& gpu, Scratch& scratch, std::span<ListedPatch> list) {
   const auto as_bytes = [](const Patch& patch) {
     const Plane part = patch.in.crop(footprint_of(patch));
     return Plane{part.data, part.stride, round_up(part.row_bytes(), 16), part.height, 1};
@@ -119,7 +124,7 @@ void read_from_copies(Gpu& gpu, Scratch& scratch, std::span<ListedPatch> list) {
     const Plane from = as_bytes(patch);
     const Rect part = footprint_of(patch);
     copies.push_back({from, {memory, from.width, from.width, from.height, 1}});
-    // Its texels keep their coordinates, and nothing before the footprint is read.
+    // The copy's texels keep their coordinates. Nothing above or left of the footprint is read.
     patch.in = {memory, from.width, part.right(), part.bottom(), patch.in.texel_bytes};
     patch.in.data = patch.in.texel(-part.x, -part.y);
     memory += from.width * from.height;
@@ -129,38 +134,38 @@ void read_from_copies(Gpu& gpu, Scratch& scratch, std::span<ListedPatch> list) {
 
 // Calls `visit(pass)` for each pass of the batch, in order.
 template <class Visit>
-void for_each_pass(const Batch& batch, const Visit& visit) {
+void for_each_pass(const PatchBatch& batch, const Visit& visit) {
   if (batch.effect != Effect::Blur) {
-    return run_plain_effect(batch,
-                            [&]<class Step>(const Step& step) { visit(AtEveryPoint<Step>{step}); });
+    return for_each_pointwise_step(
+        batch, [&]<class Step>(const Step& step) { visit(Pointwise<Step>{step}); });
   }
-  const bool has_upper_layer =
-      std::ranges::any_of(batch.patches, [](const Patch& patch) { return patch.is_upper_layer(); });
-  with_kind(batch.kind(), [&]<SampleKind kKind>() {
-    visit(Reduce<kKind>{});
-    visit(Smooth<kIsDeep<kKind>>{});
-    visit(Enlarge<kKind>{batch.rects, false});
-    if (has_upper_layer) visit(Enlarge<kKind>{batch.rects, true});
+  const bool has_aliased_chroma = std::ranges::any_of(
+      batch.patches, [](const Patch& patch) { return patch.is_aliased_chroma(); });
+  dispatch_kind(batch.kind(), [&]<SampleKind kKind>() {
+    visit(Downsample<kKind>{});
+    visit(Smooth<kPrecisionOf<kKind>>{});
+    visit(Upsample<kKind>{batch.mask_rects, false});
+    if (has_aliased_chroma) visit(Upsample<kKind>{batch.mask_rects, true});
   });
 }
 
 }  // namespace
 
-void run_batch(Gpu& gpu, const Batch& batch) {
+void run_batch(Gpu& gpu, const PatchBatch& batch) {
   std::vector<ListedPatch> list(batch.patches.begin(), batch.patches.end());
 
   Scratch scratch(gpu);
   if (const Patch& first = batch.patches[0]; batch.effect == Effect::Blur &&
                                              first.in.data == first.out.data &&
                                              Gpu::is_pinned(first.in.data))
-    read_from_copies(gpu, scratch, list);
+    stage_inputs(gpu, scratch, list);
 
   int blocks[kMaxPasses] = {};
   int index = 0;
   for_each_pass(batch, [&](const auto& pass) {
     for (auto& [patch, cuts] : list) {
       const Rect extent = pass.extent(patch);
-      const Size tile = pass.tile(patch);
+      const Size tile = pass.tile_size(patch);
       cuts[index] = {blocks[index], ceil_div(extent.width, tile.width), extent, tile};
       blocks[index] += cuts[index].columns * ceil_div(extent.height, tile.height);
     }
@@ -181,4 +186,4 @@ void run_batch(Gpu& gpu, const Batch& batch) {
   });
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

@@ -1,102 +1,123 @@
-// Blurring any list of rectangles at any strength, in floating point.
+// Patches: rectangles of planes that are blurred, pixelated or filled, any number at a time. A wide
+// blur of a whole frame is a patch for each plane, and a redaction one for each region and plane.
 //
-// A wide Gaussian has no fine detail, so it is computed on a coarser grid: reduce with a cubic
-// B-spline, blur by the variance that is left, enlarge with the same spline. The grid runs on past
-// the picture's borders, which repeat before reducing and so stay exact. All patches of a batch are
-// read before any is written, so a batch may work in place.
+// A patch is blurred by the coarse blur. A wide Gaussian leaves no fine detail, so it can be
+// computed on a grid with a point every `spacing` texels, where the spacing is about sigma / 2:
+//
+//   1. Downsample: filter the plane with a cubic B-spline, at the grid's points only.
+//   2. Smooth: blur the grid with a Gaussian.
+//   3. Upsample: weight the four nearest points each way by the same spline, for every texel.
+//
+// The spline is itself close to a Gaussian, and the variances of filters in series add up. Each of
+// the two splines has a variance of spacing^2 / 3, so step 2 supplies sigma^2 less twice that.
+//
+// The grid is anchored at the plane's origin and not at the patch, so a patch shows exactly what a
+// blur of the whole plane would. The grid also extends past the plane's borders, which are
+// replicated before downsampling, and so they are as accurate as the interior.
 #pragma once
 
 #include <span>
 
 #include "blur/gaussian.h"
 #include "blur/mask.h"
+#include "blur/samples.h"
+#include "core/backends.h"
 
-namespace cudafx {
+namespace cudafx::detail::blur {
 
-inline constexpr int kMaxStep = 16;
+inline constexpr int kMaxGridSpacing = 16;
 
 enum class Effect : uint8_t {
   Blur,
   Pixelate,
   Fill,
-  Restore,  // the input, untouched
-  Fade,     // from what the output holds to the input, with the distance from what is hidden
+  Restore,  // copies the input
+  Fade,     // blends from the output to the input as the distance from the hidden pixels grows
 };
 
-struct Cells {
+struct Interval {
   int first = 0;
   int count = 0;
 
   constexpr int end() const { return first + count; }
 };
 
-// One direction of a patch's coarse grid. Cell i lies at texel i * step.
+// One axis of a patch's coarse grid. Point i lies at texel i * spacing, and i may be negative.
 struct CoarseAxis {
-  int step = 1;
-  int radius = 0;     // of the Gaussian on the grid
-  float falloff = 0;  // its weight at distance d is centre * exp(-falloff * d * d)
-  float centre = 1;
-  Cells reduced;   // read from the picture; those beyond repeat the outermost
-  Cells smoothed;  // needed to enlarge
+  int spacing = 1;
+  // The Gaussian on the grid. Up to the radius, its weights are centre_tap * exp(-falloff * d * d).
+  int radius = 0;
+  float falloff = 0;
+  float centre_tap = 1;
+  Interval downsampled;  // the points that step 1 makes; any beyond equal the outermost
+  Interval smoothed;     // the points that step 2 makes, and step 3 reads
 
-  static int step_for(const Gaussian& gaussian, const Samples& samples);
-  static CoarseAxis of(const Gaussian& gaussian, const Samples& samples, int step);
+  // The largest spacing that keeps the blur within its tolerance.
+  static int spacing_for(const Gaussian& gaussian, const SampleCoding& coding);
+  static CoarseAxis of(const Gaussian& gaussian, const SampleCoding& coding, int spacing);
 
-  // Picks the cells for some texels of a plane `length` long.
-  void cover(const Cells& texels, int length);
+  // Sets the two intervals to what these texels depend on, in a plane of `length` texels.
+  void cover(const Interval& texels, int length);
 };
 
-// The cubic B-spline, this far from its centre.
-constexpr float spline_at(float cells) {
-  const float outer = max(2 - cells, 0.0F);
-  const float inner = max(1 - cells, 0.0F);
+// The distance from the spline's centre is in grid points, and isn't negative.
+constexpr float cubic_bspline(float distance) {
+  const float outer = max(2 - distance, 0.0F);
+  const float inner = max(1 - distance, 0.0F);
   return (outer * outer * outer - 4 * inner * inner * inner) * (1.0F / 6);
 }
 
-// What a texel at `phase` within its cell takes from that cell's neighbours -1, 0, 1 and 2.
-constexpr std::array<float, 4> spline_weights(int phase, int step) {
-  if (step == 1) return {0, 1, 0, 0};
-  const float t = static_cast<float>(phase) / static_cast<float>(step);
-  return {spline_at(1 + t), spline_at(t), spline_at(1 - t), spline_at(2 - t)};
+// The weights of points i - 1 to i + 2, for the texel that lies `phase` texels after point i.
+constexpr std::array<float, 4> spline_weights(int phase, int spacing) {
+  if (spacing == 1) return {0, 1, 0, 0};
+  const float t = static_cast<float>(phase) / static_cast<float>(spacing);
+  return {cubic_bspline(1 + t), cubic_bspline(t), cubic_bspline(1 - t), cubic_bspline(2 - t)};
 }
+
+// What a patch's buffers hold.
+inline constexpr int kDownsampled = 0;
+inline constexpr int kSmoothed = 1;
+inline constexpr int kCellSums = 0;  // for Effect::Pixelate
 
 struct Patch {
   Plane in;
   Plane out;
-  Samples samples;
-  Rect area;  // in texels
+  SampleCoding coding;
+  Rect area;  // the texels that are written, as far as the mask allows
   int channels = 1;
-  Mask mask;
+  WriteMask mask;
 
   CoarseAxis x;  // for Effect::Blur
   CoarseAxis y;
-  Size cell{1, 1};      // for Effect::Pixelate: in texels, from the corner of `area`
+  Size cell{1, 1};      // for Effect::Pixelate: in texels; the cells start at the corner of `area`
   uint32_t colour = 0;  // for Effect::Fill: a whole texel
 
-  // Two buffers of floats, set when the patch joins a batch. Their rows are `pitch` apart.
+  // Scratch memory, which PatchQueue assigns. Rows are `pitch` floats apart. The GPU keeps its
+  // grids in the same memory in a layout of its own (CoarseGrid).
   std::array<float*, 2> buffers{};
   int pitch = 0;
 
-  // Of the whole plane.
-  static Patch of(const Plane& in, const Plane& out, const Samples& samples) {
+  // A patch of the whole plane.
+  static Patch of(const Plane& in, const Plane& out, const SampleCoding& coding) {
     Patch patch;
     patch.in = in;
     patch.out = out;
-    patch.samples = samples;
+    patch.coding = coding;
     patch.area = Rect::of(in.size());
-    patch.channels = in.texel_bytes / samples.bytes();
+    patch.channels = in.texel_bytes / coding.bytes();
     return patch;
   }
 
-  void blur_by(const Device& device, const Gaussian& across, const Gaussian& down);
+  // Chooses the coarse grid for a blur.
+  void set_gaussians(const Device& device, const Gaussian& horizontal, const Gaussian& vertical);
 
-  // The chroma of packed 4:2:2. Whole words of it are written only once all luma has been.
-  constexpr bool is_upper_layer() const { return samples.foreign_bits != 0 && channels == 2; }
+  // Whether this is the chroma of packed 4:2:2 (planes.h), which is written after all the luma.
+  constexpr bool is_aliased_chroma() const { return coding.preserved_bits != 0 && channels == 2; }
 
-  // Touches no byte of another layer.
+  // Skips the bytes that belong to an aliased plane.
   constexpr void write_texel(uint8_t* to, uint32_t texel, int bytes) const {
     for (int i = 0; i < bytes; ++i) {
-      if (byte_of(samples.foreign_bits, i) == 0) to[i] = byte_of(texel, i);
+      if (byte_of(coding.preserved_bits, i) == 0) to[i] = byte_of(texel, i);
     }
   }
 
@@ -110,43 +131,48 @@ struct Patch {
 
 // For Effect::Fade.
 struct Feather {
-  Mask hidden;
-  int pixels = 0;
+  WriteMask hidden;  // the pixels from which distances are measured
+  int width = 0;
 };
 
-struct Batch {
+// Patches with one effect and one kind of sample, whose masks don't overlap. A blur or a pixelation
+// reads all of them before it writes any, so a batch may work in place.
+struct PatchBatch {
   std::span<const Patch> patches;
-  const Rect* rects = nullptr;  // of the masks, in the device's memory
+  const Rect* mask_rects = nullptr;  // in the device's memory
   Effect effect = Effect::Blur;
   Feather feather;
 
-  SampleKind kind() const { return patches[0].samples.kind; }
+  SampleKind kind() const { return patches[0].coding.kind; }
 };
 
-void run_batch(Cpu& cpu, const Batch& batch);
-void run_batch(Gpu& gpu, const Batch& batch);
+void run_batch(Cpu& cpu, const PatchBatch& batch);
+void run_batch(Gpu& gpu, const PatchBatch& batch);
 
-// Collects the patches of one frame, and runs them in as few batches as fit a frame of scratch.
+// Collects the patches of one frame, and runs them in as few batches as it can with one frame's
+// worth of scratch memory.
 class PatchQueue {
  public:
   PatchQueue(Device& device, const Picture& frame, Effect effect);
 
   void reserve(size_t patches) { patches_.reserve(patches); }
+  // A patch whose buffers alone would exceed the scratch memory is split.
   void add(Patch patch);
 
-  // If not, a later batch would read what an earlier one wrote in place.
-  bool fits_one_batch() const { return floats_needed_ <= floats_at_hand_; }
+  // Several batches can't work in place, since a later one would read what an earlier one wrote.
+  bool fits_one_batch() const { return floats_needed_ <= float_budget_; }
 
-  void apply(std::span<const Rect> rects = {}, const Feather& feather = {});
+  void apply(std::span<const Rect> mask_rects = {}, const Feather& feather = {});
 
  private:
-  std::array<size_t, 2> lay_out(Patch& patch) const;
+  // Sets the patch's pitch, and returns the sizes of its two buffers in floats.
+  std::array<size_t, 2> lay_out_buffers(Patch& patch) const;
 
   Device& device_;
   Effect effect_;
-  size_t floats_at_hand_;
+  size_t float_budget_;
   size_t floats_needed_ = 0;
   std::vector<Patch> patches_;
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur

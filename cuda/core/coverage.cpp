@@ -7,7 +7,7 @@
 namespace cudafx {
 namespace {
 
-// `parts` are in the order of their left edges.
+// Appends the band from `top` to `bottom` that `parts` cover. They are sorted by their left edges.
 void add_band(std::vector<Rect>& rects, std::span<const Rect> parts, int top, int bottom) {
   int left = parts.front().x;
   int right = left;
@@ -25,8 +25,8 @@ bool continues(const Rect& upper, const Rect& lower) {
   return upper.x == lower.x && upper.width == lower.width && upper.bottom() == lower.y;
 }
 
-// Returns whether the lower band goes on where the upper ends, which is then made to hold both.
-bool absorb(std::span<Rect> upper, std::span<const Rect> lower) {
+// If the lower band just continues the upper, this extends the upper over it and returns true.
+bool coalesce(std::span<Rect> upper, std::span<const Rect> lower) {
   if (!std::ranges::equal(upper, lower, continues)) return false;
   for (Rect& rect : upper) rect.height += lower.front().height;
   return true;
@@ -43,11 +43,11 @@ std::vector<Rect> parts_within(CoverageView whole, const Rect& limits) {
 
 }  // namespace
 
-// Sweeps down, from each edge of a part to the next.
+// A line sweeps down the parts, and makes a band between each top or bottom edge and the next.
 Coverage::Coverage(std::vector<Rect> parts) {
   std::erase_if(parts, std::mem_fn(&Rect::empty));
   for (const Rect& part : parts) bounds_ = bounds_.joined(part);
-  // Most shapes come as one rectangle below another, which are bands already.
+  // Most shapes come as one rectangle below another, and so are banded already.
   const auto is_no_new_band = [](const Rect& a, const Rect& b) {
     return b.y < a.bottom() || continues(a, b);
   };
@@ -57,7 +57,7 @@ Coverage::Coverage(std::vector<Rect> parts) {
   }
   std::ranges::sort(parts, {}, [](const Rect& part) { return (int64_t{part.y} << 32) + part.x; });
 
-  std::vector<Rect> open;  // the parts that hold the row `top`
+  std::vector<Rect> open;  // the parts that the line crosses, from left to right
   std::vector<Rect> merged;
   for (std::vector<Rect>* list : {&open, &merged, &rects_}) list->reserve(2 * parts.size());
   auto next = parts.begin();
@@ -78,7 +78,7 @@ Coverage::Coverage(std::vector<Rect> parts) {
     const size_t band = rects_.size();
     add_band(rects_, open, top, bottom);
     const std::span all(rects_);
-    if (absorb(all.subspan(last_band, band - last_band), all.subspan(band))) {
+    if (coalesce(all.subspan(last_band, band - last_band), all.subspan(band))) {
       rects_.resize(band);
     } else {
       last_band = band;
@@ -101,7 +101,7 @@ bool Coverage::contains(const Rect& rect) const {
   return true;
 }
 
-// Across first, which leaves fewer rectangles to overlap on the way down.
+// Dilating horizontally first joins runs, so that fewer rectangles overlap in the vertical step.
 Coverage Coverage::grown(Size by) const {
   return mapped([&](const Rect& rect) { return rect.grown({by.width, 0}); })
       .mapped([&](const Rect& rect) { return rect.grown({0, by.height}); });

@@ -1,11 +1,11 @@
-// Sets of pixels, as rectangles in bands:
+// Sets of pixels, stored as y-x banded rectangles like the regions of X11 and pixman:
 //
-//       ####            [0]          The rectangles of a band have the same rows, go from left to
-//       ####   ##       [1] [2]      right, and don't touch. The bands go from top to bottom.
-//         #######         [3]
+//       ####            [0]          The rectangles of a band span the same rows, are sorted from
+//       ####   ##       [1] [2]      left to right, and don't touch. The bands are sorted from top
+//         #######         [3]        to bottom.
 //
-// So a set costs as much as its outline, however many shapes it was made of, and one binary search
-// finds any pixel.
+// So the size of a set follows its outline, however many shapes it was made of, and one binary
+// search finds any pixel.
 #pragma once
 
 #include <span>
@@ -15,12 +15,12 @@
 
 namespace cudafx {
 
-// For reading a set on either back end.
+// A set that someone else owns, in the memory of either back end.
 struct CoverageView {
   const Rect* rects = nullptr;
   int count = 0;
 
-  // The first rectangle that holds this pixel, or any after it in reading order.
+  // The index of the rectangle that holds this pixel, or else of the next one in reading order.
   constexpr int first_from(int x, int y) const {
     return partition_point(count, [&](int i) {
       return rects[i].y <= y && (rects[i].bottom() <= y || rects[i].right() <= x);
@@ -32,14 +32,15 @@ struct CoverageView {
     return i < count && rects[i].contains(x, y);
   }
 
-  // Calls `work(begin, end)` for each stretch of row `y` that is in the set, within those limits.
+  // Calls `work(begin, end)` for each run of the set in row `y`, from `begin` to `end`.
   template <class Work>
   constexpr void for_each_run(int y, int begin, int end, const Work& work) const {
     for (int i = first_from(begin, y); i < count && rects[i].y <= y && rects[i].x < end; ++i)
       work(max(rects[i].x, begin), min(rects[i].right(), end));
   }
 
-  // Between the nearest two pixels of `from` and of the set, or `limit` squared if that is less.
+  // The squared Euclidean distance between the nearest two pixels of `from` and of the set, up to
+  // `limit` squared. The search goes up and then down, until no further band can be nearer.
   constexpr int squared_distance(const Rect& from, int limit) const {
     int least = limit * limit;
     const int start = first_from(from.x, from.y);
@@ -59,9 +60,9 @@ struct CoverageView {
 class Coverage {
  public:
   Coverage() = default;
-  // All the pixels of any of them.
+  // The union of the parts, which may overlap and come in any order.
   explicit Coverage(std::vector<Rect> parts);
-  // What lies within those limits. It reads only the bands that meet them.
+  // The intersection of the two. It reads only the bands that meet `limits`.
   Coverage(CoverageView whole, const Rect& limits);
 
   CoverageView view() const { return {rects_.data(), static_cast<int>(rects_.size())}; }
@@ -70,7 +71,7 @@ class Coverage {
   const Rect& bounds() const { return bounds_; }
   bool contains(const Rect& rect) const;
 
-  // All the pixels of `change(rect)`, for each rectangle.
+  // The union of `change(rect)` over all rectangles.
   template <class Change>
   Coverage mapped(const Change& change) const {
     std::vector<Rect> parts = rects_;
@@ -79,11 +80,13 @@ class Coverage {
   }
 
   Coverage within(const Rect& limits) const { return {view(), limits}; }
-  // By so many columns to the left and right, and rows above and below.
+  // The set dilated by so many columns to the left and right, and rows above and below.
   Coverage grown(Size by) const;
-  // With `from` moved and scaled to `to`. It rounds outward.
+  // The set under the scaling and translation that take `from` to `to`, rounded outward.
   Coverage stretched(const Rect& from, const Rect& to) const;
+  // The pixels of `limits` that aren't in the set.
   Coverage inverted(const Rect& limits) const;
+  // The set less the union of `parts`.
   Coverage without(std::vector<Rect> parts) const;
 
  private:

@@ -4,14 +4,15 @@
 #include <tuple>
 
 #include "redact/shapes.h"
+#include "redact/tuning.h"
 
-namespace cudafx {
+namespace cudafx::detail::redact {
 namespace {
 
-constexpr double kMostRounding = 1.5;
-// Of one strength. Every region is tried against them, and more could hardly save any area.
-constexpr size_t kMostClusters = 128;
+// Beyond kMaxExactRegions, regions whose sigmas are within this ratio may share the largest.
+constexpr double kMaxSigmaRatio = 1.5;
 
+// A region that shows in the frame.
 struct Member {
   Rect bounds;
   double sigma;
@@ -19,13 +20,14 @@ struct Member {
   Member* next = nullptr;  // in its cluster
 };
 
+// Regions that will become one group, as a linked list.
 struct Cluster {
   Rect bounds;
   double sigma;
   Member* first;
   Member* last;
 
-  void take(const Cluster& other) {
+  void absorb(const Cluster& other) {
     bounds = bounds.joined(other.bounds);
     sigma = max(sigma, other.sigma);
     last->next = other.first;
@@ -33,22 +35,22 @@ struct Cluster {
   }
 };
 
-// Joins regions of about one strength wherever it is less work to treat their bounds as one.
+// Joins clusters of about one sigma wherever one patch for both is less work than a patch for each.
 class Clustering {
  public:
   Clustering(Size frame, double sigma, bool only_overlaps)
-      : frame_(frame), surround_(static_cast<int>(8 * sigma) + 16), only_overlaps_(only_overlaps) {}
+      : frame_(frame), halo_(tuning::patch_halo(sigma)), only_overlaps_(only_overlaps) {}
 
-  // Clusters that have grown may reach others, so this goes round until none joins.
+  // A cluster that has grown may now be worth joining to others, so this repeats until none is.
   void join(std::vector<Cluster>& clusters) const {
     for (size_t before = 0; clusters.size() != before;) {
       before = clusters.size();
       size_t kept = 0;
       size_t hint = 0;
       for (const Cluster& cluster : clusters) {
-        hint = partner(std::span(clusters).first(kept), cluster.bounds, hint);
+        hint = find_partner(std::span(clusters).first(kept), cluster.bounds, hint);
         if (hint < kept) {
-          clusters[hint].take(cluster);
+          clusters[hint].absorb(cluster);
         } else {
           clusters[kept++] = cluster;
         }
@@ -58,18 +60,17 @@ class Clustering {
   }
 
  private:
-  // A blur also reads what is around it, and any patch takes some setting up.
+  // The work of one patch, in pixels.
   int cost(const Rect& bounds) const {
-    return min(bounds.width + surround_, frame_.width) *
-           min(bounds.height + surround_, frame_.height);
+    return min(bounds.width + halo_, frame_.width) * min(bounds.height + halo_, frame_.height);
   }
 
-  // Past the end if there is none. Held boxes come in much the same order frame after frame, so the
-  // search starts after the last partner.
-  size_t partner(std::span<const Cluster> clusters, const Rect& bounds, size_t last) const {
-    const bool must_join = clusters.size() >= kMostClusters;
-    const int reach = only_overlaps_ ? 0 : must_join ? kMaxSide : surround_;
-    const Rect near = bounds.grown({reach, reach});
+  // Returns the index of a cluster to join `bounds` to, or the count if there is none. The boxes
+  // held from each frame come in much the same order, so the search starts after the `last` result.
+  size_t find_partner(std::span<const Cluster> clusters, const Rect& bounds, size_t last) const {
+    const bool must_join = clusters.size() >= tuning::kMaxClusters;
+    const int search_radius = only_overlaps_ ? 0 : must_join ? kMaxSide : halo_;
+    const Rect near = bounds.grown({search_radius, search_radius});
     size_t best = clusters.size();
     int least_waste = must_join ? INT32_MAX : 1;
     for (size_t tried = 0, i = last + 1; tried < clusters.size() && least_waste > 0; ++tried, ++i) {
@@ -83,24 +84,22 @@ class Clustering {
   }
 
   Size frame_;
-  int surround_;
+  int halo_;
   bool only_overlaps_;
 };
 
-Coverage pixels_of(const Device& device, const BlockGrid& grid, const Cluster& cluster,
+Coverage pixels_of(const Device& device, const ChromaGrid& grid, const Cluster& cluster,
                    Shape shape) {
-  // Curves take a rectangle a row, so they are summed up as they come.
-  constexpr size_t kMostWaiting = 1 << 16;
-  Coverage sum;
+  Coverage merged;
   std::vector<Rect> parts;
-  const auto sum_up = [&] {
+  const auto merge_parts = [&] {
     device.throw_if_cancelled();
-    std::ranges::copy(sum.rects(), std::back_inserter(parts));
-    sum = Coverage(with_piles_flattened(parts));
+    std::ranges::copy(merged.rects(), std::back_inserter(parts));
+    merged = Coverage(flatten_trails(parts));
     parts.clear();
   };
   for (const Member* member = cluster.first; member != nullptr; member = member->next) {
-    if (!sum.empty() && sum.contains(member->bounds)) continue;
+    if (!merged.empty() && merged.contains(member->bounds)) continue;
     const auto add = [&](const Rect& part) {
       if (part.meets(grid.frame)) parts.push_back(grid.cover(part));
     };
@@ -111,25 +110,25 @@ Coverage pixels_of(const Device& device, const BlockGrid& grid, const Cluster& c
     } else {
       parts.push_back(member->bounds);
     }
-    if (parts.size() > kMostWaiting) sum_up();
+    if (parts.size() > tuning::kMaxPendingRects) merge_parts();
   }
-  sum_up();
-  return sum;
+  merge_parts();
+  return merged;
 }
 
 }  // namespace
 
-BlockGrid::BlockGrid(const Picture& picture) : block(picture.format->chroma_block()) {
-  // An interlaced chroma row serves two rows of its own field, which are three apart.
+ChromaGrid::ChromaGrid(const Picture& picture) : block(picture.format->chroma_block()) {
+  // An interlaced chroma row serves two rows of its own field, so a block spans four of the frame.
   if (picture.interlaced && block.height > 1) block.height *= 2;
   frame = Rect::of(picture.size).widened_to(block);
 }
 
-Coverage BlockGrid::grow(const Coverage& pixels, int by) const {
+Coverage ChromaGrid::dilate(const Coverage& pixels, int by) const {
   return pixels.grown({round_up(by, block.width), round_up(by, block.height)}).within(frame);
 }
 
-std::vector<Group> group_regions(const Device& device, const BlockGrid& grid,
+std::vector<Group> group_regions(const Device& device, const ChromaGrid& grid,
                                  std::span<const Region> regions, Style style, Shape shape) {
   std::vector<Member> members;
   members.reserve(regions.size());
@@ -137,21 +136,23 @@ std::vector<Group> group_regions(const Device& device, const BlockGrid& grid,
     if (region.box.meets(grid.frame))
       members.push_back({grid.cover(region.box), style == Style::Fill ? 0 : region.sigma, &region});
   }
-  const bool is_exact = members.size() <= kMostExactRegions;
-  // Among equals the first wins, which shows where their pixelation cells lie differently.
+  const bool is_exact = members.size() <= kMaxExactRegions;
+  // Of two regions with one sigma the first wins. That shows if their pixelation cells differ.
   if (is_exact) std::ranges::stable_sort(members, std::greater{}, &Member::sigma);
 
+  // Each round takes the regions with the largest sigma that is left, or with nearly that.
   std::vector<Group> groups;
   std::vector<Cluster> clusters;
   for (std::span rest(members); !rest.empty();) {
     const double sigma = (is_exact ? rest[0] : std::ranges::max(rest, {}, &Member::sigma)).sigma;
-    const double least = is_exact ? sigma : sigma / kMostRounding;
-    const std::span<Member> weaker =
-        std::ranges::partition(rest, [&](const Member& member) { return member.sigma >= least; });
+    const double min_sigma = is_exact ? sigma : sigma / kMaxSigmaRatio;
+    const std::span<Member> weaker = std::ranges::partition(
+        rest, [&](const Member& member) { return member.sigma >= min_sigma; });
     clusters.clear();
     clusters.reserve(rest.size());
     for (Member& member : rest.first(rest.size() - weaker.size()))
       clusters.push_back({member.bounds, member.sigma, &member, &member});
+    // Joining would move the pixelation cells, which start at the corner of a group.
     if (!is_exact || style != Style::Pixelate)
       Clustering(grid.frame.size(), sigma, is_exact).join(clusters);
     if (!is_exact) std::ranges::sort(clusters, std::greater{}, &Cluster::sigma);
@@ -182,4 +183,4 @@ Coverage pixels_of(std::span<const Group> groups) {
   return Coverage(std::move(parts));
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::redact

@@ -2,7 +2,7 @@
 
 #include "picture/fill.h"
 
-namespace cudafx {
+namespace cudafx::detail::redact {
 namespace {
 
 Matte matte_of(const Picture& picture, Reveals reveals) {
@@ -15,7 +15,7 @@ Matte matte_of(const Picture& picture, Reveals reveals) {
 Matte feathered(Device& device, Scratch& scratch, Matte matte, int feather) {
   for (const bool is_vertical : {false, true}) {
     const Plane spread = scratch.plane(matte.bytes.size(), 1);
-    for_each(device, spread.size(), SpreadMatte{matte, spread, feather, is_vertical});
+    for_each(device, spread.size(), FeatherMatte{matte, spread, feather, is_vertical});
     matte = {spread};
   }
   return matte;
@@ -36,24 +36,24 @@ void reveal_by_alpha(Device& device, const Picture& in, const Picture& out, Reve
     const Plane& to = out.planes[p];
     const bool has_alpha = format.components[kAlpha].plane == p;
     const uint32_t opaque = has_alpha ? in.channel(kAlpha).peak() << format.first_bit(kAlpha) : 0;
-    const auto mix = [&]<class Mix>() {
+    const auto blend = [&]<class Blend>() {
       for_each(device, to.size(),
-               Mix{from, to, Samples::of(format, p, false), matte, format.planes[p].x_shift > 0,
-                   in.interlaced ? 2 : 1, opaque});
+               Blend{from, to, blur::SampleCoding::of(format, p, false), matte,
+                     format.planes[p].x_shift > 0, in.interlaced ? 2 : 1, opaque});
     };
     if (has_alpha && p > 0) {
       const std::array whole{PlaneFill{to, opaque}};
       on_backend(device, [&](auto& backend) { run_fills(backend, whole); });
     } else if (to.texel_bytes == 1) {
-      mix.operator()<MixBytes>();
+      blend.operator()<BlendU8>();
     } else if (to.texel_bytes == 2) {
-      mix.operator()<MixShorts>();
+      blend.operator()<BlendU16>();
     } else if (from.is_aligned(4) && to.is_aligned(4)) {
-      mix.operator()<MixPixels>();
+      blend.operator()<BlendPixels>();
     } else {
-      mix.operator()<MixUnalignedPixels>();
+      blend.operator()<BlendUnalignedPixels>();
     }
   }
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::redact

@@ -1,4 +1,8 @@
-// Hiding parts of a frame.
+// Hides regions of a frame, or everything but them.
+//
+// Regions are gathered into groups that don't overlap (groups.h). Each group becomes a patch that
+// writes through a mask (blur/patch.h). So no effect knows of shapes, and none writes a pixel
+// twice.
 #pragma once
 
 #include <span>
@@ -10,9 +14,9 @@ namespace cudafx {
 
 inline constexpr int kMaxFeather = 256;
 
-// With more regions than this, some may get up to 1.5 times their sigma, and pixelation cells that
-// start at a corner which they share.
-inline constexpr size_t kMostExactRegions = 64;
+// With more regions than this, some may get up to 1.5 times their sigma, and neighbours may share
+// one grid of pixelation cells.
+inline constexpr size_t kMaxExactRegions = 64;
 
 enum class Style : uint8_t { Gaussian, Pixelate, Fill };
 enum class Shape : uint8_t { Rectangle, Ellipse };
@@ -20,7 +24,7 @@ enum class Shape : uint8_t { Rectangle, Ellipse };
 struct Region {
   Rect box;  // may reach outside the frame; an ellipse is inscribed in the whole box
   double sigma = 0;
-  const Coverage* outline = nullptr;  // takes the place of the shape, and lies within the box
+  const Coverage* outline = nullptr;  // if set, it replaces the shape; it lies within the box
 };
 
 struct RedactParams {
@@ -29,8 +33,8 @@ struct RedactParams {
   Shape shape = Shape::Rectangle;
   uint32_t fill_colour = 0;  // 0xAARRGGBB
   int feather = 0;           // pixels on the visible side over which the effect fades out
-  // The frame's alpha, which it must have, says how much of each pixel is region too. The picture
-  // counts as opaque, and comes out so.
+  // The frame's alpha, which it must have, is a matte: it says how much of each pixel belongs to a
+  // region, besides those that are listed. The picture is treated as opaque, and the output is.
   bool alpha_is_region = false;
 };
 
@@ -40,7 +44,7 @@ struct RedactParams {
 void redact_regions(Device& device, const Picture& in, const Picture& out,
                     std::span<const Region> regions, const RedactParams& params);
 
-// Changes everything but the regions. The frames are distinct.
+// Changes everything but the regions. `in` and `out` are distinct frames.
 void redact_background(Device& device, const Picture& in, const Picture& out,
                        std::span<const Region> regions, const RedactParams& params);
 

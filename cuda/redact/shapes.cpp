@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
+#include "redact/tuning.h"
+
 namespace cudafx {
 namespace {
 
-// Keeps what rounding has moved off a pixel's edge from touching the next pixel.
+// A coordinate this close to a pixel's edge lies on it, so that rounding covers no extra pixel.
 constexpr double kSlack = 1e-6;
 
+// Where a polygon's edge crosses the middle of a row, and whether it goes down (1) or up (-1).
 struct Crossing {
   double x;
-  int turn;
+  int winding;
 };
 
 struct Run {
@@ -21,29 +24,29 @@ struct Run {
   bool operator==(const Run&) const = default;
 };
 
-constexpr auto kJoined = [](const Run& a, const Run& b) {
+constexpr auto kHull = [](const Run& a, const Run& b) {
   return Run{min(a.left, b.left), max(a.right, b.right)};
 };
 
-// Parts that all hold `core` make one run in each row, which only widens on the way to the core.
-// So their sum takes one look at each part and each row. The core's rows are alike, and count as
-// one.
-void add_pile(std::vector<Rect>& sum, std::span<const Rect> pile, const Rect& core) {
+// Appends the union of parts that all contain `core`. That union has one run in each row, and the
+// runs only widen toward the core. So each part is entered in its top and bottom rows alone, and a
+// scan from either end fills in the rest. The core's rows are all alike, and share one entry.
+void add_trail(std::vector<Rect>& flat, std::span<const Rect> trail, const Rect& core) {
   int above = 0;
   int below = 0;
-  for (const Rect& part : pile) {
+  for (const Rect& part : trail) {
     above = max(above, core.y - part.y);
     below = max(below, part.bottom() - core.bottom());
   }
   const int count = above + 1 + below;
   std::vector<Run> rows(count, {core.x, core.right()});
   const auto middle = rows.begin() + above;
-  for (const Rect& part : pile) {
-    for (const int away : {part.y - core.y, part.bottom() - core.bottom()})
-      middle[away] = kJoined(middle[away], {part.x, part.right()});
+  for (const Rect& part : trail) {
+    for (const int row : {part.y - core.y, part.bottom() - core.bottom()})
+      middle[row] = kHull(middle[row], {part.x, part.right()});
   }
-  std::partial_sum(rows.begin(), middle + 1, rows.begin(), kJoined);
-  std::partial_sum(rows.rbegin(), std::reverse_iterator(middle), rows.rbegin(), kJoined);
+  std::partial_sum(rows.begin(), middle + 1, rows.begin(), kHull);
+  std::partial_sum(rows.rbegin(), std::reverse_iterator(middle), rows.rbegin(), kHull);
   const auto top_of = [&](int row) {
     return core.y + row - above + (row > above ? core.height - 1 : 0);
   };
@@ -51,7 +54,7 @@ void add_pile(std::vector<Rect>& sum, std::span<const Rect> pile, const Rect& co
     const int first = row;
     const Run run = rows[row];
     while (row < count && rows[row] == run) ++row;
-    sum.push_back(Rect::between(run.left, top_of(first), run.right, top_of(row)));
+    flat.push_back(Rect::between(run.left, top_of(first), run.right, top_of(row)));
   }
 }
 
@@ -62,27 +65,26 @@ std::vector<Rect> ellipse_rows(const Rect& box, const Rect& limits) {
   const Rect inside = box.intersection(limits);
   const double height = box.height;
   for (int y = inside.y; y < inside.bottom(); ++y) {
-    // In half pixels from the centre.
+    // The row's distance from the centre, in half pixels, and the ellipse's width there.
     const double down = 2.0 * (y - box.y) + 1 - height;
-    const int reach =
+    const int chord =
         static_cast<int>(box.width * std::sqrt((height - down) * (height + down)) / height);
-    const int inset = (box.width - reach) / 2;
+    const int inset = (box.width - chord) / 2;
     rows.push_back(
         Rect::between(box.x + inset, y, box.right() - inset, y + 1).intersection(inside));
   }
   return rows;
 }
 
-std::vector<Rect> with_piles_flattened(std::span<const Rect> parts) {
-  constexpr size_t kLeastPile = 8;
+std::vector<Rect> detail::redact::flatten_trails(std::span<const Rect> parts) {
   std::vector<Rect> flat;
   flat.reserve(2 * parts.size());
   for (size_t count = 0; !parts.empty(); parts = parts.subspan(count)) {
     Rect core = parts[0];
     for (count = 1; count < parts.size() && core.meets(parts[count]); ++count)
       core = core.intersection(parts[count]);
-    if (count >= kLeastPile) {
-      add_pile(flat, parts.first(count), core);
+    if (count >= tuning::kMinTrailLength) {
+      add_trail(flat, parts.first(count), core);
     } else {
       std::ranges::copy(parts.first(count), std::back_inserter(flat));
     }
@@ -109,6 +111,7 @@ Coverage polygon_coverage(std::span<const Point> corners, Size frame, const Canc
                                   bounded(std::ceil(max(a, b) - kSlack)), y + 1));
     };
 
+    // First come the pixels that the edges pass through.
     crossings.clear();
     Point from = corners.back();
     for (const Point& to : corners) {
@@ -124,11 +127,11 @@ Coverage polygon_coverage(std::span<const Point> corners, Size frame, const Canc
       from = to;
     }
 
-    // Any other pixel is all inside or all outside, as the middle of its row is.
+    // Any other pixel is wholly inside or outside, which the non-zero winding rule decides.
     std::ranges::sort(crossings, {}, &Crossing::x);
     int winding = 0;
     for (size_t i = 0; i + 1 < crossings.size(); ++i) {
-      winding += crossings[i].turn;
+      winding += crossings[i].winding;
       if (winding != 0) cover(crossings[i].x, crossings[i + 1].x);
     }
     std::ranges::copy(Coverage(std::move(row)).rects(), std::back_inserter(rects));

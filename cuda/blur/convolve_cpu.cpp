@@ -1,22 +1,24 @@
-// Weighted sums of rows: both passes of every blur on the CPU.
+// Weighted sums of rows, with which every blur on the CPU filters in both directions.
 
 #include <bit>
 
 #include "blur/rows.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "blur/mix_cpu.cpp"
+#define HWY_TARGET_INCLUDE "blur/convolve_cpu.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cudafx::HWY_NAMESPACE {
+namespace cudafx::detail::blur::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::ScalableTag<float>;
 
-// Four sums at a time hide the latency of the multiply-adds. Returns how many samples it did.
-int mix_vectors(const float* const* rows, const float* weights, int taps, int count, float* sum) {
+// Four independent sums hide the latency of the multiply-adds. Returns how many samples were done,
+// which leaves less than a vector.
+int convolve_vectors(const float* const* rows, const float* weights, int taps, int count,
+                     float* sum) {
   const Floats floats;
   const ptrdiff_t lanes = static_cast<int>(hn::Lanes(floats));
   ptrdiff_t i = 0;
@@ -48,18 +50,19 @@ int mix_vectors(const float* const* rows, const float* weights, int taps, int co
   return static_cast<int>(i);
 }
 
-template <class Lane, class Weight>
-HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Weight* weights, int count,
-                          Lane* sum) {
-  using Tag = hn::CappedTag<Lane, kMixedBytes / 8 / sizeof(Lane)>;
+// The two rows at each distance are added first, which halves the multiplications.
+template <class Value, class Weight>
+HWY_INLINE void convolve_pairs(std::span<const Value* const> rows, const Weight* weights, int count,
+                               Value* sum) {
+  using Tag = hn::CappedTag<Value, kRowGranule / 8 / sizeof(Value)>;
   using Vector = hn::Vec<Tag>;
   const Tag tag;
   const ptrdiff_t lanes = static_cast<int>(hn::Lanes(tag));
   const int radius = static_cast<int>(rows.size() / 2);
-  const Lane* const* middle = rows.data() + radius;
-  // For a vector that starts at a sample of this parity.
+  const Value* const* middle = rows.data() + radius;
+  // `parity` is that of the vector's first sample. It matters only if a vector has a single lane.
   const auto weight_at = [&](int distance, [[maybe_unused]] int parity) HWY_ATTR {
-    if constexpr (std::is_same_v<Lane, float>) {
+    if constexpr (std::is_same_v<Value, float>) {
       return hn::Set(tag, weights[distance]);
     } else if constexpr (hn::MaxLanes(Tag()) == 1) {
       return hn::Set(tag, weights[distance][parity]);
@@ -69,15 +72,15 @@ HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Weight* weigh
     }
   };
   const auto times = [](Vector value, Vector weight) HWY_ATTR {
-    if constexpr (std::is_same_v<Lane, float>) {
+    if constexpr (std::is_same_v<Value, float>) {
       return hn::Mul(value, weight);
     } else {
       return hn::MulFixedPoint15(value, weight);
     }
   };
-  // Rounding may leave black a shade below its code, and two of those must not wrap round.
-  const auto pair = [tag](const Lane* before, const Lane* after) HWY_ATTR {
-    if constexpr (std::is_same_v<Lane, float>) {
+  // Rounding can leave black slightly below its code, and the sum of two such must not wrap round.
+  const auto pair = [tag](const Value* before, const Value* after) HWY_ATTR {
+    if constexpr (std::is_same_v<Value, float>) {
       return hn::Add(hn::LoadU(tag, before), hn::LoadU(tag, after));
     } else {
       return hn::SaturatedAdd(hn::LoadU(tag, before), hn::LoadU(tag, after));
@@ -89,8 +92,8 @@ HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Weight* weigh
     Vector c = times(hn::LoadU(tag, *middle + i + 2 * lanes), weight_at(0, 0));
     Vector d = times(hn::LoadU(tag, *middle + i + 3 * lanes), weight_at(0, 1));
     for (int distance = 1; distance <= radius; ++distance) {
-      const Lane* before = middle[-distance] + i;
-      const Lane* after = middle[distance] + i;
+      const Value* before = middle[-distance] + i;
+      const Value* after = middle[distance] + i;
       a = hn::Add(a, times(pair(before, after), weight_at(distance, 0)));
       b = hn::Add(b, times(pair(before + lanes, after + lanes), weight_at(distance, 1)));
       c = hn::Add(c, times(pair(before + 2 * lanes, after + 2 * lanes), weight_at(distance, 0)));
@@ -103,10 +106,12 @@ HWY_INLINE void mix_pairs(std::span<const Lane* const> rows, const Weight* weigh
   }
 }
 
-// Wide vectors pay dearly for unaligned loads. One vector along is as many taps along as it has
-// pixels, so taking the taps in that stride serves eight sums with one new load each.
-bool mix_pixels([[maybe_unused]] const float* row, [[maybe_unused]] std::span<const float> weights,
-                [[maybe_unused]] int count, [[maybe_unused]] float* sum) {
+// Unaligned loads of wide vectors are slow, so this loop makes few of them. A vector holds kStride
+// pixels, so what one sum needs for tap t + kStride is what the next sum needed for tap t. Taking
+// the taps in that stride lets a sliding window of registers feed eight sums with one load a tap.
+bool convolve_pixels([[maybe_unused]] const float* row,
+                     [[maybe_unused]] std::span<const float> weights, [[maybe_unused]] int count,
+                     [[maybe_unused]] float* sum) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   const Floats floats;
   constexpr ptrdiff_t kLanes = hn::MaxLanes(Floats());
@@ -135,49 +140,51 @@ bool mix_pixels([[maybe_unused]] const float* row, [[maybe_unused]] std::span<co
 #endif
 }
 
-void mix_float_pairs(std::span<const float* const> rows, const float* weights, int count,
-                     float* sum) {
-  mix_pairs(rows, weights, count, sum);
+void convolve_float_pairs(std::span<const float* const> rows, const float* weights, int count,
+                          float* sum) {
+  convolve_pairs(rows, weights, count, sum);
 }
 
-void mix_fixed_pairs(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
-                     Fixed* sum) {
-  mix_pairs(rows, weights, count, sum);
+void convolve_fixed_pairs(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
+                          Fixed* sum) {
+  convolve_pairs(rows, weights, count, sum);
 }
 
-}  // namespace cudafx::HWY_NAMESPACE
+}  // namespace cudafx::detail::blur::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cudafx {
+namespace cudafx::detail::blur {
 
-HWY_EXPORT(mix_vectors);
-HWY_EXPORT(mix_pixels);
-HWY_EXPORT(mix_float_pairs);
-HWY_EXPORT(mix_fixed_pairs);
+HWY_EXPORT(convolve_vectors);
+HWY_EXPORT(convolve_pixels);
+HWY_EXPORT(convolve_float_pairs);
+HWY_EXPORT(convolve_fixed_pairs);
 
-void mix_rows(std::span<const float* const> rows, const float* weights, int count, float* sum) {
+void convolve_rows(std::span<const float* const> rows, const float* weights, int count,
+                   float* sum) {
   const int taps = static_cast<int>(rows.size());
-  for (int i = HWY_DYNAMIC_DISPATCH(mix_vectors)(rows.data(), weights, taps, count, sum); i < count;
-       ++i) {
+  for (int i = HWY_DYNAMIC_DISPATCH(convolve_vectors)(rows.data(), weights, taps, count, sum);
+       i < count; ++i) {
     float total = 0;
     for (int tap = 0; tap < taps; ++tap) total += weights[tap] * rows[tap][i];
     sum[i] = total;
   }
 }
 
-void mix_mirrored(std::span<const float* const> rows, const float* weights, int count, float* sum) {
-  HWY_DYNAMIC_DISPATCH(mix_float_pairs)(rows, weights, count, sum);
+void convolve_symmetric(std::span<const float* const> rows, const float* weights, int count,
+                        float* sum) {
+  HWY_DYNAMIC_DISPATCH(convolve_float_pairs)(rows, weights, count, sum);
 }
 
-void mix_mirrored(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
-                  Fixed* sum) {
-  HWY_DYNAMIC_DISPATCH(mix_fixed_pairs)(rows, weights, count, sum);
+void convolve_symmetric(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
+                        Fixed* sum) {
+  HWY_DYNAMIC_DISPATCH(convolve_fixed_pairs)(rows, weights, count, sum);
 }
 
-bool try_mixing_pixels(const float* row, std::span<const float> weights, int count, float* sum) {
-  return HWY_DYNAMIC_DISPATCH(mix_pixels)(row, weights, count, sum);
+bool try_convolve_pixels(const float* row, std::span<const float> weights, int count, float* sum) {
+  return HWY_DYNAMIC_DISPATCH(convolve_pixels)(row, weights, count, sum);
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blur
 #endif
