@@ -61,7 +61,7 @@ Picture device_noise_picture(const Trial& trial, int index) {
   return picture;
 }
 
-#if CUDA_VERSION >= 12040 && GST_CHECK_VERSION(1, 24, 0)
+#if CUDA_VERSION >= 12060 && GST_CHECK_VERSION(1, 24, 0)
 
 namespace {
 
@@ -88,7 +88,10 @@ ContextPtr new_partial_gpu_context(int& multiprocessors) {
         whole.sm.smCount, " multiprocessors");
   CUdevResource part{};
   unsigned parts = 1;
-  DRIVER(cuDevSmResourceSplitByCount)(&part, &parts, &whole, nullptr, 0U, multiprocessors);
+  // Without this flag, Hopper is partitioned only in eights.
+  DRIVER(cuDevSmResourceSplitByCount)(&part, &parts, &whole, nullptr,
+                                      CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING,
+                                      multiprocessors);
   multiprocessors = static_cast<int>(part.sm.smCount);
 
   CUdevResourceDesc description = nullptr;
@@ -105,7 +108,7 @@ ContextPtr new_partial_gpu_context(int& multiprocessors) {
 #else
 
 ContextPtr new_partial_gpu_context(int& /*multiprocessors*/) {
-  throw std::runtime_error("--multiprocessors needs a build with CUDA 12.4 and GStreamer 1.24");
+  throw std::runtime_error("--multiprocessors needs a build with CUDA 12.6 and GStreamer 1.24");
 }
 
 #endif

@@ -10,7 +10,7 @@ constexpr Size k1080p{1920, 1080};
 Checker inset_check(Size inset, double alpha, bool is_scaled) {
   return [=](const std::vector<Picture>& in, const Picture& out) {
     const Reference layer = is_scaled ? reformatted(in[1], {"NV12", inset}) : exactly(in[1]);
-    const auto row = [&](int c, int y) {
+    const auto row = [&, layer](int c, int y) {
       std::vector<double> codes = exactly(in[0]).row(c, y);
       if (y >= inset.height >> out.y_shift(c)) return codes;
       const std::vector<double> own = layer.row(c, y);

@@ -81,7 +81,7 @@ void add_rows(std::vector<Row>& rows, const char* section, const Trial& backend)
   matte.opaque = false;
   const auto check_matte = [](const std::vector<Picture>& in, const Picture& out) {
     const Reference blur = blurred(in[0], 20, 0, false);
-    const auto row = [&](int c, int y) {
+    const auto row = [&, blur](int c, int y) {
       std::vector<double> codes = blur.row(c, y);
       for (int x = 0; std::cmp_less(x, codes.size()); ++x) {
         codes[x] = c == kAlpha

@@ -9,7 +9,7 @@ namespace {
 void check_window(const std::vector<Picture>& in, const Picture& out) {
   const Picture window = in[0].crop({656, 0, 1215, 1080});
   const Reference whole = reformatted(window, {"NV12", {2160, 1920}});
-  const auto row = [&](int c, int y) {
+  const auto row = [&, whole](int c, int y) {
     std::vector<double> codes = whole.row(c, y);
     codes.resize(out.size_of(c).width);
     // The reference repeats its edge, where the element has the picture beyond it.

@@ -7,8 +7,7 @@
 
 namespace cudafx::test {
 
-// The references are slow, so this checks only some rows, and computes each on a thread of its own.
-// Nothing is being timed meanwhile.
+// The references are slow, hence the threads. Nothing is being timed meanwhile.
 void check_some_rows(const Picture& output, const Reference& reference, int row_step) {
   if (row_step == 0) row_step = output.size().height / 3 + 1;
   std::map<std::pair<int, int>, std::shared_future<std::vector<double>>> rows;
