@@ -24,7 +24,7 @@ GstVideoMultiviewMode mode_of(const VideoCaps& in, InputLayout layout) {
 }
 
 void require_whole_chroma(const VideoCaps& in, Size cell, int columns, int rows) {
-  const Size block = in.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&in.info));
+  const Size block = in.alignment_block();
   if (columns > 1 && cell.width % block.width != 0) {
     throw Error(Cause::Input, "views of ", cell, " side by side would split a chroma sample of ",
                 in.format->name, "; their width must be even");
@@ -44,7 +44,7 @@ std::vector<SourceView> halves_of(const VideoCaps& in, int columns, int rows, Ar
   }
   const Size view{size.width / columns, size.height / rows};
   require_whole_chroma(in, view, columns, rows);
-  if ((GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0) {
+  if (in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT)) {
     result.pixel_aspect = result.pixel_aspect.times(columns, rows);
   }
   return {{0, Rect::of(view)},
@@ -92,16 +92,13 @@ std::vector<SourceView> views_in(const VideoCaps& in, InputLayout layout, Arrang
 // Reorders the views so that the left eye is first and the right eye second.
 void order_eyes(const VideoCaps& in, const CompositeSettings& settings,
                 std::vector<SourceView>& views) {
-  const auto has = [&](GstVideoMultiviewFlags flag) {
-    return (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info) & flag) != 0;
-  };
   if (views.size() == 1 && settings.layout != OutputLayout::Grid) views.push_back(views.front());
   if (views.size() < 2) return;
-  if (has(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST)) std::swap(views[0], views[1]);
-  views[0].flipped = has(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED);
-  views[0].flopped = has(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED);
-  views[1].flipped = has(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED);
-  views[1].flopped = has(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED);
+  if (in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST)) std::swap(views[0], views[1]);
+  views[0].flipped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED);
+  views[0].flopped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED);
+  views[1].flipped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED);
+  views[1].flopped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED);
   if (settings.swap) std::swap(views[0], views[1]);
 }
 

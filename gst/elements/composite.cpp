@@ -42,7 +42,7 @@ std::vector<Property> properties() {
   };
 }
 
-class Composite final : public FilterWith<Settings> {
+class Composite final : public FilterWith<Settings, CapsHooks> {
  public:
   void remove_changing_fields(GstStructure* caps) const override { remove_view_fields(caps); }
 
@@ -127,8 +127,6 @@ const ElementDescription kCompositeElement{
     .long_name = "Multiview compositor",
     .classification = "Filter/Converter/Video",
     .summary = "Packs the views of a multiview stream into a stereo frame or a grid",
-    .sink_formats = kAllFormats,
-    .source_formats = kAllFormats,
     .properties = properties,
     .create = create_filter<Composite>,
 };

@@ -55,7 +55,7 @@ void choose_siting(const VideoCaps& in, GstStructure* out) {
               ", but only jpeg and mpeg2 are supported");
 }
 
-class Convert final : public FilterWith<Settings> {
+class Convert final : public FilterWith<Settings, CapsHooks> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "format", "height", "colorimetry", "chroma-site", nullptr);
@@ -97,12 +97,6 @@ class Convert final : public FilterWith<Settings> {
     const SplitPart half = mode == Mode::SplitA ? SplitPart::A : SplitPart::B;
     split(args.device, args.inputs.front(), args.output,
           mode == Mode::Split ? SplitPart::Both : half);
-  }
-
-  Point source_of(const Plan& plan, const Device& /*device*/, Point point) const override {
-    const int height = plan.in.info.height;
-    if (point.y >= height && plan.out.info.height > height) point.y -= height;
-    return point;
   }
 };
 

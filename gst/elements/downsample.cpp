@@ -62,7 +62,7 @@ Size follow_downstream(const VideoCaps& in, GstStructure* output) {
 
 // Returns whether the second eye starts on a chroma sample and on a line of the first field.
 bool has_whole_eyes(const VideoCaps& video, Size size, Packing packing) {
-  const Size block = video.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&video.info));
+  const Size block = video.alignment_block();
   return packing == Packing::SideBySide ? size.width % (2 * block.width) == 0
                                         : size.height % (2 * block.height) == 0;
 }
@@ -81,7 +81,7 @@ Blocks blocks_for(const Plan& plan, Size to, int factor) {
   return {};
 }
 
-class Downsample final : public FilterWith<Settings> {
+class Downsample final : public FilterWith<Settings, CapsHooks> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "width", "height", kPixelAspectRatio, nullptr);
@@ -153,8 +153,6 @@ const ElementDescription kDownsampleElement{
     .long_name = "Area downsampler",
     .classification = "Filter/Converter/Video/Scaler",
     .summary = "Shrinks video by the exact area average, at any ratio",
-    .sink_formats = kAllFormats,
-    .source_formats = kAllFormats,
     .properties = properties,
     .create = create_filter<Downsample>,
 };

@@ -11,7 +11,7 @@ namespace {
 constexpr std::array kSplitFormats = {"NV12", "I420"};
 constexpr std::array kMergedFormats = {"Y444"};
 
-class Merge final : public FilterWith<NoSettings> {
+class Merge final : public FilterWith<NoSettings, CapsHooks> {
  public:
   // If cudacomposite has stacked the two halves, they arrive labelled as a stereo pair, which they
   // are not.
@@ -53,7 +53,6 @@ const ElementDescription kMergeElement{
     .summary = "Restores the Y444 that cudargba2nv12 mode=split spread over a 4:2:0 frame",
     .sink_formats = kSplitFormats,
     .source_formats = kMergedFormats,
-    .properties = no_properties,
     .create = create_filter<Merge>,
 };
 

@@ -37,10 +37,7 @@ const ElementDescription kOverlayElement{
     .long_name = "Overlay compositor",
     .classification = "Filter/Editor/Video",
     .summary = "Draws the text and logos that upstream attaches to frames",
-    .sink_formats = kAllFormats,
-    .source_formats = kAllFormats,
     .overlays = OverlayPolicy::BlendInFilter,
-    .properties = no_properties,
     .create = create_filter<OverlayCompositor>,
 };
 

@@ -35,7 +35,7 @@ struct PanAxis {
 double eye_pixel_aspect(const VideoCaps& video, Packing packing) {
   const bool is_squeezed =
       packing != Packing::Mono &&
-      (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&video.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0;
+      video.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT);
   return video.pixel_aspect().value() * (!is_squeezed                     ? 1
                                          : packing == Packing::SideBySide ? 2
                                                                           : 0.5);
@@ -78,14 +78,14 @@ Size size_for(const Plan& plan, const GstStructure* output, double aspect_ratio,
   const Size cut = cropped_to({scaled_side(eye.width, 1 / widening), eye.height}, shape);
   const Size whole =
       cut == eye ? plan.in.size() : Size{eyes.width * cut.width, eyes.height * cut.height};
-  const Fraction aspect = nearest_aspect(output, plan.in.pixel_aspect());
+  const Fraction aspect = nearest_allowed(output, kPixelAspectRatio, plan.in.pixel_aspect());
   return choose_size(whole, aspect, output, [&](double) { return whole; }).ideal;
 }
 
 CoordinateMap map_for(const Plan& plan, Size size, Extent window) {
   const auto axis = std::any_cast<PanAxis>(plan.detail);
   const Packing packing = plan.views.packing;
-  const Size block = plan.in.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&plan.in.info));
+  const Size block = plan.in.alignment_block();
   const double zoom = max(window.length() / axis.window, 1.0);
   CoordinateMap map;
   for (int eye = 0; eye < eye_count(packing); ++eye) {
@@ -102,7 +102,7 @@ CoordinateMap map_for(const Plan& plan, Size size, Extent window) {
   return map;
 }
 
-class Reframe final : public FilterWith<Settings> {
+class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, GeometryHooks> {
  public:
   std::string last_window() const {
     const std::scoped_lock lock(window_mutex_);
@@ -118,7 +118,7 @@ class Reframe final : public FilterWith<Settings> {
   void negotiate(Plan& plan, GstStructure* output) const override {
     const bool is_size_forced = fixed_int(output, "width") && fixed_int(output, "height");
     const Fraction aspect =
-        nearest_aspect(output, is_size_forced ? Fraction{} : plan.in.pixel_aspect());
+        nearest_allowed(output, kPixelAspectRatio, is_size_forced ? Fraction{} : plan.in.pixel_aspect());
     const double widening = aspect.value() / plan.in.pixel_aspect().value();
     Size size = size_for(plan, output, settings().aspect_ratio.value(), widening);
     if (max(size.width, size.height) <= kMaxSide)
@@ -274,8 +274,6 @@ const ElementDescription kReframeElement{
     .long_name = "Reframer",
     .classification = "Filter/Effect/Video/Scaler",
     .summary = "Gives video another shape, by a window that follows its subject",
-    .sink_formats = kAllFormats,
-    .source_formats = kAllFormats,
     .properties = properties,
     .create = create_filter<Reframe>,
 };

@@ -73,7 +73,7 @@ void check_growth(const char* side, int input, int target, bool of_an_eye) {
               most_widened(input), " at most, not to ", target);
 }
 
-class SeamCarve final : public FilterWith<Settings> {
+class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "width", "height", nullptr);
@@ -119,16 +119,17 @@ class SeamCarve final : public FilterWith<Settings> {
   }
 
   void process(const ProcessArgs& args) override {
-    std::vector<CarvedBox> carved;
-    carved.reserve(args.boxes.size());
-    for (const Box& box : args.boxes) carved.push_back({box.rect, wish_for(box)});
+    std::vector<Box>& boxes = args.geometry.boxes;
+std::vector<CarvedBox> carved;
+    carved.reserve(boxes.size());
+    for (const Box& box : boxes) carved.push_back({box.rect, wish_for(box)});
     for (const auto& [zones, wish] :
          {std::pair{&zones_, Wish::Protected}, {&removed_zones_, Wish::Removed}}) {
       for (const auto& zone : zones->place(args.plan.in.size())->at(when_))
         carved.push_back({zone.bounds, wish});
     }
-    selector_.check_labels(args.boxes);
-    removed_selector_.check_labels(args.boxes);
+    selector_.check_labels(boxes);
+    removed_selector_.check_labels(boxes);
 
     const CarveParams params{settings().mode, settings().energy, settings().stability};
     SeamCarver& carver = args.view == 0 ? first_view_ : other_views_[args.view];
@@ -146,9 +147,9 @@ class SeamCarve final : public FilterWith<Settings> {
     // Redaction downstream needs the exact mesh of every frame. Fetching it waits for the GPU, so a
     // stream that has never had a box gets a conservative mesh instead.
     for (int eye = 0; eye < eye_count(args.plan.views.packing); ++eye)
-      args.meshes.push_back(carver.last_warp(args.device, eye, has_had_boxes_));
-    for (size_t i = 0; i < args.boxes.size(); ++i) args.boxes[i].rect = carved[i].rect;
-    std::erase_if(args.boxes, [](const Box& box) { return box.rect.empty(); });
+      args.geometry.meshes.push_back(carver.last_warp(args.device, eye, has_had_boxes_));
+    for (size_t i = 0; i < boxes.size(); ++i) boxes[i].rect = carved[i].rect;
+    std::erase_if(boxes, [](const Box& box) { return box.rect.empty(); });
   }
 
   Point source_of(const Plan& plan, const Device& device, Point point) const override {
@@ -210,8 +211,6 @@ const ElementDescription kSeamCarveElement{
     .long_name = "Seam carver",
     .classification = "Filter/Effect/Video/Scaler",
     .summary = "Resizes video by removing or doubling its least noticeable paths of pixels",
-    .sink_formats = kAllFormats,
-    .source_formats = kAllFormats,
     .properties = properties,
     .create = create_filter<SeamCarve>,
 };

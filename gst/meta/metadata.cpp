@@ -64,9 +64,7 @@ void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffe
   gst_buffer_copy_into(output, first, combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_TIMESTAMPS), 0,
                        -1);
 
-  GstVideoInfo in_info = plan.in.info;
-  GstVideoInfo out_info = plan.out.info;
-  GstVideoMetaTransform scale{&in_info, &out_info};
+  GstVideoMetaTransform scale = plan.scale_transform();
   GstMetaTransformCopy whole{FALSE, 0, G_MAXSIZE};
 
   gpointer state = nullptr;
@@ -85,13 +83,7 @@ void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffe
     }
   }
   if (plan.joins_views) finish_joined(inputs, output);
-  if (plan.geometry != Geometry::Unchanged) move_overlays(plan, inputs, output);
-}
-
-void copy_metadata(const VideoCaps& video, const BufferPtr& input, GstBuffer* output) {
-  Plan unchanged;
-  unchanged.in = unchanged.out = video;
-  move_metadata(unchanged, {&input, 1}, output);
+  if (plan.geometry != Geometry::Unchanged) move_overlays(plan.map, inputs, plan.views.per_buffer, output, plan.out.size());
 }
 
 void copy_captions(GstBuffer* from, GstBuffer* to) {

@@ -12,9 +12,6 @@ namespace cudafx::gst {
 // are left to the BoxMover, unless the geometry is unchanged.
 void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output);
 
-// Copies the metadata to an output that shows the same picture as the input.
-void copy_metadata(const VideoCaps& video, const BufferPtr& input, GstBuffer* output);
-
 void copy_captions(GstBuffer* from, GstBuffer* to);
 void remove_metas(GstBuffer* buffer, GType api);
 

@@ -47,20 +47,20 @@ OverlayPtr cut_copy(GstVideoOverlayRectangle* overlay, const Rect& whole, const 
 }
 
 // Adds as much of the overlay as would show if it had been drawn on the input.
-void move_overlay(const Plan& plan, const Route& route, GstVideoOverlayRectangle* overlay,
+void move_overlay(const CoordinateMap& map, const Route& route, Size frame, GstVideoOverlayRectangle* overlay,
                   GstVideoOverlayComposition* moved) {
   const Rect place = place_of(overlay);
   if (!route.takes(place)) return;
   const Rect whole = route.image_of(place);
-  const Rect in_frame = whole.intersection(Rect::of(plan.out.size()));
-  const Coverage shown = plan.map.uncovered(route, true).within(in_frame);
+  const Rect in_frame = whole.intersection(Rect::of(frame));
+  const Coverage shown = map.uncovered(route, true).within(in_frame);
   if (shown.empty()) return;
 
   const OverlayPtr turned = turned_copy(overlay, route.orientation());
   const auto add = [&](GstVideoOverlayRectangle* copy, const Rect& to) {
     gst_video_overlay_rectangle_set_render_rectangle(copy, to.x, to.y, to.width, to.height);
     gst_video_overlay_rectangle_set_global_alpha(
-        copy, gst_video_overlay_rectangle_get_global_alpha(overlay) * plan.map.opacity_of(route));
+        copy, gst_video_overlay_rectangle_get_global_alpha(overlay) * map.opacity_of(route));
     gst_video_overlay_composition_add_rectangle(moved, copy);
   };
   if (shown.contains(in_frame)) return add(turned.get(), whole);
@@ -109,15 +109,15 @@ VideoCaps video_of(GstBuffer* pixels) {
                        {static_cast<int>(meta->width), static_cast<int>(meta->height)});
 }
 
-void move_overlays(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffer* output) {
+void move_overlays(const CoordinateMap& map, std::span<const BufferPtr> inputs, int views_per_input, GstBuffer* output, Size frame) {
   MiniObjectPtr<GstVideoOverlayComposition> moved;
   ViewRange views{0, 0};
   for (const BufferPtr& input : inputs) {
-    views = {views.end, views.end + plan.views.per_buffer};
+    views = {views.end, views.end + views_per_input};
     for (GstVideoOverlayRectangle* overlay : overlays_of(input.get())) {
       if (!moved) moved.reset(gst_video_overlay_composition_new(nullptr));
-      for (const Route& route : plan.map.routes_of_parts(views))
-        move_overlay(plan, route, overlay, moved.get());
+      for (const Route& route : map.routes_of_parts(views))
+        move_overlay(map, route, frame, overlay, moved.get());
     }
   }
   if (moved && gst_video_overlay_composition_n_rectangles(moved.get()) > 0)

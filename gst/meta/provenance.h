@@ -73,12 +73,6 @@ bool is_provenance_meta(const GstMeta* meta);
 // Attaches the provenance, replacing any that the buffer has.
 void attach_provenance(GstBuffer* buffer, std::shared_ptr<const Provenance> provenance);
 
-// Returns whether the frames after this event don't continue those before it.
-inline bool starts_stream(const GstEvent* event) {
-  return GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
-         GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT;
-}
-
 // Takes a snapshot of each frame that arrives on one pad, and remembers those of dropped frames.
 class SnapshotRecorder {
  public:

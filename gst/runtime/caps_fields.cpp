@@ -91,6 +91,14 @@ int nearest_allowed(const GstStructure* caps, const char* field, int wanted) {
   return fixed_int(copy.get(), field).value_or(wanted);
 }
 
+Fraction nearest_allowed(const GstStructure* caps, const char* field, Fraction wanted) {
+  const StructurePtr copy(gst_structure_copy(caps));
+  if (try_set(copy.get(), field, wanted)) return wanted;
+  gst_structure_fixate_field_nearest_fraction(copy.get(), field, wanted.numerator, wanted.denominator);
+  gst_structure_get_fraction(copy.get(), field, &wanted.numerator, &wanted.denominator);
+  return wanted;
+}
+
 std::string describe(const GstStructure* caps, const char* field) {
   const GValue* value = gst_structure_get_value(caps, field);
   return concat(field, '=', value != nullptr ? take_string(gst_value_serialize(value)) : "any");

@@ -43,6 +43,7 @@ void remove_view_fields(GstStructure* caps);
 
 // Returns the allowed value that is closest to `wanted`.
 int nearest_allowed(const GstStructure* caps, const char* field, int wanted);
+Fraction nearest_allowed(const GstStructure* caps, const char* field, Fraction wanted);
 
 // Formats the field and its allowed values for an error message.
 std::string describe(const GstStructure* caps, const char* field);

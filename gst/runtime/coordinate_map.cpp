@@ -87,8 +87,12 @@ Point CoordinateMap::source_of(Point point) const {
     return outside(point.x, part.to.x, part.to.right()) +
            outside(point.y, part.to.y, part.to.bottom());
   };
-  const Placement& part = *std::ranges::min_element(parts, {}, distance);
-  return part.view == kNoView ? point : source_in(part, point);
+  const Placement* nearest = &*std::ranges::min_element(parts, {}, distance);
+  // A sharp copy, such as the lower half of a split frame, can be pointed at too.
+  for (const auto& [placement, within, spread] : copies) {
+    if (spread == 0 && distance(placement) < distance(*nearest)) nearest = &placement;
+  }
+  return nearest->view == kNoView ? point : source_in(*nearest, point);
 }
 
 }  // namespace cudafx::gst

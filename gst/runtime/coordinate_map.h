@@ -52,7 +52,7 @@ struct CoordinateMap {
   };
 
   // The parts are in z-order, lowest first. A map without parts is the identity.
-  std::vector<Placement> parts;
+  std::vector<Placement> parts{};
   std::vector<Blend> blends{};  // If the parts are a mixer's layers, each has a blend.
   std::vector<Copy> copies{};
   // If there are meshes, they define the mapping and `parts` only approximates it.

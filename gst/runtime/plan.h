@@ -27,7 +27,7 @@ struct Plan {
   VideoCaps in;
   VideoCaps out;
   Geometry geometry = Geometry::Unchanged;
-  CoordinateMap map;
+  CoordinateMap map{};
 
   // These are the input's views, unless the filter's settings override the caps.
   Views views;
@@ -45,8 +45,15 @@ struct Plan {
   // Among the outputs that downstream allows, the one with the lowest loss is chosen.
   int loss = 0;
 
-  std::any detail;  // The filter may store anything else that it derived here.
+  std::any detail{};  // The filter may store anything else that it derived here.
 
+  // Returns the plan of an element that changes nothing.
+  static Plan unchanged(const VideoCaps& video) { return {.in = video, .out = video, .views = video.views()}; }
+
+  // Returns the argument that scales a meta from the input to the output. GStreamer only reads it.
+  GstVideoMetaTransform scale_transform() const {
+    return {const_cast<GstVideoInfo*>(&in.info), const_cast<GstVideoInfo*>(&out.info)};
+  }
   int buffers_per_frame() const { return joins_views ? views.buffers : 1; }
   int pictures_per_output() const { return joins_views ? 1 : views.per_buffer; }
   // Returns how many frames must stay queued to provide the look-ahead.

@@ -17,15 +17,14 @@ struct Property {
   std::function<void(const PropertyOwner&, GValue*)> get;
 };
 
-// Installs the properties with consecutive ids from `first_id`.
-void install_properties(GObjectClass* klass, const std::vector<Property>& properties,
-                        guint first_id);
+// Installs properties on a class, together with its set_property and get_property functions.
+// `owner_of` finds the object that holds their values within an instance of the class.
+using FindOwner = PropertyOwner& (*)(GObject*);
+void install_properties(GObjectClass* klass, std::vector<Property> properties, FindOwner owner_of);
+
+inline constexpr GParamFlags kReadOnly = combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS);
 
 struct NoSettings {};
-
-inline std::vector<Property> no_properties() {
-  return {};
-}
 
 // What has to be redone when a property changes. A numeric property is controllable unless it
 // affects the caps.
@@ -83,34 +82,22 @@ Property bind(GParamSpec* spec, const PropertyInfo& info, T Settings::* member, 
 
 }  // namespace detail
 
-template <class Settings>
-Property number(const PropertyInfo& info, double Settings::* member, double low, double high,
-                const Settings& defaults = {}) {
-  return detail::bind(g_param_spec_double(info.name, info.nick, info.blurb, low, high,
-                                          defaults.*member, detail::flags_of(info, true)),
-                      info, member, g_value_get_double, g_value_set_double);
-}
-
-template <class Settings>
-Property number(const PropertyInfo& info, int Settings::* member, int low, int high,
-                const Settings& defaults = {}) {
-  return detail::bind(g_param_spec_int(info.name, info.nick, info.blurb, low, high,
-                                       defaults.*member, detail::flags_of(info, true)),
-                      info, member, g_value_get_int, g_value_set_int);
-}
-
-template <class Settings>
-Property number(const PropertyInfo& info, int64_t Settings::* member, int64_t low, int64_t high) {
-  return detail::bind(g_param_spec_int64(info.name, info.nick, info.blurb, low, high,
-                                         Settings{}.*member, detail::flags_of(info, true)),
-                      info, member, g_value_get_int64, g_value_set_int64);
-}
-
-template <class Settings>
-Property colour(const PropertyInfo& info, uint32_t Settings::* member) {
-  return detail::bind(g_param_spec_uint(info.name, info.nick, info.blurb, 0, G_MAXUINT32,
-                                        Settings{}.*member, detail::flags_of(info, true)),
-                      info, member, g_value_get_uint, g_value_set_uint);
+template <class Settings, class T>
+Property number(const PropertyInfo& info, T Settings::* member, std::type_identity_t<T> low,
+                std::type_identity_t<T> high, const Settings& defaults = {}) {
+  const auto make = [&](auto new_spec, auto read, auto write) {
+    return detail::bind(new_spec(info.name, info.nick, info.blurb, low, high, defaults.*member,
+                                 detail::flags_of(info, true)), info, member, read, write);
+  };
+  if constexpr (std::is_same_v<T, double>) {
+    return make(g_param_spec_double, g_value_get_double, g_value_set_double);
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return make(g_param_spec_int64, g_value_get_int64, g_value_set_int64);
+  } else if constexpr (std::is_same_v<T, uint32_t>) {
+    return make(g_param_spec_uint, g_value_get_uint, g_value_set_uint);
+  } else {
+    return make(g_param_spec_int, g_value_get_int, g_value_set_int);
+  }
 }
 
 template <class Settings>
@@ -139,8 +126,7 @@ Property fraction(const PropertyInfo& info, Fraction Settings::* member, int mos
 
 template <class Owner>
 Property read_only_text(const PropertyInfo& info, std::string (Owner::*read)() const) {
-  return {g_param_spec_string(info.name, info.nick, info.blurb, nullptr,
-                              combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)),
+  return {g_param_spec_string(info.name, info.nick, info.blurb, nullptr, kReadOnly),
           nullptr, [read](const PropertyOwner& owner, GValue* value) {
             const std::string text = (static_cast<const Owner&>(owner).*read)();
             g_value_set_string(value, text.empty() ? nullptr : text.c_str());
@@ -149,8 +135,7 @@ Property read_only_text(const PropertyInfo& info, std::string (Owner::*read)() c
 
 template <class Owner>
 Property read_only_count(const PropertyInfo& info, uint64_t (Owner::*read)() const) {
-  return {g_param_spec_uint64(info.name, info.nick, info.blurb, 0, G_MAXUINT64, 0,
-                              combine(G_PARAM_READABLE, G_PARAM_STATIC_STRINGS)),
+  return {g_param_spec_uint64(info.name, info.nick, info.blurb, 0, G_MAXUINT64, 0, kReadOnly),
           nullptr, [read](const PropertyOwner& owner, GValue* value) {
             g_value_set_uint64(value, (static_cast<const Owner&>(owner).*read)());
           }};

@@ -43,10 +43,11 @@ Result guard(void* element, Result failed, const Work& work) noexcept {
   }
 }
 
-// Guards work that has no result, and returns whether it succeeded.
+// Guards work that returns nothing or its own success, and returns whether it succeeded.
 template <class Work>
 bool guard(void* element, const Work& work) noexcept {
-  return guard(element, false, [&] {
+  return guard(element, false, [&]() -> bool {
+    if constexpr (!std::is_void_v<decltype(work())>) return work();
     work();
     return true;
   });

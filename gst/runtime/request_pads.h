@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "runtime/events.h"
 #include "runtime/memory_caps.h"
 
 namespace cudafx::gst {

@@ -2,22 +2,17 @@
 
 #include "core/error.h"
 
-struct GstCudaFxSharingPool {
-  GstBufferPool parent;
-};
-
-struct GstCudaFxSharingPoolClass {
-  GstBufferPoolClass parent;
-};
+using GstCudaFxSharingPool = GstBufferPool;
+using GstCudaFxSharingPoolClass = GstBufferPoolClass;
 
 G_DEFINE_TYPE(GstCudaFxSharingPool, gst_cudafx_sharing_pool, GST_TYPE_BUFFER_POOL)
 
 static void gst_cudafx_sharing_pool_class_init(GstCudaFxSharingPoolClass* klass) {
-  klass->parent.alloc_buffer = [](GstBufferPool*, GstBuffer** buffer, GstBufferPoolAcquireParams*) {
+  klass->alloc_buffer = [](GstBufferPool*, GstBuffer** buffer, GstBufferPoolAcquireParams*) {
     *buffer = gst_buffer_new();
     return GST_FLOW_OK;
   };
-  klass->parent.reset_buffer = [](GstBufferPool* pool, GstBuffer* buffer) {
+  klass->reset_buffer = [](GstBufferPool* pool, GstBuffer* buffer) {
     gst_buffer_remove_all_memory(buffer);
     GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_TAG_MEMORY);
     GST_BUFFER_POOL_CLASS(gst_cudafx_sharing_pool_parent_class)->reset_buffer(pool, buffer);

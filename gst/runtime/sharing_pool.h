@@ -17,6 +17,12 @@ class SharingPool {
   ~SharingPool();
 
   BufferPtr empty_buffer();
+  // Returns a writable buffer with the memory of `original`, and a copy of what `also` names.
+  BufferPtr share(GstBuffer* original, GstBufferCopyFlags also) {
+    BufferPtr buffer = empty_buffer();
+    append(buffer.get(), original, also);
+    return buffer;
+  }
 
   // Appends the memory of `original` to a buffer from this pool, and also copies what `also` names.
   static void append(GstBuffer* buffer, GstBuffer* original,

@@ -32,15 +32,6 @@ Size shape_keeping_size(Size from, Size preferred, const GstStructure* out, doub
 
 }  // namespace
 
-Fraction nearest_aspect(const GstStructure* caps, Fraction wanted) {
-  const StructurePtr copy(gst_structure_copy(caps));
-  if (try_set(copy.get(), kPixelAspectRatio, wanted)) return wanted;
-  gst_structure_fixate_field_nearest_fraction(copy.get(), kPixelAspectRatio, wanted.numerator,
-                                              wanted.denominator);
-  gst_structure_get_fraction(copy.get(), kPixelAspectRatio, &wanted.numerator, &wanted.denominator);
-  return wanted;
-}
-
 int scaled_side(int side, double scale) {
   const double exact = min(side * scale, 1e9);
   if (std::abs(exact - side) < 0.5) return side;
@@ -51,7 +42,7 @@ int scaled_side(int side, double scale) {
 SizeChoice choose_size(Size from, Fraction aspect, const GstStructure* out,
                        const std::function<Size(double)>& preferred) {
   SizeChoice sizing;
-  sizing.aspect = nearest_aspect(out, aspect);
+  sizing.aspect = nearest_allowed(out, kPixelAspectRatio, aspect);
   const double widening = sizing.aspect.value() / aspect.value();
   sizing.ideal = shape_keeping_size(from, preferred(widening), out, widening);
   const Size to = sizing.size = nearest_size(out, sizing.ideal);
@@ -60,8 +51,7 @@ SizeChoice choose_size(Size from, Fraction aspect, const GstStructure* out,
   // If the size cannot preserve the display aspect ratio, the pixel aspect ratio does where
   // allowed.
   if (sizing.is_size_forced)
-    sizing.aspect = nearest_aspect(
-        out, aspect.times(int64_t{from.width} * to.height, int64_t{from.height} * to.width));
+    sizing.aspect = nearest_allowed(out, kPixelAspectRatio, aspect.times(int64_t{from.width} * to.height, int64_t{from.height} * to.width));
   return sizing;
 }
 

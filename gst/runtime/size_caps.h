@@ -17,9 +17,6 @@ struct SizeChoice {
   bool is_size_forced = false;
 };
 
-// Returns the allowed pixel aspect ratio that is closest to `wanted`.
-Fraction nearest_aspect(const GstStructure* caps, Fraction wanted);
-
 // Scales the free side to match the one that downstream fixed. The result is even, and rounding
 // never turns a reduction into an enlargement.
 int scaled_side(int side, double scale);

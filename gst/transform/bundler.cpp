@@ -49,14 +49,14 @@ void Bundler::adapt_to(const Plan& plan) {
   video_ = plan.in;
 }
 
-void Bundler::reset(Filter::ResetCause cause) {
-  if (cause == Filter::ResetCause::NewCaps) return;
-  if (cause == Filter::ResetCause::Eos && !partial_.buffers.empty())
+void Bundler::reset(ResetCause cause) {
+  if (cause == ResetCause::NewCaps) return;
+  if (cause == ResetCause::Eos && !partial_.buffers.empty())
     filter_.warn("the stream ended within a frame, whose lone views are dropped");
   partial_ = {};
   recorder_ = {};
   tracker_.flush();
-  if (cause != Filter::ResetCause::Stop) return;
+  if (cause != ResetCause::Stop) return;
   tracker_ = {};
   views_ = 0;
   warned_ = false;

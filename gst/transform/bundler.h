@@ -33,7 +33,7 @@ class Bundler {
   void add_dropped_boxes(Bundle& bundle);
 
   void start_stream() { recorder_.start_stream(); }
-  void reset(Filter::ResetCause cause);
+  void reset(ResetCause cause);
 
   bool rate_counts_buffers() const { return tracker_.rate_counts_buffers(); }
 

@@ -1,97 +1,79 @@
-// The C++ side of a GstCudaFxTransform: a filter, a back end, and the way of a frame between them.
+// The C++ side of a GstCudaFxTransform, which takes frames and events through the element in order.
+//
+//   submit_input_buffer()    Bundler -> preview -> FrameQueue, where a frame waits for look-ahead
+//   generate_output()        FrameQueue -> QoS -> prepare -> Renderer
+//
+// Serialized events wait in the queue between their frames. An event that look-ahead can't cross,
+// such as a new segment, drains the queue first.
 #pragma once
 
-#include <gst/base/gstbasetransform.h>
-
-#include <atomic>
-#include <optional>
-
-#include "runtime/allocation.h"
-#include "runtime/backend_selector.h"
 #include "transform/frame_queue.h"
 #include "transform/latency_estimator.h"
+#include "transform/negotiator.h"
 
 namespace cudafx::gst {
 
-// The methods are GstBaseTransform's virtual functions, except that they throw.
-//
-// The sink pad's stream lock guards all that isn't marked otherwise. Other threads never wait for
-// it: they take the plan and the back end, and use only what is const in them.
+// The sink pad's stream lock guards all state. Other threads never wait for that lock: they take
+// references to the plan and the back end, and use only their const methods.
 class Element {
  public:
-  Element(GstBaseTransform* self, GstBaseTransformClass* parent, std::unique_ptr<Filter> filter,
-          OverlayPolicy overlays);
+  Element(GstBaseTransform* self, std::unique_ptr<Filter> filter, OverlayPolicy overlays);
 
   PropertyOwner& settings() { return dynamic_cast<PropertyOwner&>(*filter_); }
-  BackendSelector& backend_selector() { return backend_selector_; }
+  ElementBackend& backend() { return backend_; }
+  Negotiator& negotiator() { return negotiator_; }
+  bool rate_counts_buffers() const { return bundler_.rate_counts_buffers(); }
 
+  // These implement the virtual functions of GstBaseTransform, but report errors by throwing. They
+  // take ownership of events.
   void start();
   void stop();
-  // From any thread: ends the work on the current frame, and on any other until a flush or a start.
-  void cancel() { cancelled_ = true; }
-
-  CapsPtr transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const;
-  CapsPtr fixate_caps(GstCaps* input, GstCaps* allowed);
   void set_caps(GstCaps* input, GstCaps* output);
-  void decide_allocation(GstQuery* query);
-  bool propose_allocation(GstQuery* decided, GstQuery* query);
-
   GstFlowReturn submit_input_buffer(BufferPtr buffer);
   GstFlowReturn generate_output(GstBuffer** output);
-
-  bool sink_event(MiniObjectPtr<GstEvent> event);
-  bool src_event(MiniObjectPtr<GstEvent> event);
+  bool sink_event(GstEvent* owned);
+  bool src_event(GstEvent* owned);
   bool query(GstPadDirection direction, GstQuery* query);
 
  private:
-  void set_backend(std::unique_ptr<Backend> backend);
-  // The sink pad opens before start() has run, which matters if upstream is already playing.
-  bool has_started() const { return backend_selector_.has_started(); }
-
-  void latch_settings();
-  void set_plan(Plan plan);
-  void renew_plan();
-  void reset(Filter::ResetCause cause);
-  void post_warnings();
-  void post_latency_if_changed();
-  GstFlowReturn refusal() const;
-  bool may_forward(GstBuffer* buffer) const;
+  const std::shared_ptr<const Plan>& plan() const { return negotiator_.plan(); }
+  void latch_settings() { negotiator_.invalidate_plan_if(filter_->latch_settings()); }
+  bool apply_settings_for(GstBuffer* buffer);
+  void resend_changed_tags();
   bool reconfigure();
-  bool prepare_for(GstBuffer* buffer);
-  bool prepare_route(PendingFrame& frame);
-  GstFlowReturn finish_oldest(BufferPtr& output);
-  void push_waiting();
-  bool ends_waiting(GstEvent* event) const;
-  void put_caps_in_line(EventPtr event);
-  bool pass_on(EventPtr event);
-  bool pass_on_from_line(std::vector<EventPtr> events);
-  void navigate(MiniObjectPtr<GstEvent>& event) const;
+  bool update_passthrough(PendingFrame& frame);
+  GstFlowReturn next_output(BufferPtr& output);
+  GstFlowReturn not_negotiated() const;
+  void drain();
+  void reset(ResetCause cause);
+  void post_messages();
+  bool stops_look_ahead(GstEvent* event) const;
+  bool forward_event(EventPtr event);
+  bool forward_queued_events(std::vector<EventPtr> events);
 
   GstBaseTransform* self_;
   GstBaseTransformClass* parent_;
   std::unique_ptr<Filter> filter_;
+  StreamHooks& stream_hooks_ = hooks_of<StreamHooks>(*filter_);
+  TemporalHooks& temporal_hooks_ = hooks_of<TemporalHooks>(*filter_);
+  GeometryHooks& geometry_hooks_ = hooks_of<GeometryHooks>(*filter_);
   OverlayPolicy overlays_;
-  BackendSelector backend_selector_;
-
-  // Changed under the object lock too.
-  std::shared_ptr<Backend> backend_;
-  std::shared_ptr<const Plan> plan_;
-
-  std::atomic<GstClockTime> latency_ = 0;
-  CancelFlag cancelled_ = false;
-
-  bool plan_is_stale_ = false;
-  std::unique_ptr<Renderer> renderer_;
-  Bundler bundler_;
-  DownstreamAllocation downstream_;
-  std::string last_refusal_;
-  FrameQueue waiting_;
+  // The sink pad is activated before start() runs, so a running upstream can reach us while the
+  // back end is still closed.
+  ElementBackend backend_{GST_ELEMENT_CAST(self_)};
+  Negotiator negotiator_{self_, *filter_, backend_, overlays_};
+  Bundler bundler_{*filter_};
+  FrameQueue queue_;
+  std::optional<Renderer> renderer_;
+  uint64_t frames_received_ = 0;
   LatencyEstimator latency_estimator_;
-  // While new caps wait in line, the sink pad has them already but the parent must not use them.
-  int caps_in_line_ = 0;
-  CapsPtr caps_in_force_;
-  Plan plan_of_arrivals_;
-  uint64_t arrivals_ = 0;
+  std::atomic<GstClockTime> latency_ = 0;
+
+  // While caps events wait in the queue, the sink pad already has the newest caps, but the parent
+  // class must go on using those of the frames ahead of them.
+  int queued_caps_ = 0;
+  CapsPtr current_caps_;
+  Plan arrival_plan_;  // This describes arriving frames while their caps are queued.
 };
 
 }  // namespace cudafx::gst

@@ -1,14 +1,18 @@
-// What an element is, once the base class has taken away negotiation, memory and metadata.
+// A Filter is the part of an element that the base class doesn't provide. The base class handles
+// events, negotiation, memory and metadata, and calls the filter's hooks.
+//
+// Filter has the hooks that concern any element. The others are in four optional groups, and a
+// filter derives only from the groups that it needs. Unless a hook says otherwise, it runs on the
+// streaming thread, and it may throw an Error.
+//
+// A frame meets the hooks in this order:
+//
+//   when it arrives         latch_settings, handle_crop_meta, update_plan or negotiate, preview
+//   after the look-ahead    is_passthrough, prepare, map_at, is_single_pass, process
 #pragma once
-
-#include <span>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "core/device.h"
 #include "meta/provenance.h"
-#include "runtime/handles.h"
 #include "runtime/plan.h"
 #include "runtime/report.h"
 #include "runtime/settings.h"
@@ -16,46 +20,49 @@
 
 namespace cudafx::gst {
 
-// An input, as a filter sees it before there is an output.
+// An input frame, as a filter sees it before there is an output buffer.
 struct InputFrame {
   const Plan& plan;
-  int view;         // counts the buffers of a bundle
-  uint64_t number;  // rises from each to the next
+  int view;         // This is the buffer's index in its bundle, if views come frame by frame.
+  uint64_t number;  // Numbers increase in the order of arrival.
   GstBuffer* buffer;
   TimeRange when;
-  std::span<const Link> links;  // for each of its buffers
+  std::span<const Link> links;  // Each of the frame's buffers has a link, which holds its boxes.
 };
 
-// Runs some work on an input's first view, on the device that has it.
-using ReadPixels = std::function<void(const PictureWork&)>;
+// What a filter whose geometry is content-aware reports about an output.
+struct ContentGeometry {
+  std::vector<Box> boxes;  // These start as the input's plain boxes, and the filter moves them.
+  std::vector<Mesh> meshes;
+};
 
-// The making of one output picture.
+// The arguments for making one output picture. All pictures are in the memory of `device`.
 struct ProcessArgs {
   const Plan& plan;
   Device& device;
-  std::span<const Picture> inputs;  // several only if the plan joins views
+  std::span<const Picture> inputs;  // There are several only if the plan joins views.
   const Picture& output;
   int view;
-  GstBuffer* buffer;  // the first input's
-  // If the geometry is warped, the filter moves the inputs' plain boxes and adds its warps.
-  std::vector<Box>& boxes;
-  std::vector<Mesh>& meshes;
+  GstBuffer* buffer;  // This is the buffer of the first input, for its metadata.
+  ContentGeometry& geometry;
 };
 
 enum class TransformMode : uint8_t {
-  Unchanged,  // the output equals the input
-  InPlace,    // the filter can work with the input as its output
+  Unchanged,  // The output equals the input, and process() is not called.
+  InPlace,    // The input may also be the output, if its buffer is writable.
   OutOfPlace,
 };
 
-// What an element does about overlay compositions.
+// What an element does with overlay compositions.
 enum class OverlayPolicy : uint8_t {
-  Forward,
-  BlendFirst,     // by upstream, or if they still come by the base class
-  BlendInFilter,  // by the filter, which leaves frames without any alone
+  Forward,        // They stay metadata, and follow the coordinate map.
+  BlendFirst,     // Upstream is asked to blend them, and the base class blends any that still come.
+  BlendInFilter,  // The filter blends them, and the base class removes their meta.
 };
 
-// Any of these may throw an Error.
+// Why the following frames don't continue the previous ones.
+enum class ResetCause : uint8_t { Flush, Eos, NewCaps, Stop };
+
 class Filter {
  public:
   Filter() = default;
@@ -63,69 +70,96 @@ class Filter {
   Filter& operator=(const Filter&) = delete;
   virtual ~Filter() = default;
 
-  // From any thread, at any time.
-
-  // Removes the fields in which output and input may differ.
-  virtual void remove_changing_fields(GstStructure* /*caps*/) const {}
-  // Narrows `in` to what best suits `out`. Only a hint, for sources that have a choice.
-  virtual void suggest_input(const GstStructure* /*out*/, GstStructure* /*in*/) const {}
-  // Where in the input a point of the output comes from.
-  virtual Point source_of(const Plan& plan, const Device& /*device*/, Point point) const {
-    return plan.map.source_of(point);
-  }
-
-  // From the streaming thread.
-
-  // Puts changed properties into force. Returns whether that calls for a new plan.
+  // Makes changed properties current, and returns whether that calls for a new plan. FilterWith
+  // implements this.
   virtual bool latch_settings() = 0;
-  // See a tag or the start of a stream, which they may change, and each buffer's crop. These too
-  // return whether that calls for a new plan.
-  virtual bool handle_event(MiniObjectPtr<GstEvent>& /*event*/) { return false; }
-  virtual bool handle_crop_meta(Size /*frame*/, const Rect& /*visible*/) { return false; }
-  // Makes that new plan out of a copy of the old, if the caps can stay. Returns whether they can.
-  virtual bool update_plan(Plan& /*plan*/) const { return false; }
-  // Fixes the changing fields of `out`, which holds what downstream allows, and completes a plan
-  // that has only its input and views. Or throws the reason why that can't be done.
-  virtual void negotiate(Plan& /*plan*/, GstStructure* /*out*/) const {}
-  // Whether the settings leave every frame as it is.
+  // Returns whether the settings leave every frame unchanged.
   virtual bool is_passthrough(const Plan& /*plan*/) const { return false; }
-
-  // Sees every buffer as it arrives, which is the plan's look-ahead before its turn.
-  virtual void preview(const InputFrame& /*input*/, const ReadPixels& /*look*/) {}
-  // Sees it again before process() does, also if it is then dropped for being late.
+  // Sees each frame before process() does, even one that QoS then drops.
   virtual TransformMode prepare(const InputFrame& /*input*/) { return TransformMode::OutOfPlace; }
-  // And then gives its map, if that is not the same for every frame.
-  virtual std::optional<CoordinateMap> map_at(const InputFrame& /*input*/) { return std::nullopt; }
-  virtual void process(const ProcessArgs& args) = 0;
-  // Whether process() moves no more bytes than the frames hold, and so gains nothing from copies of
-  // them in faster memory.
+  // Returns whether process() reads and writes each byte about once. It then gains nothing from
+  // staging, and works on pinned host memory directly.
   virtual bool is_single_pass(const Plan& /*plan*/) const { return false; }
-
-  enum class ResetCause : uint8_t { Flush, Eos, NewCaps, Stop };
-  // The frames that follow don't continue those before. At a stop, device memory must go.
+  virtual void process(const ProcessArgs& args) = 0;
+  // Forgets earlier frames. At a stop, the filter must also free all of its device memory.
   virtual void reset(ResetCause /*cause*/) {}
 
-  // The base class posts them once the frame's memory is unmapped.
+  // Queues a warning, which the base class posts once the frame's memory is unmapped.
   void warn(const std::string& text) { warnings_.push_back(text); }
-  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
-
   void log(const std::string& text) const { GST_INFO_OBJECT(element_, "%s", text.c_str()); }
-  // For long work outside process().
+  // Long work outside process() should poll this flag.
   const CancelFlag& cancelled() const { return *cancelled_; }
 
-  void attach_to(GstElement* element, const CancelFlag& cancelled) {
-    element_ = element;
-    cancelled_ = &cancelled;
-  }
-
  private:
+  friend class Element;
+
   GstElement* element_ = nullptr;
   const CancelFlag* cancelled_ = &kNeverCancelled;
   std::vector<std::string> warnings_;
 };
 
-template <class Settings>
-class FilterWith : public Filter, public SettingsStore<Settings> {
+// These hooks are for a filter whose output caps differ from its input's, or that needs anything
+// else in its plan.
+struct CapsHooks {
+  virtual ~CapsHooks() = default;
+
+  // Removes the fields in which output and input may differ. Any thread may call this.
+  virtual void remove_changing_fields(GstStructure* /*caps*/) const {}
+  // Narrows `in` to the input that best suits `out`, as a hint to sources that have a choice. Any
+  // thread may call this.
+  virtual void suggest_input(const GstStructure* /*out*/, GstStructure* /*in*/) const {}
+  // Fixates the changing fields of `out`, which holds what downstream allows, and completes a plan
+  // in which only the input and its views are set. Throws the reason if that is impossible.
+  virtual void negotiate(Plan& /*plan*/, GstStructure* /*out*/) const {}
+  // Updates a copy of the current plan to new settings. Returns false if they need new caps.
+  virtual bool update_plan(Plan& /*plan*/) const { return false; }
+};
+
+// These hooks are for a filter whose plan depends on more than caps and settings. Each returns
+// whether a new plan is needed.
+struct StreamHooks {
+  virtual ~StreamHooks() = default;
+
+  // Sees each tag and stream-start event, and may replace it.
+  virtual bool handle_event(EventPtr& /*event*/) { return false; }
+  // Sees the part of each frame that its crop meta leaves visible.
+  virtual bool handle_crop_meta(Size /*frame*/, const Rect& /*visible*/) { return false; }
+};
+
+// Runs read-only work on an input's first view, on the device whose memory holds it.
+using ReadPixels = std::function<void(const PictureWork&)>;
+
+// These hooks are for a filter that works across frames.
+struct TemporalHooks {
+  virtual ~TemporalHooks() = default;
+
+  // Sees each frame as it arrives, which is the plan's look-ahead before it is processed.
+  virtual void preview(const InputFrame& /*input*/, const ReadPixels& /*read_pixels*/) {}
+};
+
+// These hooks are for a filter whose geometry changes from frame to frame.
+struct GeometryHooks {
+  virtual ~GeometryHooks() = default;
+
+  // Returns the map for this frame, which replaces the plan's.
+  virtual std::optional<CoordinateMap> map_at(const InputFrame& /*input*/) { return std::nullopt; }
+  // Maps a pointer's position from the output back to the input. Any thread may call this.
+  virtual Point source_of(const Plan& plan, const Device& /*device*/, Point point) const {
+    return plan.map.source_of(point);
+  }
+};
+
+// Returns the filter's own hooks of one group, or the defaults if it doesn't derive from that.
+template <class Hooks>
+Hooks& hooks_of(Filter& filter) {
+  static Hooks defaults;
+  auto* own = dynamic_cast<Hooks*>(&filter);
+  return own != nullptr ? *own : defaults;
+}
+
+// The base of a filter with these settings and these groups of hooks.
+template <class Settings, class... Hooks>
+class FilterWith : public Filter, public SettingsStore<Settings>, public Hooks... {
  public:
   using SettingsStore<Settings>::SettingsStore;
 

@@ -1,4 +1,4 @@
-// Frames that have arrived and wait for their turn, with the events between them.
+// Frames that wait for their look-ahead, with the serialized events that arrived between them.
 #pragma once
 
 #include <deque>
@@ -14,25 +14,26 @@ class FrameQueue {
     PendingFrame frame;
   };
 
+  // Returns the number of frames.
   size_t size() const { return entries_.size(); }
 
-  void add(PendingFrame frame) { entries_.push_back({take_events(), std::move(frame)}); }
-  void add(EventPtr event) { events_.push_back(std::move(event)); }
+  void push(PendingFrame frame) { entries_.push_back({take_events(), std::move(frame)}); }
+  void push(EventPtr event) { events_.push_back(std::move(event)); }
 
-  Entry take() {
+  Entry pop() {
     Entry oldest = std::move(entries_.front());
     entries_.pop_front();
     return oldest;
   }
-  // Those that came after the last frame.
+  // Returns the events that arrived after the last frame.
   std::vector<EventPtr> take_events() { return std::exchange(events_, {}); }
 
-  // Sticky events stay, as they do on a pad.
+  // Drops all frames and events, except for sticky events, which survive a flush on a pad too.
   void flush() {
-    add(PendingFrame{});
+    push(PendingFrame{});
     for (Entry& entry : std::exchange(entries_, {})) {
       for (EventPtr& event : entry.events_before) {
-        if (GST_EVENT_IS_STICKY(event.get())) add(std::move(event));
+        if (GST_EVENT_IS_STICKY(event.get())) push(std::move(event));
       }
     }
   }

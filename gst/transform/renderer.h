@@ -1,60 +1,54 @@
-// From a frame's input buffers to its output buffer.
+// Makes a frame's output buffer: it runs the filter on the back end, and then moves the metadata.
 #pragma once
 
-#include <memory>
-
 #include "meta/box_mover.h"
-#include "runtime/backend.h"
+#include "runtime/element_backend.h"
 #include "runtime/sharing_pool.h"
 #include "transform/bundler.h"
 
 namespace cudafx::gst {
 
-// A frame that has arrived, and is yet to be made.
+// A frame that has arrived, and whose output is yet to be made.
 struct PendingFrame {
   uint64_t number = 0;
-  Bundle inputs;
-  TimeRange when;
+  Bundle inputs{};
+  TimeRange when{};
 
-  // Settled only when its turn comes.
-  std::shared_ptr<const Plan> plan;
-  TransformMode mode = TransformMode::OutOfPlace;
-  bool may_forward = false;  // downstream could take the input buffer itself
+  // The rest is decided when the frame leaves the queue.
+  std::shared_ptr<const Plan> plan{};
+  TransformMode mode = TransformMode::Unchanged;
+  bool may_forward = false;  // Downstream could take the input buffer itself.
 
+  GstBuffer* first_buffer() const { return inputs.buffers.front().get(); }
   InputFrame as_input(const Plan& under) const {
-    return {under, inputs.first_view, number, inputs.buffers.front().get(), when, inputs.links};
+    return {under, inputs.first_view, number, first_buffer(), when, inputs.links};
   }
 };
 
 class Renderer {
  public:
-  Renderer(GstElement* element, Filter& filter, Backend& backend)
+  Renderer(GstElement* element, Filter& filter, ElementBackend& backend)
       : element_(element), filter_(filter), backend_(backend) {}
 
-  // `pool` may be null if the input is forwarded untouched.
-  GstFlowReturn render(PendingFrame frame, GstBufferPool* pool, BufferPtr& output);
+  // `pool` may be null if the input is forwarded unchanged.
+  GstFlowReturn render(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output);
 
-  // The buffer, or if keeping it could leave upstream short of any, a copy. `caps` are its own.
-  BufferPtr copy_if_pool_is_bounded(const Plan& plan, GstCaps* caps, BufferPtr buffer);
+  // Returns a buffer that we can hold for any time: the buffer itself, or a copy if holding it could
+  // starve upstream's pool. The buffer has the current caps of `pad`.
+  BufferPtr copy_if_pool_is_bounded(const Plan& plan, GstPad* pad, BufferPtr buffer);
   void forget_caps() { pool_of_copies_.reset(); }
 
  private:
-  // What a filter whose geometry is warped has found out about an output.
-  struct CarvingResult {
-    std::vector<Box> boxes;
-    std::vector<Mesh> meshes;
-  };
-
-  GstFlowReturn make_pixels(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output,
-                            CarvingResult& carving);
-  void move_boxes(PendingFrame& frame, CarvingResult carving, BufferPtr& output);
+  GstFlowReturn make_pixels(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output);
   void run(const PendingFrame& frame, int view, std::span<const BufferView> inputs,
-           const BufferView& output, CarvingResult& carving);
+           const BufferView& output);
   BufferPtr as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures);
+  void move_boxes(PendingFrame& frame, BufferPtr& output);
 
   GstElement* element_;
   Filter& filter_;
-  Backend& backend_;
+  ElementBackend& backend_;
+  ContentGeometry geometry_;  // The filter fills this in for the current output.
   BoxMover box_mover_;
   SharingPool sharing_pool_;
   PoolPtr pool_of_copies_;

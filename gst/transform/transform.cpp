@@ -3,8 +3,6 @@
 
 #include "transform/transform.h"
 
-#include "core/error.h"
-#include "runtime/report.h"
 #include "transform/element.h"
 
 namespace cudafx::gst {
@@ -18,98 +16,70 @@ struct GstCudaFxTransform {
 struct GstCudaFxTransformClass {
   GstBaseTransformClass parent;
   const ElementDescription* description;
-  const std::vector<Property>* properties;
 };
 
-GstBaseTransformClass* parent_class = nullptr;
+GstElementClass* parent_class = nullptr;
 
 Element& element_of(void* instance) {
   return *static_cast<GstCudaFxTransform*>(instance)->element;
 }
 
-const Property& filter_property(GObject* object, guint id) {
-  return reinterpret_cast<GstCudaFxTransformClass*>(G_OBJECT_GET_CLASS(object))
-      ->properties->at(id - 1);
+// Turns a method of Element into a virtual function that returns whether it succeeded.
+template <auto kMethod, class... Args>
+gboolean guarded(GstBaseTransform* self, Args... args) {
+  return guard(self, [&] { return (element_of(self).*kMethod)(args...); });
 }
 
-void install_common_properties(GObjectClass* klass) {
-  klass->set_property = [](GObject* self, guint id, const GValue* value, GParamSpec* spec) {
-    guard(self, [&] { element_of(self).backend_selector().set_property(id, value, spec); });
-  };
-  klass->get_property = [](GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
-    element_of(self).backend_selector().get_property(id, value);
-  };
-  BackendSelector::install_properties(klass);
+// Guards work that returns caps. A failure gives empty caps.
+GstCaps* guard_caps(GstBaseTransform* self, const std::function<CapsPtr(Negotiator&)>& work) {
+  CapsPtr caps;
+  const bool succeeded = guard(self, [&] { caps = work(element_of(self).negotiator()); });
+  return succeeded ? caps.release() : gst_caps_new_empty();
 }
 
 void install_callbacks(GstBaseTransformClass* klass) {
-  klass->start = [](GstBaseTransform* self) -> gboolean {
-    return guard(self, [&] { element_of(self).start(); });
+  klass->start = guarded<&Element::start>;
+  klass->stop = guarded<&Element::stop>;
+  klass->set_caps = guarded<&Element::set_caps>;
+  klass->sink_event = guarded<&Element::sink_event>;
+  klass->src_event = guarded<&Element::src_event>;
+  klass->query = guarded<&Element::query>;
+  klass->transform_caps = [](auto* self, GstPadDirection from, GstCaps* caps, GstCaps* filter) {
+    return guard_caps(self, [&](Negotiator& n) { return n.transform_caps(from, caps, filter); });
   };
-  klass->stop = [](GstBaseTransform* self) -> gboolean {
-    return guard(self, [&] { element_of(self).stop(); });
-  };
-  klass->transform_caps = [](GstBaseTransform* self, GstPadDirection direction, GstCaps* caps,
-                             GstCaps* filter) {
-    GstCaps* result = guard<GstCaps*>(self, nullptr, [&] {
-      return element_of(self).transform_caps(direction, caps, filter).release();
-    });
-    return result != nullptr ? result : gst_caps_new_empty();
-  };
-  klass->fixate_caps = [](GstBaseTransform* self, GstPadDirection /*direction*/, GstCaps* input,
-                          GstCaps* allowed) {
+  klass->fixate_caps = [](auto* self, GstPadDirection, GstCaps* input, GstCaps* allowed) {
     const CapsPtr owned(allowed);
-    GstCaps* result = guard<GstCaps*>(
-        self, nullptr, [&] { return element_of(self).fixate_caps(input, allowed).release(); });
-    return result != nullptr ? result : gst_caps_new_empty();
+    const bool counts_buffers = element_of(self).rate_counts_buffers();
+    return guard_caps(self, [&](Negotiator& n) { return n.fixate_caps(input, allowed, counts_buffers); });
   };
-  klass->set_caps = [](GstBaseTransform* self, GstCaps* input, GstCaps* output) -> gboolean {
-    return guard(self, [&] { element_of(self).set_caps(input, output); });
+  klass->decide_allocation = [](auto* self, GstQuery* query) -> gboolean {
+    return guard(self, [&] { element_of(self).negotiator().decide_allocation(query); });
   };
-  klass->decide_allocation = [](GstBaseTransform* self, GstQuery* query) -> gboolean {
-    return guard(self, [&] { element_of(self).decide_allocation(query); });
+  klass->propose_allocation = [](auto* self, GstQuery* decided, GstQuery* query) -> gboolean {
+    Negotiator& negotiator = element_of(self).negotiator();
+    return guard(self, [&] { return negotiator.propose_allocation(decided, query); });
   };
-  klass->propose_allocation = [](GstBaseTransform* self, GstQuery* decided,
-                                 GstQuery* query) -> gboolean {
-    return guard(self, false, [&] { return element_of(self).propose_allocation(decided, query); });
+  klass->submit_input_buffer = [](auto* self, gboolean /*is_discont*/, GstBuffer* in) {
+    return guard_flow(self, [&] { return element_of(self).submit_input_buffer(BufferPtr(in)); });
   };
-  klass->submit_input_buffer = [](GstBaseTransform* self, gboolean /*is_discont*/,
-                                  GstBuffer* buffer) {
-    return guard_flow(self,
-                      [&] { return element_of(self).submit_input_buffer(BufferPtr(buffer)); });
-  };
-  klass->generate_output = [](GstBaseTransform* self, GstBuffer** output) {
+  klass->generate_output = [](auto* self, GstBuffer** output) {
     return guard_flow(self, [&] { return element_of(self).generate_output(output); });
   };
   // This is never called, but without it GstBaseTransform would treat the element as a passthrough.
-  klass->transform = [](GstBaseTransform*, GstBuffer*, GstBuffer*) {
-    return GST_FLOW_NOT_SUPPORTED;
-  };
-  klass->sink_event = [](GstBaseTransform* self, GstEvent* event) -> gboolean {
-    return guard(self, false,
-                 [&] { return element_of(self).sink_event(MiniObjectPtr<GstEvent>(event)); });
-  };
-  klass->src_event = [](GstBaseTransform* self, GstEvent* event) -> gboolean {
-    return guard(self, false,
-                 [&] { return element_of(self).src_event(MiniObjectPtr<GstEvent>(event)); });
-  };
-  klass->query = [](GstBaseTransform* self, GstPadDirection direction,
-                    GstQuery* query) -> gboolean {
-    return guard(self, false, [&] { return element_of(self).query(direction, query); });
-  };
+  klass->transform = [](auto*, GstBuffer*, GstBuffer*) { return GST_FLOW_NOT_SUPPORTED; };
 }
 
 void init_base_class(gpointer klass, gpointer /*data*/) {
-  parent_class = GST_BASE_TRANSFORM_CLASS(g_type_class_peek_parent(klass));
-  install_common_properties(G_OBJECT_CLASS(klass));
+  parent_class = GST_ELEMENT_CLASS(g_type_class_peek_parent(klass));
+  install_properties(G_OBJECT_CLASS(klass), ElementBackend::properties(), [](GObject* self) -> PropertyOwner& { return element_of(self).backend(); });
   install_callbacks(GST_BASE_TRANSFORM_CLASS(klass));
   GST_ELEMENT_CLASS(klass)->set_context = [](GstElement* self, GstContext* context) {
     offer_cuda_context(self, context);
-    GST_ELEMENT_CLASS(parent_class)->set_context(self, context);
+    parent_class->set_context(self, context);
   };
   GST_ELEMENT_CLASS(klass)->change_state = [](GstElement* self, GstStateChange change) {
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element_of(self).cancel();
-    return GST_ELEMENT_CLASS(parent_class)->change_state(self, change);
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) element_of(self).backend().cancelled() = true;
+    return parent_class->change_state(self, change);
   };
   G_OBJECT_CLASS(klass)->finalize = [](GObject* self) {
     delete &element_of(self);
@@ -128,18 +98,9 @@ void init_element_class(gpointer untyped, gpointer data) {
   auto* klass = static_cast<GstCudaFxTransformClass*>(untyped);
   const auto& description = *static_cast<const ElementDescription*>(data);
   klass->description = &description;
-  klass->properties =
-      new std::vector(description.properties());  // a static type's class is never freed
-
-  GObjectClass* object_class = G_OBJECT_CLASS(klass);
-  object_class->set_property = [](GObject* self, guint id, const GValue* value,
-                                  GParamSpec* /*spec*/) {
-    guard(self, [&] { filter_property(self, id).set(element_of(self).settings(), value); });
-  };
-  object_class->get_property = [](GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
-    guard(self, [&] { filter_property(self, id).get(element_of(self).settings(), value); });
-  };
-  install_properties(object_class, *klass->properties, 1);
+  if (description.properties != nullptr) {
+  install_properties(G_OBJECT_CLASS(klass), description.properties(), [](GObject* self) -> PropertyOwner& { return element_of(self).settings(); });
+  }
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
   gst_element_class_set_static_metadata(element_class, description.long_name,
@@ -155,7 +116,7 @@ void init_element(GTypeInstance* instance, gpointer klass) {
   const ElementDescription& description =
       *static_cast<GstCudaFxTransformClass*>(klass)->description;
   self->element =
-      new Element(&self->parent, parent_class, description.create(), description.overlays);
+      new Element(&self->parent, description.create(), description.overlays);
 }
 
 GType derive(GType parent, const char* name, GClassInitFunc init_class, gconstpointer data,

@@ -1,8 +1,9 @@
 // GstCudaFxTransform is the GstBaseTransform subclass behind every element but the two aggregators.
 #pragma once
 
+#include "runtime/memory_caps.h"
 #include "runtime/property.h"
-#include "transform/negotiation.h"
+#include "transform/filter.h"
 
 namespace cudafx::gst {
 
@@ -15,12 +16,12 @@ struct ElementDescription {
   const char* long_name;
   const char* classification;
   const char* summary;
-  FormatList sink_formats;
-  FormatList source_formats;
+  FormatList sink_formats = kAllFormats;
+  FormatList source_formats = kAllFormats;
   OverlayPolicy overlays = OverlayPolicy::Forward;
   // The element may implement one GObject interface that consists of properties alone.
   GType (*interface)() = nullptr;
-  std::vector<Property> (*properties)();
+  std::vector<Property> (*properties)() = nullptr;
   std::unique_ptr<Filter> (*create)();
 };
 

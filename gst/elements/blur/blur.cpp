@@ -53,7 +53,7 @@ struct FrameSettings {
   }
 };
 
-class Blur final : public FilterWith<BlurSettings> {
+class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
  public:
   explicit Blur(Purpose purpose) : FilterWith(defaults_for(purpose)), purpose_(purpose) {}
 
@@ -329,8 +329,6 @@ constexpr ElementDescription describe(const char* name, const char* type_name,
       .long_name = long_name,
       .classification = "Filter/Effect/Video",
       .summary = summary,
-      .sink_formats = kAllFormats,
-      .source_formats = kAllFormats,
       .overlays =
           OverlayPolicy::BlendFirst,  // Overlays must be in the picture to be hidden with it.
       .properties = [] { return properties_for(kPurpose); },

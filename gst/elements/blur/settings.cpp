@@ -77,9 +77,9 @@ std::vector<Property> blur_properties(const BlurSettings& defaults) {
               "A region's sigma is at least this share of its shorter side, so that large regions "
               "are as well hidden as small ones"},
              &Settings::strength, 0, 10, defaults),
-      colour({"fill-color", "Fill colour",
+      number({"fill-color", "Fill colour",
               "The colour for style=fill, as 0xAARRGGBB; it overwrites, and never blends"},
-             &Settings::fill_color),
+             &Settings::fill_color, 0, G_MAXUINT32),
   };
 }
 

@@ -10,16 +10,14 @@ struct GstCudaFxVideoMixerPad {
   cudafx::gst::MixerInput* input;
 };
 
-struct GstCudaFxVideoMixerPadClass {
-  GstVideoAggregatorPadClass parent;
-};
+using GstCudaFxVideoMixerPadClass = GstVideoAggregatorPadClass;
 
 G_DEFINE_TYPE(GstCudaFxVideoMixerPad, gst_cudafx_video_mixer_pad, GST_TYPE_VIDEO_AGGREGATOR_PAD)
 
 namespace cudafx::gst {
 namespace {
 
-std::vector<Property> make_properties() {
+std::vector<Property> properties() {
   const auto pixels = [](const PropertyInfo& info, int LayerSettings::* member) {
     return number(info, member, G_MININT, G_MAXINT);
   };
@@ -47,11 +45,6 @@ std::vector<Property> make_properties() {
   return all;
 }
 
-const std::vector<Property>& properties() {
-  static const auto* all = new std::vector(make_properties());  // A static class is never freed.
-  return *all;
-}
-
 void init_class(GstVideoAggregatorPadClass* klass) {
   klass->prepare_frame = nullptr;  // The default would map every frame on the host.
   GST_AGGREGATOR_PAD_CLASS(klass)->skip_buffer = [](GstAggregatorPad* pad, GstAggregator* mixer,
@@ -62,17 +55,11 @@ void init_class(GstVideoAggregatorPadClass* klass) {
     return skips;
   };
   GObjectClass* object_class = G_OBJECT_CLASS(klass);
-  object_class->set_property = [](GObject* pad, guint id, const GValue* value, GParamSpec*) {
-    properties()[id - 1].set(MixerInput::of(pad), value);
-  };
-  object_class->get_property = [](GObject* pad, guint id, GValue* value, GParamSpec*) {
-    properties()[id - 1].get(MixerInput::of(pad), value);
-  };
   object_class->finalize = [](GObject* pad) {
     delete &MixerInput::of(pad);
     G_OBJECT_CLASS(gst_cudafx_video_mixer_pad_parent_class)->finalize(pad);
   };
-  install_properties(object_class, properties(), 1);
+  install_properties(object_class, properties(), [](GObject* pad) -> PropertyOwner& { return MixerInput::of(pad); });
 }
 
 }  // namespace
@@ -86,12 +73,12 @@ MixerInput& MixerInput::of(void* pad) {
 }
 
 std::vector<PadState> MixerInput::pad_states_of(GstElement* mixer) {
-  std::vector<PadState> pad_states;
+  std::vector<PadState> states;
   const ObjectLock lock(mixer);
-  pad_states.reserve(mixer->numsinkpads);
+  states.reserve(mixer->numsinkpads);
   for (const GList* item = mixer->sinkpads; item != nullptr; item = item->next)
-    pad_states.push_back(of(item->data).pad_state(static_cast<GstVideoAggregatorPad*>(item->data)));
-  return pad_states;
+    states.push_back(of(item->data).state(static_cast<GstVideoAggregatorPad*>(item->data)));
+  return states;
 }
 
 CapsPtr MixerInput::announce_caps(const GstCaps* caps) {
@@ -138,8 +125,8 @@ void MixerInput::flush() {
   shown_ = {};
 }
 
-Link MixerInput::link_to(const PadState& pad_state) {
-  GstBuffer* buffer = pad_state.buffer.get();
+Link MixerInput::link_to(const PadState& state) {
+  GstBuffer* buffer = state.buffer.get();
   const std::scoped_lock lock(recorder_mutex_);
   // The search starts at the newest, because a pool may have reused the address of a dropped
   // buffer.
@@ -152,18 +139,18 @@ Link MixerInput::link_to(const PadState& pad_state) {
       recorder_.skip(std::move(dropped->snapshot));
     unshown_.erase(unshown_.begin(), recorded.base());
   } else if (shown_.buffer != buffer) {
-    shown_ = {buffer, recorder_.receive(buffer, *pad_state.video, 0, GstSegment{})};
+    shown_ = {buffer, recorder_.receive(buffer, *state.video, 0, GstSegment{})};
   }
   return {shown_.snapshot, recorder_.take_skipped(0), {0, 0}, serial_};
 }
 
-PadState MixerInput::pad_state(GstVideoAggregatorPad* pad) {
-  PadState pad_state{
+PadState MixerInput::state(GstVideoAggregatorPad* pad) {
+  PadState state{
       share_object(GST_PAD_CAST(pad)), number_of(GST_PAD_CAST(pad)), requested(), {}, {}};
   const GstVideoInfo& info = pad->info;
   if (info.finfo == nullptr || GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_UNKNOWN ||
       gst_aggregator_pad_is_inactive(&pad->parent))
-    return pad_state;
+    return state;
   // The base class decides when new caps take effect, but exposes only their GstVideoInfo. The rest
   // comes from the caps event.
   if (!video_ || !gst_video_info_is_equal(&described_, &info) ||
@@ -175,16 +162,16 @@ PadState MixerInput::pad_state(GstVideoAggregatorPad* pad) {
     video_ = std::make_shared<const VideoCaps>(std::move(video));
     described_ = info;
   }
-  pad_state.video = video_;
+  state.video = video_;
   GstBuffer* buffer = gst_video_aggregator_pad_get_current_buffer(pad);
-  if (buffer != nullptr && !is_gap(buffer)) pad_state.buffer = share(buffer);
-  return pad_state;
+  if (buffer != nullptr && !is_gap(buffer)) state.buffer = share(buffer);
+  return state;
 }
 
 }  // namespace cudafx::gst
 
 static void gst_cudafx_video_mixer_pad_class_init(GstCudaFxVideoMixerPadClass* klass) {
-  cudafx::gst::init_class(&klass->parent);
+  cudafx::gst::init_class(klass);
 }
 
 static void gst_cudafx_video_mixer_pad_init(GstCudaFxVideoMixerPad* self) {

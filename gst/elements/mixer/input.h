@@ -67,7 +67,7 @@ class MixerInput : public SettingsStore<LayerSettings> {
   void start_stream();
   void flush();
   // Returns the provenance link for the current buffer, with an empty range of views.
-  Link link_to(const PadState& pad_state);
+  Link link_to(const PadState& state);
 
  private:
   struct RecordedBuffer {
@@ -76,7 +76,7 @@ class MixerInput : public SettingsStore<LayerSettings> {
     int caps = 0;  // This many caps events had arrived before the buffer.
   };
 
-  PadState pad_state(GstVideoAggregatorPad* pad);
+  PadState state(GstVideoAggregatorPad* pad);
 
   uint64_t serial_ = new_serial();
   std::mutex recorder_mutex_;  // The mutex guards the next three members.

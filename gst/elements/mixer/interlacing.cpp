@@ -6,10 +6,10 @@ namespace cudafx::gst {
 namespace {
 
 // If the caps name the field order, buffers need not carry the flag.
-bool is_top_field_first(const PadState& pad_state) {
-  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&pad_state.video->info);
+bool is_top_field_first(const PadState& input) {
+  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&input.video->info);
   return order == GST_VIDEO_FIELD_ORDER_UNKNOWN
-             ? GST_BUFFER_FLAG_IS_SET(pad_state.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF)
+             ? GST_BUFFER_FLAG_IS_SET(input.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF)
              : order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
 }
 
@@ -37,14 +37,14 @@ CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
   return allowed;
 }
 
-guint field_flags_of_mix(std::span<const PadState> pad_states) {
+guint field_flags_of_mix(std::span<const PadState> inputs) {
   const PadState* first = nullptr;
-  for (const PadState& pad_state : pad_states) {
-    if (!pad_state.buffer || !pad_state.video->is_interlaced(pad_state.buffer.get())) continue;
-    if (first == nullptr) first = &pad_state;
-    if (is_top_field_first(pad_state) == is_top_field_first(*first)) continue;
+  for (const PadState& input : inputs) {
+    if (!input.buffer || !input.video->is_interlaced(input.buffer.get())) continue;
+    if (first == nullptr) first = &input;
+    if (is_top_field_first(input) == is_top_field_first(*first)) continue;
     const auto [top, bottom] =
-        is_top_field_first(pad_state) ? std::pair{&pad_state, first} : std::pair{first, &pad_state};
+        is_top_field_first(input) ? std::pair{&input, first} : std::pair{first, &input};
     throw Error(Cause::Input, "the field order differs: sink_", top->number,
                 " has the top field first, and sink_", bottom->number,
                 " the bottom field; deinterlace the inputs first");

@@ -11,6 +11,6 @@ namespace cudafx::gst {
 CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad);
 
 // Returns the interlacing flags for the output buffer. Throws if the inputs differ in field order.
-guint field_flags_of_mix(std::span<const PadState> pad_states);
+guint field_flags_of_mix(std::span<const PadState> inputs);
 
 }  // namespace cudafx::gst

@@ -15,10 +15,10 @@ constexpr int kMaxLayerSide = 1'070'000'000;
 // The cropped picture of one pad.
 class CroppedInput {
  public:
-  explicit CroppedInput(const PadState& pad_state) : settings_(pad_state.settings) {
-    plan_.in = *pad_state.video;
+  explicit CroppedInput(const PadState& input) : settings_(input.settings) {
+    plan_.in = *input.video;
     plan_.views = plan_.in.views();
-    const Rect visible = pad_state.buffer ? visible_part(pad_state.buffer.get(), plan_.in)
+    const Rect visible = input.buffer ? visible_part(input.buffer.get(), plan_.in)
                                           : Rect::of(plan_.in.size());
     const Margins crop{settings_.crop_left, settings_.crop_right, settings_.crop_top,
                        settings_.crop_bottom};
@@ -66,14 +66,14 @@ class CroppedInput {
 };
 
 // Returns a pad's cell in the grid. The edges of cells are aligned to chroma samples.
-Rect cell_of(const MixerSettings& settings, std::span<const PadState> pad_states,
-             const PadState& pad_state, const VideoCaps& out) {
-  const auto count = static_cast<int>(pad_states.size());
+Rect cell_of(const MixerSettings& settings, std::span<const PadState> inputs,
+             const PadState& input, const VideoCaps& out) {
+  const auto count = static_cast<int>(inputs.size());
   const auto index = static_cast<int>(std::ranges::count_if(
-      pad_states, [&](const PadState& other) { return other.number < pad_state.number; }));
+      inputs, [&](const PadState& other) { return other.number < input.number; }));
   const int columns =
       settings.columns > 0 ? settings.columns : static_cast<int>(std::ceil(std::sqrt(count)));
-  const Size block = out.format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&out.info));
+  const Size block = out.alignment_block();
   const auto edge = [](int i, int cells, int side, int step) {
     return i == cells ? side : min((2 * i * side / (cells * step) + 1) / 2 * step, side);
   };
@@ -93,25 +93,25 @@ Fit fit_of(SizingPolicy policy, MixerLayout layout) {
 
 // Returns the caps of the lowest-numbered pad that `suits`, or else of the lowest-numbered pad with
 // caps, or else null.
-const VideoCaps* first_video_of(std::span<const PadState> pad_states,
+const VideoCaps* first_video_of(std::span<const PadState> inputs,
                                 bool (*suits)(const VideoCaps&)) {
-  const auto first = std::ranges::min_element(pad_states, {}, [&](const PadState& pad_state) {
-    return std::tuple{!pad_state.video, pad_state.video && !suits(*pad_state.video),
-                      pad_state.number};
+  const auto first = std::ranges::min_element(inputs, {}, [&](const PadState& input) {
+    return std::tuple{!input.video, input.video && !suits(*input.video),
+                      input.number};
   });
-  return first != pad_states.end() ? first->video.get() : nullptr;
+  return first != inputs.end() ? first->video.get() : nullptr;
 }
 
-void fixate_size(const MixerSettings& settings, std::span<const PadState> pad_states,
+void fixate_size(const MixerSettings& settings, std::span<const PadState> inputs,
                  const VideoCaps& model, Fraction aspect, GstStructure* out) {
   int64_t width = 0;
   int64_t height = 0;
-  for (const PadState& pad_state : pad_states) {
-    if (!pad_state.video || settings.layout == MixerLayout::Grid) continue;
-    const Size size = CroppedInput(pad_state).size(settings, aspect);
+  for (const PadState& input : inputs) {
+    if (!input.video || settings.layout == MixerLayout::Grid) continue;
+    const Size size = CroppedInput(input).size(settings, aspect);
     if (size.empty()) continue;
-    width = max(width, int64_t{size.width} + max(pad_state.settings.xpos, 0));
-    height = max(height, int64_t{size.height} + max(pad_state.settings.ypos, 0));
+    width = max(width, int64_t{size.width} + max(input.settings.xpos, 0));
+    height = max(height, int64_t{size.height} + max(input.settings.ypos, 0));
   }
   if (width == 0) std::tie(width, height) = std::pair{model.info.width, model.info.height};
   for (const auto& [side, wanted] : {std::pair{"width", width}, {"height", height}}) {
@@ -125,36 +125,32 @@ void fixate_size(const MixerSettings& settings, std::span<const PadState> pad_st
   }
 }
 
-Fraction fixate_nearest(GstStructure* out, const char* field, Fraction wanted) {
-  if (!try_set(out, field, wanted)) {
-    gst_structure_fixate_field_nearest_fraction(out, field, wanted.numerator, wanted.denominator);
-    gst_structure_get_fraction(out, field, &wanted.numerator, &wanted.denominator);
-  }
-  return wanted;
-}
-
 }  // namespace
 
-const VideoCaps* reference_video_of(std::span<const PadState> pad_states) {
-  return first_video_of(pad_states,
+const VideoCaps* reference_video_of(std::span<const PadState> inputs) {
+  return first_video_of(inputs,
                         [](const VideoCaps& video) { return video.format->model != Model::Gray; });
 }
 
-void negotiate_mix(const MixerSettings& settings, std::span<const PadState> pad_states, Plan& plan,
+void negotiate_mix(const MixerSettings& settings, std::span<const PadState> inputs, Plan& plan,
                    GstStructure* out) {
   Fraction rate{0, 1};
-  for (const PadState& pad_state : pad_states) {
-    if (pad_state.video && pad_state.video->rate().value() > rate.value())
-      rate = pad_state.video->rate();
+  for (const PadState& input : inputs) {
+    if (input.video && input.video->rate().value() > rate.value())
+      rate = input.video->rate();
   }
-  if (fixate_nearest(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1}).numerator == 0)
+  rate = nearest_allowed(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1});
+  if (rate.numerator == 0)
     throw Error(Cause::Input, "downstream wants framerate=0/1, but a mix has a fixed rate");
-  const VideoCaps* first = first_video_of(pad_states, [](const VideoCaps&) { return true; });
-  fixate_size(settings, pad_states, first != nullptr ? *first : plan.in,
-              fixate_nearest(out, "pixel-aspect-ratio", {1, 1}), out);
+  const Fraction aspect = nearest_allowed(out, "pixel-aspect-ratio", Fraction{1, 1});
+try_set(out, "framerate", rate);
+try_set(out, "pixel-aspect-ratio", aspect);
+const VideoCaps* first = first_video_of(inputs, [](const VideoCaps&) { return true; });
+  fixate_size(settings, inputs, first != nullptr ? *first : plan.in,
+              aspect, out);
   require(out, "interlace-mode", gst_video_interlace_mode_to_string(plan.in.info.interlace_mode),
           "the input");
-  const VideoCaps* ordered = first_video_of(pad_states, [](const VideoCaps& video) {
+  const VideoCaps* ordered = first_video_of(inputs, [](const VideoCaps& video) {
     return GST_VIDEO_INFO_FIELD_ORDER(&video.info) != GST_VIDEO_FIELD_ORDER_UNKNOWN;
   });
   if (ordered != nullptr &&
@@ -167,32 +163,32 @@ void negotiate_mix(const MixerSettings& settings, std::span<const PadState> pad_
   plan.loss = choose_colour(plan.in, out);
 }
 
-std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadState> pad_states,
+std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadState> inputs,
                            const VideoCaps& out) {
   std::vector<Layer> layers;
-  layers.reserve(pad_states.size() + 1);
+  layers.reserve(inputs.size() + 1);
   const Transfer out_transfer = out.colorimetry().space.transfer;
-  for (const PadState& pad_state : pad_states) {
-    if (!pad_state.buffer) continue;
-    const LayerSettings& own = pad_state.settings;
+  for (const PadState& input : inputs) {
+    if (!input.buffer) continue;
+    const LayerSettings& own = input.settings;
     Layer layer{
-        pad_state.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
-    layer.picture.interlaced = pad_state.video->is_interlaced(pad_state.buffer.get());
+        input.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
+    layer.picture.interlaced = input.video->is_interlaced(input.buffer.get());
     if (const Transfer transfer = layer.picture.colorimetry.space.transfer;
         transfer != out_transfer)
       layer.resampling.source_peak =
-          transfer == Transfer::Pq ? pad_state.video->hdr_metadata.peak().level : peak_of(transfer);
+          transfer == Transfer::Pq ? input.video->hdr_metadata.peak().level : peak_of(transfer);
 
-    CroppedInput source(pad_state);
+    CroppedInput source(input);
     const Size size = source.size(settings, out.pixel_aspect());
     // The position is applied separately, because position plus size may overflow an int.
     const Rect cell = settings.layout == MixerLayout::Grid
-                          ? cell_of(settings, pad_states, pad_state, out)
+                          ? cell_of(settings, inputs, input, out)
                           : Rect{own.xpos, own.ypos, size.width, size.height};
     for (const Placement& eye :
          source.place(cell.size(), fit_of(own.sizing_policy, settings.layout), out)) {
       layer.placement = moved_into(out.size(), eye, cell.x, cell.y);
-      layer.placement.view = static_cast<int>(&pad_state - pad_states.data());
+      layer.placement.view = static_cast<int>(&input - inputs.data());
       layers.push_back(layer);
     }
   }

@@ -19,15 +19,15 @@ struct MixerSettings {
 
 // Returns the input that the output's format and colorimetry follow: the lowest-numbered one that
 // is not gray, or else the lowest-numbered one with caps, or else null.
-const VideoCaps* reference_video_of(std::span<const PadState> pad_states);
+const VideoCaps* reference_video_of(std::span<const PadState> inputs);
 
 // Fixates the output caps. `plan.in` is the input that they should resemble.
-void negotiate_mix(const MixerSettings& settings, std::span<const PadState> pad_states, Plan& plan,
+void negotiate_mix(const MixerSettings& settings, std::span<const PadState> inputs, Plan& plan,
                    GstStructure* out);
 
 // Returns a layer for each eye of each pad that has a buffer. The pictures have no planes yet, and
-// a placement's view is an index into `pad_states`.
-std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadState> pad_states,
+// a placement's view is an index into `inputs`.
+std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadState> inputs,
                            const VideoCaps& out);
 
 }  // namespace cudafx::gst

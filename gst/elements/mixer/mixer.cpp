@@ -8,48 +8,44 @@
 #include "meta/overlays.h"
 #include "picture/copy.h"
 #include "runtime/allocation.h"
+#include "runtime/events.h"
 #include "runtime/output_caps.h"
 
 namespace cudafx::gst {
 
 void Mixer::start() {
-  forget_device_failure(element());
-  cancelled_ = has_had_input_ = false;
+  has_had_input_ = false;
   empty_until_ = 0;
   // This default holds until an input has caps.
   plan_.out = VideoCaps::of(GST_VIDEO_FORMAT_NV12, {320, 240});
-  set_backend(backend_selector_.open(cancelled_));
+  backend_.open();
 }
 
 void Mixer::stop() {
-  for (const PadState& pad_state : MixerInput::pad_states_of(element()))
-    MixerInput::of(pad_state.pad.get()).stop();
+  for (const PadState& state : MixerInput::pad_states_of(element()))
+    MixerInput::of(state.pad.get()).stop();
   has_warned_of_interlacing_ = false;
-  set_backend(nullptr);
-}
-
-void Mixer::set_backend(std::shared_ptr<Backend> backend) {
-  if (backend_) {
+  if (backend_.is_open()) {
     backend_->use_device([this](Device&) {
       tables_ = {};
       checker_memory_ = {};
       checker_ = {};
     });
   }
-  backend_selector_.set_active(backend.get());
-  std::shared_ptr<const VisibleLayers> shown;
-  {
-    const ObjectLock lock(self_);
-    backend_.swap(backend);
-    shown_.swap(shown);
-  }
-  g_object_notify(G_OBJECT(self_), "active-backend");
+  publish(nullptr);
+  backend_.close();
+}
+
+// The previous layers are released outside the lock, because they hold references to pads.
+void Mixer::publish(std::shared_ptr<const VisibleLayers> shown) {
+  const ObjectLock lock(self_);
+  shown_.swap(shown);
 }
 
 CapsPtr Mixer::sink_caps(GstPad* pad) const {
   const CapsPtr all(gst_pad_get_pad_template_caps(pad));
   return in_each_memory(
-      all.get(), [](GstStructure*) {}, all.get(), backend_selector_.offers_cuda_memory());
+      all.get(), [](GstStructure*) {}, all.get(), backend_.offers_cuda_memory());
 }
 
 CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
@@ -69,15 +65,15 @@ CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
 
 CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   latch();
-  const std::vector<PadState> pad_states = MixerInput::pad_states_of(element());
-  const VideoCaps* model = reference_video_of(pad_states);
+  const std::vector<PadState> states = MixerInput::pad_states_of(element());
+  const VideoCaps* model = reference_video_of(states);
   Plan start;
   start.in = model != nullptr ? *model : plan_.out;
   // `allowed` has been intersected with our template, which always names CUDA memory, so only
   // downstream itself can tell whether it asks for that.
   const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
   auto [caps, plan] = choose_output(
-      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), pad_states, tried, out); },
+      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), states, tried, out); },
       start, allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
   GST_INFO_OBJECT(self_, "to %" GST_PTR_FORMAT, caps.get());
   plan_ = std::move(plan);
@@ -116,63 +112,57 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
                                                       GST_FORMAT_TIME, GST_BUFFER_PTS(output)));
   }
   if (latch()) gst_pad_mark_reconfigure(self_->srcpad);
-  std::vector<PadState> pad_states = MixerInput::pad_states_of(element());
+  std::vector<PadState> states = MixerInput::pad_states_of(element());
   has_had_input_ |= std::ranges::any_of(
-      pad_states, [](const PadState& pad_state) { return pad_state.buffer != nullptr; });
+      states, [](const PadState& state) { return state.buffer != nullptr; });
   empty_until_ = has_had_input_ ? 0 : output->pts + output->duration;
-  std::vector<Layer> layers = lay_out(settings(), pad_states, plan_.out);
+  std::vector<Layer> layers = lay_out(settings(), states, plan_.out);
   remove_hidden(layers);
-  const guint field_flags = field_flags_of_mix(pad_states);
+  const guint field_flags = field_flags_of_mix(states);
 
   // Hidden inputs get a provenance link too, so that their subjects are tracked before they come
   // into view.
   Derivation derivation{.size = plan_.out.size(), .geometry = Geometry::Rearranged};
   std::vector<size_t> link_of_pad;
-  for (const PadState& pad_state : pad_states) {
+  for (const PadState& state : states) {
     link_of_pad.push_back(derivation.links.size());
-    if (pad_state.buffer)
-      derivation.links.push_back(MixerInput::of(pad_state.pad.get()).link_to(pad_state));
+    if (state.buffer)
+      derivation.links.push_back(MixerInput::of(state.pad.get()).link_to(state));
   }
 
   // Only visible inputs are mapped. From here on, a layer's view is an index among those.
-  auto shown = std::make_shared<VisibleLayers>();
+  auto map = std::make_shared<CoordinateMap>();
+VisibleLayers shown{{}, map};
   std::vector<BufferView> views;
   std::vector<BufferPtr> buffers;
   for (Layer& layer : layers) {
-    if (PadState& pad_state = pad_states[layer.placement.view]; pad_state.buffer) {
+    if (PadState& state = states[layer.placement.view]; state.buffer) {
       const auto view = static_cast<int>(views.size());
       derivation.links[link_of_pad[layer.placement.view]].views = {view, view + 1};
       views.push_back(
-          {pad_state.buffer.get(), pad_state.video.get(), 0, pad_state.video->views().per_buffer});
-      buffers.push_back(std::move(pad_state.buffer));
-      shown->pads.push_back(std::move(pad_state.pad));
+          {state.buffer.get(), state.video.get(), 0, state.video->views().per_buffer});
+      buffers.push_back(std::move(state.buffer));
+      shown.pads.push_back(std::move(state.pad));
     }
     layer.placement.view = static_cast<int>(views.size()) - 1;
-    shown->map.parts.push_back(layer.placement);
-    shown->map.blends.push_back({layer.opacity, hides_all(layer)});
+    map->parts.push_back(layer.placement);
+    map->blends.push_back({layer.opacity, hides_all(layer)});
   }
 
   const auto work = [&](Device& device, std::span<Picture> inputs, const Picture& frame) {
     for (Layer& layer : layers) layer.picture.planes = inputs[layer.placement.view].planes;
     draw(device, layers, frame);
   };
-  try {
-    backend_->run(views, {output, &plan_.out}, {std::cref(work)});
-  } catch (const Cancelled&) {
-    return GST_FLOW_FLUSHING;
-  }
+  backend_->run(views, {output, &plan_.out}, {std::cref(work)});
   forget_device_failure(element());
   step_log_.write(element(), backend_->trace());
 
-  plan_.map = shown->map;
-  move_overlays(plan_, buffers, output);
-  derivation.map = std::make_shared<CoordinateMap>(std::exchange(plan_.map, {}));
+  move_overlays(*map, buffers, 1, output, plan_.out.size());
+derivation.map = map;
   derivation.buffers = buffers;
   box_mover_.move(std::move(derivation), output);
   GST_BUFFER_FLAG_SET(output, field_flags);
-  std::shared_ptr<const VisibleLayers> published = std::move(shown);
-  const ObjectLock lock(self_);
-  shown_.swap(published);
+  publish(std::make_shared<VisibleLayers>(std::move(shown)));
   return GST_FLOW_OK;
 }
 
@@ -206,23 +196,16 @@ Layer Mixer::checker_for(Device& device, const Picture& frame) {
   return {checker_, moved_into(frame.size, all, 0, 0), {Method::Nearest}};
 }
 
-bool Mixer::answer_context(GstQuery* query) const {
-  const std::shared_ptr<const Backend> backend = locked_copy(self_, backend_);
-  return backend && backend->answer_context(query);
-}
-
-bool Mixer::navigate(MiniObjectPtr<GstEvent> event, Point point) const {
+bool Mixer::navigate(EventPtr event, Point point) const {
   const std::shared_ptr<const VisibleLayers> shown = locked_copy(self_, shown_);
   if (!shown) return false;
-  const auto& parts = shown->map.parts;
+  const auto& parts = shown->map->parts;
   const auto part = std::find_if(parts.rbegin(), parts.rend(), [&](const Placement& tried) {
     const Rect& to = tried.to;
     return point.x >= to.x && point.x < to.right() && point.y >= to.y && point.y < to.bottom();
   });
   if (part == parts.rend()) return false;
-  point = CoordinateMap{{*part}}.source_of(point);
-  event.reset(gst_event_make_writable(event.release()));
-  gst_navigation_event_set_coordinates(event.get(), point.x, point.y);
+  move_pointer(event, CoordinateMap{{*part}}.source_of(point));
   return gst_pad_push_event(shown->pads[part->view].get(), event.release());
 }
 

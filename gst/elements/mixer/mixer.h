@@ -3,7 +3,7 @@
 
 #include "elements/mixer/layout.h"
 #include "meta/box_mover.h"
-#include "runtime/backend_selector.h"
+#include "runtime/element_backend.h"
 #include "runtime/report.h"
 
 namespace cudafx::gst {
@@ -12,11 +12,9 @@ namespace cudafx::gst {
 // Const methods are thread-safe. The others run on the aggregator's thread, or while it is stopped.
 class Mixer : public SettingsStore<MixerSettings> {
  public:
-  explicit Mixer(GstAggregator* self) : self_(self), backend_selector_(element()) {}
+  explicit Mixer(GstAggregator* self) : self_(self) {}
 
-  BackendSelector& backend_selector() { return backend_selector_; }
-  // Any thread may set this flag to abandon the current frame.
-  CancelFlag& cancelled() { return cancelled_; }
+  ElementBackend& backend() { return backend_; }
 
   void start();
   void stop();
@@ -31,34 +29,28 @@ class Mixer : public SettingsStore<MixerSettings> {
   GstFlowReturn create_output_buffer(GstBuffer** output);
   GstFlowReturn aggregate_frames(GstBuffer* output);
 
-  // Waits for queued work, and releases the input buffers that it was reading.
-  void drain() { backend_->drain(); }
-  bool answer_context(GstQuery* query) const;
   // Sends a pointer event to the highest layer under the pointer.
-  bool navigate(MiniObjectPtr<GstEvent> event, Point point) const;
+  bool navigate(EventPtr event, Point point) const;
 
  private:
   struct VisibleLayers {
     std::vector<ObjectPtr<GstPad>> pads;  // The pads are indexed by view.
-    CoordinateMap map;
+    std::shared_ptr<const CoordinateMap> map;
   };
 
   GstElement* element() const { return GST_ELEMENT_CAST(self_); }
-  void set_backend(std::shared_ptr<Backend> backend);
+  void publish(std::shared_ptr<const VisibleLayers> shown);
   void draw(Device& device, std::vector<Layer>& layers, const Picture& frame);
   Layer checker_for(Device& device, const Picture& frame);
 
   GstAggregator* self_;
-  BackendSelector backend_selector_;
-  CancelFlag cancelled_ = false;
-
-  // These are written under the object lock, so that other threads can copy them.
-  std::shared_ptr<Backend> backend_;
+  ElementBackend backend_{element()};
+  // The pointer is written under the object lock, so that other threads can copy it.
   std::shared_ptr<const VisibleLayers> shown_;
 
   std::atomic<bool> has_warned_of_interlacing_ = false;
 
-  Plan plan_;  // The plan describes the output. Its map is set only while overlays are moved.
+  Plan plan_;  // The plan describes only the output.
   BoxMover box_mover_;
   bool has_had_input_ = false;
   // The frames that were pushed before any input arrived end at this time.

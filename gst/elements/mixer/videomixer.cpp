@@ -9,9 +9,7 @@ struct GstCudaFxVideoMixer {
   cudafx::gst::Mixer* mixer;
 };
 
-struct GstCudaFxVideoMixerClass {
-  GstVideoAggregatorClass parent;
-};
+using GstCudaFxVideoMixerClass = GstVideoAggregatorClass;
 
 static void init_child_proxy(GstChildProxyInterface* proxy) {
   proxy->get_children_count = [](GstChildProxy* self) -> guint {
@@ -31,7 +29,6 @@ namespace cudafx::gst {
 namespace {
 
 constexpr int kMaxInputs = 256;
-constexpr guint kFirstOwnProperty = BackendSelector::kPropertyCount + 1;
 
 Mixer& mixer_of(void* self) {
   return *static_cast<GstCudaFxVideoMixer*>(self)->mixer;
@@ -41,9 +38,8 @@ GstAggregatorClass* parent_class() {
   return GST_AGGREGATOR_CLASS(gst_cudafx_video_mixer_parent_class);
 }
 
-const std::vector<Property>& properties() {
-  // A static type's class is never freed.
-  static const auto* all = new std::vector{
+std::vector<Property> properties() {
+  return {
       choice({"background", "Background", "What lies under all layers"}, &MixerSettings::background,
              "GstCudaFxBackground",
              {{Background::Checker, "checker", "Grey squares"},
@@ -64,22 +60,6 @@ const std::vector<Property>& properties() {
               "Whether a pad's width or height of 0 is the input's, rather than an empty layer"},
              &MixerSettings::zero_size_is_unscaled),
   };
-  return *all;
-}
-
-void set_property(GObject* self, guint id, const GValue* value, GParamSpec* spec) {
-  Mixer& mixer = mixer_of(self);
-  guard(self, [&] {
-    if (id < kFirstOwnProperty) return mixer.backend_selector().set_property(id, value, spec);
-    properties()[id - kFirstOwnProperty].set(mixer, value);
-    gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self),
-                                            mixer.requested().ignore_inactive_pads);
-  });
-}
-
-void get_property(GObject* self, guint id, GValue* value, GParamSpec* /*spec*/) {
-  if (id < kFirstOwnProperty) return mixer_of(self).backend_selector().get_property(id, value);
-  properties()[id - kFirstOwnProperty].get(mixer_of(self), value);
 }
 
 bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
@@ -100,21 +80,19 @@ bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
     return true;
   }
   // Both queries mean that upstream wants its buffers back.
-  if (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION) mixer.drain();
-  return (type == GST_QUERY_CONTEXT && mixer.answer_context(query)) ||
+  if (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION) mixer.backend()->drain();
+  return mixer.backend().answer_context(query) ||
          parent_class()->sink_query(self, pad, query);
 }
 
-bool sink_event(GstAggregator* self, GstAggregatorPad* pad, MiniObjectPtr<GstEvent> event) {
-  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) mixer_of(self).drain();
+bool sink_event(GstAggregator* self, GstAggregatorPad* pad, EventPtr event) {
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) mixer_of(self).backend()->drain();
   MixerInput& input = MixerInput::of(pad);
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) input.flush();
   if (starts_stream(event.get())) input.start_stream();
   if (GST_EVENT_TYPE(event.get()) != GST_EVENT_CAPS)
     return parent_class()->sink_event(self, pad, event.release());
-  GstCaps* caps = nullptr;
-  gst_event_parse_caps(event.get(), &caps);
-  const CapsPtr whole = input.announce_caps(caps);
+  const CapsPtr whole = input.announce_caps(caps_of(event.get()));
   const auto send = [&] {
     return parent_class()->sink_event(self, pad, gst_event_new_caps(whole.get()));
   };
@@ -125,20 +103,17 @@ bool sink_event(GstAggregator* self, GstAggregatorPad* pad, MiniObjectPtr<GstEve
               " differs from the mix in its interlace-mode; deinterlace the inputs first");
 }
 
-bool src_event(GstAggregator* self, MiniObjectPtr<GstEvent> event) {
-  Point point;
-  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_NAVIGATION &&
-      gst_navigation_event_get_coordinates(event.get(), &point.x, &point.y))
-    return mixer_of(self).navigate(std::move(event), point);
-  return parent_class()->src_event(self, event.release());
+bool src_event(GstAggregator* self, EventPtr event) {
+  const std::optional<Point> pointer = pointer_of(event.get());
+  return pointer ? mixer_of(self).navigate(std::move(event), *pointer) : parent_class()->src_event(self, event.release());
 }
 
 // If a buffer has no timestamp, the base class fails without saying why. This finds that cause.
 void require_timestamps(GstAggregator* self) {
-  for (const PadState& pad_state : MixerInput::pad_states_of(GST_ELEMENT_CAST(self))) {
-    const BufferPtr next(gst_aggregator_pad_peek_buffer(GST_AGGREGATOR_PAD(pad_state.pad.get())));
+  for (const PadState& state : MixerInput::pad_states_of(GST_ELEMENT_CAST(self))) {
+    const BufferPtr next(gst_aggregator_pad_peek_buffer(GST_AGGREGATOR_PAD(state.pad.get())));
     if (next && !GST_BUFFER_PTS_IS_VALID(next.get()))
-      throw Error(Cause::Input, "a buffer on sink_", pad_state.number, " has no timestamp");
+      throw Error(Cause::Input, "a buffer on sink_", state.number, " has no timestamp");
   }
 }
 
@@ -165,18 +140,17 @@ void install_callbacks(GstAggregatorClass* klass) {
     return parent_class()->stop(self) && guard(self, [&] { mixer_of(self).stop(); });
   };
   klass->sink_query = [](GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) -> gboolean {
-    return guard(self, false, [&] { return sink_query(self, pad, query); });
+    return guard(self, [&] { return sink_query(self, pad, query); });
   };
   klass->src_query = [](GstAggregator* self, GstQuery* query) -> gboolean {
-    return (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT && mixer_of(self).answer_context(query)) ||
+    return mixer_of(self).backend().answer_context(query) ||
            parent_class()->src_query(self, query);
   };
   klass->sink_event = [](GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) -> gboolean {
-    return guard(self, false,
-                 [&] { return sink_event(self, pad, MiniObjectPtr<GstEvent>(event)); });
+    return guard(self, [&] { return sink_event(self, pad, EventPtr(event)); });
   };
   klass->src_event = [](GstAggregator* self, GstEvent* event) -> gboolean {
-    return guard(self, false, [&] { return src_event(self, MiniObjectPtr<GstEvent>(event)); });
+    return guard(self, [&] { return src_event(self, EventPtr(event)); });
   };
   klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
     MixerInput::of(pad).record(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
@@ -208,7 +182,7 @@ void init_class(GstVideoAggregatorClass* klass) {
     return guard(self, GST_FLOW_ERROR, [&] { return mixer_of(self).create_output_buffer(output); });
   };
   klass->aggregate_frames = [](GstVideoAggregator* self, GstBuffer* output) {
-    return guard(self, GST_FLOW_ERROR, [&] { return mixer_of(self).aggregate_frames(output); });
+    return guard_flow(self, [&] { return mixer_of(self).aggregate_frames(output); });
   };
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
@@ -222,7 +196,7 @@ void init_class(GstVideoAggregatorClass* klass) {
     GST_ELEMENT_CLASS(parent_class())->set_context(self, context);
   };
   element_class->change_state = [](GstElement* self, GstStateChange change) {
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) mixer_of(self).cancelled() = true;
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) mixer_of(self).backend().cancelled() = true;
     return GST_ELEMENT_CLASS(parent_class())->change_state(self, change);
   };
   gst_element_class_set_static_metadata(
@@ -231,14 +205,16 @@ void init_class(GstVideoAggregatorClass* klass) {
   add_aggregator_pads(element_class, MixerInput::pad_type());
 
   GObjectClass* object_class = G_OBJECT_CLASS(klass);
-  object_class->set_property = set_property;
-  object_class->get_property = get_property;
+  object_class->notify = [](GObject* self, GParamSpec* spec) {
+    if (std::string_view(spec->name) != "ignore-inactive-pads") return;
+    gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self), mixer_of(self).requested().ignore_inactive_pads);
+  };
   object_class->finalize = [](GObject* self) {
     delete &mixer_of(self);
     G_OBJECT_CLASS(parent_class())->finalize(self);
   };
-  BackendSelector::install_properties(object_class);
-  install_properties(object_class, properties(), kFirstOwnProperty);
+  install_properties(object_class, ElementBackend::properties(), [](GObject* self) -> PropertyOwner& { return mixer_of(self).backend(); });
+  install_properties(object_class, properties(), [](GObject* self) -> PropertyOwner& { return mixer_of(self); });
 }
 
 // The base class flushes downstream before it waits for the current frame, so a probe on the source
@@ -246,7 +222,7 @@ void init_class(GstVideoAggregatorClass* klass) {
 GstPadProbeReturn follow_flush(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer mixer) {
   const GstEventType type = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info));
   if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
-    static_cast<Mixer*>(mixer)->cancelled() = type == GST_EVENT_FLUSH_START;
+    static_cast<Mixer*>(mixer)->backend().cancelled() = type == GST_EVENT_FLUSH_START;
   return GST_PAD_PROBE_OK;
 }
 
@@ -260,7 +236,7 @@ bool register_video_mixer(GstPlugin* plugin) {
 }  // namespace cudafx::gst
 
 static void gst_cudafx_video_mixer_class_init(GstCudaFxVideoMixerClass* klass) {
-  cudafx::gst::init_class(&klass->parent);
+  cudafx::gst::init_class(klass);
 }
 
 static void gst_cudafx_video_mixer_init(GstCudaFxVideoMixer* self) {

@@ -49,7 +49,7 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
   // The half-aspect flag still squeezes the eyes along the same axis of the frame, which after
   // transposing is the other axis of the picture.
   if (packing != Packing::Mono &&
-      (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&plan.in.info) & GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT) != 0)
+      plan.in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT))
     pixel_aspect_ =
         packing == Packing::SideBySide ? pixel_aspect_.times(1, 4) : pixel_aspect_.times(4, 1);
 }

@@ -44,8 +44,8 @@ std::vector<Property> properties() {
              &Settings::border_style, "GstCudaFxBorderStyle",
              {{BorderStyle::Colour, "color", "border-color"},
               {BorderStyle::Blur, "blur", "The picture itself, enlarged and blurred"}}),
-      colour({"border-color", "Border colour", "The colour of the borders, as 0xAARRGGBB"},
-             &Settings::border_color),
+      number({"border-color", "Border colour", "The colour of the borders, as 0xAARRGGBB"},
+             &Settings::border_color, 0, G_MAXUINT32),
       choice({"video-direction", "Video direction",
               "How to turn or mirror the cropped picture; auto follows the orientation tag",
               Affects::Plan},
@@ -79,7 +79,7 @@ struct CapsBasis {
   bool is_size_forced = false;  // See SizeChoice.
 };
 
-class Reformat final : public FilterWith<Settings> {
+class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
     gst_structure_remove_fields(caps, "format", "width", "height", kPixelAspectRatio, "colorimetry",
@@ -100,7 +100,7 @@ class Reformat final : public FilterWith<Settings> {
       gst_structure_remove_fields(input, "width", "height", nullptr);
   }
 
-  bool handle_event(MiniObjectPtr<GstEvent>& event) override {
+  bool handle_event(EventPtr& event) override {
     const Orientation before = orientation();
     GstVideoOrientationMethod method{};
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_STREAM_START) {
@@ -281,8 +281,6 @@ const ElementDescription kReformatElement{
     .long_name = "Scaler, converter and turner",
     .classification = "Filter/Converter/Video/Scaler/Colorspace",
     .summary = "Crops, turns, scales, converts and tone-maps video in one pass",
-    .sink_formats = kAllFormats,
-    .source_formats = kAllFormats,
     .interface = gst_video_direction_get_type,
     .properties = properties,
     .create = create_filter<Reformat>,

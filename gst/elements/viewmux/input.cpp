@@ -12,14 +12,12 @@ struct GstCudaFxViewMuxPad {
   cudafx::gst::Input* input;
 };
 
-struct GstCudaFxViewMuxPadClass {
-  GstAggregatorPadClass parent;
-};
+using GstCudaFxViewMuxPadClass = GstAggregatorPadClass;
 
 G_DEFINE_TYPE(GstCudaFxViewMuxPad, gst_cudafx_view_mux_pad, GST_TYPE_AGGREGATOR_PAD)
 
 static void gst_cudafx_view_mux_pad_class_init(GstCudaFxViewMuxPadClass* klass) {
-  klass->parent.flush = [](GstAggregatorPad* pad, GstAggregator*) {
+  klass->flush = [](GstAggregatorPad* pad, GstAggregator*) {
     cudafx::gst::Input::of(pad).flush();
     return GST_FLOW_OK;
   };

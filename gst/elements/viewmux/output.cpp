@@ -72,8 +72,8 @@ GstFlowReturn Output::push(std::span<const ShownView> views, const ShownView& mo
   }
   for (const ShownView& view : views) {
     if (!view.buffer && !black_) black_ = black_like(model);
-    BufferPtr buffer = view.buffer ? prepare(view.buffer.get(), view.caps->video)
-                                   : prepare(black_.get(), model.caps->video);
+    BufferPtr buffer = view.buffer ? prepare(view.buffer, view.caps->video)
+                                   : prepare(black_, model.caps->video);
     remove_metas(buffer.get(), GST_VIDEO_CAPTION_META_API_TYPE);
     if (view.captions) copy_captions(view.captions.get(), buffer.get());
     if (view.buffer) {
@@ -160,19 +160,15 @@ BufferPtr Output::black_like(const ShownView& model) {
   return black;
 }
 
-BufferPtr Output::prepare(GstBuffer* buffer, const VideoCaps& video) {
-  const BufferLayout layout({buffer, &video});
-  if (accepts_any_layout_ || layout.is_default()) {
-    BufferPtr shared = sharing_pool_.empty_buffer();
-    SharingPool::append(shared.get(), buffer, combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_META));
-    return shared;
-  }
+BufferPtr Output::prepare(const BufferPtr& buffer, const VideoCaps& video) {
+  const BufferLayout layout({buffer.get(), &video});
+  if (accepts_any_layout_ || layout.is_default()) return sharing_pool_.share(buffer.get(), combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_META));
 
   BufferPtr plain(gst_buffer_new_allocate(nullptr, video.info.size, nullptr));
   Cpu cpu(1);
   copy_picture(cpu, MappedFrame(layout, GST_MAP_READ).frame(),
                MappedFrame(BufferLayout({plain.get(), &video}), GST_MAP_WRITE).frame());
-  copy_metadata(video, share(buffer), plain.get());
+  move_metadata(Plan::unchanged(video), {&buffer, 1}, plain.get());
   return plain;
 }
 

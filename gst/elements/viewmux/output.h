@@ -30,7 +30,7 @@ class Output {
  private:
   bool negotiate(std::span<const ShownView> views, const ShownView& model, Fraction rate);
   BufferPtr black_like(const ShownView& model);
-  BufferPtr prepare(GstBuffer* buffer, const VideoCaps& video);
+  BufferPtr prepare(const BufferPtr& buffer, const VideoCaps& video);
 
   GstAggregator* self_;
   SharingPool sharing_pool_;

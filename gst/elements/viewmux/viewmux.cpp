@@ -11,9 +11,7 @@ struct GstCudaFxViewMux {
   cudafx::gst::Scheduler* scheduler;
 };
 
-struct GstCudaFxViewMuxClass {
-  GstAggregatorClass parent;
-};
+using GstCudaFxViewMuxClass = GstAggregatorClass;
 
 G_DEFINE_TYPE(GstCudaFxViewMux, gst_cudafx_view_mux, GST_TYPE_AGGREGATOR)
 
@@ -63,18 +61,14 @@ gboolean propose_allocation(GstAggregator* self, GstAggregatorPad* /*pad*/, GstQ
 }
 
 gboolean sink_event(GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) {
-  MiniObjectPtr<GstEvent> owned(event);
-  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
-    GstCaps* caps = nullptr;
-    gst_event_parse_caps(event, &caps);
-    if (!guard(self, [&] { Input::of(pad).set_caps(caps); })) return FALSE;
-  }
+  EventPtr owned(event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS && !guard(self, [&] { Input::of(pad).set_caps(caps_of(event)); })) return FALSE;
   if (starts_stream(event)) Input::of(pad).start_stream();
   return parent_class()->sink_event(self, pad, owned.release());
 }
 
 gboolean src_event(GstAggregator* self, GstEvent* event) {
-  MiniObjectPtr<GstEvent> owned(event);
+  EventPtr owned(event);
   gdouble rate = 1;
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
     gst_event_parse_seek(event, &rate, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
@@ -142,7 +136,7 @@ bool register_view_mux(GstPlugin* plugin) {
 }  // namespace cudafx::gst
 
 static void gst_cudafx_view_mux_class_init(GstCudaFxViewMuxClass* klass) {
-  cudafx::gst::init_class(&klass->parent);
+  cudafx::gst::init_class(klass);
 }
 
 static void gst_cudafx_view_mux_init(GstCudaFxViewMux* self) {

@@ -8,9 +8,7 @@ struct GstCudaFxPinnedAllocator {
   GstCudaContext* context;
 };
 
-struct GstCudaFxPinnedAllocatorClass {
-  GstAllocatorClass parent;
-};
+using GstCudaFxPinnedAllocatorClass = GstAllocatorClass;
 
 G_DEFINE_TYPE(GstCudaFxPinnedAllocator, gst_cudafx_pinned_allocator, GST_TYPE_ALLOCATOR)
 
@@ -68,7 +66,7 @@ ObjectPtr<GstAllocator> new_pinned_allocator(GstCudaContext* context) {
 }  // namespace cudafx::gst
 
 static void gst_cudafx_pinned_allocator_class_init(GstCudaFxPinnedAllocatorClass* klass) {
-  klass->parent.alloc = cudafx::gst::allocate;
+  klass->alloc = cudafx::gst::allocate;
   G_OBJECT_CLASS(klass)->finalize = [](GObject* object) {
     gst_object_unref(reinterpret_cast<GstCudaFxPinnedAllocator*>(object)->context);
     G_OBJECT_CLASS(gst_cudafx_pinned_allocator_parent_class)->finalize(object);
