@@ -78,9 +78,8 @@ if get_option('seamcarve')
     'seamcarve/removal.cpp',
     'seamcarve/seamcarve.cpp',
     'seamcarve/search_cpu.cpp',
-    'seamcarve/warps.cpp',
   )
-  kernel_sources += files('seamcarve/search.cu', 'seamcarve/steps.cu', 'seamcarve/warps.cu')
+  kernel_sources += files('seamcarve/search.cu', 'seamcarve/steps.cu')
 endif
 
 pixel_args = []

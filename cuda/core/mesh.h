@@ -1,4 +1,5 @@
-// Where seam carving has moved a picture's pixels, coarsely enough to be kept on the host.
+// Where seam carving has moved a picture's pixels, as a mesh that is coarse enough to keep on the
+// host.
 #pragma once
 
 #include <vector>
@@ -7,16 +8,18 @@
 
 namespace cudafx {
 
-// Between picture coordinates and places along lines, either way. Vertical lines are columns.
+// Converts between picture coordinates and carving coordinates, in either direction. In carving
+// coordinates pixels move along rows, so the picture is transposed if they move vertically.
 inline Rect oriented(const Rect& rect, bool vertical) {
   return vertical ? Rect{rect.y, rect.x, rect.height, rect.width} : rect;
 }
 
-// Extends a warped rectangle by as much as the original reached beyond its frame.
-Rect with_overhang(const Rect& warped, const Rect& original, Size frame);
+// Extends `moved` by as much as `original` reached beyond its frame.
+Rect with_overhang(const Rect& moved, const Rect& original, Size frame);
 
-// A warp along the rows, or along the columns. The output is cut into tiles, and each tile
-// has the range of input positions that show in it. Those never decrease along a line.
+// A displacement along the rows, or along the columns, in carving coordinates. The output is cut
+// into tiles, and each tile has the range of input columns that show in it. The ranges never
+// decrease along a row.
 struct LineMesh {
   struct Range {
     int16_t first;
@@ -24,26 +27,27 @@ struct LineMesh {
   };
 
   bool vertical = false;
-  int length = 0;              // of the output's lines
-  Size tile;                   // by place and line
-  std::vector<Range> sources;  // by line of tiles, and then by place
+  int width = 0;  // of the output
+  Size tile;
+  std::vector<Range> sources;  // one for each tile, in row-major order
 
-  int tiles_per_line() const { return ceil_div(length, tile.width); }
+  int tiles_per_row() const { return ceil_div(width, tile.width); }
 
-  // A warp that is known only to have removed or added pixels somewhere in each line.
-  static LineMesh between(int from_length, int to_length, bool vertical);
+  // The mesh for when all that is known is that pixels were removed from, or added to, each row.
+  static LineMesh between(int from_width, int to_width, bool vertical);
 
-  // The bounds of the tiles that show any of `rect`, which lies within the input.
+  // Returns the bounds of the tiles that show any of `rect`, which must lie within the input.
   Rect image_of(const Rect& rect) const;
 };
 
+// The displacement of one eye from its place in the input to its place in the output.
 struct Mesh {
   Rect from;
   Rect to;
-  std::vector<LineMesh> steps;
+  std::vector<LineMesh> steps;  // applied in order
 
-  // At least all that shows of `rect`, or nothing. It reaches as far beyond `to` as `rect` does
-  // beyond `from`.
+  // Returns a rectangle that contains all that shows of `rect`, or an empty one if nothing does. It
+  // reaches as far beyond `to` as `rect` does beyond `from`.
   Rect image_of(const Rect& rect) const;
 };
 

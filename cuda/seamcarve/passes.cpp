@@ -1,110 +1,105 @@
-// Which seams each pass looks for, and how many of them it takes.
-
 #include "seamcarve/passes.h"
 
 #include <algorithm>
 
-namespace cudafx {
+namespace cudafx::detail::seamcarve {
 namespace {
-
-// Taking more of the bands' seams in a pass is faster, and cuts into busier parts of the picture.
-constexpr int kBandsPerSeamTaken = 4;
-// Odd, so that the bands' edges come to lie everywhere.
-constexpr int kShiftPerPass = 13;
 
 template <class Backend>
 class Passes {
  public:
-  Passes(Backend& backend, const Sheet& sheet, bool forward, bool any_protected)
-      : backend_(backend), scratch_(backend), search_{sheet, forward, any_protected} {
-    search_.band_costs = scratch_.array<SeamCost>(search_.most_bands());
-    search_.work = scratch_.array<uint8_t>(search_bytes(backend, search_));
-    if (any_protected) search_.first_harm = scratch_.copy_of<Bands>(std::array{Bands{}});
+  Passes(Backend& backend, const WorkImage& image, bool forward, bool any_protected)
+      : backend_(backend), scratch_(backend), search_{image, forward, any_protected} {
+    search_.strip_costs = scratch_.array<SeamCost>(search_.max_strips());
+    search_.workspace = scratch_.array<uint8_t>(workspace_bytes(backend, search_));
+    if (any_protected) search_.first_violation = scratch_.copy_of<Strips>(std::array{Strips{}});
     if constexpr (std::is_same_v<Backend, Cpu>) begin_passes(search_);
   }
 
   void finish() {
-    if constexpr (std::is_same_v<Backend, Cpu>) close_lines(backend_, search_);
+    if constexpr (std::is_same_v<Backend, Cpu>) compact_rows(backend_, search_);
   }
 
-  // These return whether the protected pixels were all kept.
-  bool one_by_one(int target) {
-    while (length() > target) take_cheapest_seam();
-    return search_.first_harm == nullptr || first_harm().length == 0;
+  // This and carve_live() return true if no protected pixel was removed.
+  bool carve_exact(int target) {
+    while (width() > target) remove_cheapest_seam();
+    return search_.first_violation == nullptr || read_first_violation().width == 0;
   }
 
-  bool in_bands(int target) {
-    if (std::is_same_v<Backend, Gpu> && search_.counts_protected) go_round_protected(target);
-    while (length() > target) take_from_bands(target);
+  bool carve_live(int target) {
+    if (std::is_same_v<Backend, Gpu> && search_.counts_protected) carve_speculatively(target);
+    while (width() > target) remove_from_strips(target);
     return protected_kept_;
   }
 
  private:
-  // The fewest protected pixels that a seam crosses, and how many seams cross no more.
-  struct Harm {
+  // The fewest protected pixels that any strip's seam crosses, and how many seams cross no more.
+  struct Violation {
     int pixels;
     int seams;
   };
 
-  int length() const { return search_.sheet.length; }
+  int width() const { return search_.image.width; }
 
-  Bands first_harm() {
-    Bands bands;
-    backend_.read(&bands, search_.first_harm, sizeof bands);
-    return bands;
+  Strips read_first_violation() {
+    Strips strips;
+    backend_.read(&strips, search_.first_violation, sizeof strips);
+    return strips;
   }
 
-  // Boxes mostly leave enough bands free. So all passes are queued as if they did, and only then
-  // does the host look whether the search halted, and where.
-  void go_round_protected(int target) {
+  // Protected boxes usually leave enough strips free. So all passes are queued on that assumption,
+  // with Protection::Avoid, and the host looks only afterwards whether the search halted. If it
+  // did, this rewinds to the pass that halted.
+  void carve_speculatively(int target) {
     search_.counts_protected = false;
-    while (length() > target) take_from_bands(target);
+    while (width() > target) remove_from_strips(target);
     search_.counts_protected = true;
-    const Bands halted = first_harm();
-    if (halted.length == 0) return;
-    search_.sheet.length = halted.length;
+    const Strips halted = read_first_violation();
+    if (halted.width == 0) return;
+    search_.image.width = halted.width;
     shift_ = halted.shift;
-    const Bands none;
-    backend_.write(search_.first_harm, &none, sizeof none);
+    const Strips none;
+    backend_.write(search_.first_violation, &none, sizeof none);
   }
 
-  void take_cheapest_seam() {
-    const Bands whole = Bands::whole(length());
-    find_seams(backend_, search_, whole);
-    remove(whole, 1);
+  void remove_cheapest_seam() {
+    const Strips single = Strips::single(width());
+    find_seams(backend_, search_, single);
+    remove(single, 1);
   }
 
-  void take_from_bands(int target) {
-    const Bands bands{Bands::kNarrow, shift_, length()};
-    shift_ = (shift_ + kShiftPerPass) % Bands::kNarrow;
-    int count = clamp(bands.count() / kBandsPerSeamTaken, 1, length() - target);
-    find_seams(backend_, search_, bands);
+  void remove_from_strips(int target) {
+    const Strips strips{kStripWidth, shift_, width()};
+    shift_ = (shift_ + kStripShiftPerPass) % kStripWidth;
+    int count = clamp(strips.count() / kStripsPerRemovedSeam, 1, width() - target);
+    find_seams(backend_, search_, strips);
     if (search_.counts_protected) {
-      const Harm harm = least_harm(bands);
-      // There may still be a way round the protected boxes that no band is wide enough for.
-      if (harm.pixels > 0 && protected_kept_) {
-        take_cheapest_seam();
-        protected_kept_ = first_harm().length == 0;
+      const Violation violation = least_violation(strips);
+      // There may still be a way around the protected boxes that no single strip is wide enough
+      // for.
+      if (violation.pixels > 0 && protected_kept_) {
+        remove_cheapest_seam();
+        protected_kept_ = read_first_violation().width == 0;
         return;
       }
-      count = min(count, harm.seams);
+      count = min(count, violation.seams);
     }
-    remove(bands, count);
+    remove(strips, count);
   }
 
-  Harm least_harm(const Bands& bands) {
-    std::vector<SeamCost> costs(bands.count());
-    backend_.read(costs.data(), search_.band_costs, costs.size() * sizeof(SeamCost));
+  Violation least_violation(const Strips& strips) {
+    std::vector<SeamCost> costs(strips.count());
+    backend_.read(costs.data(), search_.strip_costs, costs.size() * sizeof(SeamCost));
     const int pixels = protected_pixels(std::ranges::min(costs));
     return {pixels, static_cast<int>(std::ranges::count(costs, pixels, protected_pixels))};
   }
 
-  void remove(const Bands& bands, int count) {
-    remove_seams(backend_, search_, bands, count);
-    search_.sheet.length -= count;
-    // Lines are searched one after another, so a short one takes nearly as long as a long one.
+  void remove(const Strips& strips, int count) {
+    remove_seams(backend_, search_, strips, count);
+    search_.image.width -= count;
+    // A pass is limited by its chain of rows, so a narrow image takes nearly as long as a wide one.
     if constexpr (std::is_same_v<Backend, Gpu>) {
-      backend_.limit_backlog(int64_t{search_.sheet.lines} * max(length(), 4096) *
+      backend_.limit_backlog(int64_t{search_.image.height} * max(width(), 4096) *
                              (search_.forward ? 2 : 1));
     }
   }
@@ -118,19 +113,19 @@ class Passes {
 
 }  // namespace
 
-bool shorten(Device& device, Sheet& sheet, int target, const CarveParams& params,
-             bool any_protected) {
+bool carve_to_width(Device& device, WorkImage& image, int target, const CarveParams& params,
+                    bool any_protected) {
   const TraceScope trace(
-      device, params.mode == CarveMode::Exact ? "find seams one by one" : "find seams in bands");
+      device, params.mode == CarveMode::Exact ? "find seams one by one" : "find seams in strips");
   bool protected_kept = true;
   on_backend(device, [&](auto& backend) {
-    Passes passes(backend, sheet, params.energy == Energy::Forward, any_protected);
+    Passes passes(backend, image, params.energy == Energy::Forward, any_protected);
     protected_kept =
-        params.mode == CarveMode::Exact ? passes.one_by_one(target) : passes.in_bands(target);
+        params.mode == CarveMode::Exact ? passes.carve_exact(target) : passes.carve_live(target);
     passes.finish();
   });
-  sheet.length = target;
+  image.width = target;
   return protected_kept;
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::seamcarve

@@ -1,5 +1,5 @@
-// Content-aware resizing. docs/cudaseamcarve.md defines the results, which are the same on both
-// back ends.
+// Content-aware resizing by seam carving (Avidan and Shamir, 2007). docs/cudaseamcarve.md defines
+// the results, which are the same on both back ends.
 #pragma once
 
 #include <array>
@@ -14,13 +14,14 @@ namespace cudafx {
 
 inline constexpr int kMaxCarvedSide = 8192;
 
-constexpr int most_widened(int side) {
+// The most that a side can be widened to.
+constexpr int max_widened_side(int side) {
   return min(side + side / 2, kMaxCarvedSide);
 }
 
 enum class CarveMode : uint8_t {
-  Live,   // many seams a pass, steadied by the frames before
-  Exact,  // one seam at a time, each frame alone
+  Live,   // many seams in each pass, kept coherent with the previous frames
+  Exact,  // one seam at a time, and each frame on its own
 };
 
 enum class Energy : uint8_t { Sobel, Forward };
@@ -28,81 +29,84 @@ enum class Energy : uint8_t { Sobel, Forward };
 struct CarveParams {
   CarveMode mode = CarveMode::Live;
   Energy energy = Energy::Sobel;
-  double stability = 0.5;  // 0 to 1, for CarveMode::Live
+  double stability = 0.5;  // from 0 to 1; only CarveMode::Live uses it
 };
 
-enum class Wish : uint8_t {
+// What the seams should do about a box.
+enum class BoxRole : uint8_t {
   None,
   Protected,
-  Removed,  // but for what is protected of it
+  Removed,  // except where a protected box overlaps it
 };
 
-// A rectangle to follow through the carving.
+// A rectangle to follow through the carving. carve() replaces `rect` by the bounds of what is left
+// of it, which may be empty. A box that reached beyond the frame still does so by as much.
 struct CarvedBox {
-  // Ends up as the bounds of what is left of it, which may be empty. It still reaches as far beyond
-  // the frame as it did.
   Rect rect;
-  Wish wish = Wish::None;
+  BoxRole role = BoxRole::None;
 };
 
-struct Outcome {
-  bool protected_kept = true;
-  bool objects_gone = true;
+struct CarveResult {
+  bool protected_kept = true;   // no seam crossed a protected box
+  bool objects_removed = true;  // nothing is left of the boxes to remove
 
-  void operator&=(const Outcome& other) {
+  void operator&=(const CarveResult& other) {
     protected_kept &= other.protected_kept;
-    objects_gone &= other.objects_gone;
+    objects_removed &= other.objects_removed;
   }
 };
 
-// Carves one stream. It keeps memory of the device, and so must go before the device does.
+// Carves one stream. It owns device memory, so it must be destroyed before the device.
 class SeamCarver {
  public:
-  // The frames have one format. Each side of `out` is from 1 to most_widened() of the input's,
-  // and no eye is empty.
-  // Waits for a GPU only if there are boxes.
-  Outcome carve(Device& device, const Picture& in, const Picture& out, const CarveParams& params,
-                std::span<CarvedBox> boxes);
+  // Both frames must have the same format. Each side of `out` must be from 1 to max_widened_side()
+  // of the input's, and no eye may be empty. The call synchronises with a GPU only if there are
+  // boxes.
+  CarveResult carve(Device& device, const Picture& in, const Picture& out,
+                    const CarveParams& params, std::span<CarvedBox> boxes);
 
-  // Where the last carve() put the pixels of an eye. Measuring that waits for a GPU. Without it,
-  // the result allows for any seams that could have been taken.
-  Mesh last_warp(Device& device, int eye, bool measures) const;
+  // Returns where the last carve() put the pixels of one eye. With `reads_map` the mesh follows the
+  // actual seams, which synchronises with a GPU. Otherwise it is wide enough for any seams that
+  // could have been removed.
+  Mesh last_mesh(Device& device, int eye, bool reads_map) const;
 
-  // Makes the next frame independent of those before it.
+  // Makes the next frame independent of the previous ones.
   void forget();
-  // The same, and frees the device's memory.
+  // Does the same, and frees the device memory.
   void release();
 
-  // Where a pixel of the last output came from. Any thread may ask, also during carve().
+  // Returns the input position of a pixel of the last output. Any thread may call this, even during
+  // carve().
   std::array<double, 2> source_of(const Device& device, int x, int y) const;
 
  private:
-  // What one direction keeps between frames.
+  // What carving in one direction keeps between frames. Sizes are in carving coordinates, in which
+  // the picture is transposed when its height is carved.
   struct History {
-    int target = 0;
-    int lines = 0;
-    Memory map;
-    Memory pixels;
-    Memory kept;
-    Memory findings;
+    int target = 0;  // the width after carving
+    int height = 0;
+    Memory map;            // a SourceMap
+    Memory pixel_history;  // a PixelHistory for each input pixel
+    Memory kept;           // the KeptPixels
+    Memory scene_state;    // a SceneState
     bool has_map = false;
-    bool valid = false;
-    bool had_removal = false;  // then `kept` is stale, and the map no guide to the next
+    bool valid = false;        // the next frame may rely on this state
+    bool had_removal = false;  // if so, `kept` is stale and the map is no guide to the next one
   };
 
   struct Eye {
-    Rect from;
-    Rect to;
-    std::array<History, 2> histories;  // width, height
+    Rect source;
+    Rect destination;
+    std::array<History, 2> histories;  // for the width and for the height
   };
 
-  Outcome carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
-                    const CarveParams& params, std::span<CarvedBox> boxes);
-  Outcome carve_direction(Device& device, const Picture& in, const Picture& out, bool vertical,
-                          bool removes, History& history, const CarveParams& params,
-                          std::span<CarvedBox> boxes);
+  CarveResult carve_eye(Device& device, const Picture& in, const Picture& out, Eye& eye,
+                        const CarveParams& params, std::span<CarvedBox> boxes);
+  CarveResult carve_direction(Device& device, const Picture& in, const Picture& out, bool vertical,
+                              bool removes, History& history, const CarveParams& params,
+                              std::span<CarvedBox> boxes);
 
-  // Held while anything that source_of() reads is changed, and never during the search for seams.
+  // Held while anything that source_of() reads is changed, but never during the search for seams.
   mutable std::mutex maps_mutex_;
   std::array<Eye, 2> eyes_;
 };

@@ -1,146 +1,158 @@
-// The seam search on the GPU, with no trip to the host.
+// The seam search on the GPU. A pass is four launches, with no round trip to the host: compute the
+// pixel costs, sweep, backtrack, and compact the rows. The middle two are in full_width.cuh for a
+// single strip and in strips.cuh for many. This file has the other two, which are fully parallel,
+// and the launches.
 
 #include <bit>
 
-#include "seamcarve/bands.cuh"
-#include "seamcarve/whole.cuh"
+#include "seamcarve/full_width.cuh"
+#include "seamcarve/strips.cuh"
 
-namespace cudafx {
+namespace cudafx::detail::seamcarve {
 namespace {
 
-// Four spots between their neighbours. The line's ends repeat.
-__device__ __forceinline__ std::array<Spot, 6> spots_around(const Sheet& sheet, int x, int y) {
-  const Spot* line = sheet.line(clamp(y, 0, sheet.lines - 1));
-  std::array<Spot, 6> spots;
-  if (x + 4 >= sheet.length) {
+// Loads the four pixels from `x` on, and a neighbour on each side. The image's edges are
+// replicated.
+__device__ __forceinline__ std::array<WorkPixel, 6> load_with_neighbours(const WorkImage& image,
+                                                                         int x, int y) {
+  const WorkPixel* row = image.row(clamp(y, 0, image.height - 1));
+  std::array<WorkPixel, 6> pixels;
+  if (x + 4 >= image.width) {
     CUDAFX_UNROLL
-    for (int i = 0; i < 6; ++i) spots[i] = line[clamp(x - 1 + i, 0, sheet.length - 1)];
-    return spots;
+    for (int i = 0; i < 6; ++i) pixels[i] = row[clamp(x - 1 + i, 0, image.width - 1)];
+    return pixels;
   }
-  const Words<4> four = *reinterpret_cast<const Words<4>*>(line + x);
-  return {line[max(x - 1, 0)], {four[0]}, {four[1]}, {four[2]}, {four[3]}, line[x + 4]};
+  const Words<4> four = *reinterpret_cast<const Words<4>*>(row + x);
+  return {row[max(x - 1, 0)], {four[0]}, {four[1]}, {four[2]}, {four[3]}, row[x + 4]};
 }
 
-// 4x4 cells a thread. A row is padded with kOutside to the descent's whole vectors. To the lower
-// half the sheet is upside down, and the middle line is paid for by the upper.
-template <class C>
-__global__ void price_cells(Sheet sheet, Halving work) {
-  using Cell = typename C::Cell;
-  struct alignas(4 * sizeof(Cell)) Four {
-    Cell cell[4];
+// A thread computes 4x4 costs, and blockIdx.z picks the sweep. The upward sweep sees the image
+// upside down, and leaves the middle row's own cost to the downward one. Rows are padded with
+// kOutside to whole vectors of eight.
+template <CostPolicy Model>
+__global__ void compute_pixel_costs(WorkImage image, Workspace workspace) {
+  using PixelCost = typename Model::PixelCost;
+  struct alignas(4 * sizeof(PixelCost)) FourCosts {
+    PixelCost cost[4];
   };
-  const int half = blockIdx.z;
+  const int sweep = blockIdx.z;
   const int x = 4 * grid_x();
-  const int top = 4 * grid_y();
+  const int first_step = 4 * grid_y();
   grid_dependency_sync();
-  if (half == 0 && top < kSegment && x < 8) {
-    for (int r = top; r < top + 4; ++r)
-      *reinterpret_cast<Four*>(work.outside + (r * kTileColumns + x) * sizeof(Cell)) = {
-          C::kOutside, C::kOutside, C::kOutside, C::kOutside};
+  if (sweep == 0 && first_step < kSegmentRows && x < 8) {
+    for (int r = first_step; r < first_step + 4; ++r)
+      *reinterpret_cast<FourCosts*>(workspace.outside +
+                                    (r * kTileColumns + x) * sizeof(PixelCost)) = {
+          Model::kOutside, Model::kOutside, Model::kOutside, Model::kOutside};
   }
-  if (x >= round_up(sheet.length, 8)) return;
+  if (x >= round_up(image.width, 8)) return;
 
-  std::array<Spot, 6> near[6];
+  std::array<WorkPixel, 6> patch[6];
   CUDAFX_UNROLL
-  for (int r = 0; r < 6; ++r) near[r] = spots_around(sheet, x, work.line_of(half, top - 1 + r));
-  Cell* const cells = work.cell_at<C>(half, top, x);
+  for (int r = 0; r < 6; ++r)
+    patch[r] = load_with_neighbours(image, x, workspace.y_of(sweep, first_step - 1 + r));
+  PixelCost* const costs = workspace.cost_at<Model>(sweep, first_step, x);
   CUDAFX_UNROLL
   for (int r = 0; r < 4; ++r) {
-    const bool is_paid_for = half == 1 && top + r + 1 == work.rows();
-    const uint32_t counted = !work.has_line(work.line_of(half, top + r)) ? 0
-                             : is_paid_for                               ? ~0xFFFFU
-                                                                         : ~0U;
-    Four four;
+    const bool is_counted_by_other = sweep == 1 && first_step + r + 1 == workspace.steps();
+    const uint32_t mask = !workspace.has_row(workspace.y_of(sweep, first_step + r)) ? 0
+                          : is_counted_by_other                                     ? ~0xFFFFU
+                                                                                    : ~0U;
+    FourCosts four;
     CUDAFX_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const Cell cell = C::cell(&near[r][i + 1], &near[r + 1][i + 1], &near[r + 2][i + 1]);
-      four.cell[i] = x + i < sheet.length ? cell & counted : C::kOutside;
+      const PixelCost cost =
+          Model::pixel_cost(&patch[r][i + 1], &patch[r + 1][i + 1], &patch[r + 2][i + 1]);
+      four.cost[i] = x + i < image.width ? cost & mask : Model::kOutside;
     }
-    *reinterpret_cast<Four*>(cells + r * kTileColumns) = four;
+    *reinterpret_cast<FourCosts*>(costs + r * kTileColumns) = four;
   }
 }
 
-// A block closes the gaps in one line, in place. Spots only move left, so each round may write once
-// all its threads have read.
-constexpr int kClosingThreads = 128;
-
-__global__ void __launch_bounds__(kClosingThreads)
-    close_gaps(Search search, Halving work, Bands bands) {
-  constexpr int kSpotsInFlight = 16;
-  struct Gap {
-    int column;  // beyond the line, in a band that loses nothing
-    int before;  // other gaps
+// A block removes the selected seams from one row. Pixels only move left, so each round may store
+// as soon as all of its threads have loaded.
+__global__ void __launch_bounds__(kCompactionThreads)
+    compact_rows_in_place(Search search, Workspace workspace, Strips strips) {
+  struct Removal {
+    int column;  // beyond the row if the strip loses no pixel
+    int before;  // how many pixels the strips to the left lose
   };
-  __shared__ Gap gaps[kMostBands];
-  const int count = bands.count();
-  const unsigned band_bits = count > 1 ? std::bit_width(Bands::kNarrow - 1U) : 16;
-  Spot* const line = search.sheet.line(blockIdx.x);
+  __shared__ Removal removals[kMaxStrips];
+  const int count = strips.count();
+  const unsigned log2_strip_width = count > 1 ? std::bit_width(kStripWidth - 1U) : 16;
+  WorkPixel* const row = search.image.row(blockIdx.x);
   grid_dependency_sync();
   const bool has_halted = search.has_halted();
 
-  for (int first = 0; first < bands.length; first += kSpotsInFlight * kClosingThreads) {
-    const auto for_each_spot = [&](const auto& visit) {
+  for (int first = 0; first < strips.width; first += kCompactionLoads * kCompactionThreads) {
+    const auto for_each_pixel = [&](const auto& visit) {
       CUDAFX_UNROLL
-      for (int i = 0; i < kSpotsInFlight; ++i) {
-        const int x = first + i * kClosingThreads + threadIdx.x;
-        if (x < bands.length) visit(i, x);
+      for (int i = 0; i < kCompactionLoads; ++i) {
+        const int x = first + i * kCompactionThreads + threadIdx.x;
+        if (x < strips.width) visit(i, x);
       }
     };
-    Spot spots[kSpotsInFlight];
-    for_each_spot([&](int i, int x) { spots[i] = line[x]; });
-    for (int band = threadIdx.x; first == 0 && band < count; band += kClosingThreads) {
-      const Choice choice = work.choices[band];
-      gaps[band] = {
-          choice.is_taken ? work.seams[choice.before * work.lines + blockIdx.x] : bands.length,
-          choice.before};
+    WorkPixel pixels[kCompactionLoads];
+    for_each_pixel([&](int i, int x) { pixels[i] = row[x]; });
+    for (int strip = threadIdx.x; first == 0 && strip < count; strip += kCompactionThreads) {
+      const Selection selection = workspace.selections[strip];
+      removals[strip] = {
+          selection.is_selected
+              ? workspace.seams[selection.selected_before * workspace.height + blockIdx.x]
+              : strips.width,
+          selection.selected_before};
     }
     __syncthreads();
     if (has_halted) return;
-    for_each_spot([&](int i, int x) {
-      const Gap gap = gaps[(x + bands.shift) >> band_bits];
-      const int shift = gap.before + (x > gap.column);
-      if (shift > 0 && x != gap.column) line[x - shift] = spots[i];
+    for_each_pixel([&](int i, int x) {
+      const Removal removal = removals[(x + strips.shift) >> log2_strip_width];
+      const int shift = removal.before + (x > removal.column);
+      if (shift > 0 && x != removal.column) row[x - shift] = pixels[i];
     });
   }
 }
 
 }  // namespace
 
-size_t search_bytes(Gpu& /*gpu*/, const Search& search) {
-  return Halving(search).bytes;
+size_t workspace_bytes(Gpu& /*gpu*/, const Search& search) {
+  return Workspace(search).bytes;
 }
 
-void find_seams(Gpu& gpu, const Search& search, const Bands& bands) {
-  const Halving work(search);
-  const Sheet& sheet = search.sheet;
-  const Grid by_band{
-      .blocks = dim3(bands.count()), .threads = dim3(kWarpSize, 2), .disables_pdl = true};
-  with_costs(search, [&]<class C>() {
-    launch(gpu, price_cells<C>,
-           Grid::covering({round_up(sheet.length, 8) / 4, work.rows() / 4}, {32, 4}, 2), sheet,
-           work);
-    if (bands.width <= Bands::kNarrow)
-      return launch(gpu, search_bands<C>, by_band, search, work, bands);
-    constexpr size_t kSharedBytes = 48 << 10;
-    const size_t key_bytes = 2 * sheet.pitch * sizeof(typename C::Key);
+void find_seams(Gpu& gpu, const Search& search, const Strips& strips) {
+  const Workspace workspace(search);
+  const WorkImage& image = search.image;
+  // The blocks are few and long. With programmatic dependent launch they would crowd onto the first
+  // multiprocessors to become free.
+  const Grid strip_grid{
+      .blocks = dim3(strips.count()), .threads = dim3(kWarpSize, 2), .disables_pdl = true};
+  dispatch_cost_model(search, [&]<class Model>() {
+    launch(gpu, compute_pixel_costs<Model>,
+           Grid::covering({round_up(image.width, 8) / 4, workspace.steps() / 4}, {32, 4}, 2), image,
+           workspace);
+    if (strips.strip_width <= kStripWidth)
+      return launch(gpu, sweep_strips<Model>, strip_grid, search, workspace, strips);
+    constexpr size_t kSharedBytes = 48 << 10;  // the most that a kernel gets without opting in
+    const size_t key_bytes = 2 * image.pitch * sizeof(typename Model::Key);
     const bool in_shared = key_bytes <= kSharedBytes;
-    const int warps = min(ceil_div(sheet.length, kWindowYield), kMostWindows);
-    launch(gpu, in_shared ? descend_whole<C, true> : descend_whole<C, false>,
-           {2, dim3(warps * kWarpSize), in_shared ? key_bytes : 0}, search, work);
-    launch(gpu, trace_whole<C>, {dim3(work.segments, 2), dim3(kWarpSize, kMeetingWarps)}, search,
-           work);
+    const int warps = min(ceil_div(image.width, kWindowInterior), kMaxSweepWarps);
+    launch(gpu, in_shared ? sweep_full_width<Model, true> : sweep_full_width<Model, false>,
+           {2, dim3(warps * kWarpSize), in_shared ? key_bytes : 0}, search, workspace);
+    launch(gpu, backtrack_full_width<Model>,
+           {dim3(workspace.segments, 2), dim3(kWarpSize, kArgminWarps)}, search, workspace);
   });
 }
 
-void remove_seams(Gpu& gpu, const Search& search, const Bands& bands, int count) {
-  const Halving work(search);
-  if (bands.width <= Bands::kNarrow) {
-    const Grid grid{dim3(ceil_div(work.segments, kChoosingWarps), count, 2),
-                    dim3(kWarpSize, kChoosingWarps)};
-    with_costs(search,
-               [&]<class C>() { launch(gpu, trace_bands<C>, grid, search, work, bands, count); });
+void remove_seams(Gpu& gpu, const Search& search, const Strips& strips, int count) {
+  const Workspace workspace(search);
+  if (strips.strip_width <= kStripWidth) {
+    const Grid grid{dim3(ceil_div(workspace.segments, kSelectionWarps), count, 2),
+                    dim3(kWarpSize, kSelectionWarps)};
+    dispatch_cost_model(search, [&]<class Model>() {
+      launch(gpu, select_and_backtrack<Model>, grid, search, workspace, strips, count);
+    });
   }
-  launch(gpu, close_gaps, {dim3(search.sheet.lines), kClosingThreads}, search, work, bands);
+  launch(gpu, compact_rows_in_place, {dim3(search.image.height), kCompactionThreads}, search,
+         workspace, strips);
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::seamcarve

@@ -68,9 +68,9 @@ std::vector<Property> properties() {
 }
 
 void check_growth(const char* side, int input, int target, bool of_an_eye) {
-  if (target <= most_widened(input)) return;
+  if (target <= max_widened_side(input)) return;
   throw Error(Cause::Input, of_an_eye ? "an eye's " : "a ", side, " of ", input, " can grow to ",
-              most_widened(input), " at most, not to ", target);
+              max_widened_side(input), " at most, not to ", target);
 }
 
 class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
@@ -120,26 +120,26 @@ class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
 
   void process(const ProcessArgs& args) override {
     std::vector<Box>& boxes = args.geometry.boxes;
-std::vector<CarvedBox> carved;
+    std::vector<CarvedBox> carved;
     carved.reserve(boxes.size());
-    for (const Box& box : boxes) carved.push_back({box.rect, wish_for(box)});
-    for (const auto& [zones, wish] :
-         {std::pair{&zones_, Wish::Protected}, {&removed_zones_, Wish::Removed}}) {
+    for (const Box& box : boxes) carved.push_back({box.rect, role_of(box)});
+    for (const auto& [zones, role] :
+         {std::pair{&zones_, BoxRole::Protected}, {&removed_zones_, BoxRole::Removed}}) {
       for (const auto& zone : zones->place(args.plan.in.size())->at(when_))
-        carved.push_back({zone.bounds, wish});
+        carved.push_back({zone.bounds, role});
     }
     selector_.check_labels(boxes);
     removed_selector_.check_labels(boxes);
 
     const CarveParams params{settings().mode, settings().energy, settings().stability};
     SeamCarver& carver = args.view == 0 ? first_view_ : other_views_[args.view];
-    const Outcome outcome =
+    const CarveResult result =
         carver.carve(args.device, args.inputs.front(), args.output, params, carved);
-    if (!outcome.objects_gone && !std::exchange(warned_of_object_, true))
+    if (!result.objects_removed && !std::exchange(warned_of_object_, true))
       warn(
           "an object can't be wholly removed: it is protected or shut in by what is, or fills the "
           "frame");
-    if (!outcome.protected_kept && !std::exchange(warned_, true)) {
+    if (!result.protected_kept && !std::exchange(warned_, true)) {
       warn(concat(args.output.size,
                   " leaves no room to keep the protected regions whole; they are carved as little "
                   "as possible"));
@@ -147,7 +147,7 @@ std::vector<CarvedBox> carved;
     // Redaction downstream needs the exact mesh of every frame. Fetching it waits for the GPU, so a
     // stream that has never had a box gets a conservative mesh instead.
     for (int eye = 0; eye < eye_count(args.plan.views.packing); ++eye)
-      args.geometry.meshes.push_back(carver.last_warp(args.device, eye, has_had_boxes_));
+      args.geometry.meshes.push_back(carver.last_mesh(args.device, eye, has_had_boxes_));
     for (size_t i = 0; i < boxes.size(); ++i) boxes[i].rect = carved[i].rect;
     std::erase_if(boxes, [](const Box& box) { return box.rect.empty(); });
   }
@@ -183,11 +183,11 @@ std::vector<CarvedBox> carved;
     removed_selector_.set(settings.remove_labels, settings.min_confidence);
   }
 
-  Wish wish_for(const Box& box) {
+  BoxRole role_of(const Box& box) {
     if (removed_selector_.is_set() && removed_selector_.selects(box) &&
         !selector_.selects_by_name(box))
-      return Wish::Removed;
-    return selector_.selects(box) ? Wish::Protected : Wish::None;
+      return BoxRole::Removed;
+    return selector_.selects(box) ? BoxRole::Protected : BoxRole::None;
   }
 
   Zones zones_{*this};
