@@ -51,7 +51,7 @@ test_sources = files(
   'support/element_cases.cpp',
 )
 # The camera's path is also tested by itself, without pixels.
-test_sources += files('../cuda/reframe/cast.cpp', '../cuda/reframe/path.cpp')
+test_sources += files('../cuda/reframe/tracker.cpp', '../cuda/reframe/path.cpp')
 if get_option('b_sanitize') == 'thread'
   test_sources += files('support/glib_locks.cpp')
 endif

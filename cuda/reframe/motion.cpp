@@ -5,151 +5,148 @@
 #include <numeric>
 #include <utility>
 
-namespace cudafx {
+#include "reframe/tuning.h"
+
+namespace cudafx::detail::reframe {
 namespace {
 
-constexpr int kLength = Thumbnail::kLength;
-constexpr int kLines = Thumbnail::kLines;
-constexpr Size kReach{5, 3};  // of the camera, in cells a frame
-constexpr int kStrip = 16;
-constexpr int kFractions = 16;
-constexpr int kNoise = 5;  // in gray
-constexpr int kChangeOfACut = 12;
-constexpr double kShareOfACut = 0.5;
-// A cut between shots of low contrast stirs many cells that were quiet, and changes the structure.
-constexpr int kChangeOfAStir = 1;
-constexpr double kShareOfQuietCellsStirred = 0.4;
-constexpr double kRiseInMismatch = 0.3;
-constexpr double kDecayOfPeak = 0.9;
+constexpr int kWidth = Thumbnail::kWidth;
+constexpr int kHeight = Thumbnail::kHeight;
 
-using Profile = std::array<int, kLength>;  // a sum over the lines, for each place
+constexpr int kStripWidth = 16;
+constexpr int kSubcellSteps = 16;  // motion vectors are in sixteenths of a cell
 
-// How far the background has moved, in fractions of a cell.
-struct Shift {
+using ColumnCounts = std::array<int, kWidth>;  // a count of cells for each column
+
+struct MotionVector {
   int x = 0;
   int y = 0;
 };
 
-// Of the strip of all lines that starts at the place `first`. It is zero where nothing tells.
-Shift shift_of_strip(const Thumbnail& now, const Thumbnail& before, int first) {
-  const auto mismatch = [&](int x, int y) {
+// Estimates the motion of the vertical strip that starts at column `first`, by block matching with
+// the sum of absolute differences (SAD). The result is zero where no match is clearly better.
+MotionVector match_strip(const Thumbnail& now, const Thumbnail& before, int first) {
+  const auto sad = [&](int x, int y) {
     int sum = 0;
-    for (int line = kReach.height + 1; line < kLines - kReach.height - 1; line += 2) {
-      const uint8_t* a = &now.cells[line][first];
-      const uint8_t* b = &before.cells[line - y][first - x];
-#pragma GCC unroll 1  // which leaves it to become one instruction
-      for (int i = 0; i < kStrip; ++i) sum += std::abs(a[i] - b[i]);
+    for (int row = kMotionSearchRange.height + 1; row < kHeight - kMotionSearchRange.height - 1;
+         row += 2) {
+      const uint8_t* a = &now.cells[row][first];
+      const uint8_t* b = &before.cells[row - y][first - x];
+#pragma GCC unroll 1  // left rolled, the loop becomes one SAD instruction
+      for (int i = 0; i < kStripWidth; ++i) sum += std::abs(a[i] - b[i]);
     }
     return sum;
   };
-  Shift best;
-  int least = mismatch(0, 0) * 7 / 8;  // noise alone gains less
-  for (int y = -kReach.height; y <= kReach.height; ++y) {
-    for (int x = -kReach.width; x <= kReach.width; ++x) {
-      if (const int sum = mismatch(x, y); sum < least)
-        std::tie(least, best) = std::pair(sum, Shift{x, y});
+  MotionVector best;
+  int least = sad(0, 0) * 7 / 8;  // noise alone gains less than this
+  for (int y = -kMotionSearchRange.height; y <= kMotionSearchRange.height; ++y) {
+    for (int x = -kMotionSearchRange.width; x <= kMotionSearchRange.width; ++x) {
+      if (const int sum = sad(x, y); sum < least)
+        std::tie(least, best) = std::pair(sum, MotionVector{x, y});
     }
   }
-  // Around its least, a sum of distances is a V.
-  least = mismatch(best.x, best.y);
-  const auto fraction = [&](int right, int down) {
-    const int low = mismatch(best.x - right, best.y - down);
-    const int high = mismatch(best.x + right, best.y + down);
+  // Refine to a fraction of a cell by fitting a V, which is the shape of a SAD around its minimum.
+  least = sad(best.x, best.y);
+  const auto fraction = [&](int dx, int dy) {
+    const int low = sad(best.x - dx, best.y - dy);
+    const int high = sad(best.x + dx, best.y + dy);
     const int slope = max(low, high) - least;
     if (slope <= least / 4) return 0;
-    return clamp(kFractions * (low - high) / (2 * slope), -kFractions / 2, kFractions / 2);
+    return clamp(kSubcellSteps * (low - high) / (2 * slope), -kSubcellSteps / 2, kSubcellSteps / 2);
   };
-  return {kFractions * best.x + fraction(1, 0), kFractions * best.y + fraction(0, 1)};
+  return {kSubcellSteps * best.x + fraction(1, 0), kSubcellSteps * best.y + fraction(0, 1)};
 }
 
-// The median of the strips, since a subject has only one or two of them.
-Shift shift_of_background(const Thumbnail& now, const Thumbnail& before) {
-  std::array<Shift, kLength / kStrip - 1> strips;
+// Estimates the camera's motion as the median over the strips, since a subject covers only one or
+// two of them.
+MotionVector global_motion(const Thumbnail& now, const Thumbnail& before) {
+  std::array<MotionVector, kWidth / kStripWidth - 1> strips;
   for (int i = 0; std::cmp_less(i, strips.size()); ++i)
-    strips[i] = shift_of_strip(now, before, kStrip / 2 + i * kStrip);
-  const auto median = [&](int Shift::* part) {
+    strips[i] = match_strip(now, before, kStripWidth / 2 + i * kStripWidth);
+  const auto median = [&](int MotionVector::* part) {
     std::ranges::sort(strips, {}, part);
     return strips[strips.size() / 2].*part;
   };
-  return {median(&Shift::x), median(&Shift::y)};
+  return {median(&MotionVector::x), median(&MotionVector::y)};
 }
 
-// `before`, as it would look now if only the camera had moved. What has just come into view is
-// taken from `now`.
-Thumbnail shifted(const Thumbnail& before, const Thumbnail& now, Shift shift) {
-  Thumbnail moved = now;
-  const int left = -shift.x >> 4;
-  const int top = -shift.y >> 4;
-  const int across = -shift.x & (kFractions - 1);
-  const int down = -shift.y & (kFractions - 1);
-  for (int line = max(-top, 0); line < min(kLines, kLines - 1 - top); ++line) {
-    const auto between = [&](int row, int x) {
-      const auto& cells = before.cells[line + top + row];
-      return cells[x + left] * (kFractions - across) + cells[x + left + 1] * across;
+// Motion compensation: returns `before` as it would look now if only the camera had moved. What has
+// just come into view is taken from `now`.
+Thumbnail compensate(const Thumbnail& before, const Thumbnail& now, MotionVector vector) {
+  Thumbnail compensated = now;
+  const int left = -vector.x >> 4;
+  const int top = -vector.y >> 4;
+  const int fraction_x = -vector.x & (kSubcellSteps - 1);
+  const int fraction_y = -vector.y & (kSubcellSteps - 1);
+  for (int row = max(-top, 0); row < min(kHeight, kHeight - 1 - top); ++row) {
+    const auto lerp_row = [&](int offset, int x) {
+      const auto& cells = before.cells[row + top + offset];
+      return cells[x + left] * (kSubcellSteps - fraction_x) + cells[x + left + 1] * fraction_x;
     };
-    for (int x = max(-left, 0); x < min(kLength, kLength - 1 - left); ++x) {
-      moved.cells[line][x] = static_cast<uint8_t>(
-          (between(0, x) * (kFractions - down) + between(1, x) * down + 128) >> 8);
+    for (int x = max(-left, 0); x < min(kWidth, kWidth - 1 - left); ++x) {
+      compensated.cells[row][x] = static_cast<uint8_t>(
+          (lerp_row(0, x) * (kSubcellSteps - fraction_y) + lerp_row(1, x) * fraction_y + 128) >> 8);
     }
   }
-  return moved;
+  return compensated;
 }
 
-// Counts the cells that differ by more than `least` and `doubt` sixteenths of the contrast around
-// them.
-Profile changes(const Thumbnail& now, const Thumbnail& before, int least, int doubt,
-                int brightening) {
-  std::array<uint8_t, kLength> counts{};
-  for (int line = 1; line + 1 < kLines; ++line) {
+// Counts the cells that differ by more than `least`, plus `edge_tolerance` sixteenths of the
+// contrast around them.
+ColumnCounts count_changes(const Thumbnail& now, const Thumbnail& before, int least,
+                           int edge_tolerance, int exposure) {
+  std::array<uint8_t, kWidth> counts{};
+  for (int row = 1; row + 1 < kHeight; ++row) {
     const auto& cells = before.cells;
-    for (int x = 1; x + 1 < kLength; ++x) {
+    for (int x = 1; x + 1 < kWidth; ++x) {
       const auto distance = [](int a, int b) { return static_cast<int16_t>(max(a - b, b - a)); };
-      const auto contrast = static_cast<int16_t>(distance(cells[line][x - 1], cells[line][x + 1]) +
-                                                 distance(cells[line - 1][x], cells[line + 1][x]));
-      counts[x] += distance(now.cells[line][x], cells[line][x] + brightening) >
-                   static_cast<int16_t>(least + (static_cast<int16_t>(contrast * doubt) >> 4));
+      const auto contrast = static_cast<int16_t>(distance(cells[row][x - 1], cells[row][x + 1]) +
+                                                 distance(cells[row - 1][x], cells[row + 1][x]));
+      counts[x] +=
+          distance(now.cells[row][x], cells[row][x] + exposure) >
+          static_cast<int16_t>(least + (static_cast<int16_t>(contrast * edge_tolerance) >> 4));
     }
   }
-  Profile profile;
-  std::ranges::copy(counts, profile.begin());
-  return profile;
+  ColumnCounts result;
+  std::ranges::copy(counts, result.begin());
+  return result;
 }
 
-// Apart from changes(), since every frame needs it and it is ten times as quick.
-double share_changed_between(const Thumbnail& now, const Thumbnail& before, uint8_t least) {
-  std::array<uint8_t, kLength> counts{};
-  for (int line = 0; line < kLines; ++line) {
-    for (int x = 0; x < kLength; ++x) {
-      const uint8_t a = now.cells[line][x];
-      const uint8_t b = before.cells[line][x];
+// This is separate from count_changes(), because every frame needs it and it is ten times as quick.
+double fraction_changed(const Thumbnail& now, const Thumbnail& before, uint8_t least) {
+  std::array<uint8_t, kWidth> counts{};
+  for (int row = 0; row < kHeight; ++row) {
+    for (int x = 0; x < kWidth; ++x) {
+      const uint8_t a = now.cells[row][x];
+      const uint8_t b = before.cells[row][x];
       counts[x] += static_cast<uint8_t>(max(a, b) - min(a, b)) > least ? 1 : 0;
     }
   }
-  return std::accumulate(counts.begin(), counts.end(), 0) / (1.0 * kLength * kLines);
+  return std::accumulate(counts.begin(), counts.end(), 0) / (1.0 * kWidth * kHeight);
 }
 
-// One less the structure term of SSIM: 0 for thumbnails that differ only in brightness and
-// contrast, or are flat, and about 1 for unrelated ones.
-double mismatch_between(const Thumbnail& now, const Thumbnail& before) {
-  constexpr int kCells = kLength * kLines;
-  // Grays are clipped to this distance from their mean, or a bright logo that both shots share
-  // would outweigh all the rest.
-  constexpr int kMostDeviation = 16;
+// Returns one minus the structure term of SSIM. That is 0 for thumbnails that are flat or differ
+// only in brightness and contrast, and about 1 for unrelated ones.
+double structural_mismatch(const Thumbnail& now, const Thumbnail& before) {
+  constexpr int kCells = kWidth * kHeight;
+  // Grays are clipped to this distance from their mean. Otherwise a bright logo that both shots
+  // share would outweigh all the rest.
+  constexpr int kMaxDeviation = 16;
   const auto mean_of = [](const Thumbnail& thumbnail) {
     int sum = 0;
-    for (const auto& line : thumbnail.cells) sum = std::accumulate(line.begin(), line.end(), sum);
+    for (const auto& row : thumbnail.cells) sum = std::accumulate(row.begin(), row.end(), sum);
     return sum / kCells;
   };
   const auto deviation = [](int gray, int mean) {
-    return clamp<int16_t>(static_cast<int16_t>(gray - mean), -kMostDeviation, kMostDeviation);
+    return clamp<int16_t>(static_cast<int16_t>(gray - mean), -kMaxDeviation, kMaxDeviation);
   };
   const int mean_now = mean_of(now);
   const int mean_before = mean_of(before);
   int sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0;
-  for (int line = 0; line < kLines; ++line) {
-    for (int x = 0; x < kLength; ++x) {
-      const int16_t a = deviation(now.cells[line][x], mean_now);
-      const int16_t b = deviation(before.cells[line][x], mean_before);
+  for (int row = 0; row < kHeight; ++row) {
+    for (int x = 0; x < kWidth; ++x) {
+      const int16_t a = deviation(now.cells[row][x], mean_now);
+      const int16_t b = deviation(before.cells[row][x], mean_before);
       sum_a += a;
       sum_b += b;
       squares_a += a * a;
@@ -166,77 +163,82 @@ double mismatch_between(const Thumbnail& now, const Thumbnail& before) {
               1);
 }
 
-// By how much the exposure has changed: the median, which a subject doesn't sway.
-int brightening_from(const Thumbnail& before, const Thumbnail& now) {
+// Returns the median change in gray, which a subject doesn't sway.
+int exposure_change(const Thumbnail& before, const Thumbnail& now) {
   constexpr int kStep = 3;
   std::array<int, 511> counts{};
-  for (int line = 0; line < kLines; line += kStep) {
-    for (int x = 0; x < kLength; x += kStep)
-      ++counts[255 + now.cells[line][x] - before.cells[line][x]];
+  for (int row = 0; row < kHeight; row += kStep) {
+    for (int x = 0; x < kWidth; x += kStep)
+      ++counts[255 + now.cells[row][x] - before.cells[row][x]];
   }
   int change = 0;
-  for (int left = kLength / kStep * (kLines / kStep) / 2; (left -= counts[change]) > 0;) ++change;
+  for (int left = kWidth / kStep * (kHeight / kStep) / 2; (left -= counts[change]) > 0;) ++change;
   return change - 255;
 }
 
-// A plain subject changes only at its edges, so stretches that are near each other count as one, as
-// long as the window holds them.
-std::vector<Candidate> movers_in(const Profile& counts, double window) {
-  constexpr int kWidestGap = kLength / 8;
-  constexpr int kLeastCells = 5;
-  std::vector<Candidate> movers;
-  for (int x = 0; x < kLength; ++x) {
-    Candidate stretch{{1.0 * x, 1.0 * x}};
-    for (; x < kLength && counts[x] >= 2; ++x) stretch.area += counts[x];
-    stretch.extent.end = x;
-    if (stretch.area == 0) continue;
-    if (movers.empty() || stretch.extent.begin - movers.back().extent.end > kWidestGap ||
-        x - movers.back().extent.begin > window) {
-      movers.push_back(stretch);
+// Groups the columns that changed into regions. A plain subject changes only at its edges, so
+// nearby runs of columns are merged for as long as the window can hold them.
+std::vector<Candidate> find_moving_regions(const ColumnCounts& counts, double window) {
+  constexpr int kMaxGap = kWidth / 8;
+  constexpr int kMinCells = 5;
+  std::vector<Candidate> moving_regions;
+  for (int x = 0; x < kWidth; ++x) {
+    Candidate run{{1.0 * x, 1.0 * x}};
+    for (; x < kWidth && counts[x] >= 2; ++x) run.area += counts[x];
+    run.extent.end = x;
+    if (run.area == 0) continue;
+    if (moving_regions.empty() || run.extent.begin - moving_regions.back().extent.end > kMaxGap ||
+        x - moving_regions.back().extent.begin > window) {
+      moving_regions.push_back(run);
     } else {
-      movers.back().extent.end = x;
-      movers.back().area += stretch.area;
+      moving_regions.back().extent.end = x;
+      moving_regions.back().area += run.area;
     }
   }
-  // What stirs all over is rain, a zoom or a change of light.
-  std::erase_if(movers, [](const Candidate& mover) {
-    return mover.area < kLeastCells || mover.extent.length() > 0.6 * kLength;
+  // A change all over the picture is rain, a zoom or a change of light.
+  std::erase_if(moving_regions, [](const Candidate& region) {
+    return region.area < kMinCells || region.extent.length() > 0.6 * kWidth;
   });
-  return movers;
+  return moving_regions;
 }
 
 }  // namespace
 
-Motion MotionFinder::find(const Thumbnail& now, double window, bool wants_movers) {
-  if (!before_) before_ = now;
-  const Thumbnail& last = *before_;
-  double share_changed = share_changed_between(now, last, kChangeOfACut);
-  const double share_stirred = share_changed_between(now, last, kChangeOfAStir);
-  const bool stirs =
-      share_stirred >= std::lerp(recent_share_stirred_, 1.0, kShareOfQuietCellsStirred);
+Motion MotionDetector::find(const Thumbnail& now, double window, bool wants_regions) {
+  if (!previous_) previous_ = now;
+  const Thumbnail& previous = *previous_;
+  double changed = fraction_changed(now, previous, kCutChange);
+  const double faintly_changed = fraction_changed(now, previous, kFaintChange);
+  const bool may_be_faint_cut =
+      faintly_changed >= std::lerp(recent_faintly_changed_, 1.0, kFaintCutFraction);
   bool loses_structure = false;
   Motion motion;
-  if (wants_movers || share_changed >= kShareOfACut || stirs) {
-    const Shift shift = shift_of_background(now, last);
-    const Thumbnail moved = shifted(last, now, shift);
-    share_changed = min(share_changed, share_changed_between(now, moved, kChangeOfACut));
-    // A fade keeps the structure, and noise did as much to it in the frame before.
-    loses_structure = stirs && min(mismatch_between(now, last), mismatch_between(now, moved)) >=
-                                   mismatch_between(last, before_that_) + kRiseInMismatch;
-    const int brightening = brightening_from(moved, now);
-    const int noise = kNoise + std::abs(brightening);  // bright cells change more than dark ones
-    // Cells that are interpolated are less sure, the more so at an edge.
-    const int doubt = clamp(3 * (std::abs(shift.x) + std::abs(shift.y)), 1, kFractions / 2);
-    motion.movers = movers_in(changes(now, moved, noise, doubt, brightening), window);
+  if (wants_regions || changed >= kCutFraction || may_be_faint_cut) {
+    const MotionVector vector = global_motion(now, previous);
+    const Thumbnail compensated = compensate(previous, now, vector);
+    changed = min(changed, fraction_changed(now, compensated, kCutChange));
+    // A fade keeps the structure, and noise did as much to it in the previous frame.
+    loses_structure =
+        may_be_faint_cut &&
+        min(structural_mismatch(now, previous), structural_mismatch(now, compensated)) >=
+            structural_mismatch(previous, second_previous_) + kCutMismatchRise;
+    const int exposure = exposure_change(compensated, now);
+    const int noise = kNoiseFloor + std::abs(exposure);  // bright cells change more than dark ones
+    // Interpolated cells are less certain, especially at an edge.
+    const int edge_tolerance =
+        clamp(3 * (std::abs(vector.x) + std::abs(vector.y)), 1, kSubcellSteps / 2);
+    motion.moving_regions = find_moving_regions(
+        count_changes(now, compensated, noise, edge_tolerance, exposure), window);
   }
-  // In a whip pan every frame changes as much.
-  motion.is_cut = share_changed >= max(kShareOfACut, 1.5 * last_share_changed_) || loses_structure;
-  recent_share_stirred_ = max(share_stirred, kDecayOfPeak * recent_share_stirred_);
-  last_share_changed_ = share_changed;
-  before_that_ = last;
-  before_ = now;
-  if (motion.is_cut) motion.movers.clear();
+  // A cut must also stand out from the previous frame, since every frame of a whip pan changes as
+  // much.
+  motion.is_cut = changed >= max(kCutFraction, 1.5 * previous_changed_) || loses_structure;
+  recent_faintly_changed_ = max(faintly_changed, kPeakDecay * recent_faintly_changed_);
+  previous_changed_ = changed;
+  second_previous_ = previous;
+  previous_ = now;
+  if (motion.is_cut) motion.moving_regions.clear();
   return motion;
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::reframe

@@ -1,27 +1,28 @@
-// What has changed from one thumbnail to the next, other than by the camera's own moving.
+// Finds scene cuts, and the regions that move relative to the background, by comparing thumbnails.
 #pragma once
 
-#include "reframe/cast.h"
 #include "reframe/thumbnail.h"
+#include "reframe/tracker.h"
 
-namespace cudafx {
+namespace cudafx::detail::reframe {
 
 struct Motion {
   bool is_cut = false;
-  std::vector<Candidate> movers;  // in cells
+  std::vector<Candidate> moving_regions;  // in cells
 };
 
-class MotionFinder {
+class MotionDetector {
  public:
-  // `window` is in cells. Looking only for cuts is quicker.
-  Motion find(const Thumbnail& now, double window, bool wants_movers);
+  // Compares `now` with the previous thumbnail. `window` is the window's length in cells. Without
+  // `wants_regions` it may look only for cuts, which is quicker.
+  Motion find(const Thumbnail& now, double window, bool wants_regions);
 
  private:
-  std::optional<Thumbnail> before_;
-  Thumbnail before_that_{};
-  double last_share_changed_ = 0;
-  // A decaying peak, so that a repeated frame doesn't make the next look like a cut.
-  double recent_share_stirred_ = 0;
+  std::optional<Thumbnail> previous_;
+  Thumbnail second_previous_{};
+  double previous_changed_ = 0;  // a fraction of the cells
+  // This is a decaying peak, so that a repeated frame doesn't make the next one look like a cut.
+  double recent_faintly_changed_ = 0;
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::reframe

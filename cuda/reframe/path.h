@@ -1,57 +1,65 @@
-// Where the window goes: a function of the subjects over time, and of nothing else.
+// The path of the virtual camera. It depends only on the subjects over time, and never on pixels.
 #pragma once
 
 #include <deque>
 
-#include "reframe/cast.h"
+#include "reframe/tracker.h"
 
 namespace cudafx {
 
-struct Sighting {
-  std::optional<Subject> subject;
-  bool starts_shot = false;
-};
-
-struct PathTerms {
-  double side = 0;    // of the picture, along which the window moves
-  double window = 0;  // its least length
-  double width = 0;   // of the picture: what the limit on acceleration is a share of
+struct PathParams {
+  double side = 0;    // the picture's length along the axis on which the window moves
+  double window = 0;  // the window's length when it isn't zoomed out
+  double width = 0;   // the picture's width, to which the limit on acceleration is relative
   double rate = 30;   // frames a second
   double smoothness = 0.5;
   bool looks_ahead = false;
   bool zooms = false;
 };
 
-class CameraPath {
- public:
-  // Adds a frame to those that are known.
-  void see(const Sighting& sighting) { sightings_.push_back(sighting); }
-  // The window of the next frame, which must be known.
-  Extent advance(const PathTerms& terms);
+}  // namespace cudafx
 
- private:
-  // One thing that the operator moves: it rests, or goes one way, speeding up and slowing down.
-  struct Control {
-    double position = 0;
-    double speed = 0;  // a frame
-    int heading = 0;   // 0 at rest
-    int last_heading = 0;
-    double seconds_since_turn = 1e9;
+namespace cudafx::detail::reframe {
 
-    // `wanted` is where it should be in this frame and those after it. It rests while that is
-    // within `slack`.
-    void steer(const std::vector<double>& wanted, Extent range, double slack,
-               const PathTerms& terms);
-  };
-
-  int spacing_around(int frame, int known, const PathTerms& terms) const;
-  std::optional<Extent> expected(int frame, int known, int spacing, const PathTerms& terms) const;
-
-  std::deque<Sighting> sightings_;  // some of the shot's past, and then what is to come
-  int next_ = 0;
-  bool has_started_ = false;
-  Control centre_;
-  Control length_;
+// What is known of one frame.
+struct Observation {
+  std::optional<Subject> subject;
+  bool starts_shot = false;
 };
 
-}  // namespace cudafx
+class CameraPath {
+ public:
+  // Appends a frame to those that are known.
+  void observe(const Observation& observation) { observations_.push_back(observation); }
+  // Returns the window of the next frame, which must have been observed.
+  Extent advance(const PathParams& params);
+
+ private:
+  // Moves one degree of freedom, the window's centre or its length, as a camera operator would. It
+  // either rests, or moves one way with limited acceleration.
+  struct Controller {
+    double position = 0;
+    double speed = 0;  // pixels a frame
+    int heading = 0;   // -1 or 1, or 0 at rest
+    int last_heading = 0;
+    double seconds_since_reversal = 1e9;
+
+    // Advances by one frame. `targets` are the ideal positions for this frame and those after it.
+    // The controller stays at rest while their mean is within `dead_zone`.
+    void steer(const std::vector<double>& targets, Extent range, double dead_zone,
+               const PathParams& params);
+  };
+
+  int detection_interval(int frame, int known, const PathParams& params) const;
+  std::optional<Extent> estimate(int frame, int known, int interval,
+                                 const PathParams& params) const;
+
+  std::deque<Observation>
+      observations_;  // the recent past of the shot, and then the frames to come
+  int next_ = 0;      // the index of the next frame in observations_
+  bool has_started_ = false;
+  Controller centre_;
+  Controller length_;
+};
+
+}  // namespace cudafx::detail::reframe

@@ -1,32 +1,33 @@
 #include "reframe/thumbnail.h"
 
-namespace cudafx {
+namespace cudafx::detail::reframe {
 
 void PendingThumbnail::start(Device& device, const Picture& picture, bool vertical) {
   const Size size = Orientation{.transposes = vertical}.turned(picture.size);
   const auto average_into = [&](Thumbnail* thumbnail) {
-    for_each(device, {Thumbnail::kLength, Thumbnail::kLines},
+    for_each(device, {Thumbnail::kWidth, Thumbnail::kHeight},
              AverageCell{{picture, vertical}, size, thumbnail});
   };
   is_on_gpu_ = device.is_gpu();
   if (!is_on_gpu_) return average_into(&on_host_);
   if constexpr (kHaveCuda) {
-    // It is so small that the kernel writes it to the host sooner than a transfer would start.
+    // The kernel writes straight to pinned memory. The thumbnail is so small that this is done
+    // before a transfer would have started.
     if (!pinned_) pinned_ = Gpu::allocate_pinned(sizeof(Thumbnail));
-    if (!made_) made_.emplace();
+    if (!ready_) ready_.emplace();
     average_into(reinterpret_cast<Thumbnail*>(pinned_.get()));
-    made_->record(static_cast<Gpu&>(device).stream());
+    ready_->record(static_cast<Gpu&>(device).stream());
   }
 }
 
 const Thumbnail& PendingThumbnail::get() const {
   if constexpr (kHaveCuda) {
-    if (is_on_gpu_ && made_) {
-      made_->wait();
+    if (is_on_gpu_ && ready_) {
+      ready_->wait();
       return *reinterpret_cast<const Thumbnail*>(pinned_.get());
     }
   }
   return on_host_;
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::reframe

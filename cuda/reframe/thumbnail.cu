@@ -3,6 +3,6 @@
 
 namespace cudafx {
 
-template void Gpu::for_each(Size, const AverageCell&);
+template void Gpu::for_each(Size, const detail::reframe::AverageCell&);
 
 }  // namespace cudafx

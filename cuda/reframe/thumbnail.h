@@ -1,5 +1,5 @@
-// A picture's gray in a few thousand cells, for the host to look at. It is the same from both back
-// ends.
+// A gray thumbnail of a few thousand cells, which is all that the host sees of a frame. Both back
+// ends make the same one.
 #pragma once
 
 #include <optional>
@@ -7,53 +7,55 @@
 #include "core/backends.h"
 #include "picture/gray.h"
 
-namespace cudafx {
+namespace cudafx::detail::reframe {
 
-// Its lines run along the direction in which the window moves.
+// The window moves along its rows, so the picture is transposed if the window moves vertically.
 struct Thumbnail {
-  static constexpr int kLength = 96;
-  static constexpr int kLines = 54;
+  static constexpr int kWidth = 96;
+  static constexpr int kHeight = 54;
 
-  std::array<std::array<uint8_t, kLength>, kLines> cells;
+  std::array<std::array<uint8_t, kWidth>, kHeight> cells;
 };
 
-// A thumbnail that may still be in the making. It has memory of the device, and so must go first.
+// A thumbnail that the device may still be making. It owns pinned memory, so it must be destroyed
+// before the device.
 class PendingThumbnail {
  public:
   void start(Device& device, const Picture& picture, bool vertical);
-  // Waits for it, but for none of the work that was queued after it.
+  // Waits for the thumbnail, but for none of the work that was queued after it.
   const Thumbnail& get() const;
 
  private:
   Thumbnail on_host_{};
   Memory pinned_;
-  std::optional<Event> made_;
+  std::optional<Event> ready_;
   bool is_on_gpu_ = false;
 };
 
+// Estimates the mean gray of one cell from a regular grid of its pixels.
 struct AverageCell {
   static constexpr int kSamples = 6;  // each way
   GrayView gray;
-  Size size;  // by place and line
+  Size size;  // of the picture, transposed as the thumbnail is
   Thumbnail* thumbnail;
 
-  CUDAFX_PORTABLE void operator()(int x, int line) const {
+  CUDAFX_PORTABLE void operator()(int x, int y) const {
     const auto sample = [](int cell, int index, int cells, int length) {
       return (2 * (cell * kSamples + index) + 1) * length / (2 * cells * kSamples);
     };
     const int sum = gray.with_reader([&](const auto& at) {
       int total = 0;
       CUDAFX_UNROLL
-      for (int down = 0; down < kSamples; ++down) {
-        const int y = sample(line, down, Thumbnail::kLines, size.height);
+      for (int j = 0; j < kSamples; ++j) {
+        const int pixel_y = sample(y, j, Thumbnail::kHeight, size.height);
         CUDAFX_UNROLL
         for (int i = 0; i < kSamples; ++i)
-          total += at(sample(x, i, Thumbnail::kLength, size.width), y);
+          total += at(sample(x, i, Thumbnail::kWidth, size.width), pixel_y);
       }
       return total;
     });
-    thumbnail->cells[line][x] = static_cast<uint8_t>(sum / (kSamples * kSamples));
+    thumbnail->cells[y][x] = static_cast<uint8_t>(sum / (kSamples * kSamples));
   }
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::reframe

@@ -3,7 +3,7 @@
 #include "elements/elements.h"
 #include "elements/reformat/framing.h"
 #include "elements/regions.h"
-#include "reframe/director.h"
+#include "reframe/planner.h"
 #include "runtime/size_caps.h"
 
 namespace cudafx::gst {
@@ -176,21 +176,21 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
       if (selector_.selects(box)) add(box.rect, box.track);
     }
     read_pixels([&](Device& device, const Picture& picture) {
-      director_.see(device, picture.crop(eye), is_vertical, input.number, std::move(boxes),
-                    terms_for(plan));
+      planner_.observe(device, picture.crop(eye), is_vertical, input.number, std::move(boxes),
+                       path_params(plan));
     });
   }
 
   std::optional<CoordinateMap> map_at(const InputFrame& input) override {
     const Plan& plan = input.plan;
-    const PathTerms terms = terms_for(plan);
+    const PathParams params = path_params(plan);
     // If the plan has changed since the frame was previewed, there may be no window for it yet.
     const Extent wanted =
-        director_.window_at(input.number, terms).value_or(Extent{terms.side / 2, terms.side / 2});
-    const bool zooms = terms.zooms && wanted.length() > terms.window + 0.01;
-    const double length = zooms ? min(wanted.length(), terms.side) : terms.window;
+        planner_.window_at(input.number, params).value_or(Extent{params.side / 2, params.side / 2});
+    const bool zooms = params.zooms && wanted.length() > params.window + 0.01;
+    const double length = zooms ? min(wanted.length(), params.side) : params.window;
     const double begin =
-        clamp(std::round(1024 * (wanted.centre() - length / 2)) / 1024, 0.0, terms.side - length);
+        clamp(std::round(1024 * (wanted.centre() - length / 2)) / 1024, 0.0, params.side - length);
     CoordinateMap map = map_for(plan, plan.out.size(), {begin, begin + length});
     const std::scoped_lock lock(window_mutex_);
     last_window_ = map.parts[0].shown();
@@ -203,10 +203,10 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
   }
 
   void reset(ResetCause cause) override {
-    if (cause != ResetCause::NewCaps) director_.restart();
+    if (cause != ResetCause::NewCaps) planner_.restart();
     if (cause == ResetCause::Eos) selector_.finish();
     if (cause != ResetCause::Stop) return;
-    director_ = {};
+    planner_ = {};
     tables_ = {};
     zones_.restart();
     selector_.restart();
@@ -218,7 +218,7 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
     selector_.set(settings.labels, settings.min_confidence);
   }
 
-  PathTerms terms_for(const Plan& plan) const {
+  PathParams path_params(const Plan& plan) const {
     const auto axis = std::any_cast<PanAxis>(plan.detail);
     const Fraction rate = plan.in.rate();
     const int buffers = plan.views.rate_counts_buffers ? plan.views.buffers : 1;
@@ -233,7 +233,7 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
 
   Zones zones_{*this};
   BoxSelector selector_{*this};
-  Director director_;
+  WindowPlanner planner_;
   TableCache tables_;
   mutable std::mutex window_mutex_;
   std::optional<Window> last_window_;

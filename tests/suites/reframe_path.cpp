@@ -9,6 +9,8 @@
 namespace cudafx::test {
 namespace {
 
+using namespace detail::reframe;
+
 constexpr double kWidth = 640;
 constexpr double kWindow = 202;
 
@@ -25,17 +27,17 @@ struct Take {
 };
 
 std::vector<Extent> windows_of(const Take& take, const Scene& scene) {
-  const PathTerms terms{kWidth,          take.window,         kWidth,    take.rate,
-                        take.smoothness, take.look_ahead > 0, take.zooms};
-  Cast cast;
+  const PathParams terms{kWidth,          take.window,         kWidth,    take.rate,
+                         take.smoothness, take.look_ahead > 0, take.zooms};
+  SubjectTracker cast;
   CameraPath path;
   std::vector<Extent> windows;
   for (int frame = 0; frame < take.frames + take.look_ahead; ++frame) {
     if (frame == take.cut_at) cast.clear();
     if (frame < take.frames) {
-      path.see({cast.choose(scene(frame), take.window, take.zooms ? HUGE_VAL : take.window,
-                            1 / take.rate),
-                frame == take.cut_at});
+      path.observe({cast.choose(scene(frame), take.window, take.zooms ? HUGE_VAL : take.window,
+                                1 / take.rate),
+                    frame == take.cut_at});
     }
     if (frame < take.look_ahead) continue;
     const Extent& window = windows.emplace_back(path.advance(terms));
