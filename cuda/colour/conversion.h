@@ -1,33 +1,35 @@
-// What convert() and split() hand to a back end.
+// RGB to YUV in fixed point: the arithmetic and the parameters that convert() and split() share
+// between the back ends.
 #pragma once
 
 #include "colour/convert.h"
 #include "core/backends.h"
 
-namespace cudafx {
+namespace cudafx::detail::colour {
 
-// RGB to YUV in fixed point. The weights go by position in the pixel, so one code path serves
-// every channel order.
-struct Matrix {
+// The colour matrix. Its weights are ordered by the channels' positions in the pixel, so one code
+// path serves every channel order.
+struct FixedPointMatrix {
   struct Row {
     std::array<int16_t, 4> weights{};
-    int32_t offset = 0;  // includes the half that rounds
+    int32_t offset = 0;  // includes the 0.5 that rounds
   };
   std::array<Row, 3> rows{};  // Y, U, V
-  int shift = 0;
-  int peak = 0;
+  int shift = 0;              // the fractional bits of the weights
+  int peak = 0;               // the highest code value
 
-  static Matrix between(const Picture& in, const Picture& out);
+  static FixedPointMatrix between(const Picture& in, const Picture& out);
 
-  // The code value for the mean of 2^`log_count` weighed pixels.
-  constexpr uint32_t code(int row, int sum, int log_count) const {
-    return clamp((sum + rows[row].offset * (1 << log_count)) >> (shift + log_count), 0, peak);
+  // Returns the code value for the mean of 2^`log2_count` pixels, given the sum of their dot
+  // products.
+  constexpr uint32_t code(int row, int sum, int log2_count) const {
+    return clamp((sum + rows[row].offset * (1 << log2_count)) >> (shift + log2_count), 0, peak);
   }
 };
 
-// The weighted sum of a pixel's channels.
+// The dot product of a matrix row and a pixel whose channels have `kDepth` bits each.
 template <int kDepth>
-constexpr int weigh(const Matrix::Row& row, uint32_t pixel) {
+constexpr int dot(const FixedPointMatrix::Row& row, uint32_t pixel) {
   int sum = 0;
   for (int channel = 0; channel < 32 / kDepth; ++channel) {
     sum += row.weights[channel] * static_cast<int>((pixel >> (kDepth * channel)) % (1U << kDepth));
@@ -35,8 +37,10 @@ constexpr int weigh(const Matrix::Row& row, uint32_t pixel) {
   return sum;
 }
 
-// Chroma from the sums of three columns of two rows: eight pixels' worth in both sitings.
-constexpr int eightfold_chroma(Site siting, int before, int even, int odd) {
+// The horizontal chroma filter: 1-2-1 around the even column if chroma is cosited, and otherwise
+// the mean of two columns. Each argument is the sum of two rows, so the result is the sum of eight
+// pixels either way.
+constexpr int filter_chroma(Site siting, int before, int even, int odd) {
   return siting == Site::Cosited ? before + 2 * even + odd : 2 * (even + odd);
 }
 
@@ -56,31 +60,31 @@ constexpr int depth_of(RgbLayout layout) {
   return layout == RgbLayout::Bits10 ? 10 : 8;
 }
 
-struct Conversion {
+struct ConvertParams {
   Plane rgb;
   std::array<Plane, kMaxPlanes> yuv;
-  Matrix matrix;
+  FixedPointMatrix matrix;
   Site siting = Site::Centre;
   RgbLayout rgb_layout = RgbLayout::Bytes4;
   YuvLayout yuv_layout = YuvLayout::Nv12;
 };
 
-// Full-size Y, U and V. A plane without data is left out.
-struct Splitting {
+// The destinations of full-size Y, U and V. A plane whose data is null is not written.
+struct SplitParams {
   Plane rgb;
   std::array<Plane, 2> y_and_u;
-  std::array<Plane, 2> v_rows;  // the even ones and the odd ones
-  Matrix matrix;
+  std::array<Plane, 2> v_rows;  // the even rows and the odd rows
+  FixedPointMatrix matrix;
   RgbLayout rgb_layout = RgbLayout::Bytes4;
 
-  // Where row `y` of a component goes, or null.
+  // Returns where row `y` of a component goes, or null.
   constexpr uint8_t* destination(int component, int y) const {
     const Plane& plane = component < 2 ? y_and_u[component] : v_rows[y % 2];
     return plane.data == nullptr ? nullptr : plane.row(component < 2 ? y : y / 2);
   }
 };
 
-// Undoes a decoder's splitting of rows of bytes into "U" and "V".
+// Puts back together the rows of bytes that a decoder has deinterleaved into its U and V planes.
 struct Interleave {
   Plane even;
   Plane odd;
@@ -93,7 +97,7 @@ struct Interleave {
 
 // Calls `work.operator()<layout>()`.
 template <class Work>
-void with_layout(RgbLayout layout, const Work& work) {
+void dispatch_layout(RgbLayout layout, const Work& work) {
   if (layout == RgbLayout::Bytes3) return work.template operator()<RgbLayout::Bytes3>();
   if (layout == RgbLayout::Bytes4) return work.template operator()<RgbLayout::Bytes4>();
   work.template operator()<RgbLayout::Bits10>();
@@ -101,28 +105,31 @@ void with_layout(RgbLayout layout, const Work& work) {
 
 // Calls `work.operator()<rgb_layout, yuv_layout>()`.
 template <class Work>
-void with_layouts(const Conversion& job, const Work& work) {
-  with_layout(job.rgb_layout, [&]<RgbLayout kRgb>() {
-    if (job.yuv_layout == YuvLayout::Nv12) return work.template operator()<kRgb, YuvLayout::Nv12>();
-    if (job.yuv_layout == YuvLayout::I420) return work.template operator()<kRgb, YuvLayout::I420>();
+void dispatch_layouts(const ConvertParams& params, const Work& work) {
+  dispatch_layout(params.rgb_layout, [&]<RgbLayout kRgb>() {
+    if (params.yuv_layout == YuvLayout::Nv12)
+      return work.template operator()<kRgb, YuvLayout::Nv12>();
+    if (params.yuv_layout == YuvLayout::I420)
+      return work.template operator()<kRgb, YuvLayout::I420>();
     work.template operator()<kRgb, YuvLayout::P010>();
   });
 }
 
-// The rows that share a row of chroma, on the CPU.
+// The two rows that share a row of chroma, for the CPU's loops.
 struct RowPair {
   std::array<const uint8_t*, 2> rgb;       // four bytes a pixel
-  std::array<const uint8_t*, 2> next_rgb;  // as long, and only fetched into the cache
+  std::array<const uint8_t*, 2> next_rgb;  // the rows to prefetch
   std::array<uint8_t*, 2> luma;
-  std::array<uint8_t*, 2> chroma;  // the second only for I420
+  std::array<uint8_t*, 2> chroma;  // the second is for I420 only
 };
 
-// For eight-bit RGB. Starts at an even column above 0, and returns the first that it left undone.
-int convert_in_vectors(const Conversion& job, const RowPair& rows, int first);
+// The CPU's vector loop, for 8-bit RGB. It starts at the even column `first`, which must be above
+// 0, and returns the first column that it has not converted.
+int convert_in_vectors(const ConvertParams& params, const RowPair& rows, int first);
 
-void run_conversion(Cpu& cpu, const Conversion& job);
-void run_conversion(Gpu& gpu, const Conversion& job);
-void run_splitting(Cpu& cpu, const Splitting& job);
-void run_splitting(Gpu& gpu, const Splitting& job);
+void convert_frame(Cpu& cpu, const ConvertParams& params);
+void convert_frame(Gpu& gpu, const ConvertParams& params);
+void split_frame(Cpu& cpu, const SplitParams& params);
+void split_frame(Gpu& gpu, const SplitParams& params);
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::colour

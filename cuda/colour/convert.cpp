@@ -5,6 +5,9 @@
 #include "colour/conversion.h"
 
 namespace cudafx {
+
+using namespace detail::colour;
+
 namespace {
 
 YuvLayout layout_of_yuv(const Format& yuv) {
@@ -14,11 +17,11 @@ YuvLayout layout_of_yuv(const Format& yuv) {
 
 }  // namespace
 
-Matrix Matrix::between(const Picture& in, const Picture& out) {
+FixedPointMatrix FixedPointMatrix::between(const Picture& in, const Picture& out) {
   const Format& rgb = *in.format;
   const Format& yuv = *out.format;
-  Matrix matrix;
-  matrix.shift = 15 + rgb.depth - yuv.depth;  // the most that keeps the weights in 16 bits
+  FixedPointMatrix matrix;
+  matrix.shift = 15 + rgb.depth - yuv.depth;  // the most that keeps the weights within 16 bits
   matrix.peak = (1 << yuv.depth) - 1;
   const double one = 1 << matrix.shift;
   const Levels from = levels_of(rgb, 0, in.colorimetry.full_range);
@@ -30,7 +33,7 @@ Matrix Matrix::between(const Picture& in, const Picture& out) {
     };
     const auto [red, green, blue] = yuv_matrix(out.colorimetry)[r];
     const long total = fixed(red + green + blue);
-    // Green takes up the rounding, so that gray has no chroma at all.
+    // Green absorbs the rounding errors, so that gray has exactly no chroma.
     const std::array weights{fixed(red), total - fixed(red) - fixed(blue), fixed(blue)};
 
     Row& row = matrix.rows[r];
@@ -51,23 +54,23 @@ bool can_convert(const Picture& rgb, const Picture& yuv) {
 }
 
 void convert(Device& device, const Picture& rgb, const Picture& yuv) {
-  // Only the cosited filter reaches beyond its own block, and so could cross a join that lies
-  // between two blocks.
+  // The cosited filter reads a column beyond its own 2x2 block, and so would mix the two eyes if
+  // they meet between blocks.
   if (rgb.packing == Packing::SideBySide && yuv.siting.across == Site::Cosited &&
       rgb.size.width % 4 == 0) {
     for (int eye = 0; eye < 2; ++eye) convert(device, rgb.eye(eye), yuv.eye(eye));
     return;
   }
   const TraceScope trace(device, "convert");
-  const Matrix matrix = Matrix::between(rgb, yuv);
+  const FixedPointMatrix matrix = FixedPointMatrix::between(rgb, yuv);
   for_each_field(rgb, yuv, [&](const Picture& in, const Picture& out) {
-    const Conversion job{in.planes[0],
-                         out.planes,
-                         matrix,
-                         out.siting.across,
-                         layout_of_rgb(*in.format),
-                         layout_of_yuv(*out.format)};
-    on_backend(device, [&](auto& backend) { run_conversion(backend, job); });
+    const ConvertParams params{in.planes[0],
+                               out.planes,
+                               matrix,
+                               out.siting.across,
+                               layout_of_rgb(*in.format),
+                               layout_of_yuv(*out.format)};
+    on_backend(device, [&](auto& backend) { convert_frame(backend, params); });
   });
 }
 

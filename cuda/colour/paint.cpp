@@ -11,12 +11,12 @@ uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb) {
   const Format& format = *picture.format;
   std::array rgba{byte_of(argb, 2) / 255.0, byte_of(argb, 1) / 255.0, byte_of(argb, 0) / 255.0,
                   byte_of(argb, 3) / 255.0};
-  if (const ColourSpace& light = picture.colorimetry.space; light != ColourSpace{}) {
+  if (const ColourSpace& space = picture.colorimetry.space; space != ColourSpace{}) {
     Rgb signal;
     std::copy_n(rgba.begin(), 3, signal.begin());
-    std::ranges::copy(ColourMap({}, light, 0)(signal), rgba.begin());
+    std::ranges::copy(ColourMap({}, space, 0)(signal), rgba.begin());
   }
-  uint32_t texel = format.depth == 8 ? 0xFFFFFFFF : 0;  // an unused byte reads as opaque
+  uint32_t texel = format.depth == 8 ? 0xFFFFFFFF : 0;  // an unused byte then reads as opaque
   for (int c = 0; c < 4; ++c) {
     if (!format.has(c) || format.components[c].plane != plane) continue;
     double value = rgba[c];
@@ -27,8 +27,9 @@ uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb) {
     const Levels levels = levels_of(format, c, picture.colorimetry.full_range);
     const long peak = picture.channel(c).peak();
     const long code = clamp(std::lround(levels.zero + levels.span * value), 0L, peak);
-    const long places = (c == 0 && format.is_packed_422() ? 0x10001L : 1L) << format.first_bit(c);
-    texel = static_cast<uint32_t>((texel & ~(peak * places)) | code * places);
+    const long bit_positions = (c == 0 && format.is_packed_422() ? 0x10001L : 1L)
+                               << format.first_bit(c);
+    texel = static_cast<uint32_t>((texel & ~(peak * bit_positions)) | code * bit_positions);
   }
   return texel;
 }

@@ -1,4 +1,4 @@
-// Flat colours, in any format and light.
+// Filling with a solid colour, in any format and colour space.
 #pragma once
 
 #include <span>
@@ -9,10 +9,10 @@ namespace cudafx {
 
 inline constexpr uint32_t kOpaqueBlack = 0xFF000000;
 
-// The texel of one plane that shows the sRGB colour 0xAARRGGBB.
+// Returns the texel of one plane that shows the sRGB colour 0xAARRGGBB.
 uint32_t texel_of_colour(const Picture& picture, int plane, uint32_t argb);
 
-// On a GPU, all parts together cost one launch.
+// Fills the rectangles `parts`. On a GPU they all share one launch.
 void fill(Device& device, const Picture& picture, std::span<const Rect> parts, uint32_t argb);
 void fill(Device& device, const Picture& picture, uint32_t argb);
 

@@ -6,7 +6,9 @@
 namespace cudafx {
 namespace {
 
-// The upper (0) or lower (1) half.
+using namespace detail::colour;
+
+// Returns the upper (0) or the lower (1) half of a plane.
 Plane half_of(const Plane& plane, int which) {
   return plane.crop({0, which * plane.height / 2, plane.width, plane.height / 2});
 }
@@ -15,17 +17,18 @@ Plane half_of(const Plane& plane, int which) {
 
 void split(Device& device, const Picture& rgb, const Picture& nv12, SplitPart part) {
   const TraceScope trace(device, "split");
-  Splitting job{rgb.planes[0], {}, {}, Matrix::between(rgb, nv12), layout_of_rgb(*rgb.format)};
+  SplitParams params{
+      rgb.planes[0], {}, {}, FixedPointMatrix::between(rgb, nv12), layout_of_rgb(*rgb.format)};
   for (int half = 0; half < 2; ++half) {
     if (part == SplitPart::Both) {
-      job.y_and_u[half] = half_of(nv12.planes[0], half);
-      job.v_rows[half] = half_of(nv12.planes[1], half);
+      params.y_and_u[half] = half_of(nv12.planes[0], half);
+      params.v_rows[half] = half_of(nv12.planes[1], half);
     } else if (part == (half == 0 ? SplitPart::A : SplitPart::B)) {
-      job.y_and_u[half] = nv12.planes[0];
-      job.v_rows[half] = nv12.planes[1];
+      params.y_and_u[half] = nv12.planes[0];
+      params.v_rows[half] = nv12.planes[1];
     }
   }
-  on_backend(device, [&](auto& backend) { run_splitting(backend, job); });
+  on_backend(device, [&](auto& backend) { split_frame(backend, params); });
 }
 
 void merge(Device& device, const Picture& both, const Picture& y444) {

@@ -1,4 +1,5 @@
-// Full 4:4:4 carried in 4:2:0 frames. People record this layout, so it never changes.
+// Full 4:4:4 carried in 4:2:0 frames. Users keep recordings in this layout, so it must never
+// change.
 //
 //           luma plane                 chroma plane, as plain rows of `width` bytes
 //   A       Y                          the even rows of V
@@ -12,10 +13,12 @@ namespace cudafx {
 
 enum class SplitPart : uint8_t { A, B, Both };
 
-// From any RGB format of even width and height to NV12. The siting and the fields play no part.
+// Converts packed RGB of even width and height to NV12 in that layout. The chroma siting and the
+// fields play no part.
 void split(Device& device, const Picture& rgb, const Picture& nv12, SplitPart part);
 
-// From SplitPart::Both, as NV12 or as the I420 that a decoder makes of it, to Y444. Exact.
+// Restores Y444 from SplitPart::Both, without loss. The input is NV12, or the I420 that a decoder
+// makes of it.
 void merge(Device& device, const Picture& both, const Picture& y444);
 
 }  // namespace cudafx

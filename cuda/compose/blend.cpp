@@ -1,7 +1,11 @@
 #include "compose/blend.h"
 
+#include "compose/blend_params.h"
+
 namespace cudafx {
 namespace {
+
+using namespace detail::blending;
 
 std::array<Channel, kSlots> channels_of(const Picture& picture) {
   std::array<Channel, kSlots> channels{};
@@ -11,9 +15,9 @@ std::array<Channel, kSlots> channels_of(const Picture& picture) {
   return channels;
 }
 
-SpriteChannels channels_of(const Sprite& sprite, const Picture& frame) {
+SpriteParams channels_of(const Sprite& sprite, const Picture& frame) {
   const Format& format = *sprite.pixels.format;
-  SpriteChannels result{
+  SpriteParams result{
       channels_of(sprite.pixels), sprite.x, sprite.y, sprite.area, sprite.op, {}, {}};
   for (int c = 0; c < kAlpha; ++c) {
     const Levels from = levels_of(format, c, frame.colorimetry.full_range);
@@ -21,7 +25,7 @@ SpriteChannels channels_of(const Sprite& sprite, const Picture& frame) {
     result.gains[c] = static_cast<float>(to.span / from.span);
     result.offsets[c] = static_cast<float>(to.zero - from.zero * to.span / from.span);
   }
-  // At an odd edge of the frame, its last pixels stand for all of a chroma sample.
+  // At an odd edge of the frame, the last pixels stand for the whole of their chroma sample.
   Plane& alpha = result.channels[kAlpha].plane;
   alpha.width = min(alpha.width, frame.size.width - sprite.x);
   alpha.height = min(alpha.height, frame.size.height - sprite.y);
@@ -32,24 +36,24 @@ SpriteChannels channels_of(const Sprite& sprite, const Picture& frame) {
 }  // namespace
 
 void blend(Device& device, std::span<const Sprite> sprites, const Picture& frame,
-           bool sees_through) {
+           bool uses_frame_alpha) {
   if (sprites.empty()) return;
   const TraceScope trace(device, "blend");
-  Blend job;
-  job.frame = channels_of(frame);
-  job.target = Target::of(frame, {0, 1, 2, kAlpha});
-  for (Target::Coding& coding : job.target.codings) coding.scale = 1 / max(coding.peak, 1.0F);
-  if (frame.format->has_alpha) job.target.codings[kAlpha].scale = 1;
-  job.block = frame.format->chroma_block();
-  job.sees_through = sees_through && frame.format->has_alpha;
-  for (; !sprites.empty(); sprites = sprites.subspan(job.count)) {
-    job.count = min(static_cast<int>(sprites.size()), Blend::kMostSprites);
-    job.bounds = sprites.front().area;
-    for (int i = 0; i < job.count; ++i) {
-      job.sprites[i] = channels_of(sprites[i], frame);
-      job.bounds = job.bounds.joined(sprites[i].area);
+  BlendParams params;
+  params.frame = channels_of(frame);
+  params.target = Target::of(frame, {0, 1, 2, kAlpha});
+  for (Target::Coding& coding : params.target.codings) coding.scale = 1 / max(coding.peak, 1.0F);
+  if (frame.format->has_alpha) params.target.codings[kAlpha].scale = 1;
+  params.chroma_block = frame.format->chroma_block();
+  params.uses_frame_alpha = uses_frame_alpha && frame.format->has_alpha;
+  for (; !sprites.empty(); sprites = sprites.subspan(params.count)) {
+    params.count = min(static_cast<int>(sprites.size()), BlendParams::kMaxSprites);
+    params.bounds = sprites.front().area;
+    for (int i = 0; i < params.count; ++i) {
+      params.sprites[i] = channels_of(sprites[i], frame);
+      params.bounds = params.bounds.joined(sprites[i].area);
     }
-    on_backend(device, [&](auto& backend) { run_blend(backend, job); });
+    on_backend(device, [&](auto& backend) { blend_batch(backend, params); });
   }
 }
 

@@ -1,9 +1,10 @@
-// Blending on the CPU: two rows at a time in floats, which the compiler vectorises, or for a plain
-// fade in fixed point.
+// Blending on the CPU. The general loop works on two rows at a time in floats, and a plain fade
+// works in 16-bit fixed point. Highway compiles both for each instruction set, and the compiler
+// vectorises them.
 
 #include <algorithm>
 
-#include "compose/blend.h"
+#include "compose/blend_params.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "compose/blend_cpu.cpp"
@@ -13,45 +14,51 @@
 #include "picture/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cudafx::HWY_NAMESPACE {
+namespace cudafx::detail::blending::HWY_NAMESPACE {
 namespace {
+
+using namespace cudafx::HWY_NAMESPACE;
 
 constexpr int kPitch = kLongestRow + kMostLanes;
 using TwoRows = std::array<float, 2 * kPitch>;
 
-// The work of one thread.
+// One thread's working rows, and the general loop.
 class Blender {
  public:
-  explicit Blender(const Blend& job) : job_(job), sprites_(job.sprites.data(), job.count) {}
+  explicit Blender(const BlendParams& params)
+      : params_(params), sprites_(params.sprites.data(), params.count) {}
 
   void blend_rows(int y) {
-    for (int x = job_.bounds.x & -2; x < job_.bounds.right(); x += kLongestRow) {
+    for (int x = params_.bounds.x & -2; x < params_.bounds.right(); x += kLongestRow) {
       const Rect tile{x, y, kLongestRow, 2};
       span_ = {};
-      for (const SpriteChannels& sprite : sprites_)
+      for (const SpriteParams& sprite : sprites_)
         span_ = span_.joined(sprite.area.intersection(tile));
       if (span_.empty()) continue;
       span_ = span_.widened_to({2, 2});
-      for (int slot = 0; slot < kSlots; ++slot) load(job_.frame, slot, 0, 0, frame_[slot]);
-      if (const Channel& alpha = job_.frame[kAlpha]; alpha.plane.data != nullptr) {
+      for (int slot = 0; slot < kSlots; ++slot) load(params_.frame, slot, 0, 0, frame_[slot]);
+      if (const Channel& alpha = params_.frame[kAlpha]; alpha.plane.data != nullptr) {
         for (float& code : frame_[kAlpha]) code *= 1 / static_cast<float>(alpha.peak());
       }
-      for (const SpriteChannels& sprite : sprites_) {
-        if (sprite.area.meets(span_)) cover(sprite);
+      for (const SpriteParams& sprite : sprites_) {
+        if (sprite.area.meets(span_)) blend_sprite(sprite);
       }
       store();
     }
   }
 
  private:
-  Size block_of(int slot) const { return slot == 1 || slot == 2 ? job_.block : Size{1, 1}; }
+  Size subsampling_of(int slot) const {
+    return slot == 1 || slot == 2 ? params_.chroma_block : Size{1, 1};
+  }
 
-  // The span's samples of a picture whose corner is at `x`, `y`. Those before it keep old values.
+  // Loads the span's samples from a picture whose corner is at `x`, `y`. Samples left of the
+  // picture keep their old values, which get a weight of zero.
   void load(const std::array<Channel, kSlots>& channels, int slot, int x, int y,
             TwoRows& to) const {
     const Channel& channel = channels[slot];
     if (channel.plane.data == nullptr) return to.fill(1);
-    const auto [width, height] = block_of(slot);
+    const auto [width, height] = subsampling_of(slot);
     const int left = (span_.x - x) / width;
     const int skipped = max(-left, 0);
     for (int row = 0; row < 2 / height; ++row) {
@@ -62,46 +69,50 @@ class Blender {
     }
   }
 
-  HWY_FLATTEN void cover(const SpriteChannels sprite) {
+  HWY_FLATTEN void blend_sprite(const SpriteParams sprite) {
     const int count = round_up(span_.width, kMostLanes);
-    const Size size = job_.target.size;
-    const bool sees_through = job_.sees_through;
-    load(sprite.channels, kAlpha, sprite.x, sprite.y, own_);
+    const Size size = params_.target.size;
+    const bool uses_frame_alpha = params_.uses_frame_alpha;
+    load(sprite.channels, kAlpha, sprite.x, sprite.y, source_);
     for (int row = 0; row < 2; ++row) {
       const int y = min(span_.y + row, size.height - 1);
       for (int x = 0, left = span_.x, i = row * kPitch; x < count; ++x, ++i) {
-        const Share share = sprite.cover(sprite.area.contains(min(left + x, size.width - 1), y),
-                                         own_[i], sees_through, frame_[kAlpha][i]);
-        parts_[i] = share.part;
-        wholes_[i] = share.whole;
+        const BlendWeight weight =
+            sprite.blend_alpha(sprite.area.contains(min(left + x, size.width - 1), y), source_[i],
+                               uses_frame_alpha, frame_[kAlpha][i]);
+        numerators_[i] = weight.numerator;
+        denominators_[i] = weight.denominator;
       }
     }
-    for (int slot = 0; slot < kAlpha && job_.frame[slot].plane.data != nullptr; ++slot) {
+    for (int slot = 0; slot < kAlpha && params_.frame[slot].plane.data != nullptr; ++slot) {
       if (slot == 1) {
-        sum_blocks(parts_);
-        sum_blocks(wholes_);
+        sum_blocks(numerators_);
+        sum_blocks(denominators_);
       }
-      load(sprite.channels, slot, sprite.x, sprite.y, own_);
-      const auto [width, height] = block_of(slot);
+      load(sprite.channels, slot, sprite.x, sprite.y, source_);
+      const auto [width, height] = subsampling_of(slot);
       for (int first = 0; first < 2 / height * kPitch; first += kPitch) {
         for (int i = first; i < first + count / width; ++i)
-          frame_[slot][i] = sprite.mixed(slot, frame_[slot][i], own_[i], {parts_[i], wholes_[i]});
+          frame_[slot][i] = sprite.blend_colour(slot, frame_[slot][i], source_[i],
+                                                {numerators_[i], denominators_[i]});
       }
     }
   }
 
+  // Sums the values of the pixels that share each chroma sample.
   void sum_blocks(TwoRows& values) const {
-    if (job_.block.width == 1) return;
+    if (params_.chroma_block.width == 1) return;
     const TwoRows pixels = values;
     for (int first = 0; first < 2 * kPitch; first += kPitch) {
       for (int i = 0; i < kPitch / 2; ++i)
         values[first + i] = pixels[first + 2 * i] + pixels[first + 2 * i + 1];
     }
-    for (int i = 0; job_.block.height == 2 && i < kPitch / 2; ++i) values[i] += values[kPitch + i];
+    for (int i = 0; params_.chroma_block.height == 2 && i < kPitch / 2; ++i)
+      values[i] += values[kPitch + i];
   }
 
   void store() {
-    const Target& target = job_.target;
+    const Target& target = params_.target;
     for (int i = 0; target.pairs_luma && i < 2 * kPitch; i += 2) {
       const int pair = i / kPitch * kPitch + i % kPitch / 2;
       frame_.back()[pair] = frame_.front()[i + 1];
@@ -116,31 +127,32 @@ class Blender {
     }
   }
 
-  const Blend& job_;
-  std::span<const SpriteChannels> sprites_;
-  Rect span_;  // of the frame, that the rows hold
+  const BlendParams& params_;
+  std::span<const SpriteParams> sprites_;
+  Rect span_;  // the part of the frame that the rows hold
   alignas(kCacheLine) std::array<TwoRows, kSlots> frame_{};
-  TwoRows own_{};
-  TwoRows parts_{};
-  TwoRows wholes_{};
+  TwoRows source_{};
+  TwoRows numerators_{};
+  TwoRows denominators_{};
 };
 
-// Whether it only fades whole chroma samples of the frame's own layout of bytes.
-bool is_plain_fade(const Blend& job) {
-  const SpriteChannels& sprite = job.sprites.front();
+// Whether the batch is one sprite of constant alpha that has the frame's own 8-bit layout and
+// covers whole chroma samples. Every byte is then blended in the same way.
+bool is_plain_fade(const BlendParams& params) {
+  const SpriteParams& sprite = params.sprites.front();
   const auto are_alike = [](const Channel& a, const Channel& b) {
     return a.depth == 8 && b.depth == 8 && a.first_bit == b.first_bit &&
            a.plane.texel_bytes == b.plane.texel_bytes;
   };
-  return job.count == 1 && sprite.op != Operator::Source && !job.target.pairs_luma &&
-         job.frame[kAlpha].plane.data == nullptr &&
-         sprite.area.widened_to(job.block) == sprite.area &&
+  return params.count == 1 && sprite.op != Operator::Source && !params.target.pairs_luma &&
+         params.frame[kAlpha].plane.data == nullptr &&
+         sprite.area.widened_to(params.chroma_block) == sprite.area &&
          sprite.area.intersection(
              Rect::of(sprite.channels[0].plane.size()).moved(sprite.x, sprite.y)) == sprite.area &&
-         std::ranges::equal(job.frame, sprite.channels, are_alike);
+         std::ranges::equal(params.frame, sprite.channels, are_alike);
 }
 
-// The compiler makes one rounding multiplication of this.
+// The compiler turns this expression into one rounding multiplication (pmulhrsw on x86).
 void fade_row(const uint8_t* __restrict from, uint8_t* __restrict to, int count, int16_t weight) {
   for (int i = 0; i < count; ++i) {
     const auto difference = static_cast<int16_t>(from[i] - to[i]);
@@ -148,13 +160,14 @@ void fade_row(const uint8_t* __restrict from, uint8_t* __restrict to, int count,
   }
 }
 
-void fade(Cpu& cpu, const Blend& job) {
-  const SpriteChannels& sprite = job.sprites.front();
+void fade(Cpu& cpu, const BlendParams& params) {
+  const SpriteParams& sprite = params.sprites.front();
   const auto weight = static_cast<int16_t>(min(sprite.gains[kAlpha] * 0x8000, 32767.0F));
   for (int c = 0; c < kAlpha; ++c) {
-    const Plane& plane = job.frame[c].plane;
-    if (plane.data == nullptr || (c > 0 && plane.data == job.frame[c - 1].plane.data)) continue;
-    const PlaneFormat grid{0, c > 0 ? job.block.width / 2 : 0, c > 0 ? job.block.height / 2 : 0};
+    const Plane& plane = params.frame[c].plane;
+    if (plane.data == nullptr || (c > 0 && plane.data == params.frame[c - 1].plane.data)) continue;
+    const PlaneFormat grid{0, c > 0 ? params.chroma_block.width / 2 : 0,
+                           c > 0 ? params.chroma_block.height / 2 : 0};
     const Plane to = plane.crop(grid.texels(sprite.area));
     const Plane from =
         sprite.channels[c].plane.crop(grid.texels(sprite.area.moved(-sprite.x, -sprite.y)));
@@ -166,11 +179,11 @@ void fade(Cpu& cpu, const Blend& job) {
 
 }  // namespace
 
-void blend_batch(Cpu& cpu, const Blend& job) {
-  if (is_plain_fade(job)) return fade(cpu, job);
-  const Rect all = job.bounds.widened_to({2, 2});
+void blend_vectors(Cpu& cpu, const BlendParams& params) {
+  if (is_plain_fade(params)) return fade(cpu, params);
+  const Rect all = params.bounds.widened_to({2, 2});
   cpu.split_rows({2 * all.width, all.height / 2}, [&](int begin, int end) HWY_ATTR {
-    Blender blender(job);
+    Blender blender(params);
     for (int pair = begin; pair < end; ++pair) {
       cpu.throw_if_cancelled();
       blender.blend_rows(all.y + 2 * pair);
@@ -178,17 +191,17 @@ void blend_batch(Cpu& cpu, const Blend& job) {
   });
 }
 
-}  // namespace cudafx::HWY_NAMESPACE
+}  // namespace cudafx::detail::blending::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cudafx {
+namespace cudafx::detail::blending {
 
-HWY_EXPORT(blend_batch);
+HWY_EXPORT(blend_vectors);
 
-void run_blend(Cpu& cpu, const Blend& job) {
-  HWY_DYNAMIC_DISPATCH(blend_batch)(cpu, job);
+void blend_batch(Cpu& cpu, const BlendParams& params) {
+  HWY_DYNAMIC_DISPATCH(blend_vectors)(cpu, params);
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::blending
 #endif

@@ -18,7 +18,7 @@ void composite(Device& device, std::span<const Picture> views, const Picture& ou
     view.siting = out.siting;
     layers.push_back({view, placement, {.method = Method::Area, .fields_cover = true}});
   }
-  TableCache no_tables;  // which copies and area means do without
+  TableCache no_tables;  // copies and area averages need no filter tables
   compose(device, no_tables, layers, kOpaqueBlack, out);
 }
 
@@ -31,18 +31,19 @@ void anaglyph(Device& device, const Picture& left, const Picture& right, const P
     return copy_planes(device, copies);
   }
   const Channel red = out.channel(0);
-  const Anaglyph job{left.planes[0], right.planes[0], out.planes[0], red.peak() << red.first_bit};
-  on_backend(device, [&](auto& backend) { run_anaglyph(backend, job); });
+  const detail::stereo::AnaglyphParams params{left.planes[0], right.planes[0], out.planes[0],
+                                              red.peak() << red.first_bit};
+  on_backend(device, [&](auto& backend) { run_anaglyph(backend, params); });
 }
 
-void run_anaglyph(Cpu& cpu, const Anaglyph& job) {
-  cpu.for_each_row(job.out.size(), [job](int y) {
-    const uint8_t* left = job.left.row(y);
-    uint8_t* out = job.out.row(y);
-    std::memcpy(out, job.right.row(y), job.out.row_bytes());
-    for (int byte = 0; byte < job.out.texel_bytes; ++byte) {
-      const uint32_t reds = byte_of(job.red, byte);
-      for (int i = byte; reds != 0 && i < job.out.row_bytes(); i += job.out.texel_bytes)
+void detail::stereo::run_anaglyph(Cpu& cpu, const AnaglyphParams& params) {
+  cpu.for_each_row(params.out.size(), [params](int y) {
+    const uint8_t* left = params.left.row(y);
+    uint8_t* out = params.out.row(y);
+    std::memcpy(out, params.right.row(y), params.out.row_bytes());
+    for (int byte = 0; byte < params.out.texel_bytes; ++byte) {
+      const uint32_t reds = byte_of(params.red_mask, byte);
+      for (int i = byte; reds != 0 && i < params.out.row_bytes(); i += params.out.texel_bytes)
         out[i] = (left[i] & reds) | (out[i] & ~reds);
     }
   });

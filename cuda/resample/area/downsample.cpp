@@ -6,37 +6,40 @@
 namespace cudafx {
 namespace {
 
-Shrinking plan_plane(const Picture& in, const Picture& out, int p, const DownsampleParams& params) {
+using namespace detail::area;
+
+PlaneParams plan_plane(const Picture& in, const Picture& out, int p,
+                       const DownsampleParams& params) {
   const Format& format = *in.format;
-  Shrinking job;
-  job.in = in.planes[p];
-  job.out = out.planes[p];
-  job.x = AreaAxis(job.in.width, job.out.width, params.factor);
-  job.y = AreaAxis(job.in.height, job.out.height, params.factor);
-  job.sample_bytes = format.sample_bytes();
-  job.sample_shift = format.shift;
+  PlaneParams plane;
+  plane.in = in.planes[p];
+  plane.out = out.planes[p];
+  plane.x = AreaAxis(plane.in.width, plane.out.width, params.factor);
+  plane.y = AreaAxis(plane.in.height, plane.out.height, params.factor);
+  plane.sample_bytes = format.sample_bytes();
+  plane.sample_shift = format.shift;
   if (format.is_packed_422()) {
-    job.luma_x = AreaAxis(in.size.width, out.size.width, params.factor);
-    job.first_luma = format.components[0].channel;
+    plane.luma_x = AreaAxis(in.size.width, out.size.width, params.factor);
+    plane.luma_channel = format.components[0].channel;
   }
   const auto [alpha_plane, alpha] = format.components[kAlpha];
-  if (params.alpha == AlphaMode::Weighted && format.can_premultiply()) job.weighting_alpha = alpha;
+  if (params.alpha == AlphaMode::Weighted && format.can_premultiply()) plane.weight_channel = alpha;
   if (params.alpha == AlphaMode::Mask && format.has_alpha && p == alpha_plane) {
-    job.masking_alpha = alpha;
-    job.opaque = in.channel(kAlpha).peak();
+    plane.mask_channel = alpha;
+    plane.opaque = in.channel(kAlpha).peak();
   }
-  return job;
+  return plane;
 }
 
 void shrink(Device& device, const Picture& in, const Picture& out, const DownsampleParams& params) {
   for_each_field(in, out, [&](const Picture& from, const Picture& to) {
-    std::array<Shrinking, kMaxPlanes> planes;
+    std::array<PlaneParams, kMaxPlanes> planes;
     size_t count = 0;
     for (int p = 0; p < to.plane_count(); ++p) {
       if (to.planes[p].height > 0) planes[count++] = plan_plane(from, to, p, params);
     }
     on_backend(device,
-               [&](auto& backend) { run_shrinking(backend, std::span(planes).first(count)); });
+               [&](auto& backend) { shrink_planes(backend, std::span(planes).first(count)); });
   });
 }
 

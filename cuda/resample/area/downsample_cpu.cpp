@@ -1,4 +1,5 @@
-// Each row is made by the fastest loop that can: halving, any ratio, or 64-bit sums one by one.
+// The area average on the CPU. Each row is made by the first loop that can: the vector loop for
+// halving, the vector loop for any ratio, or the scalar loop here, which has 64-bit sums.
 
 #include <algorithm>
 #include <optional>
@@ -6,59 +7,60 @@
 
 #include "resample/area/ratio_cpu.h"
 
-namespace cudafx {
+namespace cudafx::detail::area {
 namespace {
 
 template <class Column>
-void add_row(const Shrinking job, const uint8_t* __restrict row, uint32_t weight,
+void add_row(const PlaneParams plane, const uint8_t* __restrict row, uint32_t weight,
              Column* __restrict columns) {
-  const ptrdiff_t words = job.in.row_bytes() / 4;
-  for (ptrdiff_t i = 0; i < words; ++i) columns[i].add(job, read_bytes(row + 4 * i, 4), weight);
-  if (const int rest = job.in.row_bytes() % 4; rest != 0) {
-    columns[words].add(job, read_bytes(row + 4 * words, rest), weight);
+  const ptrdiff_t words = plane.in.row_bytes() / 4;
+  for (ptrdiff_t i = 0; i < words; ++i) columns[i].add(plane, read_bytes(row + 4 * i, 4), weight);
+  if (const int rest = plane.in.row_bytes() % 4; rest != 0) {
+    columns[words].add(plane, read_bytes(row + 4 * words, rest), weight);
   }
 }
 
-template <class Texels>
-void shrink_rows(const Cpu& cpu, const Shrinking job, int begin, int end) {
+template <TexelKind Texels>
+void shrink_rows(const Cpu& cpu, const PlaneParams plane, int begin, int end) {
   using Column = Texels::Column;
-  std::vector<Column> columns(ceil_div(job.in.row_bytes(), 4));
+  std::vector<Column> columns(ceil_div(plane.in.row_bytes(), 4));
   std::vector<uint32_t> sums(columns.size() * Column::kSums);
-  std::optional<RatioRows> ratio;
+  std::optional<RowShrinker> shrinker;
 
   for (int y = begin; y < end; ++y) {
     cpu.throw_if_cancelled();
-    if (try_halving_row(job, y)) continue;
-    if (!ratio) ratio.emplace(cpu, job);
-    if (ratio->try_row(job, y)) continue;
+    if (try_halving_row(plane, y)) continue;
+    if (!shrinker) shrinker.emplace(cpu, plane);
+    if (shrinker->try_row(plane, y)) continue;
 
-    const Footprint down = job.y.footprint(y);
+    const Footprint rows_covered = plane.y.footprint(y);
     std::ranges::fill(columns, Column{});
-    for (int source = down.first; source <= down.last; ++source) {
+    for (int source = rows_covered.first; source <= rows_covered.last; ++source) {
       cpu.throw_if_cancelled();
-      add_row(job, job.in.row(source), down.weight(source), columns.data());
+      add_row(plane, plane.in.row(source), rows_covered.weight(source), columns.data());
     }
     uint32_t* next = sums.data();
     for (const Column& column : columns) next = std::ranges::copy(column.finish(), next).out;
 
-    for (int x = 0; x < job.out.width; ++x) {
+    for (int x = 0; x < plane.out.width; ++x) {
       const uint32_t texel =
-          Texels::template mean<uint64_t>(job, SumsInRow{sums.data()}, x, down.total());
-      write_bytes(job.out.texel(x, y), texel, Texels::kBytes);
+          Texels::template mean<uint64_t>(plane, ColumnSums{sums.data()}, x, rows_covered.total());
+      write_bytes(plane.out.texel(x, y), texel, Texels::kBytes);
     }
   }
 }
 
 }  // namespace
 
-void run_shrinking(Cpu& cpu, std::span<const Shrinking> planes) {
-  for (const Shrinking& job : planes) {
-    const TraceScope trace(cpu, job.x.halves() && job.y.halves() ? "halve" : "shrink by any ratio");
-    with_texels(job, [&]<class Texels>() {
-      cpu.split_rows({job.in.row_bytes(), job.out.height},
-                     [&](int begin, int end) { shrink_rows<Texels>(cpu, job, begin, end); });
+void shrink_planes(Cpu& cpu, std::span<const PlaneParams> planes) {
+  for (const PlaneParams& plane : planes) {
+    const TraceScope trace(
+        cpu, plane.x.is_halving() && plane.y.is_halving() ? "halve" : "shrink by any ratio");
+    dispatch_texels(plane, [&]<class Texels>() {
+      cpu.split_rows({plane.in.row_bytes(), plane.out.height},
+                     [&](int begin, int end) { shrink_rows<Texels>(cpu, plane, begin, end); });
     });
   }
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::area

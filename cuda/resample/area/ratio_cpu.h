@@ -1,30 +1,31 @@
-// Shrinking by any ratio in vectors, a lane a sample, whatever the format.
+// The CPU's vector loop for the area average at any ratio. A lane makes one sample, whatever the
+// format.
 #pragma once
 
 #include <vector>
 
 #include "resample/area/area.h"
 
-namespace cudafx {
+namespace cudafx::detail::area {
 
-// The footprints across of each sample in an output row, and one thread's working rows. All are
-// padded to whole vectors.
-struct RatioRows {
-  RatioRows(const Cpu& cpu, const Shrinking& job);
+// The table of horizontal footprints, and one thread's column sums. All arrays are padded to whole
+// vectors.
+struct RowShrinker {
+  RowShrinker(const Cpu& cpu, const PlaneParams& plane);
 
-  // Row `y` of the output. Returns false, having done nothing, if its sums need over 32 bits, or
-  // for a mask in a plane of its own.
-  bool try_row(const Shrinking& job, int y);
+  // Makes row `y` of the output. It does nothing and returns false if the sums need more than 32
+  // bits, or if the plane is a mask's alpha alone.
+  bool try_row(const PlaneParams& plane, int y);
 
   const Cpu& cpu;
-  int samples = 0;  // with the padding
+  int samples = 0;  // in an output row, with the padding
   int taps = 0;
-  std::vector<int32_t> sources;  // [tap][sample]: an index into the columns
-  std::vector<int32_t> weights;  // likewise; 0 for the taps that a sample lacks
-  std::vector<int32_t> width;    // [sample]: the sum of its weights
+  std::vector<int32_t> sources;        // [tap][sample]: an index into the column sums
+  std::vector<int32_t> weights;        // [tap][sample]: 0 for the taps that a sample lacks
+  std::vector<int32_t> total_weights;  // [sample]
 
   std::vector<int32_t> plain_columns;
-  std::vector<int32_t> weighted_columns;  // of samples times their alpha
+  std::vector<int32_t> premultiplied_columns;
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::area
