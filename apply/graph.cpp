@@ -1,8 +1,11 @@
 #include "graph.h"
 
+#include <gst/base/gstbasesink.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "log_handler.h"
 #include "probes.h"
 
 namespace cudafx::apply {
@@ -40,29 +43,6 @@ GstPad* mixer_pad_after(GstElement* element) {
               "further inputs need a mixer in the fragment, such as cudavideomixer");
 }
 
-// Keeps the first of a library's warnings, which are all that tells of some faults in a fragment.
-class WarningWatch {
- public:
-  explicit WarningWatch(const char* domain)
-      : domain_(domain),
-        handler_(g_log_set_handler(
-            domain, gst::combine(G_LOG_LEVEL_WARNING, G_LOG_LEVEL_CRITICAL),
-            [](const gchar*, GLogLevelFlags, const gchar* text, gpointer first) {
-              if (auto& kept = *static_cast<std::string*>(first); kept.empty()) kept = text;
-            },
-            &first_)) {}
-  WarningWatch(const WarningWatch&) = delete;
-  WarningWatch& operator=(const WarningWatch&) = delete;
-  ~WarningWatch() { g_log_remove_handler(domain_, handler_); }
-
-  const std::string& first() const { return first_; }
-
- private:
-  const char* domain_;
-  std::string first_;
-  guint handler_;
-};
-
 // No file's name is in it. videoconvert works only on the few formats of sources that cudafx lacks.
 // A picture has no queue, so that its fragment stops at the frame that is written.
 std::string describe(const Request& request, std::span<const std::unique_ptr<Writer>> writers) {
@@ -78,11 +58,11 @@ std::string describe(const Request& request, std::span<const std::unique_ptr<Wri
   }
   for (size_t i = 0; i < writers.size(); ++i) {
     const bool is_picture = writers[i]->is_picture();
-    text += concat(
-        "branches. ! queue name=", own("branch", i), then(request.outputs[i].fragment),
-        " ! cudareformat dither=true crop-to-fill=", is_picture, " name=", own("convert", i),
-        " ! capsfilter name=", own("format", i), is_picture ? "" : " ! queue",
-        " ! appsink sync=false async=false enable-last-sample=false name=", own("result", i), ' ');
+    text +=
+        concat("branches. ! queue name=", own("branch", i), then(request.outputs[i].fragment),
+               " ! cudareformat dither=true crop-to-fill=", is_picture, " name=", own("convert", i),
+               " ! capsfilter name=", own("format", i), is_picture ? "" : " ! queue",
+               " ! appsink sync=false enable-last-sample=false name=", own("result", i), ' ');
   }
   return text;
 }
@@ -96,6 +76,24 @@ bool adds_pads_later(const ObjectPtr<GstElement>& element) {
   return false;
 }
 
+// A sink pad is flagged only once its element has returned from handling the event.
+gboolean is_eos(GstElement* /*element*/, GstPad* pad, gpointer /*unused*/) {
+  const gst::ObjectLock lock(pad);
+  return GST_PAD_IS_EOS(pad);
+}
+
+// An element that has taken EOS can go on only in a thread of its own. That is either the pad's
+// task, as in a queue or a mixer, or a private one, which holds the peer's stream lock as it
+// pushes.
+gboolean has_sent_eos_or_is_busy(GstElement* element, GstPad* pad, gpointer /*unused*/) {
+  const ObjectPtr<GstPad> peer(gst_pad_get_peer(pad));
+  if (!peer || is_eos(element, pad, nullptr) || gst_pad_get_task_state(pad) == GST_TASK_STARTED)
+    return TRUE;
+  if (!GST_PAD_STREAM_TRYLOCK(peer.get())) return TRUE;
+  GST_PAD_STREAM_UNLOCK(peer.get());
+  return FALSE;
+}
+
 }  // namespace
 
 Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> readers,
@@ -103,15 +101,21 @@ Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> re
     : outputs_(writers.size()) {
   // A value that is out of range would leave the default in force, and a name that is used twice
   // would pass for a link that can't be made.
-  const WarningWatch ranges("GLib-GObject");
-  const WarningWatch names("GStreamer");
+  std::string range_warning, name_warning;
+  const auto keep_first_in = [](std::string& first) {
+    return [&first](std::string_view text) {
+      if (first.empty()) first = text;
+    };
+  };
+  const ScopedLogHandler gobject_log("GLib-GObject", keep_first_in(range_warning));
+  const ScopedLogHandler gstreamer_log("GStreamer", keep_first_in(name_warning));
   GError* error = nullptr;
   GstElement* pipeline = gst_parse_launch_full(describe(request, writers).c_str(), nullptr,
                                                GST_PARSE_FLAG_FATAL_ERRORS, &error);
   if (pipeline == nullptr) {
     const bool cannot_link = g_error_matches(error, GST_PARSE_ERROR, GST_PARSE_ERROR_LINK);
     const std::string why = take_message(error);
-    if (names.first().find("hasn't been added to a bin") != std::string::npos)
+    if (name_warning.find("hasn't been added to a bin") != std::string::npos)
       throw Error(
           Cause::Settings,
           "two elements have one name; note that --each makes its elements once for each input");
@@ -122,8 +126,12 @@ Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> re
   }
   pipeline_.reset(GST_ELEMENT_CAST(gst_object_ref_sink(pipeline)));
   if (readers.size() > 1) link_to_mixer(request, readers);
-  if (!ranges.first().empty()) throw Error(Cause::Settings, "in the fragment: ", ranges.first());
+  if (!range_warning.empty()) throw Error(Cause::Settings, "in the fragment: ", range_warning);
   if (std::ranges::none_of(elements(), adds_pads_later)) check_links();
+  // A fragment's own sink that never gets a frame would keep the whole pipeline in preroll.
+  for (const ObjectPtr<GstElement>& element : elements()) {
+    if (GST_IS_BASE_SINK(element.get())) g_object_set(element.get(), "async", FALSE, nullptr);
+  }
 
   if (request.input_is_source) {
     time_every_frame(input_pad(0));
@@ -257,6 +265,17 @@ void Graph::check_links() const {
                   GST_OBJECT_NAME(element.get()), R"(; is a "!" or a "NAME." missing before it?)");
     }
   }
+}
+
+std::string Graph::element_that_dropped_eos() const {
+  for (const ObjectPtr<GstElement>& element : elements()) {
+    // A walk over pads also returns FALSE if there are none.
+    if (!GST_IS_BIN(element.get()) && element->numsrcpads > 0 &&
+        gst_element_foreach_sink_pad(element.get(), is_eos, nullptr) &&
+        !gst_element_foreach_src_pad(element.get(), has_sent_eos_or_is_busy, nullptr))
+      return GST_OBJECT_NAME(element.get());
+  }
+  return "";
 }
 
 std::string Graph::backend() const {

@@ -43,6 +43,8 @@ class Graph {
   void check_caps() const;
   // Throws if an element has nothing linked to its input, and so would be waited for in vain.
   void check_links() const;
+  // The name of an element that has taken EOS and will never pass it on, or an empty string.
+  std::string element_that_dropped_eos() const;
 
   // "cuda" or "cpu", once it has started.
   std::string backend() const;

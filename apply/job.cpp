@@ -18,8 +18,8 @@ using MessagePtr = gst::MiniObjectPtr<GstMessage>;
 
 // After a failure the end of the stream may never arrive, and a source may ignore it.
 constexpr gint64 kWaitForLastFrames = 3 * G_USEC_PER_SEC;
-// A fragment that has moved no frame for this long has had its time to link its parts.
-constexpr gint64 kWaitForLinks = 10 * G_USEC_PER_SEC;
+// A pipeline that has moved no frame for this long is examined for a fault. It may just be slow.
+constexpr gint64 kStallTime = 10 * G_USEC_PER_SEC;
 
 void refuse_to_overwrite_inputs(const Request& request) {
   std::vector<std::string> used = request.more_inputs;
@@ -47,8 +47,9 @@ std::vector<std::unique_ptr<Writer>> open_writers(const Request& request, Contro
   return writers;
 }
 
-std::vector<std::unique_ptr<Reader>> open_readers(const Request& request, Control& control) {
-  const ReadOptions options{request.writing.keeps_hdr, request.writing.keeps_text};
+std::vector<std::unique_ptr<Reader>> open_readers(const Request& request, bool writes_clip,
+                                                  Control& control) {
+  const ReadOptions options{request.writing.keeps_hdr, request.writing.keeps_text, writes_clip};
   std::vector<std::unique_ptr<Reader>> readers(1);
   if (!request.input_is_source) readers[0] = Reader::open(request.input, options, control);
   for (const std::string& name : request.more_inputs)
@@ -73,7 +74,7 @@ Job::Job(Request request, Control& control)
     : request_(std::move(request)),
       control_(control),
       writers_(open_writers(request_, control)),
-      readers_(open_readers(request_, control)),
+      readers_(open_readers(request_, writes_clip(), control)),
       graph_(request_, readers_, writers_) {
   if (!request_.sound.empty()) {
     other_sound_ = std::make_unique<Demuxer>(request_.sound, control);
@@ -139,7 +140,10 @@ void Job::start() {
   Demuxer* sound = other_sound_ ? other_sound_.get() : main_demuxer();
   const bool is_on_gpu = backend_ == "cuda";
   const Sources sources{is_on_gpu ? Gpu::at(graph_.input_pad(0)) : nullptr,
-                        request_.has_sound ? sound : nullptr, main_demuxer(), is_live_};
+                        request_.has_sound ? sound : nullptr, main_demuxer(),
+                        is_live_         ? Recording::Live
+                        : is_recording() ? Recording::NotLive
+                                         : Recording::No};
   if (is_on_gpu && !sources.gpu && writes_clip())
     control_.note("video is decoded and encoded on the CPU, since this FFmpeg can't use the GPU");
   for (size_t i = 0; i < writers_.size(); ++i) connect_output(i, sources);
@@ -279,7 +283,13 @@ void Job::play(const std::function<void()>& tick) {
         control_.warn("the fragment did not end, so its last frames may be missing");
       return;
     }
-    if (!is_ending && now - last_step_ > kWaitForLinks) graph_.check_links();
+    if (!is_ending && now - last_step_ > kStallTime) {
+      graph_.check_links();
+      if (const std::string name = graph_.element_that_dropped_eos(); !name.empty())
+        return fail(
+            concat("in the fragment: ", name,
+                   " has dropped the end of the stream (EOS), so the job would never finish"));
+    }
   }
 }
 
@@ -297,17 +307,20 @@ void Job::finish() {
     if (output.has_frame) begun.push_back(writers_[output.index].get());
   }
 
-  for (Demuxer* demuxer : {main_demuxer(), other_sound_.get()}) {
-    if (demuxer != nullptr && !demuxer->is_live() && writes_clip()) demuxer->read_until(INT64_MAX);
-  }
-  for (Writer* writer : begun) {
+  // A recording is kept whichever of these steps fails.
+  const auto attempt = [this](const auto& step) {
     try {
-      writer->finish();
+      step();
     } catch (const Error& error) {
-      if (!is_live_) throw;  // Only a live recording plays without its end.
       fail(error.what());
     }
+  };
+  for (Writer* writer : begun) attempt([writer] { writer->end_video(); });
+  for (Demuxer* demuxer : {main_demuxer(), other_sound_.get()}) {
+    if (demuxer != nullptr && !demuxer->is_live() && writes_clip())
+      attempt([demuxer] { demuxer->read_until(INT64_MAX); });
   }
+  for (Writer* writer : begun) attempt([writer] { writer->finish(); });
   check_stop();
   // What has failed is no replacement for a file that was whole.
   for (Writer* writer : begun) {

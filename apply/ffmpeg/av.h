@@ -109,7 +109,7 @@ const T* side_data(const AVFrame& frame, AVFrameSideDataType type) {
   return side != nullptr && side->size >= sizeof(T) ? reinterpret_cast<T*>(side->data) : nullptr;
 }
 
-enum class Fields : uint8_t { Progressive, TopFirst, BottomFirst };
+enum class FieldOrder : uint8_t { Progressive, TopFirst, BottomFirst };
 
 #if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 16, 100)  // FFmpeg 6.1
 
@@ -130,15 +130,15 @@ inline int64_t duration_of(const AVFrame& frame) {
   return frame.duration;
 }
 
-inline Fields fields_of(const AVFrame& frame) {
-  if ((frame.flags & AV_FRAME_FLAG_INTERLACED) == 0) return Fields::Progressive;
-  return (frame.flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0 ? Fields::TopFirst
-                                                            : Fields::BottomFirst;
+inline FieldOrder field_order_of(const AVFrame& frame) {
+  if ((frame.flags & AV_FRAME_FLAG_INTERLACED) == 0) return FieldOrder::Progressive;
+  return (frame.flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0 ? FieldOrder::TopFirst
+                                                            : FieldOrder::BottomFirst;
 }
 
-inline void set_fields(AVFrame& frame, Fields fields) {
-  if (fields != Fields::Progressive) frame.flags |= AV_FRAME_FLAG_INTERLACED;
-  if (fields == Fields::TopFirst) frame.flags |= AV_FRAME_FLAG_TOP_FIELD_FIRST;
+inline void set_field_order(AVFrame& frame, FieldOrder fields) {
+  if (fields != FieldOrder::Progressive) frame.flags |= AV_FRAME_FLAG_INTERLACED;
+  if (fields == FieldOrder::TopFirst) frame.flags |= AV_FRAME_FLAG_TOP_FIELD_FIRST;
 }
 
 #else
@@ -158,25 +158,47 @@ inline int64_t duration_of(const AVFrame& frame) {
   return frame.pkt_duration;
 }
 
-inline Fields fields_of(const AVFrame& frame) {
-  if (frame.interlaced_frame == 0) return Fields::Progressive;
-  return frame.top_field_first != 0 ? Fields::TopFirst : Fields::BottomFirst;
+inline FieldOrder field_order_of(const AVFrame& frame) {
+  if (frame.interlaced_frame == 0) return FieldOrder::Progressive;
+  return frame.top_field_first != 0 ? FieldOrder::TopFirst : FieldOrder::BottomFirst;
 }
 
-inline void set_fields(AVFrame& frame, Fields fields) {
-  frame.interlaced_frame = fields != Fields::Progressive;
-  frame.top_field_first = fields == Fields::TopFirst;
+inline void set_field_order(AVFrame& frame, FieldOrder fields) {
+  frame.interlaced_frame = fields != FieldOrder::Progressive;
+  frame.top_field_first = fields == FieldOrder::TopFirst;
 }
 
 #endif
 
-// The pixels that the container cuts off the top, bottom, left and right.
-inline std::array<uint32_t, 4> container_crop([[maybe_unused]] const AVStream& stream) {
+// The pixels that a container cuts off each side, laid out as in AV_PKT_DATA_FRAME_CROPPING.
+struct Crop {
+  uint32_t top = 0;
+  uint32_t bottom = 0;
+  uint32_t left = 0;
+  uint32_t right = 0;
+
+  bool fits(int width, int height) const {
+    return int64_t{top} + bottom < height && int64_t{left} + right < width;
+  }
+};
+
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 19, 100)  // FFmpeg 7.1
-  if (const auto* crop = side_data<std::array<uint32_t, 4>>(stream, AV_PKT_DATA_FRAME_CROPPING))
-    return *crop;
-#endif
+
+inline constexpr bool kFfmpegReadsCrop = true;
+
+inline Crop crop_side_data(const AVStream& stream) {
+  const Crop* crop = side_data<Crop>(stream, AV_PKT_DATA_FRAME_CROPPING);
+  return crop != nullptr ? *crop : Crop{};
+}
+
+#else
+
+inline constexpr bool kFfmpegReadsCrop = false;
+
+inline Crop crop_side_data(const AVStream& /*stream*/) {
   return {};
 }
+
+#endif
 
 }  // namespace cudafx::apply

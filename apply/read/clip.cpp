@@ -82,11 +82,11 @@ class ClipReader final : public Reader {
     if (!last_) begin_with(*frame);
     complete_colour_tags(*frame);
     frame = in_usable_format(std::move(frame));
-    describe(*frame);
+    update_caps(*frame);
     const BufferPtr buffer = copy_of(*frame);
     stamp(*frame, *buffer);
     pass_captions(*frame, buffer.get());
-    return SamplePtr(gst_sample_new(buffer.get(), caps_.get(), nullptr, nullptr));
+    return SamplePtr(gst_sample_new(buffer.get(), caps_.caps(), nullptr, nullptr));
   }
 
   // These are the pictures that libvips lacks, such as BMP. Bare Motion JPEG is a clip.
@@ -170,13 +170,13 @@ class ClipReader final : public Reader {
   }
 
   void begin_with(const AVFrame& frame) {
-    framing_ = framing_of(track_, frame, control_);
+    framing_ = framing_of(demuxer_, track_, frame, control_);
     // FFmpeg leaves this part of the bitstream's crop undone on the GPU.
     framing_.left += static_cast<int>(frame.crop_left);
     framing_.top += static_cast<int>(frame.crop_top);
     depth_ = av_pix_fmt_desc_get(sample_format_of(frame))->comp[0].depth;
     // Fields that are turned on their side are no longer rows.
-    if (!framing_.transposes()) fields_ = fields_of(frame);
+    if (!framing_.transposes()) field_order_ = first_field_order(frame);
     if (!first_damage_.empty() && !demuxer_.is_live()) demuxer_.report_damage(first_damage_);
   }
 
@@ -193,24 +193,26 @@ class ClipReader final : public Reader {
     return frame;
   }
 
-  // The first frame decides whether the clip is interlaced, as it must for the encoder.
-  void describe(AVFrame& frame) {
-    if (fields_ != Fields::Progressive && fields_of(frame) != Fields::Progressive)
-      fields_ = fields_of(frame);
-    CapsPtr caps =
-        caps_for(frame, {track_, av_guess_sample_aspect_ratio(&demuxer_.format(), &track_, &frame),
-                         rate_, fields_});
-    // A bitstream need not repeat these on every frame.
-    for (const char* key : {"mastering-display-info", "content-light-level", "multiview-mode"}) {
-      const GValue* known =
-          caps_ ? gst_structure_get_value(gst_caps_get_structure(caps_.get(), 0), key) : nullptr;
-      if (known != nullptr && !gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), key))
-        gst_caps_set_value(caps.get(), key, known);
+  // An encoder is opened for fields or for frames, so a clip with any interlaced frame is
+  // interlaced throughout. Broadcasts often begin with progressive frames.
+  FieldOrder first_field_order(const AVFrame& first) {
+    const FieldOrder order = field_order_of(first);
+    if (order != FieldOrder::Progressive || !options_.keeps_fields) return order;
+    may_miss_fields_ = demuxer_.is_url() || !StreamScan::applies_to(track_);
+    return may_miss_fields_ ? order : demuxer_.scan().field_order(track_);
+  }
+
+  void update_caps(AVFrame& frame) {
+    if (const FieldOrder order = field_order_of(frame); order != FieldOrder::Progressive) {
+      if (field_order_ != FieldOrder::Progressive) field_order_ = order;
+      if (may_miss_fields_)
+        control_.warn(demuxer_.name(),
+                      " turns interlaced after its first frame, and is written as progressive");
     }
-    if (caps_ && gst_caps_is_equal(caps.get(), caps_.get())) return;
-    caps_ = std::move(caps);
-    info_ = info_of(caps_.get());
-    GST_CAT_INFO(cudafx_apply_debug, "%s decodes to %" GST_PTR_FORMAT, codec_.name, caps_.get());
+    const AVRational pixel_shape =
+        av_guess_sample_aspect_ratio(&demuxer_.format(), &track_, &frame);
+    if (!caps_.update(frame, {track_, pixel_shape, rate_, field_order_})) return;
+    GST_CAT_INFO(cudafx_apply_debug, "%s decodes to %" GST_PTR_FORMAT, codec_.name, caps_.caps());
     renew_pool(frame.hw_frames_ctx != nullptr);
   }
 
@@ -218,7 +220,7 @@ class ClipReader final : public Reader {
     if (pool_) gst_buffer_pool_set_active(pool_.get(), FALSE);
     pool_ = on_gpu ? gpu_->new_pool() : gst::PoolPtr(gst_video_buffer_pool_new());
     GstStructure* config = gst_buffer_pool_get_config(pool_.get());
-    gst_buffer_pool_config_set_params(config, caps_.get(), info_.size, 0, 0);
+    gst_buffer_pool_config_set_params(config, caps_.caps(), caps_.info().size, 0, 0);
     gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
     if (!gst_buffer_pool_set_config(pool_.get(), config) ||
         !gst_buffer_pool_set_active(pool_.get(), TRUE))
@@ -235,9 +237,10 @@ class ClipReader final : public Reader {
                   copy);
     };
     if (frame.hw_frames_ctx != nullptr) {
-      gpu_->with_planes(buffer.get(), info_, GST_MAP_WRITE, copy_to);
+      gpu_->with_planes(buffer.get(), caps_.info(), GST_MAP_WRITE, copy_to);
     } else {
-      copy_to(Planes::of(MappedFrame(buffer.get(), info_, GST_MAP_WRITE)), av_image_copy_plane);
+      copy_to(Planes::of(MappedFrame(buffer.get(), caps_.info(), GST_MAP_WRITE)),
+              av_image_copy_plane);
     }
     return buffer;
   }
@@ -249,7 +252,7 @@ class ClipReader final : public Reader {
       return av_rescale_q(time, track_.time_base, kNanosecond);
     };
     buffer.duration = max<int64_t>(nanoseconds(duration_of(frame)), 0);
-    buffer.duration = duration_of(&buffer, info_);
+    buffer.duration = duration_of(&buffer, caps_.info());
     const bool has_time = frame.best_effort_timestamp != AV_NOPTS_VALUE;
     int64_t time = has_time ? max<int64_t>(nanoseconds(frame.best_effort_timestamp), 0) : 0;
     if (last_ && time <= last_->time) {
@@ -258,7 +261,8 @@ class ClipReader final : public Reader {
     }
     buffer.pts = time;
     last_ = {time, static_cast<int64_t>(buffer.duration)};
-    if (fields_ == Fields::TopFirst) GST_BUFFER_FLAG_SET(&buffer, GST_VIDEO_BUFFER_FLAG_TFF);
+    if (field_order_ == FieldOrder::TopFirst)
+      GST_BUFFER_FLAG_SET(&buffer, GST_VIDEO_BUFFER_FLAG_TFF);
   }
 
   void pass_captions(const AVFrame& frame, GstBuffer* buffer) const {
@@ -292,9 +296,9 @@ class ClipReader final : public Reader {
   std::string first_damage_;
 
   FormatConverter converter_;
-  Fields fields_ = Fields::Progressive;
-  CapsPtr caps_;
-  GstVideoInfo info_{};
+  FieldOrder field_order_ = FieldOrder::Progressive;
+  bool may_miss_fields_ = false;  // The clip is taken for progressive without having been scanned.
+  FrameCaps caps_;
   gst::PoolPtr pool_;
   std::optional<Stamp> last_;
 };

@@ -7,6 +7,7 @@ extern "C" {
 #include <cmath>
 #include <filesystem>
 
+#include "read/matroska_crop.h"
 #include "read/reader.h"
 
 namespace cudafx::apply {
@@ -43,6 +44,11 @@ std::string in_plain_words(const std::string& complaint) {
          "input is opened";
 }
 
+// Whether av_read_frame() may succeed again after this error.
+bool is_transient(int result) {
+  return result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN);
+}
+
 double seconds(int64_t nanoseconds) {
   return std::round(static_cast<double>(nanoseconds) / 1e8) / 10;
 }
@@ -52,35 +58,12 @@ double seconds(int64_t nanoseconds) {
 Demuxer::Demuxer(const std::string& name, Control& control)
     : control_(control), is_url_(local_path(name).empty()), last_heard_(g_get_monotonic_time()) {
   name_ = is_url_ ? without_password(name) : name;
-  Options options;
-  std::string url = name;
-  if (is_url_) {
-    options.set("rtsp_flags", "prefer_tcp");  // UDP loses packets whenever the fragment is slow.
-    options.set("rw_timeout", kPatienceSeconds * AV_TIME_BASE);
-    options.set("m3u8_hold_counters",
-                10);  // A playlist that stays the same for so many reloads has ended.
-  } else {
-    if (!std::filesystem::is_regular_file(local_path(name)))
-      throw Error(Cause::Input, "there is no file named ", name);
-    url = "file:" + local_path(name);
-    options.set("protocol_whitelist", "file,crypto");
-    options.set("format_whitelist", formats_but_dash());
-    options.set("pattern_type", "none");  // "%d" in a name is not a sequence of pictures
-    // A playlist without an end mark is read from its start, and is not watched for more.
-    options.set("live_start_index", 0);
-    options.set("m3u8_hold_counters", 3);
-    // A track of a transport stream may begin long after the others.
-    options.set("analyzeduration", 30 * AV_TIME_BASE);
-    options.set("probesize", 50 << 20);
-  }
-
-  AVFormatContext* format = allocated(avformat_alloc_context());
-  format->opaque = &complaints_;
-  format->interrupt_callback = {
-      [](void* self) -> int { return static_cast<Demuxer*>(self)->must_give_up(); }, this};
-  int result = avformat_open_input(&format, url.c_str(), nullptr, options.get());
-  format_.reset(format);
+  if (!is_url_ && !std::filesystem::is_regular_file(local_path(name)))
+    throw Error(Cause::Input, "there is no file named ", name);
+  int result = open(format_, is_url_ ? name : "file:" + local_path(name), &complaints_);
+  AVFormatContext* format = format_.get();
   if (result >= 0) {
+    matroska_crops_ = read_matroska_crops(*format);
     complaints_.take();  // Those about a header that could be read tell of no loss.
     last_heard_ = g_get_monotonic_time();
     result = avformat_find_stream_info(format, nullptr);
@@ -99,6 +82,55 @@ Demuxer::Demuxer(const std::string& name, Control& control)
     origin_ = av_rescale_q(format->start_time, kMicrosecond, kNanosecond);
   latest_shift_ = -origin_;
   clocks_.assign(format->nb_streams, {latest_shift_});
+}
+
+int Demuxer::open(FormatPtr& format, const std::string& url, Complaints* complaints) {
+  Options options;
+  if (is_url_) {
+    options.set("rtsp_flags", "prefer_tcp");  // UDP loses packets whenever the fragment is slow.
+    options.set("rw_timeout", kPatienceSeconds * AV_TIME_BASE);
+    // A playlist that stays the same for this many reloads has ended.
+    options.set("m3u8_hold_counters", 10);
+  } else {
+    options.set("protocol_whitelist", "file,crypto");
+    options.set("format_whitelist", formats_but_dash());
+    options.set("pattern_type", "none");  // "%d" in a name is not a sequence of pictures
+    // A playlist without an end mark is read from its start, and is not watched for more.
+    options.set("live_start_index", 0);
+    options.set("m3u8_hold_counters", 3);
+    // A track of a transport stream may begin long after the others.
+    options.set("analyzeduration", 30 * AV_TIME_BASE);
+    options.set("probesize", 50 << 20);
+  }
+  AVFormatContext* opened = allocated(avformat_alloc_context());
+  opened->opaque = complaints;
+  opened->interrupt_callback = {
+      [](void* self) -> int { return static_cast<Demuxer*>(self)->must_give_up(); }, this};
+  const int result = avformat_open_input(&opened, url.c_str(), nullptr, options.get());
+  format.reset(opened);
+  return result;
+}
+
+Crop Demuxer::crop_of(const AVStream& stream) const {
+  return std::cmp_less(stream.index, matroska_crops_.size()) ? matroska_crops_[stream.index]
+                                                             : crop_side_data(stream);
+}
+
+// Damage and errors are left for read() to report when it gets there.
+const StreamScan& Demuxer::scan() {
+  if (scan_) return *scan_;
+  GST_CAT_INFO(cudafx_apply_debug, "scanning %s", name_.c_str());
+  scan_.emplace(streams());
+  FormatPtr format;
+  if (open(format, format_->url, nullptr) < 0) return *scan_;
+  for (int failures = 0; failures < kMostFailures && !scan_->is_complete() && !must_give_up();) {
+    const PacketPtr packet = new_packet();
+    const int result = av_read_frame(format.get(), packet.get());
+    if (result < 0 && !is_transient(result)) break;
+    failures = result < 0 ? failures + 1 : 0;
+    if (result >= 0) scan_->add(*packet);
+  }
+  return *scan_;
 }
 
 int64_t Demuxer::duration() const {
@@ -121,8 +153,7 @@ PacketPtr Demuxer::read() {
     if (const std::string complaint = complaints_.take();
         !complaint.empty() && control_.stop() == Stop::No)
       report_damage(complaint);
-    if ((result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN)) &&
-        ++failures < kMostFailures) {
+    if (is_transient(result) && ++failures < kMostFailures) {
       if (result == AVERROR_INVALIDDATA) report_damage(error_text(result));
     } else if (result < 0) {
       conclude(result);

@@ -7,6 +7,7 @@
 #include "control.h"
 #include "ffmpeg/av.h"
 #include "ffmpeg/log.h"
+#include "read/stream_scan.h"
 
 namespace cudafx::apply {
 
@@ -29,6 +30,10 @@ class Demuxer {
   int64_t duration() const;
   // Where the timeline starts in the file's own time, in nanoseconds.
   int64_t origin() const { return origin_; }
+  Crop crop_of(const AVStream& stream) const;
+
+  // The first call reads the whole file once, without moving this demuxer. A URL can't be scanned.
+  const StreamScan& scan();
 
   // The next packet, or null at the end or after a stop. Damage draws a warning. A failure to read,
   // or a connection that is lost, throws.
@@ -50,6 +55,9 @@ class Demuxer {
     std::optional<int64_t> expected{};  // the decoding time of its next packet, on the timeline
   };
 
+  using FormatPtr = std::unique_ptr<AVFormatContext, Freer<avformat_close_input>>;
+
+  int open(FormatPtr& format, const std::string& url, Complaints* complaints);
   bool must_give_up();
   void follow_jump(Clock& clock, int64_t dts, int64_t duration);
   void place_on_timeline(AVPacket& packet);
@@ -62,7 +70,9 @@ class Demuxer {
   int64_t last_heard_;  // by the monotonic clock
   bool has_timed_out_ = false;
   Complaints complaints_{AV_LOG_ERROR};
-  std::unique_ptr<AVFormatContext, Freer<avformat_close_input>> format_;
+  FormatPtr format_;
+  std::vector<Crop> matroska_crops_;  // by stream
+  std::optional<StreamScan> scan_;
   std::vector<Listener> listeners_;
 
   int64_t origin_ = 0;

@@ -72,35 +72,50 @@ void describe_stereo(const AVFrame& frame, const AVStream& track, GstVideoInfo& 
   GST_VIDEO_INFO_MULTIVIEW_MODE(&info) = type == AV_STEREO3D_SIDEBYSIDE
                                              ? GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE
                                              : GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
-  if ((flags & AV_STEREO3D_FLAG_INVERT) != 0)
-    GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) = GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST;
+  GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) = (flags & AV_STEREO3D_FLAG_INVERT) != 0
+                                              ? GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST
+                                              : GST_VIDEO_MULTIVIEW_FLAGS_NONE;
 }
 
 // GStreamer counts chromaticity in units of 0.00002, and luminance in 0.0001 cd/m².
-void describe_hdr(const AVFrame& frame, const AVStream& track, GstCaps* caps) {
+std::optional<GstVideoMasteringDisplayInfo> mastering_display_of(const AVFrame& frame,
+                                                                 const AVStream& track) {
   const auto* display =
       side_data<AVMasteringDisplayMetadata>(frame, AV_FRAME_DATA_MASTERING_DISPLAY_METADATA, track,
                                             AV_PKT_DATA_MASTERING_DISPLAY_METADATA);
-  if (display != nullptr && display->has_luminance != 0 && display->has_primaries != 0) {
-    const auto point = [](const AVRational* xy) {
-      return GstVideoMasteringDisplayInfoCoordinates{
-          static_cast<guint16>(av_rescale_q(50000, xy[0], {1, 1})),
-          static_cast<guint16>(av_rescale_q(50000, xy[1], {1, 1}))};
-    };
-    GstVideoMasteringDisplayInfo info{};
-    for (int i = 0; i < 3; ++i) info.display_primaries[i] = point(display->display_primaries[i]);
-    info.white_point = point(display->white_point);
-    info.max_display_mastering_luminance = av_rescale_q(10000, display->max_luminance, {1, 1});
-    info.min_display_mastering_luminance = av_rescale_q(10000, display->min_luminance, {1, 1});
-    gst_video_mastering_display_info_add_to_caps(&info, caps);
-  }
-  if (const auto* light = side_data<AVContentLightMetadata>(
-          frame, AV_FRAME_DATA_CONTENT_LIGHT_LEVEL, track, AV_PKT_DATA_CONTENT_LIGHT_LEVEL)) {
-    GstVideoContentLightLevel level{};
-    level.max_content_light_level = light->MaxCLL;
-    level.max_frame_average_light_level = light->MaxFALL;
-    gst_video_content_light_level_add_to_caps(&level, caps);
-  }
+  if (display == nullptr || display->has_luminance == 0 || display->has_primaries == 0)
+    return std::nullopt;
+  const auto point = [](const AVRational* xy) {
+    return GstVideoMasteringDisplayInfoCoordinates{
+        static_cast<guint16>(av_rescale_q(50000, xy[0], {1, 1})),
+        static_cast<guint16>(av_rescale_q(50000, xy[1], {1, 1}))};
+  };
+  GstVideoMasteringDisplayInfo info{};
+  for (int i = 0; i < 3; ++i) info.display_primaries[i] = point(display->display_primaries[i]);
+  info.white_point = point(display->white_point);
+  info.max_display_mastering_luminance = av_rescale_q(10000, display->max_luminance, {1, 1});
+  info.min_display_mastering_luminance = av_rescale_q(10000, display->min_luminance, {1, 1});
+  return info;
+}
+
+std::optional<GstVideoContentLightLevel> light_level_of(const AVFrame& frame,
+                                                        const AVStream& track) {
+  const auto* light = side_data<AVContentLightMetadata>(frame, AV_FRAME_DATA_CONTENT_LIGHT_LEVEL,
+                                                        track, AV_PKT_DATA_CONTENT_LIGHT_LEVEL);
+  if (light == nullptr) return std::nullopt;
+  GstVideoContentLightLevel level{};
+  level.max_content_light_level = light->MaxCLL;
+  level.max_frame_average_light_level = light->MaxFALL;
+  return level;
+}
+
+// Takes the latest value if there is one, and returns whether that has changed anything.
+template <class T>
+bool update_metadata(std::optional<T>& current, const std::optional<T>& latest,
+                     gboolean (*is_equal)(const T*, const T*)) {
+  if (!latest || (current && is_equal(&*current, &*latest))) return false;
+  current = latest;
+  return true;
 }
 
 }  // namespace
@@ -129,15 +144,15 @@ void complete_colour_tags(AVFrame& frame) {
     frame.colorspace = frame.height > kMostLinesOfSd ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
 }
 
-CapsPtr caps_for(const AVFrame& frame, const FrameContext& context) {
+bool FrameCaps::update(const AVFrame& frame, const FrameContext& context) {
   GstVideoInfo info;
-  const bool is_interlaced = context.fields != Fields::Progressive;
+  const bool is_interlaced = context.fields != FieldOrder::Progressive;
   gst_video_info_set_interlaced_format(
       &info, gst_format_of(sample_format_of(frame)),
       is_interlaced ? GST_VIDEO_INTERLACE_MODE_INTERLEAVED : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE,
       frame.width, frame.height);
   if (is_interlaced) {
-    GST_VIDEO_INFO_FIELD_ORDER(&info) = context.fields == Fields::TopFirst
+    GST_VIDEO_INFO_FIELD_ORDER(&info) = context.fields == FieldOrder::TopFirst
                                             ? GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST
                                             : GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
   }
@@ -151,13 +166,29 @@ CapsPtr caps_for(const AVFrame& frame, const FrameContext& context) {
     info.fps_n = context.rate.num;
     info.fps_d = context.rate.den;
   }
+  if (caps_) {
+    GST_VIDEO_INFO_MULTIVIEW_MODE(&info) = GST_VIDEO_INFO_MULTIVIEW_MODE(&info_);
+    GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) = GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info_);
+  }
   describe_stereo(frame, context.track, info);
 
-  CapsPtr caps(gst_video_info_to_caps(&info));
-  describe_hdr(frame, context.track, caps.get());
-  if (frame.hw_frames_ctx != nullptr)
-    gst_caps_set_features(caps.get(), 0, gst_caps_features_from_string(kCudaMemory));
-  return caps;
+  const bool is_on_gpu = frame.hw_frames_ctx != nullptr;
+  bool has_changed = !caps_ || is_on_gpu != is_on_gpu_ || !gst_video_info_is_equal(&info, &info_) ||
+                     GST_VIDEO_INFO_FIELD_ORDER(&info) != GST_VIDEO_INFO_FIELD_ORDER(&info_);
+  has_changed |= update_metadata(mastering_display_, mastering_display_of(frame, context.track),
+                                 gst_video_mastering_display_info_is_equal);
+  has_changed |= update_metadata(light_level_, light_level_of(frame, context.track),
+                                 gst_video_content_light_level_is_equal);
+  if (!has_changed) return false;
+
+  info_ = info;
+  is_on_gpu_ = is_on_gpu;
+  caps_.reset(gst_video_info_to_caps(&info));
+  if (mastering_display_)
+    gst_video_mastering_display_info_add_to_caps(&*mastering_display_, caps());
+  if (light_level_) gst_video_content_light_level_add_to_caps(&*light_level_, caps());
+  if (is_on_gpu) gst_caps_set_features(caps(), 0, gst_caps_features_from_string(kCudaMemory));
+  return true;
 }
 
 }  // namespace cudafx::apply

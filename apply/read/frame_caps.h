@@ -1,6 +1,8 @@
 // A decoded frame's colours and layout, as caps.
 #pragma once
 
+#include <optional>
+
 #include "ffmpeg/pixels.h"
 
 namespace cudafx::apply {
@@ -17,10 +19,26 @@ struct FrameContext {
   const AVStream& track;
   AVRational pixel_shape;
   AVRational rate;
-  Fields fields;
+  FieldOrder fields;
 };
 
-// The frame has complete colour tags, and a format that the elements take.
-CapsPtr caps_for(const AVFrame& frame, const FrameContext& context);
+// The caps of a stream of frames, which are rebuilt only when a frame differs from the last one.
+class FrameCaps {
+ public:
+  // Returns whether the caps have changed. The frame must have complete colour tags, and a format
+  // that the elements take.
+  bool update(const AVFrame& frame, const FrameContext& context);
+
+  GstCaps* caps() const { return caps_.get(); }
+  const GstVideoInfo& info() const { return info_; }
+
+ private:
+  CapsPtr caps_;
+  GstVideoInfo info_{};
+  bool is_on_gpu_ = false;
+  // These stay in force, as the stereo mode does, since a bitstream need not repeat them.
+  std::optional<GstVideoMasteringDisplayInfo> mastering_display_;
+  std::optional<GstVideoContentLightLevel> light_level_;
+};
 
 }  // namespace cudafx::apply

@@ -1,11 +1,16 @@
 #include "read/picture.h"
 
+extern "C" {
+#include <libavutil/imgutils.h>
+}
+
 #include <algorithm>
 #include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "log_handler.h"
 #include "vips.h"
 
 namespace cudafx::apply {
@@ -39,31 +44,19 @@ std::vector<GstClockTime> delays_of(VipsImage* image, int frames) {
 class VipsWarnings {
  public:
   VipsWarnings(const std::string& path, Control& control)
-      : path_(path),
-        control_(control),
-        handler_(g_log_set_handler(kDomain, G_LOG_LEVEL_WARNING, pass_on, this)) {}
-  VipsWarnings(const VipsWarnings&) = delete;
-  VipsWarnings& operator=(const VipsWarnings&) = delete;
-  ~VipsWarnings() { g_log_remove_handler(kDomain, handler_); }
+      : handler_("VIPS", [&path, &control](std::string_view text) {
+          // colorimetry_of_heif() reads the nclx box that libvips says it ignores. The other two
+          // only announce a warning or an error that follows.
+          for (const char* needless : {"nclx", "error in tile", "read gave"}) {
+            if (text.find(needless) != std::string_view::npos) return;
+          }
+          control.warn(path, ": ", text.substr(0, text.find('\n')));
+        }) {}
 
  private:
-  static void pass_on(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* text,
-                      gpointer self) {
-    const auto& warnings = *static_cast<VipsWarnings*>(self);
-    // colorimetry_of_heif() reads the nclx box that libvips says it ignores. The other two only
-    // announce a warning or an error that follows.
-    for (const char* needless : {"nclx", "error in tile", "read gave"}) {
-      if (std::strstr(text, needless) != nullptr) return;
-    }
-    warnings.control_.warn(warnings.path_, ": ", std::string_view(text, std::strcspn(text, "\n")));
-  }
-
-  static constexpr const char* kDomain = "VIPS";
   static inline std::mutex mutex;
   std::scoped_lock<std::mutex> lock_{mutex};
-  const std::string& path_;
-  Control& control_;
-  guint handler_;
+  ScopedLogHandler handler_;
 };
 
 // HEIC and AVIF may name their primaries and transfer function in an nclx box, in place of a
@@ -126,10 +119,11 @@ class PictureReader final : public Reader {
 
     // GStreamer pads rows to four bytes.
     const BufferPtr buffer(gst_buffer_new_allocate(nullptr, info.size, nullptr));
-    const size_t row = VIPS_IMAGE_SIZEOF_LINE(image_.get());
-    for (size_t y = 0; std::cmp_less(y, size_.height); ++y)
-      gst_buffer_fill(buffer.get(), y * info.stride[0], static_cast<char*>(pixels.get()) + y * row,
-                      row);
+    const int row_bytes = static_cast<int>(VIPS_IMAGE_SIZEOF_LINE(image_.get()));
+    av_image_copy_plane(
+        static_cast<uint8_t*>(MappedFrame(buffer.get(), info, GST_MAP_WRITE).data[0]),
+        info.stride[0], static_cast<const uint8_t*>(pixels.get()), row_bytes, row_bytes,
+        size_.height);
     buffer->pts = time_;
     time_ += buffer->duration = durations_[index_++];
     if (index_ == durations_.size()) image_.reset();  // A JPEG's loader warns only as it closes.

@@ -27,6 +27,7 @@ struct Framing {
 struct ReadOptions {
   bool keeps_depth = false;     // The output has more than 8 bits.
   bool keeps_captions = false;  // Closed captions become metadata of the frames.
+  bool keeps_fields = false;    // The output is a clip, which can be interlaced.
 };
 
 class Reader {

@@ -119,12 +119,12 @@ const AVCodec& decoder_for(const Demuxer& demuxer, const AVStream& track) {
   return *decoder;
 }
 
-Framing framing_of(const AVStream& track, const AVFrame& first, Control& control) {
-  const auto [top, bottom, left, right] = container_crop(track);
+Framing framing_of(const Demuxer& demuxer, const AVStream& track, const AVFrame& first,
+                   Control& control) {
   Framing framing;
-  if (int64_t{top} + bottom < first.height && int64_t{left} + right < first.width) {
-    framing = {static_cast<int>(top), static_cast<int>(bottom), static_cast<int>(left),
-               static_cast<int>(right)};
+  if (const Crop crop = demuxer.crop_of(track); crop.fits(first.width, first.height)) {
+    framing = {static_cast<int>(crop.top), static_cast<int>(crop.bottom),
+               static_cast<int>(crop.left), static_cast<int>(crop.right)};
   }
   const auto* matrix = side_data<DisplayMatrix>(track, AV_PKT_DATA_DISPLAYMATRIX);
   if (matrix == nullptr) matrix = side_data<DisplayMatrix>(first, AV_FRAME_DATA_DISPLAYMATRIX);

@@ -13,6 +13,7 @@ AVStream& choose_video_track(const Demuxer& demuxer, Control& control);
 const AVCodec& decoder_for(const Demuxer& demuxer, const AVStream& track);
 
 // The container's crop and display matrix, or else the matrix that the first frame carries.
-Framing framing_of(const AVStream& track, const AVFrame& first, Control& control);
+Framing framing_of(const Demuxer& demuxer, const AVStream& track, const AVFrame& first,
+                   Control& control);
 
 }  // namespace cudafx::apply

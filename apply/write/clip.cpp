@@ -26,26 +26,37 @@ class ClipWriter final : public Writer {
   }
 
   void write(GstSample* sample) override {
-    const GstBuffer* buffer = gst_sample_get_buffer(sample);
+    GstBuffer* buffer = gst_sample_get_buffer(sample);
     const GstSegment* segment = gst_sample_get_segment(sample);
     GstClockTime time = segment->format == GST_FORMAT_TIME
                             ? gst_segment_to_running_time(segment, GST_FORMAT_TIME, buffer->pts)
                             : buffer->pts;
     if (!GST_CLOCK_TIME_IS_VALID(time)) time = end_;
-    end_ = time + duration_of(buffer, info_of(gst_sample_get_caps(sample)));
+    if (GstCaps* caps = gst_sample_get_caps(sample); caps != caps_.get()) {
+      caps_.reset(gst_caps_ref(caps));
+      info_ = info_of(caps);
+    }
+    end_ = time + duration_of(buffer, info_);
     if (!video_.is_open()) {
       // Video that has nothing to stay in sync with starts at once.
       if (tracks_.empty() && muxer_.format().nb_chapters == 0) start_ = time;
       video_.open(sample, sources_.gpu);
-      muxer_.start(sources_.is_live);
+      muxer_.start(sources_.recording);
     }
-    video_.write(sample, max(time, start_) - start_);
+    video_.write(buffer, info_, max(time, start_) - start_);
   }
 
+  void end_video() override { video_.finish(); }
+
   void finish() override {
-    video_.finish();
-    for (const std::unique_ptr<Track>& track : tracks_) track->finish();
+    std::exception_ptr failure;
+    try {
+      for (const std::unique_ptr<Track>& track : tracks_) track->finish();
+    } catch (const Error&) {
+      failure = std::current_exception();  // A recording needs its index even so.
+    }
     muxer_.finish();
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:
@@ -93,6 +104,8 @@ class ClipWriter final : public Writer {
   VideoTrack video_;
   std::vector<std::unique_ptr<Track>> tracks_;
   Sources sources_;
+  CapsPtr caps_;  // of the last frame, and parsed in info_
+  GstVideoInfo info_{};
   GstClockTime start_ = 0;
   GstClockTime end_ = 0;  // of the last frame
 };

@@ -5,6 +5,10 @@
 namespace cudafx::apply {
 namespace {
 
+// The most bytes that a container adds to a packet, in its framing and in the index.
+constexpr int64_t kMaxPacketOverhead = 128;
+constexpr int64_t kReservationStep = 64 << 10;
+
 constexpr std::array kMp4Sound{AV_CODEC_ID_AAC,  AV_CODEC_ID_MP3,  AV_CODEC_ID_AC3,
                                AV_CODEC_ID_EAC3, AV_CODEC_ID_ALAC, AV_CODEC_ID_OPUS};
 constexpr std::array kMovSound{AV_CODEC_ID_AAC,       AV_CODEC_ID_MP3,       AV_CODEC_ID_AC3,
@@ -50,11 +54,14 @@ void Muxer::check(int result) {
               is_disks_fault ? error_text(format_->pb->error) : complaints_.take_or(result));
 }
 
-void Muxer::start(bool is_live) {
+// An ordinary MP4 is useless without the index at its end. So a recording either keeps disk space
+// reserved for that, or is fragmented, which fewer players can seek in.
+void Muxer::start(Recording recording) {
   const std::scoped_lock lock(mutex_);
   Options options;
-  if (is_live) {
-    // An ordinary MP4 is useless without the index at its end, which a full disk has no room for.
+  if (recording == Recording::NotLive && file_.reserve(0, kReservationStep) == 0) {
+    needed_ = reserved_ = kReservationStep;  // for the header and the fixed part of the trailer
+  } else if (recording != Recording::No) {
     options.set("movflags", "delay_moov+default_base_moof");
     options.set("frag_duration", AV_TIME_BASE);
     // Matroska too then writes what it has every second.
@@ -79,6 +86,7 @@ void Muxer::write(PacketPtr packet, AVRational time_base, const AVStream& stream
 // The header has set the stream's time base. Rounding to it, or a fault in the input, may leave two
 // packets with one decoding time, which muxers refuse.
 void Muxer::send(AVPacket& packet) {
+  if (reserved_ > 0 && !reserve_space_for(packet)) return;
   const AVRational time_base = format_->streams[packet.stream_index]->time_base;
   av_packet_rescale_ts(&packet, std::exchange(packet.time_base, time_base), time_base);
   int64_t& last_dts = last_dts_[packet.stream_index];
@@ -87,9 +95,24 @@ void Muxer::send(AVPacket& packet) {
   check(av_interleaved_write_frame(format_.get(), &packet));
 }
 
+// Throws when the disk is full, and from then on returns false, so that the file has no gap.
+bool Muxer::reserve_space_for(const AVPacket& packet) {
+  if (is_full_) return false;
+  needed_ += packet.size + kMaxPacketOverhead;
+  if (needed_ <= reserved_) return true;
+  const int64_t more = needed_ - reserved_ + kReservationStep;
+  if (const int error = file_.reserve(reserved_, more); error != 0) {
+    is_full_ = true;
+    throw Error(Cause::Input, "can't write ", name(), ": ", g_strerror(error));
+  }
+  reserved_ += more;
+  return true;
+}
+
 void Muxer::finish() {
   check(av_write_trailer(format_.get()));
   check(avio_closep(&format_->pb));
+  if (reserved_ > 0) file_.release_reserved_space();
 }
 
 }  // namespace cudafx::apply

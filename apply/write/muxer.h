@@ -6,7 +6,7 @@
 
 #include "ffmpeg/av.h"
 #include "ffmpeg/log.h"
-#include "write/pending_file.h"
+#include "write/writer.h"
 
 namespace cudafx::apply {
 
@@ -31,8 +31,7 @@ class Muxer {
   AVStream& add_stream() { return *allocated(avformat_new_stream(format_.get(), nullptr)); }
 
   // Writes the header, which needs the video's first frame. Packets that came earlier have waited.
-  // A file that is `live` plays even if the writing breaks off.
-  void start(bool is_live);
+  void start(Recording recording);
   void write(PacketPtr packet, AVRational time_base, const AVStream& stream);
   void finish();
 
@@ -40,6 +39,7 @@ class Muxer {
   static void close(AVFormatContext* format);
   void check(int result);
   void send(AVPacket& packet);
+  bool reserve_space_for(const AVPacket& packet);
 
   const Container& container_;
   const PendingFile& file_;
@@ -50,6 +50,11 @@ class Muxer {
   bool has_started_ = false;
   std::vector<PacketPtr> waiting_;
   std::vector<int64_t> last_dts_;  // by stream
+
+  // In bytes from the start of the file. Nothing is reserved while `reserved_` is 0.
+  int64_t needed_ = 0;
+  int64_t reserved_ = 0;
+  bool is_full_ = false;
 };
 
 }  // namespace cudafx::apply

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <glib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <tuple>
+#include <utility>
 
 #include "core/error.h"
 
@@ -51,6 +53,21 @@ void PendingFile::write(std::string_view bytes) const {
     if (written < 0) fail(g_strerror(errno));
     bytes.remove_prefix(written);
   }
+}
+
+int PendingFile::reserve(int64_t offset, int64_t length) const {
+  // The kernel applies the limit on file sizes only when the size changes.
+  if (rlimit limit{};
+      getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::cmp_greater(offset + length, limit.rlim_cur))
+    return EFBIG;
+  while (fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, offset, length) != 0) {
+    if (errno != EINTR) return errno;
+  }
+  return 0;
+}
+
+void PendingFile::release_reserved_space() const {
+  std::ignore = ftruncate(descriptor_, lseek(descriptor_, 0, SEEK_END));
 }
 
 std::optional<fs::path> PendingFile::complete(bool keeps_old) {

@@ -21,6 +21,11 @@ class PendingFile {
 
   void write(std::string_view bytes) const;
 
+  // Allocates disk space for a range of the file, without changing its size. Returns 0 or an errno.
+  int reserve(int64_t offset, int64_t length) const;
+  // Frees what was reserved beyond the end of the file.
+  void release_reserved_space() const;
+
   // With `keeps_old`, a file of that name becomes NAME.~1~ or the next number, which is returned.
   std::optional<std::filesystem::path> complete(bool keeps_old);
 

@@ -1,6 +1,9 @@
 #include "write/picture.h"
 
-#include <cstring>
+extern "C" {
+#include <libavutil/imgutils.h>
+}
+
 #include <vector>
 
 #include "vips.h"
@@ -24,11 +27,10 @@ class PictureWriter final : public Writer {
     const GstVideoInfo info = info_of(gst_sample_get_caps(sample));
     const MappedFrame frame(gst_sample_get_buffer(sample), info, GST_MAP_READ);
     const int bands = GST_VIDEO_INFO_N_COMPONENTS(&info);
-    const size_t row = static_cast<size_t>(info.width) * bands;
-    std::vector<uint8_t> packed(row * info.height);
-    for (size_t y = 0; y * row < packed.size(); ++y)
-      std::memcpy(&packed[y * row], static_cast<uint8_t*>(frame.data[0]) + y * frame.info.stride[0],
-                  row);
+    const int row_bytes = info.width * bands;
+    std::vector<uint8_t> packed(static_cast<size_t>(row_bytes) * info.height);
+    av_image_copy_plane(packed.data(), row_bytes, static_cast<const uint8_t*>(frame.data[0]),
+                        frame.info.stride[0], row_bytes, info.height);
 
     const ImagePtr image(vips_image_new_from_memory(packed.data(), packed.size(), info.width,
                                                     info.height, bands, VIPS_FORMAT_UCHAR));

@@ -245,19 +245,8 @@ class EncodedSound final : public Track {
 // programme to the next. Our containers store one for the whole track, and would lose the rest. A
 // file is searched for such a change, and a URL can't be.
 bool may_change_its_layout(const TrackRoute& route) {
-  const AVCodecParameters& sound = *route.input.codecpar;
-  if (sound.codec_id != AV_CODEC_ID_AAC || sound.extradata_size > 0) return false;
-  if (route.demuxer.is_url()) return true;
-  Demuxer scout(route.demuxer.name(), route.control);
-  std::optional<int> first;
-  while (const PacketPtr packet = scout.read()) {
-    if (packet->stream_index != route.input.index || packet->size < 4) continue;
-    // These bits are the profile, the sample rate and the channels.
-    const int layout = (packet->data[2] << 8 | packet->data[3]) & 0xFDC0;
-    if (packet->data[0] != 0xFF || first.value_or(layout) != layout) return true;
-    first = layout;
-  }
-  return false;
+  return StreamScan::applies_to(route.input) &&
+         (route.demuxer.is_url() || route.demuxer.scan().changes_layout(route.input));
 }
 
 }  // namespace

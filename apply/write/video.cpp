@@ -109,8 +109,8 @@ std::string VideoTrack::try_to_open(const Encoder& encoder, GstSample* first) {
   tag_colours(*context, info);
   // Each field must have whole rows of chroma. Where fields can't be coded apart, the container
   // still has their order.
-  if (const Fields fields = fields_of(buffer, info); fields != Fields::Progressive) {
-    context->field_order = fields == Fields::TopFirst ? AV_FIELD_TT : AV_FIELD_BB;
+  if (const FieldOrder fields = field_order_of(buffer, info); fields != FieldOrder::Progressive) {
+    context->field_order = fields == FieldOrder::TopFirst ? AV_FIELD_TT : AV_FIELD_BB;
     if (encoder.codes_fields && context->height % 4 == 0)
       context->flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
   }
@@ -179,13 +179,14 @@ void VideoTrack::add_captions(GstBuffer* buffer, AVFrame& frame) const {
       allocated(av_frame_new_side_data(&frame, AV_FRAME_DATA_A53_CC, captions->size))->data);
 }
 
-void VideoTrack::write(GstSample* sample, GstClockTime time) {
-  GstBuffer* buffer = gst_sample_get_buffer(sample);
-  const GstVideoInfo info = info_of(gst_sample_get_caps(sample));
+void VideoTrack::write(GstBuffer* buffer, const GstVideoInfo& info, GstClockTime time) {
   const FramePtr frame = frame_of(buffer, info);
   frame->sample_aspect_ratio = context_->sample_aspect_ratio;
-  if ((context_->flags & AV_CODEC_FLAG_INTERLACED_DCT) != 0)
-    set_fields(*frame, fields_of(buffer, info));
+  const FieldOrder order = field_order_of(buffer, info);
+  if ((context_->flags & AV_CODEC_FLAG_INTERLACED_DCT) != 0) set_field_order(*frame, order);
+  if (order != FieldOrder::Progressive && context_->field_order == AV_FIELD_UNKNOWN)
+    control_.warn("the video for ", muxer_.name(),
+                  " turns interlaced after its first frame, and is written as progressive");
   tag_stereo(*frame, info);
   add_captions(buffer, *frame);
 

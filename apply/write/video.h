@@ -21,7 +21,7 @@ class VideoTrack {
   bool is_open() const { return context_ != nullptr; }
 
   // The time is in nanoseconds.
-  void write(GstSample* sample, GstClockTime time);
+  void write(GstBuffer* buffer, const GstVideoInfo& info, GstClockTime time);
   void finish();
 
  private:

@@ -7,16 +7,16 @@ extern "C" {
 
 namespace cudafx::apply {
 
-Fields fields_of(const GstBuffer* buffer, const GstVideoInfo& info) {
+FieldOrder field_order_of(const GstBuffer* buffer, const GstVideoInfo& info) {
   const bool is_flagged = GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
   if (!GST_VIDEO_INFO_IS_INTERLACED(&info) ||
       (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED && !is_flagged))
-    return Fields::Progressive;
+    return FieldOrder::Progressive;
   const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&info);
   const bool is_top_first = order == GST_VIDEO_FIELD_ORDER_UNKNOWN
                                 ? GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_TFF)
                                 : order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
-  return is_top_first ? Fields::TopFirst : Fields::BottomFirst;
+  return is_top_first ? FieldOrder::TopFirst : FieldOrder::BottomFirst;
 }
 
 void tag_colours(AVCodecContext& encoder, const GstVideoInfo& info) {

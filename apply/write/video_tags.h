@@ -6,7 +6,7 @@
 
 namespace cudafx::apply {
 
-Fields fields_of(const GstBuffer* buffer, const GstVideoInfo& info);
+FieldOrder field_order_of(const GstBuffer* buffer, const GstVideoInfo& info);
 
 // Sets the colorimetry, the chroma location and the shape of the pixels.
 void tag_colours(AVCodecContext& encoder, const GstVideoInfo& info);

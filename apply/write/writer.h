@@ -20,12 +20,19 @@ struct WriteOptions {
   std::string encoder{};    // FFmpeg's name for it, or empty for the best one that opens
 };
 
+// A recording's frames can't be had again, so its file must play even if the disk fills up.
+enum class Recording : uint8_t {
+  No,
+  NotLive,
+  Live,  // It may run for days, so its file must also play if the process is killed.
+};
+
 // What a writer learns once the pipeline has started.
 struct Sources {
   std::shared_ptr<Gpu> gpu;
   Demuxer* sound = nullptr;
   Demuxer* text = nullptr;
-  bool is_live = false;  // The frames can't be had again.
+  Recording recording = Recording::No;
 };
 
 class Writer {
@@ -49,7 +56,9 @@ class Writer {
   // that read them.
   virtual void begin(const Sources& /*sources*/) {}
   virtual void write(GstSample* sample) = 0;
-  // Comes after at least one frame, when nothing is being read or written any more.
+  // Writes the frames that the encoder still holds. It comes after at least one frame.
+  virtual void end_video() {}
+  // Comes last, when nothing is being read or written any more.
   virtual void finish() {}
 
   PendingFile& file() { return file_; }

@@ -118,6 +118,16 @@ def test_a_playlist_of_files_is_read_whole(flags):
     assert len(frame_facts("out.mp4")) == 150
 
 
+def test_a_url_that_cannot_seek_keeps_its_crop_and_tells_of_late_fields(server):
+    clip("a.ts", seconds=4)
+    clip("b.ts", f"{X264} -flags +ildct+ilme -output_ts_offset 4")
+    ffmpeg("-i concat:a.ts|b.ts -c copy plain.mkv")
+    run("mkvmerge -q -o in.mkv --cropping 0:32,0,0,0 plain.mkv")
+    said = apply(f"{server.url}/in.mkv out.mp4")
+    assert said.count("warning") == 1 and "is written as progressive" in said
+    assert [each["width"] for each in frame_facts("out.mp4")] == [96] * 125
+
+
 def test_a_url_is_read_if_it_is_the_input(server):
     uri = Path(clip("in.mkv")).resolve().as_uri()
     apply(f"-q 100 {server.url}/in.mkv out.mp4")

@@ -151,6 +151,27 @@ def test_a_part_that_is_linked_to_nothing_is_named(fragment):
     assert "nothing is linked to queue" in apply(f"{clip('in.mp4')} out.mp4 '{fragment}'", 2)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "out.mp4 'valve name=shut drop=true'",
+        "out.png --each 'valve name=shut drop=true'",
+        "out.mp4 'tee name=t ! queue ! valve name=shut drop=true ! fakesink t. ! queue'",
+    ],
+)
+def test_an_element_that_drops_the_end_of_the_stream_is_named(arguments):
+    assert "shut has dropped the end of the stream" in apply(f"{clip('in.mp4')} {arguments}", 1)
+    assert not list(Path().glob("out.*"))
+
+
+@pytest.mark.parametrize("before", ["queue", "cudavideomixer", "cudareframe look-ahead=5"])
+def test_a_fragment_that_is_slow_after_the_end_of_its_input_is_waited_for(before):
+    """The frame takes longer than a job waits before it looks for a dropped end."""
+    fragment = f"{before} ! identity sleep-time=12000000"
+    assert apply(f"{clip('in.mp4', seconds=0.04)} out.mp4 '{fragment}'") == ""
+    assert len(frames("out.mp4")) == 1
+
+
 def test_a_fragment_may_have_a_sink_of_its_own():
     apply(f"{clip('in.mp4')} out.mp4 'tee name=t ! queue ! filesink location=raw t. ! queue'")
     assert Path("raw").stat().st_size == 25 * 128 * 96 * 3 // 2

@@ -14,12 +14,14 @@ from media import (
     apply,
     bytes_pending,
     clip,
+    ffmpeg,
     frames,
     probe,
     run,
     samples,
     start,
     times,
+    video,
     wait_until,
 )
 
@@ -128,14 +130,37 @@ def test_an_error_keeps_the_recording_and_the_old_file(source, fragment):
     assert Path("out.mp4.~1~").read_text() == "precious"
 
 
-@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
-def test_a_full_disk_keeps_what_fitted(name):
+def record_until_the_disk_is_full(arguments, name):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (700000, 700000))
 
     apply(f"--describe {clip('warm.mp4')}")  # The registry must not be written under the limit.
-    assert f"can't write {name}: File too large" in apply(f"{LIVE} {name}", 1, preexec_fn=limit)
+    said = apply(f"{arguments} {name}", 1, preexec_fn=limit)
+    assert f"can't write {name}: File too large" in said and "the recording is kept" in said
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv"])
+def test_a_full_disk_keeps_what_fitted(name):
+    record_until_the_disk_is_full(LIVE, name)
     assert len(times(name)) >= 10
+
+
+# With 70 frames, the disk fills up only as the encoder is drained. With 20, the sound fills it.
+@pytest.mark.parametrize("count", [-1, 70, 20])
+@pytest.mark.parametrize("name", ["out.mp4", "out.mov", "out.mkv"])
+def test_a_full_disk_keeps_what_fitted_of_a_source_that_is_not_live(name, count):
+    ffmpeg("-f lavfi -i anoisesrc=d=60 -c:a ac3 -b:a 96k noise.mka")
+    source = LIVE.replace("is-live=true", f"num-buffers={count}")
+    record_until_the_disk_is_full(f"{source} --sound noise.mka", name)
+    assert_plays(name)
+    assert Path(name).stat().st_size > 350000, "half of the space is unused"
+
+
+def test_a_source_that_is_not_live_gives_an_ordinary_mp4():
+    apply("--source 'videotestsrc num-buffers=12' out.mp4")
+    assert video("out.mp4")["nb_frames"] == "12"  # A fragmented file has no such count.
+    status = Path("out.mp4").stat()
+    assert status.st_blocks * 512 < status.st_size + 32768, "reserved space is left over"
 
 
 def test_a_frame_without_a_duration_gets_that_of_its_rate():

@@ -1,5 +1,6 @@
 """Every sound track comes out whole and in sync, and text only on request."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +110,17 @@ def test_each_channel_keeps_its_place(layout, count, place, expected):
     result = np.frombuffer(ffmpeg("-i out.mp4 -map 0:a -f f32le -"), np.float32)
     energies = np.sum(result.reshape(-1, streams("out.mp4", "audio")[0]["channels"]) ** 2, axis=0)
     assert energies[expected] > 0.99 * energies.sum() > 0.9 * np.sum(sound**2)
+
+
+def test_one_scan_finds_which_adts_tracks_change_their_channels():
+    for name, channels in (("a.ts", 1), ("b.ts", 2)):
+        clip(name, sound=f"-map 0 -map 1 -map 1 -c:a aac -ac:a:1 {channels} -ar:a 32000")
+    Path("in.ts").write_bytes(Path("a.ts").read_bytes() + Path("b.ts").read_bytes())
+    log = apply("in.ts out.mp4 '' out.mkv ''", env={**os.environ, "GST_DEBUG": "cudafx-apply:4"})
+    assert log.count("scanning in.ts") == 1
+    for output in ("out.mp4", "out.mkv"):
+        # A track that is copied keeps its sample rate, and one that is encoded again does not.
+        assert [each["sample_rate"] for each in streams(output, "audio")] == ["32000", "48000"]
 
 
 def test_only_the_sound_of_the_videos_programme_is_kept():

@@ -1,5 +1,6 @@
 """Video comes out with the frames, times, shape and colours that ffmpeg reads."""
 
+import itertools
 import struct
 from pathlib import Path
 
@@ -89,14 +90,27 @@ def test_matroskas_roll_turns_it_wherever_ffmpeg_reads_that():
     assert video("out.mp4")["width"] == (96 if "side_data_list" in video("in.mkv") else 128)
 
 
-def test_matroskas_crop_applies_wherever_ffmpeg_reads_that():
-    matroska_with("--cropping", "0:2,4,30,12")
+@pytest.mark.parametrize("display, pixel_aspect_ratio", [("96x80", "1:1"), ("192x80", "2:1")])
+def test_matroskas_crop_applies(display, pixel_aspect_ratio):
+    """The display size is that of the cropped picture."""
+    matroska_with("--cropping", "0:2,4,30,12", "--display-dimensions", f"0:{display}")
     apply("-q 100 in.mkv out.mp4")
-    whole = frames("plain.mkv")
-    assert_alike(
-        frames("out.mp4"),
-        whole[:, 4:-12, 2:-30] if "Frame Cropping" in str(video("in.mkv")) else whole,
+    assert_alike(frames("out.mp4"), frames("plain.mkv")[:, 4:-12, 2:-30])
+    assert video("out.mp4")["sample_aspect_ratio"] == pixel_aspect_ratio
+
+
+def test_a_crop_that_was_edited_in_applies_to_its_own_track():
+    """The track headers outgrow their place, so mkvpropedit moves them behind the clusters."""
+    clip("small.mkv", size=(64, 48), sound="-c:a mp2")
+    ffmpeg(f"-i small.mkv -i {clip('plain.mkv')} -map 0 -map 1 -c copy -disposition:v 0 in.mkv")
+    run(
+        f"mkvpropedit in.mkv -e track:v1 -s pixel-crop-top=20 -s name={'x' * 500} "
+        "-e track:v2 -s pixel-crop-left=32"
     )
+    data = Path("in.mkv").read_bytes()
+    assert data.index(b"V_MPEG4") > data.index(b"\x1f\x43\xb6\x75")
+    apply("-q 100 in.mkv out.mp4")
+    assert_alike(frames("out.mp4"), frames("plain.mkv")[:, :, 32:])
 
 
 def test_the_containers_shape_wins_over_the_streams():
@@ -122,6 +136,45 @@ def test_fields_keep_their_order(order, output):
     assert_comes_out_whole("in.ts", output)
     flags = {(each["interlaced_frame"], each["top_field_first"]) for each in frame_facts(output)}
     assert flags == {(1, order == "tff")}
+
+
+def progressive_then_interlaced(codec, order):
+    weave = f"-vf interlace=scan={order}:lowpass=off -flags +ildct+ilme"
+    parts = clip("a.ts", codec), clip("b.ts", f"{codec} {weave} -output_ts_offset 1", rate=50)
+    Path("in.ts").write_bytes(b"".join(Path(part).read_bytes() for part in parts))
+    return "in.ts"
+
+
+@pytest.mark.parametrize(
+    "codec, order, container",
+    [("-c:v mpeg2video -q:v 1", "bff", "ts"), (X264, "tff", "ts"), (X264, "bff", "mkv")],
+)
+def test_fields_that_begin_after_progressive_frames_stay_fields(codec, order, container):
+    ffmpeg(f"-i {progressive_then_interlaced(codec, order)} -c copy joined.{container}")
+    assert "interlaced" not in apply(f"-q 100 joined.{container} out.mp4")
+    facts = frame_facts("out.mp4")[-20:]
+    flags = {(each["interlaced_frame"], each["top_field_first"]) for each in facts}
+    assert flags == {(1, order == "tff")}
+    assert_alike(frames("out.mp4")[-20:], frames("b.ts")[-20:])
+
+
+def test_soft_telecine_stays_progressive():
+    """FFmpeg's H.264 parser reports a field order for its frames."""
+    clip("plain.h264", X264 + " -bf 0 -g 7 -x264-params pic-struct=1")
+    picture_timing = b"\0\0\1\6\1\1"
+    first, *others = Path("plain.h264").read_bytes().split(picture_timing)
+    assert len(others) == 25
+    # The message's one byte begins with pic_struct, which is 5, 4, 6 and 3 in 3:2 pulldown.
+    cadence = itertools.cycle([b"\x51", b"\x42", b"\x61", b"\x32"])
+    patched = [next(cadence) + rest[1:] for rest in others]
+    Path("in.h264").write_bytes(picture_timing.join([first, *patched]))
+    assert apply("in.h264 out.mp4") == ""
+    assert {each["interlaced_frame"] for each in frame_facts("out.mp4")} == {0}
+
+
+def test_fields_that_begin_late_in_a_source_draw_a_warning():
+    source = f"filesrc location={progressive_then_interlaced(X264, 'tff')} ! decodebin"
+    assert "written as progressive" in apply(f"--source '{source}' out.mp4")
 
 
 def test_untagged_sd_keeps_its_chroma_in_place():
