@@ -1,4 +1,5 @@
-// The two lines between a job and the program that runs it: messages go out, and a stop comes in.
+// The link between a job and the program that runs it: the job reports notes and warnings, and the
+// program can ask it to stop.
 #pragma once
 
 #include <atomic>
@@ -22,14 +23,14 @@ struct Interrupted : std::exception {};
 // Any thread may use it, and a signal handler may call request().
 class Control {
  public:
-  // The kind is "note" or "warning". Each text comes once.
+  // The kind is "note" or "warning". A text that repeats is reported only once.
   using Listener = std::function<void(const char* kind, const std::string& text)>;
 
   explicit Control(Listener listener) : listener_(std::move(listener)) {}
 
-  // A note tells of something that was done on purpose, and a warning of something that was lost.
-  void note(const auto&... parts) { say("note", concat(parts...)); }
-  void warn(const auto&... parts) { say("warning", concat(parts...)); }
+  // A note reports something that was done on purpose, and a warning something that was lost.
+  void note(const auto&... parts) { report("note", concat(parts...)); }
+  void warn(const auto&... parts) { report("warning", concat(parts...)); }
 
   void request(Stop stop) {
     for (Stop old = stop_; old < stop && !stop_.compare_exchange_weak(old, stop);) {
@@ -38,14 +39,14 @@ class Control {
   Stop stop() const { return stop_; }
 
  private:
-  void say(const char* kind, const std::string& text) {
+  void report(const char* kind, const std::string& text) {
     const std::scoped_lock lock(mutex_);
-    if (said_.insert(text).second) listener_(kind, text);
+    if (reported_.insert(text).second) listener_(kind, text);
   }
 
   Listener listener_;
   std::mutex mutex_;
-  std::set<std::string> said_;
+  std::set<std::string> reported_;
   std::atomic<Stop> stop_ = Stop::No;
 };
 

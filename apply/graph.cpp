@@ -11,7 +11,7 @@
 namespace cudafx::apply {
 namespace {
 
-std::string disagreement() {
+std::string negotiation_failure() {
   return concat(
       "the elements can't agree on a format or a size; cudareformat between them converts any, up "
       "to the limit of ",
@@ -22,53 +22,57 @@ GQuark failure_domain() {
   return g_quark_from_static_string("cudafx-apply");
 }
 
-std::string own(const char* part, size_t index) {
+std::string element_name(const char* part, size_t index) {
   return concat(part, '-', index);
 }
 
-// With the link that leads to it.
-std::string then(const std::string& fragment) {
+// Prefixes a fragment with " ! ", unless it is empty.
+std::string linked(const std::string& fragment) {
   return fragment.find_first_not_of(" \t\n") == std::string::npos ? "" : " ! " + fragment;
 }
 
-// Where the stream from here first enters an element that takes further inputs.
+// The first request pad downstream of the element, which is taken to be a mixer's.
 GstPad* mixer_pad_after(GstElement* element) {
   for (GstPad* pad = nullptr;
        (pad = first_pad(element->srcpads)) != nullptr && GST_PAD_IS_LINKED(pad);) {
-    const GstPadTemplate* kind = GST_PAD_PAD_TEMPLATE(GST_PAD_PEER(pad));
+    const GstPadTemplate* pad_template = GST_PAD_PAD_TEMPLATE(GST_PAD_PEER(pad));
     element = GST_PAD_PARENT(GST_PAD_PEER(pad));
-    if (kind != nullptr && kind->presence == GST_PAD_REQUEST) return GST_PAD_PEER(pad);
+    if (pad_template != nullptr && pad_template->presence == GST_PAD_REQUEST)
+      return GST_PAD_PEER(pad);
   }
   throw Error(Cause::Settings,
               "further inputs need a mixer in the fragment, such as cudavideomixer");
 }
 
-// No file's name is in it. videoconvert works only on the few formats of sources that cudafx lacks.
-// A picture has no queue, so that its fragment stops at the frame that is written.
-std::string describe(const Request& request, std::span<const std::unique_ptr<Writer>> writers) {
+// The description contains no file names, which the parser could misread. videoconvert passes a
+// source's frames through, unless cudafx lacks their format. A picture's branch has no final queue,
+// so that its fragment stops at the frame that is written.
+std::string pipeline_description(const Request& request,
+                                 std::span<const std::unique_ptr<Writer>> writers) {
   std::string text;
   for (size_t i = 0; i <= request.more_inputs.size(); ++i) {
     text += i == 0 && request.input_is_source ? request.input + " ! videoconvert"
                                               : "appsrc format=time";
-    text += concat(" name=", own("decoded", i),
-                   " ! cudareformat add-borders=false name=", own("upright", i),
-                   " ! capsfilter name=", own("size", i), then(request.each),
-                   " ! queue name=", own("input", i), ' ');
+    text += concat(" name=", element_name("decoded", i),
+                   " ! cudareformat add-borders=false name=", element_name("upright", i),
+                   " ! capsfilter name=", element_name("size", i), linked(request.each),
+                   " ! queue name=", element_name("input", i), ' ');
     if (i == 0) text += "! tee name=branches ";
   }
   for (size_t i = 0; i < writers.size(); ++i) {
     const bool is_picture = writers[i]->is_picture();
-    text +=
-        concat("branches. ! queue name=", own("branch", i), then(request.outputs[i].fragment),
-               " ! cudareformat dither=true crop-to-fill=", is_picture, " name=", own("convert", i),
-               " ! capsfilter name=", own("format", i), is_picture ? "" : " ! queue",
-               " ! appsink sync=false enable-last-sample=false name=", own("result", i), ' ');
+    text += concat(
+        "branches. ! queue name=", element_name("branch", i), linked(request.outputs[i].fragment),
+        " ! cudareformat dither=true crop-to-fill=", is_picture,
+        " name=", element_name("convert", i), " ! capsfilter name=", element_name("format", i),
+        is_picture ? "" : " ! queue",
+        " ! appsink sync=false enable-last-sample=false name=", element_name("result", i), ' ');
   }
   return text;
 }
 
 // A demuxer or a decodebin is linked only once it knows its streams.
-bool adds_pads_later(const ObjectPtr<GstElement>& element) {
+bool has_sometimes_pads(const ObjectPtr<GstElement>& element) {
   for (const GList* item = gst_element_get_pad_template_list(element.get()); item != nullptr;
        item = item->next) {
     if (GST_PAD_TEMPLATE_PRESENCE(item->data) == GST_PAD_SOMETIMES) return true;
@@ -99,8 +103,8 @@ gboolean has_sent_eos_or_is_busy(GstElement* element, GstPad* pad, gpointer /*un
 Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> readers,
              std::span<const std::unique_ptr<Writer>> writers)
     : outputs_(writers.size()) {
-  // A value that is out of range would leave the default in force, and a name that is used twice
-  // would pass for a link that can't be made.
+  // Two mistakes show only in GLib's log: a value that is out of range, which would leave the
+  // default in force, and a name that is used twice, which would be reported as a failed link.
   std::string range_warning, name_warning;
   const auto keep_first_in = [](std::string& first) {
     return [&first](std::string_view text) {
@@ -110,8 +114,8 @@ Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> re
   const ScopedLogHandler gobject_log("GLib-GObject", keep_first_in(range_warning));
   const ScopedLogHandler gstreamer_log("GStreamer", keep_first_in(name_warning));
   GError* error = nullptr;
-  GstElement* pipeline = gst_parse_launch_full(describe(request, writers).c_str(), nullptr,
-                                               GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  GstElement* pipeline = gst_parse_launch_full(pipeline_description(request, writers).c_str(),
+                                               nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &error);
   if (pipeline == nullptr) {
     const bool cannot_link = g_error_matches(error, GST_PARSE_ERROR, GST_PARSE_ERROR_LINK);
     const std::string why = take_message(error);
@@ -119,7 +123,8 @@ Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> re
       throw Error(
           Cause::Settings,
           "two elements have one name; note that --each makes its elements once for each input");
-    if (cannot_link && request.input_is_source && why.find(own("decoded", 0)) != std::string::npos)
+    if (cannot_link && request.input_is_source &&
+        why.find(element_name("decoded", 0)) != std::string::npos)
       throw Error(Cause::Settings, "the source must give raw video, of up to ", kMaxSide,
                   " pixels a side");
     throw Error(Cause::Settings, "in the fragment: ", why);
@@ -127,22 +132,22 @@ Graph::Graph(const Request& request, std::span<const std::unique_ptr<Reader>> re
   pipeline_.reset(GST_ELEMENT_CAST(gst_object_ref_sink(pipeline)));
   if (readers.size() > 1) link_to_mixer(request, readers);
   if (!range_warning.empty()) throw Error(Cause::Settings, "in the fragment: ", range_warning);
-  if (std::ranges::none_of(elements(), adds_pads_later)) check_links();
+  if (std::ranges::none_of(elements(), has_sometimes_pads)) check_links();
   // A fragment's own sink that never gets a frame would keep the whole pipeline in preroll.
   for (const ObjectPtr<GstElement>& element : elements()) {
     if (GST_IS_BASE_SINK(element.get())) g_object_set(element.get(), "async", FALSE, nullptr);
   }
 
   if (request.input_is_source) {
-    time_every_frame(input_pad(0));
-    hide_colour_wishes(input_pad(0));
-    hold_first_caps(element(own("size", 0)), false);
+    fill_missing_timestamps(input_pad(0));
+    hide_downstream_colorimetry(input_pad(0));
+    pin_first_caps(element(element_name("size", 0)), false);
   }
   for (size_t i = 0; i < writers.size(); ++i) {
-    GstElement* format = element(own("format", i));
+    GstElement* format = element(element_name("format", i));
     g_object_set(format, "caps", caps_of(writers[i]->caps()).get(), nullptr);
     if (writers[i]->is_picture()) continue;
-    hold_first_caps(format, true);
+    pin_first_caps(format, true);
     composite_over_black(output_pad(i));
   }
 }
@@ -151,16 +156,17 @@ Graph::~Graph() {
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
 }
 
-// A picture stays for as long as any clip plays. With no clip, that would be for ever.
+// A picture is repeated for as long as any clip plays. If all inputs are pictures none is repeated,
+// since the mix would never end.
 void Graph::link_to_mixer(const Request& request,
                           std::span<const std::unique_ptr<Reader>> readers) const {
   const auto is_picture = [](const std::unique_ptr<Reader>& reader) {
     return reader && reader->is_picture();
   };
   const bool has_clip = !std::ranges::all_of(readers, is_picture);
-  GstPad* first = mixer_pad_after(element(own("branch", 0)));
+  GstPad* first = mixer_pad_after(element(element_name("branch", 0)));
   for (size_t i = 0; i < readers.size(); ++i) {
-    GstElement* input = element(own("input", i));
+    GstElement* input = element(element_name("input", i));
     if (i > 0 && !gst_element_link(input, GST_PAD_PARENT(first)))
       throw Error(Cause::Settings, "the mixer won't take input ", i + 1, " of ",
                   request.more_inputs.size() + 1);
@@ -185,23 +191,23 @@ std::vector<ObjectPtr<GstElement>> Graph::elements() const {
 }
 
 GstElement* Graph::appsrc(size_t input) const {
-  return element(own("decoded", input));
+  return element(element_name("decoded", input));
 }
 
 GstElement* Graph::appsink(size_t output) const {
-  return element(own("result", output));
+  return element(element_name("result", output));
 }
 
 GstPad* Graph::input_pad(size_t input) const {
-  return first_pad(element(own("upright", input))->sinkpads);
+  return first_pad(element(element_name("upright", input))->sinkpads);
 }
 
 GstPad* Graph::output_pad(size_t output) const {
-  return first_pad(element(own("convert", output))->sinkpads);
+  return first_pad(element(element_name("convert", output))->sinkpads);
 }
 
 GstPad* Graph::fragment_pad(size_t output) const {
-  return first_pad(element(own("branch", output))->srcpads);
+  return first_pad(element(element_name("branch", output))->srcpads);
 }
 
 GstElement* Graph::element(const std::string& name) const {
@@ -236,29 +242,29 @@ void Graph::set(const std::string& setting) const {
 
 // The size is fixed, or caps later in a fragment could have the input scaled first, and zones would
 // miss their places.
-void Graph::frame_input(size_t input, const Framing& framing, const GstVideoInfo& first) const {
-  g_object_set(element(own("upright", input)), "video-direction", framing.turn, "crop-top",
-               framing.top, "crop-bottom", framing.bottom, "crop-left", framing.left, "crop-right",
-               framing.right, nullptr);
-  const CapsPtr size = caps_of_size(framing.size_of(first), framing.pixel_shape_of(first));
-  g_object_set(element(own("size", input)), "caps", size.get(), nullptr);
+void Graph::configure_input(size_t input, const Framing& framing, const GstVideoInfo& first) const {
+  g_object_set(element(element_name("upright", input)), "video-direction", framing.orientation,
+               "crop-top", framing.top, "crop-bottom", framing.bottom, "crop-left", framing.left,
+               "crop-right", framing.right, nullptr);
+  const CapsPtr size = caps_of_size(framing.size_of(first), framing.pixel_aspect_ratio_of(first));
+  g_object_set(element(element_name("size", input)), "caps", size.get(), nullptr);
 }
 
 void Graph::check_caps() const {
   for (size_t i = 0; i < outputs_; ++i) {
     const CapsPtr possible(gst_pad_peer_query_caps(first_pad(appsink(i)->sinkpads), nullptr));
-    if (gst_caps_is_empty(possible.get())) throw Error(Cause::Settings, disagreement());
+    if (gst_caps_is_empty(possible.get())) throw Error(Cause::Settings, negotiation_failure());
   }
 }
 
-// One linked input is enough, since others may be optional, as textoverlay's text is. What a bin
-// holds is its own affair.
+// One linked input is enough, since others may be optional, as textoverlay's text is. The elements
+// inside bins are not checked.
 void Graph::check_links() const {
   const auto is_unlinked = [](GstElement*, GstPad* pad, gpointer) -> gboolean {
     return !gst_pad_is_linked(pad);
   };
   for (const ObjectPtr<GstElement>& element : elements()) {
-    // The walk fails where there is no pad at all.
+    // The walk also returns FALSE for an element without sink pads.
     if (gst_object_has_as_parent(GST_OBJECT(element.get()), GST_OBJECT(pipeline_.get())) &&
         gst_element_foreach_sink_pad(element.get(), is_unlinked, nullptr)) {
       throw Error(Cause::Settings, "in the fragment: nothing is linked to ",
@@ -280,7 +286,7 @@ std::string Graph::element_that_dropped_eos() const {
 
 std::string Graph::backend() const {
   GValue value = G_VALUE_INIT;
-  g_object_get_property(G_OBJECT(element(own("upright", 0))), "active-backend", &value);
+  g_object_get_property(G_OBJECT(element(element_name("upright", 0))), "active-backend", &value);
   return gst::take_string(gst_value_serialize(&value));
 }
 
@@ -291,7 +297,7 @@ std::string text_of(GstMessage* message) {
   if (error->domain == failure_domain()) return error->message;
   const gchar* details = gst_structure_get_string(fields, "debug");
   if (details != nullptr && std::string_view(details).find("not-negotiated") != std::string::npos)
-    return disagreement();
+    return negotiation_failure();
   // The first line of the details is a place in GStreamer's source.
   const gchar* cause = details != nullptr ? std::strchr(details, '\n') : nullptr;
   return concat(GST_MESSAGE_SRC_NAME(message), ": ", error->message, cause != nullptr ? cause : "");

@@ -22,24 +22,24 @@ class Graph {
   ~Graph();
 
   GstElement* pipeline() const { return pipeline_.get(); }
-  // One that a fragment has named. It belongs to the pipeline.
+  // Finds an element by its name. The pipeline keeps the reference.
   GstElement* element(const std::string& name) const;
   // Every element, also those inside bins.
   std::vector<ObjectPtr<GstElement>> elements() const;
 
   GstElement* appsrc(size_t input) const;
   GstElement* appsink(size_t output) const;
-  // Where an input enters its first cudareformat, and where an output enters its last.
+  // The sink pads of an input's first cudareformat, and of an output's last.
   GstPad* input_pad(size_t input) const;
   GstPad* output_pad(size_t output) const;
-  // Where the first input enters an output's fragment.
+  // The source pad that feeds the first input to an output's fragment.
   GstPad* fragment_pad(size_t output) const;
 
-  // From "NAME.PROPERTY=VALUE".
+  // Sets a property, given as "NAME.PROPERTY=VALUE".
   void set(const std::string& setting) const;
-  // Has an input cropped and turned, and stretched to the size of its first frame from then on.
-  void frame_input(size_t input, const Framing& framing, const GstVideoInfo& first) const;
-  // Throws if no frame of that size could reach every output.
+  // Sets an input's crop and orientation, and has all later frames scaled to the size of the first.
+  void configure_input(size_t input, const Framing& framing, const GstVideoInfo& first) const;
+  // Throws if caps can't be negotiated from the inputs to every output.
   void check_caps() const;
   // Throws if an element has nothing linked to its input, and so would be waited for in vain.
   void check_links() const;
@@ -57,7 +57,7 @@ class Graph {
   ObjectPtr<GstElement> pipeline_;
 };
 
-// An error or a warning from the bus, in the user's terms.
+// The text to show the user for an error or a warning from the bus.
 std::string text_of(GstMessage* message);
 
 // Posts an error whose text is complete as it is.

@@ -18,9 +18,9 @@ template <class T>
 using GObjectPtr = std::unique_ptr<T, gst::Releaser<g_object_unref>>;
 
 // A picture lasts this long, and so does a frame that has neither a duration nor a frame rate.
-inline constexpr GstClockTime kUsualDuration = GST_SECOND / 25;
+inline constexpr GstClockTime kDefaultFrameDuration = GST_SECOND / 25;
 
-// Takes over the error.
+// Returns the error's message, and frees the error.
 inline std::string take_message(GError* error) {
   const std::unique_ptr<GError, gst::Releaser<g_error_free>> owned(error);
   return error != nullptr ? error->message : "";
@@ -34,12 +34,13 @@ inline CapsPtr caps_of(const std::string& text) {
   return CapsPtr(gst_caps_from_string(text.c_str()));
 }
 
-inline CapsPtr caps_of_size(Size size, Size pixel_shape) {
+inline CapsPtr caps_of_size(Size size, Size pixel_aspect_ratio) {
   return caps_of(concat("video/x-raw(ANY),width=", size.width, ",height=", size.height,
-                        ",pixel-aspect-ratio=", pixel_shape.width, '/', pixel_shape.height));
+                        ",pixel-aspect-ratio=", pixel_aspect_ratio.width, '/',
+                        pixel_aspect_ratio.height));
 }
 
-// The description is empty if the caps are null or are not those of raw video.
+// The result has an unknown format if the caps are null or don't describe raw video.
 inline GstVideoInfo info_of(const GstCaps* caps) {
   GstVideoInfo info;
   gst_video_info_init(&info);
@@ -52,11 +53,11 @@ inline GstVideoInfo info_at(GstPad* pad) {
 }
 
 inline GstClockTime duration_of(const GstBuffer* buffer, const GstVideoInfo& info) {
-  // Where the rate varies, h264parse gives every frame one nanosecond.
+  // At a variable frame rate, h264parse gives every frame a duration of one nanosecond.
   if (GST_BUFFER_DURATION_IS_VALID(buffer) && buffer->duration >= GST_USECOND)
     return buffer->duration;
   return info.fps_n > 0 ? gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n)
-                        : kUsualDuration;
+                        : kDefaultFrameDuration;
 }
 
 inline std::string lower_case_extension(const std::string& name) {

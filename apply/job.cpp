@@ -16,8 +16,9 @@ namespace {
 
 using MessagePtr = gst::MiniObjectPtr<GstMessage>;
 
-// After a failure the end of the stream may never arrive, and a source may ignore it.
-constexpr gint64 kWaitForLastFrames = 3 * G_USEC_PER_SEC;
+// How long a recording that is ending waits for its next frame. After a failure EOS may never
+// arrive, and a source may ignore it.
+constexpr gint64 kEosTimeout = 3 * G_USEC_PER_SEC;
 // A pipeline that has moved no frame for this long is examined for a fault. It may just be slow.
 constexpr gint64 kStallTime = 10 * G_USEC_PER_SEC;
 
@@ -77,9 +78,9 @@ Job::Job(Request request, Control& control)
       readers_(open_readers(request_, writes_clip(), control)),
       graph_(request_, readers_, writers_) {
   if (!request_.sound.empty()) {
-    other_sound_ = std::make_unique<Demuxer>(request_.sound, control);
-    if (av_find_best_stream(&other_sound_->format(), AVMEDIA_TYPE_AUDIO, -1, -1, nullptr, 0) < 0)
-      control.note(other_sound_->name(), " has no sound");
+    external_sound_ = std::make_unique<Demuxer>(request_.sound, control);
+    if (av_find_best_stream(&external_sound_->format(), AVMEDIA_TYPE_AUDIO, -1, -1, nullptr, 0) < 0)
+      control.note(external_sound_->name(), " has no sound");
   }
   if (const Demuxer* main = main_demuxer()) duration_ = main->duration();
   is_live_ = std::ranges::any_of(readers_, [](const std::unique_ptr<Reader>& reader) {
@@ -123,13 +124,13 @@ void Job::start() {
   gst_pad_add_probe(
       graph_.fragment_pad(0), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad* pad, GstPadProbeInfo* info, gpointer job) {
-        static_cast<Job*>(job)->count(pad, GST_PAD_PROBE_INFO_BUFFER(info));
+        static_cast<Job*>(job)->count_frame(pad, GST_PAD_PROBE_INFO_BUFFER(info));
         return GST_PAD_PROBE_OK;
       },
       this, nullptr);
   std::vector<GstElement*> clip_sinks;
   for (size_t i = 0; i < writers_.size(); ++i) {
-    contain_early_end(graph_.fragment_pad(i));
+    isolate_early_eos(graph_.fragment_pad(i));
     if (!writers_[i]->is_picture()) clip_sinks.push_back(graph_.appsink(i));
   }
   watch_redaction_of_pictures(graph_, clip_sinks);
@@ -137,7 +138,7 @@ void Job::start() {
   is_live_ |= request_.input_is_source && paused == GST_STATE_CHANGE_NO_PREROLL;
   backend_ = graph_.backend();
 
-  Demuxer* sound = other_sound_ ? other_sound_.get() : main_demuxer();
+  Demuxer* sound = external_sound_ ? external_sound_.get() : main_demuxer();
   const bool is_on_gpu = backend_ == "cuda";
   const Sources sources{is_on_gpu ? Gpu::at(graph_.input_pad(0)) : nullptr,
                         request_.has_sound ? sound : nullptr, main_demuxer(),
@@ -164,17 +165,18 @@ GstStateChangeReturn Job::set_state(GstState state) const {
   throw Error(Cause::Input, error ? text_of(error.get()) : "an element would not start");
 }
 
-// The first frame is read here, since it tells how the input is to be framed.
+// The first frame is read here, since the input's size, crop and orientation depend on it.
 void Job::connect_input(size_t index, const std::shared_ptr<Gpu>& gpu) {
   Reader& reader = *readers_[index];
   reader.decode_on(gpu);
   const SamplePtr first = reader.next();
   if (!first) throw Interrupted();
-  graph_.frame_input(index, reader.framing(), info_of(gst_sample_get_caps(first.get())));
+  graph_.configure_input(index, reader.framing(), info_of(gst_sample_get_caps(first.get())));
   GstAppSrc* source = GST_APP_SRC(graph_.appsrc(index));
   GstPad* pad = first_pad(GST_ELEMENT(source)->srcpads);
   if (!writes_clip()) {
-    // Or a mixer would give the black that comes before video which starts late.
+    // Move the first frame to time 0. If the video starts late, a mixer's first frame would
+    // otherwise be black.
     gst_pad_set_offset(pad, -static_cast<gint64>(gst_sample_get_buffer(first.get())->pts));
   } else if (const Demuxer* demuxer = reader.demuxer();
              demuxer != nullptr && demuxer->duration() > 0 && !reader.is_picture()) {
@@ -203,32 +205,32 @@ void Job::connect_output(size_t index, const Sources& sources) {
                              &outputs_.emplace_back(*this, index), nullptr);
 }
 
-void Job::count(GstPad* pad, const GstBuffer* frame) {
+void Job::count_frame(GstPad* pad, const GstBuffer* frame) {
   const gst::EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
   const GstSegment* segment = nullptr;
   gst_event_parse_segment(event.get(), &segment);
   const GstClockTime time = gst_segment_to_running_time(segment, segment->format, frame->pts);
   if (GST_CLOCK_TIME_IS_VALID(time)) position_ = time;
-  last_step_ = g_get_monotonic_time();
+  last_progress_ = g_get_monotonic_time();
   ++frames_;
 }
 
 GstFlowReturn Job::write(Output& output, GstSample* sample) {
   Writer& writer = *writers_[output.index];
   if (!writer.is_picture() || !output.has_frame) writer.write(sample);
-  last_step_ = g_get_monotonic_time();
+  last_progress_ = g_get_monotonic_time();
   if (!output.has_frame.exchange(true)) {
-    note_lost_depth(graph_, readers_, output.index, control_);
+    note_reduced_depth(graph_, readers_, output.index, control_);
     note_anamorphic_zones(graph_, control_);
     if (writer.is_picture())
-      note_squared_pixels(graph_, output.index, writer.file().name(), control_);
+      note_square_pixel_output(graph_, output.index, writer.file().name(), control_);
   }
-  if (other_sound_) {
-    const std::scoped_lock lock(other_sound_mutex_);
-    other_sound_->read_until(static_cast<int64_t>(position_.load()));
+  if (external_sound_) {
+    const std::scoped_lock lock(external_sound_mutex_);
+    external_sound_->read_until(static_cast<int64_t>(position_.load()));
   }
-  // Pictures alone need no more frames. The job doesn't wait for the end of the stream to come
-  // round, since a queue in the fragment may then never answer a query that it holds.
+  // A job that writes only pictures is done once each has its frame. It doesn't wait for EOS to
+  // reach the sinks, since a queue in the fragment may then never answer a query that it holds.
   const bool is_done = !writes_clip() && std::ranges::all_of(outputs_, [](const Output& each) {
     return each.has_frame.load();
   });
@@ -237,7 +239,7 @@ GstFlowReturn Job::write(Output& output, GstSample* sample) {
   return GST_FLOW_EOS;
 }
 
-// A recording goes on to its end, and the failure is thrown once it has been kept.
+// Throws at once, except in a recording, whose failure is thrown after its outputs are finished.
 void Job::fail(const std::string& why) {
   if (!is_recording()) throw Error(Cause::Input, why);
   if (failure_.empty()) failure_ = why;
@@ -245,7 +247,7 @@ void Job::fail(const std::string& why) {
 
 void Job::check_redaction(bool at_end) {
   if (request_.allows_unhidden) return;
-  if (const std::string fault = fault_of_redaction(graph_, at_end); !fault.empty()) fail(fault);
+  if (const std::string fault = redaction_failure(graph_, at_end); !fault.empty()) fail(fault);
 }
 
 void Job::check_stop() const {
@@ -256,7 +258,7 @@ void Job::check_stop() const {
 void Job::play(const std::function<void()>& tick) {
   const ObjectPtr<GstBus> bus(gst_element_get_bus(graph_.pipeline()));
   bool is_ending = false;
-  last_step_ = g_get_monotonic_time();
+  last_progress_ = g_get_monotonic_time();
   for (;;) {
     const MessagePtr message(gst_bus_timed_pop_filtered(
         bus.get(), GST_SECOND / 10,
@@ -274,16 +276,16 @@ void Job::play(const std::function<void()>& tick) {
 
     const gint64 now = g_get_monotonic_time();
     if (control_.stop() == Stop::Finish && !std::exchange(is_ending, true)) {
-      // A reader ends its own stream.
+      // Only a source needs the event: a reader sees the stop, and sends EOS itself.
       if (request_.input_is_source) gst_element_send_event(graph_.pipeline(), gst_event_new_eos());
-      last_step_ = now;
+      last_progress_ = now;
     }
-    if (is_ending && now - last_step_ > kWaitForLastFrames) {
+    if (is_ending && now - last_progress_ > kEosTimeout) {
       if (failure_.empty())
         control_.warn("the fragment did not end, so its last frames may be missing");
       return;
     }
-    if (!is_ending && now - last_step_ > kStallTime) {
+    if (!is_ending && now - last_progress_ > kStallTime) {
       graph_.check_links();
       if (const std::string name = graph_.element_that_dropped_eos(); !name.empty())
         return fail(
@@ -297,14 +299,14 @@ void Job::finish() {
   const auto has_frame = [](const Output& output) { return output.has_frame.load(); };
   if (!std::ranges::all_of(outputs_, has_frame)) fail("not one frame came through");
   check_redaction(true);
-  if (request_.input_is_source && request_.has_sound && !other_sound_ && writes_clip())
+  if (request_.input_is_source && request_.has_sound && !external_sound_ && writes_clip())
     note_sound_of_source(graph_, control_);
   // Stopping a reader would cut off the sound that follows the last frame of a file.
   if (is_live_) control_.request(Stop::Finish);
   gst_element_set_state(graph_.pipeline(), GST_STATE_NULL);
-  std::vector<Writer*> begun;
+  std::vector<Writer*> started;
   for (const Output& output : outputs_) {
-    if (output.has_frame) begun.push_back(writers_[output.index].get());
+    if (output.has_frame) started.push_back(writers_[output.index].get());
   }
 
   // A recording is kept whichever of these steps fails.
@@ -315,17 +317,17 @@ void Job::finish() {
       fail(error.what());
     }
   };
-  for (Writer* writer : begun) attempt([writer] { writer->end_video(); });
-  for (Demuxer* demuxer : {main_demuxer(), other_sound_.get()}) {
+  for (Writer* writer : started) attempt([writer] { writer->end_video(); });
+  for (Demuxer* demuxer : {main_demuxer(), external_sound_.get()}) {
     if (demuxer != nullptr && !demuxer->is_live() && writes_clip())
       attempt([demuxer] { demuxer->read_until(INT64_MAX); });
   }
-  for (Writer* writer : begun) attempt([writer] { writer->finish(); });
+  for (Writer* writer : started) attempt([writer] { writer->finish(); });
   check_stop();
-  // What has failed is no replacement for a file that was whole.
-  for (Writer* writer : begun) {
+  // A failed recording must not replace an intact file, so the old file is backed up.
+  for (Writer* writer : started) {
     PendingFile& file = writer->file();
-    if (const auto backup = file.complete(request_.keeps_old || !failure_.empty()))
+    if (const auto backup = file.complete(request_.makes_backup || !failure_.empty()))
       control_.note("what was ", file.name(), " is now ", backup->string());
     if (!failure_.empty()) control_.note("the recording is kept as ", file.name());
   }

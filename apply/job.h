@@ -1,4 +1,4 @@
-// Files in, through fragments of a pipeline, and files out.
+// A job decodes files, runs them through fragments of a pipeline, and encodes the results.
 //
 //     Reader --frames--> Graph --frames--> Writer
 //        '------------sound and text--------^
@@ -15,7 +15,7 @@ namespace cudafx::apply {
 
 class Job {
  public:
-  // Opens the inputs and the outputs, and builds the pipeline. A control serves one job.
+  // Opens the inputs and the outputs, and builds the pipeline. Each job needs a Control of its own.
   Job(Request request, Control& control);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -23,11 +23,12 @@ class Job {
 
   const Graph& graph() const { return graph_; }
 
-  // Plays to the end, and gives the outputs their names. `tick` is called a few times a second.
+  // Plays to the end, and renames the temporary files to the outputs. `tick` is called a few times
+  // a second.
   //
-  // A failure or a stop throws, and nothing is written. But a recording, which is a job with a
-  // source or a live input, is finished and kept: after Stop::Finish as if it had ended, and after
-  // a failure before that is thrown.
+  // A failure or a stop throws, and nothing is written. The exception is a recording, which is a
+  // job with a source or a live input. Stop::Finish ends that normally, and after a failure its
+  // outputs are finished and kept before the error is thrown.
   void run(const std::function<void()>& tick = [] {});
 
   int64_t frames() const { return frames_; }
@@ -52,7 +53,7 @@ class Job {
   GstStateChangeReturn set_state(GstState state) const;
   void connect_input(size_t index, const std::shared_ptr<Gpu>& gpu);
   void connect_output(size_t index, const Sources& sources);
-  void count(GstPad* pad, const GstBuffer* frame);
+  void count_frame(GstPad* pad, const GstBuffer* frame);
   GstFlowReturn write(Output& output, GstSample* sample);
 
   void play(const std::function<void()>& tick);
@@ -65,8 +66,8 @@ class Job {
   Control& control_;
   std::vector<std::unique_ptr<Writer>> writers_;
   std::vector<std::unique_ptr<Reader>> readers_;  // with null for a source
-  std::unique_ptr<Demuxer> other_sound_;
-  std::mutex other_sound_mutex_;
+  std::unique_ptr<Demuxer> external_sound_;
+  std::mutex external_sound_mutex_;
   std::deque<Output> outputs_;
   bool is_live_ = false;
   int64_t duration_ = 0;
@@ -74,7 +75,7 @@ class Job {
   std::string failure_;  // the first one of a recording
   std::atomic<int64_t> frames_ = 0;
   // When a frame last entered the first fragment or left any, by the monotonic clock.
-  std::atomic<gint64> last_step_ = 0;
+  std::atomic<gint64> last_progress_ = 0;
   std::atomic<GstClockTime> position_ = 0;
   Graph graph_;  // Its threads use all of the above, so it is destroyed first.
 };

@@ -37,7 +37,7 @@ CommandLine parse(int argc, char** argv) {
   gboolean hdr = FALSE, source = FALSE, backup = FALSE, describe = FALSE, verbose = FALSE;
   gchar *each = nullptr, *sound = nullptr, *format = nullptr, *encoder = nullptr;
   gchar **inputs = nullptr, **settings = nullptr, **rest = nullptr;
-  // As file names, so that GLib leaves their bytes alone.
+  // Strings are parsed as file names, so that GLib doesn't convert their character set.
   constexpr GOptionArg kText = G_OPTION_ARG_FILENAME;
   constexpr GOptionArg kTexts = G_OPTION_ARG_FILENAME_ARRAY;
   constexpr GOptionArg kFlag = G_OPTION_ARG_NONE;
@@ -96,7 +96,7 @@ CommandLine parse(int argc, char** argv) {
                        .keeps_hdr = hdr != FALSE,
                        .keeps_text = keep_text != FALSE,
                        .encoder = gst::take_string(encoder)},
-           .keeps_old = backup != FALSE,
+           .makes_backup = backup != FALSE,
            .allows_unhidden = allow_unhidden != FALSE},
           take_strings(settings),
           describe != FALSE,

@@ -8,13 +8,13 @@ GstBuffer* writable_buffer(GstPadProbeInfo* info) {
   return GST_PAD_PROBE_INFO_BUFFER(info);
 }
 
-GstPadProbeReturn hold_caps(GstPad* pad, GstPadProbeInfo* info, gpointer also_colours) {
+GstPadProbeReturn pin_caps(GstPad* pad, GstPadProbeInfo* info, gpointer pins_format) {
   if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
   GstCaps* first = nullptr;
   gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(info), &first);
   const GstVideoInfo video = info_of(first);
   const CapsPtr held = caps_of_size({video.width, video.height}, {video.par_n, video.par_d});
-  if (also_colours != nullptr) {
+  if (pins_format != nullptr) {
     gst_caps_set_features(held.get(), 0, gst_caps_features_copy(gst_caps_get_features(first, 0)));
     for (const char* key : {"format", "colorimetry", "chroma-site"}) {
       if (const GValue* value = gst_structure_get_value(gst_caps_get_structure(first, 0), key))
@@ -25,14 +25,14 @@ GstPadProbeReturn hold_caps(GstPad* pad, GstPadProbeInfo* info, gpointer also_co
   return GST_PAD_PROBE_REMOVE;
 }
 
-GstPadProbeReturn fill_in_time(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
+GstPadProbeReturn fill_timestamp(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
   GstClockTime& next = *static_cast<GstClockTime*>(data);
   if (!GST_BUFFER_PTS_IS_VALID(info->data)) writable_buffer(info)->pts = next;
   next = GST_BUFFER_PTS(info->data) + duration_of(GST_PAD_PROBE_INFO_BUFFER(info), info_at(pad));
   return GST_PAD_PROBE_OK;
 }
 
-GstPadProbeReturn remove_colour(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
+GstPadProbeReturn remove_colorimetry(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer /*unused*/) {
   GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
   GstCaps* answer = nullptr;
   if (query->type == GST_QUERY_CAPS) gst_query_parse_caps_result(query, &answer);
@@ -63,7 +63,7 @@ GstPadProbeReturn limit_segment(GstPad* pad, GstPadProbeInfo* info, gpointer dat
   return GST_PAD_PROBE_OK;
 }
 
-GstPadProbeReturn push_and_contain(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
+GstPadProbeReturn push_and_isolate_eos(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
   const GstFlowReturn flow = gst_pad_chain(GST_PAD_PEER(pad), GST_PAD_PROBE_INFO_BUFFER(info));
   if (flow == GST_FLOW_EOS && !GST_PAD_IS_EOS(GST_PAD_PEER(pad)))
     gst_pad_send_event(GST_PAD_PEER(pad), gst_event_new_eos());
@@ -90,14 +90,14 @@ struct Component {
 
 bool is_opaque(const GstVideoFrame& frame) {
   const Component alpha(frame, GST_VIDEO_COMP_A);
-  uint8_t least = 255;
-  for (int y = 0; y < alpha.size.height && least == 255; ++y) {
-    for (int x = 0; x < alpha.size.width; ++x) least &= alpha.at(x, y);
+  uint8_t common_bits = 255;
+  for (int y = 0; y < alpha.size.height && common_bits == 255; ++y) {
+    for (int x = 0; x < alpha.size.width; ++x) common_bits &= alpha.at(x, y);
   }
-  return least == 255;
+  return common_bits == 255;
 }
 
-// Subsampled chroma goes by the mean alpha of its pixels.
+// Composites over black in place. A subsampled chroma sample uses the mean alpha of its pixels.
 void flatten(const GstVideoFrame& frame) {
   const Component alpha(frame, GST_VIDEO_COMP_A);
   const auto [right, bottom] = Size{alpha.size.width - 1, alpha.size.height - 1};
@@ -123,7 +123,7 @@ void flatten(const GstVideoFrame& frame) {
   }
 }
 
-GstPadProbeReturn flatten_if_need_be(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
+GstPadProbeReturn flatten_unless_opaque(GstPad* pad, GstPadProbeInfo* info, gpointer /*unused*/) {
   const GstVideoInfo video = info_at(pad);
   if (!GST_VIDEO_INFO_HAS_ALPHA(&video) || GST_VIDEO_INFO_COMP_DEPTH(&video, GST_VIDEO_COMP_A) != 8)
     return GST_PAD_PROBE_OK;
@@ -139,19 +139,20 @@ GstPadProbeReturn flatten_if_need_be(GstPad* pad, GstPadProbeInfo* info, gpointe
 
 }  // namespace
 
-void hold_first_caps(GstElement* capsfilter, bool also_colours) {
-  gst_pad_add_probe(first_pad(capsfilter->srcpads), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, hold_caps,
-                    GINT_TO_POINTER(also_colours), nullptr);
+void pin_first_caps(GstElement* capsfilter, bool pins_format) {
+  gst_pad_add_probe(first_pad(capsfilter->srcpads), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, pin_caps,
+                    GINT_TO_POINTER(pins_format), nullptr);
 }
 
-void time_every_frame(GstPad* pad) {
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, fill_in_time, g_new0(GstClockTime, 1), g_free);
+void fill_missing_timestamps(GstPad* pad) {
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, fill_timestamp, g_new0(GstClockTime, 1),
+                    g_free);
 }
 
-void hide_colour_wishes(GstPad* sink_pad) {
+void hide_downstream_colorimetry(GstPad* sink_pad) {
   gst_pad_add_probe(sink_pad,
                     gst::combine(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, GST_PAD_PROBE_TYPE_PULL),
-                    remove_colour, nullptr, nullptr);
+                    remove_colorimetry, nullptr, nullptr);
 }
 
 void end_segment_at(GstPad* source_pad, GstClockTime end) {
@@ -159,12 +160,12 @@ void end_segment_at(GstPad* source_pad, GstClockTime end) {
                     g_memdup2(&end, sizeof end), g_free);
 }
 
-void contain_early_end(GstPad* source_pad) {
-  gst_pad_add_probe(source_pad, GST_PAD_PROBE_TYPE_BUFFER, push_and_contain, nullptr, nullptr);
+void isolate_early_eos(GstPad* source_pad) {
+  gst_pad_add_probe(source_pad, GST_PAD_PROBE_TYPE_BUFFER, push_and_isolate_eos, nullptr, nullptr);
 }
 
 void composite_over_black(GstPad* pad) {
-  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, flatten_if_need_be, nullptr, nullptr);
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, flatten_unless_opaque, nullptr, nullptr);
 }
 
 }  // namespace cudafx::apply

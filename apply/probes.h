@@ -1,30 +1,32 @@
-// Pad probes, for what no element does.
+// Pad probes, for small adjustments that no stock element makes.
 #pragma once
 
 #include "handles.h"
 
 namespace cudafx::apply {
 
-// Once caps have passed the caps filter, it admits no other size or shape of pixel. With
-// `also_colours`, nothing else that an encoder is opened for may change either. The cudareformat
-// before the filter then converts whatever comes later.
-void hold_first_caps(GstElement* capsfilter, bool also_colours);
+// Pins the caps filter to the size and pixel aspect ratio of the first caps that pass it. With
+// `pins_format`, it also pins the memory type, format, colorimetry and chroma siting, which an
+// encoder is opened for. The cudareformat before the filter then converts any later frames to
+// match.
+void pin_first_caps(GstElement* capsfilter, bool pins_format);
 
-// Gives a time to each frame that comes without one, as from bare Motion JPEG.
-void time_every_frame(GstPad* pad);
+// Gives a timestamp to each frame that lacks one, as those of raw Motion JPEG do.
+void fill_missing_timestamps(GstPad* pad);
 
-// Keeps the colorimetry that downstream wants from upstream. Asked for one, videoconvert would
-// convert untagged video rather than pass it on, and videotestsrc would call its limited range
-// full.
-void hide_colour_wishes(GstPad* sink_pad);
+// Removes colorimetry and chroma siting from the answers to upstream's caps queries. If it saw
+// them, videoconvert would convert untagged video rather than pass it through, and videotestsrc
+// would tag its limited range as full.
+void hide_downstream_colorimetry(GstPad* sink_pad);
 
-// Ends the segment at that time, up to which videorate and its like then fill the clip. A file may
-// be longer than it says, so a frame from then on begins a new segment, and is not clipped.
+// Sets the segment's stop time, so that elements such as videorate fill the clip up to it. A file
+// may be longer than it claims, so a frame at or after that time begins a new segment, and is not
+// clipped.
 void end_segment_at(GstPad* source_pad, GstClockTime end);
 
-// When the elements after the pad want no more frames, ends their stream and no other. A tee would
-// stop all of its branches.
-void contain_early_end(GstPad* source_pad);
+// When downstream returns GST_FLOW_EOS, sends EOS to that branch alone. If the tee saw that result,
+// it would stop all of its branches.
+void isolate_early_eos(GstPad* source_pad);
 
 // Composites frames that have alpha over black. Merely dropping it would show what was erased.
 void composite_over_black(GstPad* pad);

@@ -15,8 +15,8 @@ namespace {
 std::atomic<Control*> signalled_control = nullptr;
 std::atomic<int> last_signal = 0;
 
-// On a terminal it takes the place of the line of progress.
-void say(const char* kind, const std::string& text) {
+// On a terminal, a message overwrites the progress line.
+void report(const char* kind, const std::string& text) {
   std::cerr << concat(isatty(STDERR_FILENO) ? "\r\033[K" : "", kind, ": ", text, '\n');
 }
 
@@ -27,10 +27,10 @@ void stop_job(int number) {
 }
 
 void catch_signals() {
-  // A limit on files and a closed connection become errors like any other.
+  // Exceeding the file size limit, or writing to a closed pipe, becomes an ordinary error.
   for (const int number : {SIGXFSZ, SIGPIPE}) std::ignore = std::signal(number, SIG_IGN);
   for (const int number : {SIGINT, SIGTERM, SIGQUIT}) std::ignore = std::signal(number, stop_job);
-  // nohup has asked that this one be ignored.
+  // SIGHUP stays ignored if it was inherited that way, as under nohup.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::ignore = std::signal(SIGHUP, stop_job);
 }
 
@@ -53,7 +53,7 @@ void initialise_libraries() {
 
 int run_main(const std::function<void(Control&)>& body) noexcept {
   try {
-    static Control control(say);
+    static Control control(report);
     initialise_libraries();
     signalled_control = &control;
     catch_signals();
@@ -63,7 +63,7 @@ int run_main(const std::function<void(Control&)>& body) noexcept {
     std::cerr << "\nInterrupted; nothing was written.\n";
     return 128 + last_signal;
   } catch (const std::exception& failure) {
-    say("error", failure.what());
+    report("error", failure.what());
     const auto* error = dynamic_cast<const Error*>(&failure);
     return error != nullptr && error->cause() == Cause::Settings ? 2 : 1;
   }

@@ -1,4 +1,4 @@
-// What a process does around its jobs.
+// The set-up, signal handling and exit status that cudafx-apply and the examples share.
 #pragma once
 
 #include "control.h"
@@ -8,8 +8,8 @@ namespace cudafx::apply {
 // Initialises GStreamer, FFmpeg and libvips. Throws if the plugin is not found.
 void initialise_libraries();
 
-// Does that, and runs `body` with a control that prints its messages and that signals stop. Returns
-// the exit status for the way that `body` has ended.
+// Initialises the libraries, and runs `body` with a Control that prints its messages and receives
+// stops from signal handlers. Returns the process's exit status.
 int run_main(const std::function<void(Control&)>& body) noexcept;
 
 }  // namespace cudafx::apply

@@ -27,13 +27,13 @@ std::string string_of(const ObjectPtr<GstElement>& element, const char* property
 }
 
 // Whether any number before the time ranges lacks a percent sign.
-bool has_pixels(const std::string& shapes) {
+bool has_pixel_coordinates(const std::string& shapes) {
   return g_regex_match_simple(R"((^|[;\n])[^@;\n]*?[0-9.]++(?!\s*%))", shapes.c_str(), G_REGEX_RAW,
                               GRegexMatchFlags{});
 }
 
-// The answer is also yes where the stream can't be followed: out of a bin, or through pads that
-// come later.
+// Whether the element may be upstream of one of the sinks. That is assumed wherever the links can't
+// be followed: out of a bin, or through pads that don't exist yet.
 bool may_lead_to(GstElement* start, std::span<GstElement* const> sinks) {
   if (sinks.empty()) return false;
   std::vector<GstElement*> reached{start};
@@ -52,7 +52,7 @@ bool may_lead_to(GstElement* start, std::span<GstElement* const> sinks) {
   return false;
 }
 
-constexpr const char* kFirstFrameShows = "cudafx-first-frame-shows";
+constexpr const char* kFirstFrameUnhidden = "cudafx-first-frame-unhidden";
 
 }  // namespace
 
@@ -60,7 +60,7 @@ void watch_redaction_of_pictures(const Graph& graph, std::span<GstElement* const
   const auto look = [](GstPad* pad, GstPadProbeInfo*, gpointer) {
     const ObjectPtr<GstElement> redactor(gst_pad_get_parent_element(pad));
     if (count_of(redactor, "frames-hidden") == 0)
-      g_object_set_data(G_OBJECT(redactor.get()), kFirstFrameShows, pad);
+      g_object_set_data(G_OBJECT(redactor.get()), kFirstFrameUnhidden, pad);
     return GST_PAD_PROBE_REMOVE;
   };
   for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
@@ -70,10 +70,10 @@ void watch_redaction_of_pictures(const Graph& graph, std::span<GstElement* const
   }
 }
 
-std::string fault_of_redaction(const Graph& graph, bool at_end) {
+std::string redaction_failure(const Graph& graph, bool at_end) {
   for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
     const bool has_hidden_nothing =
-        g_object_get_data(G_OBJECT(redactor.get()), kFirstFrameShows) != nullptr ||
+        g_object_get_data(G_OBJECT(redactor.get()), kFirstFrameUnhidden) != nullptr ||
         (at_end && count_of(redactor, "frames-hidden") == 0);
     const char* fault = count_of(redactor, "zones-off-frame") > 0
                             ? " has a zone that is off the frame"
@@ -91,7 +91,8 @@ void note_anamorphic_zones(const Graph& graph, Control& control) {
   for (const ObjectPtr<GstElement>& redactor : redactors_in(graph)) {
     const GstVideoInfo video = info_at(first_pad(redactor->sinkpads));
     if (video.par_n == video.par_d || !string_of(redactor, "zone-size").empty() ||
-        !has_pixels(string_of(redactor, "zones") + ';' + string_of(redactor, "polygons")))
+        !has_pixel_coordinates(string_of(redactor, "zones") + ';' +
+                               string_of(redactor, "polygons")))
       continue;
     // cudareformat keeps the height as it makes pixels square, and rounds the width to an even one.
     const long width = 2 * std::lround(0.5 * video.width * video.par_n / video.par_d);

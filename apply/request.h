@@ -15,13 +15,13 @@ struct Request {
 
   std::string input;
   std::vector<Output> outputs;
-  bool input_is_source = false;  // It is a fragment, and no file or URL.
+  bool input_is_source = false;  // The input is a fragment, not a file or URL.
   std::vector<std::string> more_inputs{};
   std::string each{};   // a fragment for every input
-  std::string sound{};  // the file to take it from, if not the input
+  std::string sound{};  // the file to take the sound from, if not the input
   bool has_sound = true;
   WriteOptions writing{};
-  bool keeps_old = false;
+  bool makes_backup = false;
   bool allows_unhidden = false;
 };
 

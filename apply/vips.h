@@ -9,7 +9,7 @@ namespace cudafx::apply {
 
 using ImagePtr = GObjectPtr<VipsImage>;
 
-// Throws what was being done, and the first line of what libvips has to say about it.
+// Throws an error that names the attempted action and has the first line of libvips's message.
 [[noreturn]] inline void throw_vips_error(const auto&... attempt) {
   const std::string lines = gst::take_string(vips_error_buffer_copy());
   throw Error(Cause::Input, attempt..., ": ", lines.substr(0, lines.find('\n')));

@@ -19,17 +19,17 @@ namespace cudafx::apply {
 
 // FFmpeg's destructors take the address of the pointer.
 template <auto kFree>
-struct Freer {
+struct AvDeleter {
   template <class T>
   void operator()(T* handle) const {
     kFree(&handle);
   }
 };
 
-using FramePtr = std::unique_ptr<AVFrame, Freer<av_frame_free>>;
-using PacketPtr = std::unique_ptr<AVPacket, Freer<av_packet_free>>;
-using CodecPtr = std::unique_ptr<AVCodecContext, Freer<avcodec_free_context>>;
-using BufferRef = std::unique_ptr<AVBufferRef, Freer<av_buffer_unref>>;
+using FramePtr = std::unique_ptr<AVFrame, AvDeleter<av_frame_free>>;
+using PacketPtr = std::unique_ptr<AVPacket, AvDeleter<av_packet_free>>;
+using CodecPtr = std::unique_ptr<AVCodecContext, AvDeleter<avcodec_free_context>>;
+using BufferRef = std::unique_ptr<AVBufferRef, AvDeleter<av_buffer_unref>>;
 
 inline constexpr AVRational kNanosecond{1, 1000000000};
 inline constexpr AVRational kMicrosecond{1, AV_TIME_BASE};
@@ -54,7 +54,7 @@ inline std::string error_text(int result) {
   return text.data();
 }
 
-// Passes a result on, or throws what was being done and why it failed.
+// Returns FFmpeg's result, or if that is negative throws an error that names the attempted action.
 inline int checked(int result, const auto&... attempt) {
   if (result < 0) throw Error(Cause::Input, attempt..., ": ", error_text(result));
   return result;

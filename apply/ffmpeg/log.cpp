@@ -11,8 +11,8 @@ GST_DEBUG_CATEGORY(cudafx_apply_debug);
 namespace cudafx::apply {
 namespace {
 
-// Decoders log from threads of their own, and other users of FFmpeg in the process have their own
-// meaning for `opaque`.
+// The set of live captures. It needs a lock since decoders log from their own threads, and it is
+// needed since other users of FFmpeg in the process put other things in `opaque`.
 std::mutex listeners_mutex;
 std::set<void*> listeners;
 
@@ -37,28 +37,27 @@ void capture_ffmpeg_log() {
 
     const std::scoped_lock lock(listeners_mutex);
     if (!listeners.contains(opaque_of(context))) return;
-    auto& complaints = *static_cast<Complaints*>(opaque_of(context));
-    if (level <= complaints.level_ && complaints.first_.empty())
-      complaints.first_ = g_strstrip(line.data());
+    auto& log = *static_cast<LogCapture*>(opaque_of(context));
+    if (level <= log.level_ && log.first_.empty()) log.first_ = g_strstrip(line.data());
   });
 }
 
-Complaints::Complaints(int level) : level_(level) {
+LogCapture::LogCapture(int level) : level_(level) {
   const std::scoped_lock lock(listeners_mutex);
   listeners.insert(this);
 }
 
-Complaints::~Complaints() {
+LogCapture::~LogCapture() {
   const std::scoped_lock lock(listeners_mutex);
   listeners.erase(this);
 }
 
-std::string Complaints::take() {
+std::string LogCapture::take() {
   const std::scoped_lock lock(listeners_mutex);
   return std::exchange(first_, {});
 }
 
-std::string Complaints::take_or(int result) {
+std::string LogCapture::take_or_describe(int result) {
   const std::string first = take();
   return first.empty() ? error_text(result) : first;
 }

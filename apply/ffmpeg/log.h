@@ -1,4 +1,5 @@
-// FFmpeg says in its log alone why a codec won't open, and often that a file is damaged.
+// Captures FFmpeg's log, which is the only place where it says why a codec won't open, and often
+// the only sign that a file is damaged.
 #pragma once
 
 #include <gst/gst.h>
@@ -9,22 +10,22 @@ GST_DEBUG_CATEGORY_EXTERN(cudafx_apply_debug);
 
 namespace cudafx::apply {
 
-// Sends FFmpeg's log to GStreamer's, and to the Complaints that each line concerns.
+// Sends FFmpeg's log to GStreamer's, and each line to the LogCapture of the context that logged it.
 void capture_ffmpeg_log();
 
-// Listens to each format or codec context whose `opaque` points to it.
-class Complaints {
+// Keeps the first line that is logged by any format or codec context whose `opaque` points to it.
+class LogCapture {
  public:
-  // Lines that are less grave than `level`, which is one of AV_LOG_*, don't count.
-  explicit Complaints(int level);
-  Complaints(const Complaints&) = delete;
-  Complaints& operator=(const Complaints&) = delete;
-  ~Complaints();
+  // It ignores lines that are less severe than `level`, which is one of AV_LOG_*.
+  explicit LogCapture(int level);
+  LogCapture(const LogCapture&) = delete;
+  LogCapture& operator=(const LogCapture&) = delete;
+  ~LogCapture();
 
-  // The first complaint since the last call, or an empty string.
+  // Returns the first line since the last call, or an empty string.
   std::string take();
-  // The same, or else the meaning of a failed call's result.
-  std::string take_or(int result);
+  // Like take(), but falls back on the description of a failed call's error code.
+  std::string take_or_describe(int result);
 
  private:
   friend void capture_ffmpeg_log();

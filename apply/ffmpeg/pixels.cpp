@@ -102,9 +102,10 @@ FormatConverter::~FormatConverter() = default;
 
 FramePtr FormatConverter::convert(const AVFrame& frame, AVPixelFormat format) {
   const char* name = av_get_pix_fmt_name(static_cast<AVPixelFormat>(frame.format));
-  const std::array<int, 7> job{frame.width,      frame.height,      frame.format,         format,
-                               frame.colorspace, frame.color_range, frame.chroma_location};
-  if (std::exchange(job_, job) != job) {
+  const std::array<int, 7> configuration{
+      frame.width,      frame.height,      frame.format,         format,
+      frame.colorspace, frame.color_range, frame.chroma_location};
+  if (std::exchange(configuration_, configuration) != configuration) {
     context_.reset(allocated(sws_alloc_context()));
     const int is_full = frame.color_range == AVCOL_RANGE_JPEG;
     Options options;

@@ -42,7 +42,7 @@ class FormatConverter {
 
  private:
   std::unique_ptr<SwsContext, void (*)(SwsContext*)> context_;
-  std::array<int, 7> job_{};  // what the context was made for
+  std::array<int, 7> configuration_{};  // what the context was made for
 };
 
 }  // namespace cudafx::apply

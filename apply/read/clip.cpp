@@ -12,10 +12,11 @@ extern "C" {
 namespace cudafx::apply {
 namespace {
 
-// Each thread costs NVDEC a surface, and it has 32. The threads matter if it refuses the stream.
-constexpr int kMostThreadsBesideNvdec = 8;
+// Each thread costs NVDEC a surface, and it has 32. The threads are needed if NVDEC refuses the
+// stream.
+constexpr int kMaxThreadsWithNvdec = 8;
 // A decoder that fails this often without asking for a packet has stopped making progress.
-constexpr int kMostFailures = 1000;
+constexpr int kMaxConsecutiveErrors = 1000;
 
 // FFmpeg's NVDEC turns other subsamplings into 4:2:0, or into formats that CUDA memory lacks. If
 // NVDEC refuses the stream, FFmpeg asks again without it.
@@ -31,15 +32,15 @@ AVPixelFormat prefer_nvdec(AVCodecContext* decoder, const AVPixelFormat* formats
   return *formats;
 }
 
-// A format that the elements take, and that holds all of one that they don't. They have alpha at 8
-// bits only.
-AVPixelFormat stand_in_for(const AVPixFmtDescriptor& layout) {
-  const bool is_deep = layout.comp[0].depth > 8;
+// Chooses a format that the elements support, and that can represent one which they don't. They
+// support alpha at 8 bits only.
+AVPixelFormat fallback_format_for(const AVPixFmtDescriptor& layout) {
+  const bool is_high_depth = layout.comp[0].depth > 8;
   if ((layout.flags & AV_PIX_FMT_FLAG_ALPHA) != 0) return AV_PIX_FMT_RGBA;
   if ((layout.flags & AV_PIX_FMT_FLAG_RGB) != 0 || std::string_view(layout.name).starts_with("xyz"))
-    return is_deep ? AV_PIX_FMT_GBRP12LE : AV_PIX_FMT_RGB24;
-  if (layout.nb_components == 1) return is_deep ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
-  return is_deep ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
+    return is_high_depth ? AV_PIX_FMT_GBRP12LE : AV_PIX_FMT_RGB24;
+  if (layout.nb_components == 1) return is_high_depth ? AV_PIX_FMT_GRAY16LE : AV_PIX_FMT_GRAY8;
+  return is_high_depth ? AV_PIX_FMT_YUV444P16LE : AV_PIX_FMT_YUV444P;
 }
 
 // Makes a GBRAP12 frame a GBRP12 one.
@@ -81,15 +82,15 @@ class ClipReader final : public Reader {
     check_size(demuxer_.name(), {frame->width, frame->height});
     if (!last_) begin_with(*frame);
     complete_colour_tags(*frame);
-    frame = in_usable_format(std::move(frame));
+    frame = to_supported_format(std::move(frame));
     update_caps(*frame);
     const BufferPtr buffer = copy_of(*frame);
-    stamp(*frame, *buffer);
+    set_timestamp(*frame, *buffer);
     pass_captions(*frame, buffer.get());
     return SamplePtr(gst_sample_new(buffer.get(), caps_.caps(), nullptr, nullptr));
   }
 
-  // These are the pictures that libvips lacks, such as BMP. Bare Motion JPEG is a clip.
+  // FFmpeg reads the picture formats that libvips lacks, such as BMP. Raw Motion JPEG is a clip.
   bool is_picture() const override {
     const std::string_view format = demuxer_.format().iformat->name;
     return (format == "image2" || format.ends_with("_pipe")) &&
@@ -101,17 +102,17 @@ class ClipReader final : public Reader {
  private:
   void open_decoder() {
     decoder_ = new_decoder(codec_, track_);
-    decoder_->opaque = &complaints_;
-    decoder_->flags |= AV_CODEC_FLAG_UNALIGNED;  // or it would crop too little on the left
+    decoder_->opaque = &log_;
+    decoder_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Otherwise it crops too little on the left.
     decoder_->thread_count = 0;
     if (gpu_) {
       decoder_->hw_device_ctx = gpu_->device().release();
       decoder_->get_format = prefer_nvdec;
-      decoder_->thread_count = min(av_cpu_count(), kMostThreadsBesideNvdec);
+      decoder_->thread_count = min(av_cpu_count(), kMaxThreadsWithNvdec);
     }
     if (const int result = avcodec_open2(decoder_.get(), nullptr, nullptr); result < 0)
       throw Error(Cause::Input, "can't decode ", demuxer_.name(), ": ",
-                  complaints_.take_or(result));
+                  log_.take_or_describe(result));
   }
 
   FramePtr decode() {
@@ -127,10 +128,10 @@ class ClipReader final : public Reader {
       if (result == AVERROR(EAGAIN)) {
         feed_decoder();
         failures = 0;
-      } else if (result == AVERROR(ENOMEM) || ++failures == kMostFailures) {
+      } else if (result == AVERROR(ENOMEM) || ++failures == kMaxConsecutiveErrors) {
         checked(result, "can't decode ", demuxer_.name());
       } else {
-        report_damage(complaints_.take_or(result));
+        report_damage(log_.take_or_describe(result));
       }
     }
     if (failure_) std::rethrow_exception(failure_);
@@ -142,10 +143,10 @@ class ClipReader final : public Reader {
   // A frame that an edit list cuts off is needed only as a reference for others. FFmpeg 5.1 would
   // show one of Motion JPEG.
   bool is_needed(const AVPacket& packet) const {
-    const bool stands_alone =
+    const bool is_intra_only =
         (avcodec_descriptor_get(codec_.id)->props & AV_CODEC_PROP_INTRA_ONLY) != 0;
     return packet.stream_index == track_.index && packet.size > 0 &&
-           !(stands_alone && (packet.flags & AV_PKT_FLAG_DISCARD) != 0);
+           !(is_intra_only && (packet.flags & AV_PKT_FLAG_DISCARD) != 0);
   }
 
   // A failure to read is thrown only once the decoder has given up the frames that it holds.
@@ -160,10 +161,11 @@ class ClipReader final : public Reader {
     }
     is_draining_ = !packet;
     if (const int result = avcodec_send_packet(decoder_.get(), packet.get()); result < 0)
-      report_damage(complaints_.take_or(result));
+      report_damage(log_.take_or_describe(result));
   }
 
-  // A live stream is joined between keyframes, and may be left in the middle of a frame.
+  // Errors before the first frame or after a stop draw no warning here, since a live stream is
+  // joined between keyframes, and may be left in the middle of a frame.
   void report_damage(const std::string& what) {
     if (first_damage_.empty()) first_damage_ = what;
     if (last_ && control_.stop() == Stop::No) demuxer_.report_damage(what);
@@ -175,19 +177,19 @@ class ClipReader final : public Reader {
     framing_.left += static_cast<int>(frame.crop_left);
     framing_.top += static_cast<int>(frame.crop_top);
     depth_ = av_pix_fmt_desc_get(sample_format_of(frame))->comp[0].depth;
-    // Fields that are turned on their side are no longer rows.
+    // After a rotation by 90° the fields are columns, so the video is treated as progressive.
     if (!framing_.transposes()) field_order_ = first_field_order(frame);
     if (!first_damage_.empty() && !demuxer_.is_live()) demuxer_.report_damage(first_damage_);
   }
 
-  FramePtr in_usable_format(FramePtr frame) {
+  FramePtr to_supported_format(FramePtr frame) {
     const AVPixelFormat format = sample_format_of(*frame);
     if (gst_format_of(format) != GST_VIDEO_FORMAT_UNKNOWN) return frame;
-    const AVPixelFormat stand_in = stand_in_for(*av_pix_fmt_desc_get(format));
+    const AVPixelFormat fallback = fallback_format_for(*av_pix_fmt_desc_get(format));
     const bool needs_depth = options_.keeps_depth || frame->color_trc == AVCOL_TRC_SMPTE2084 ||
                              frame->color_trc == AVCOL_TRC_ARIB_STD_B67;
-    if (stand_in != AV_PIX_FMT_RGBA || depth_ <= 8 || !needs_depth)
-      return converter_.convert(*frame, stand_in);
+    if (fallback != AV_PIX_FMT_RGBA || depth_ <= 8 || !needs_depth)
+      return converter_.convert(*frame, fallback);
     frame = converter_.convert(*frame, AV_PIX_FMT_GBRAP12LE);
     composite_over_black(*frame);
     return frame;
@@ -209,9 +211,9 @@ class ClipReader final : public Reader {
         control_.warn(demuxer_.name(),
                       " turns interlaced after its first frame, and is written as progressive");
     }
-    const AVRational pixel_shape =
+    const AVRational pixel_aspect_ratio =
         av_guess_sample_aspect_ratio(&demuxer_.format(), &track_, &frame);
-    if (!caps_.update(frame, {track_, pixel_shape, rate_, field_order_})) return;
+    if (!caps_.update(frame, {track_, pixel_aspect_ratio, rate_, field_order_})) return;
     GST_CAT_INFO(cudafx_apply_debug, "%s decodes to %" GST_PTR_FORMAT, codec_.name, caps_.caps());
     renew_pool(frame.hw_frames_ctx != nullptr);
   }
@@ -227,7 +229,8 @@ class ClipReader final : public Reader {
       throw std::bad_alloc();
   }
 
-  // The decoder still refers to its frames, and a fragment may change them in place.
+  // A frame is copied because the decoder still needs it as a reference, and a fragment may change
+  // it in place.
   BufferPtr copy_of(const AVFrame& frame) const {
     GstBuffer* acquired = nullptr;
     gst_buffer_pool_acquire_buffer(pool_.get(), &acquired, nullptr);
@@ -245,9 +248,10 @@ class ClipReader final : public Reader {
     return buffer;
   }
 
-  // A frame without a time follows the one before it, and so does one whose time has gone far back.
-  // After a short step back, frames follow closely until they are on time again.
-  void stamp(const AVFrame& frame, GstBuffer& buffer) {
+  // Keeps timestamps increasing. A frame without one directly follows the previous frame, and so
+  // does a frame whose timestamp has gone back by a second or more. After a smaller step back,
+  // frames are 1 ms apart until their own timestamps have caught up.
+  void set_timestamp(const AVFrame& frame, GstBuffer& buffer) {
     const auto nanoseconds = [this](int64_t time) {
       return av_rescale_q(time, track_.time_base, kNanosecond);
     };
@@ -276,7 +280,7 @@ class ClipReader final : public Reader {
     }
   }
 
-  struct Stamp {
+  struct Timing {
     int64_t time;
     int64_t duration;
   };
@@ -289,7 +293,7 @@ class ClipReader final : public Reader {
   AVRational rate_;
   std::shared_ptr<Gpu> gpu_;
 
-  Complaints complaints_{AV_LOG_ERROR};
+  LogCapture log_{AV_LOG_ERROR};
   CodecPtr decoder_;
   bool is_draining_ = false;
   std::exception_ptr failure_;
@@ -300,7 +304,7 @@ class ClipReader final : public Reader {
   bool may_miss_fields_ = false;  // The clip is taken for progressive without having been scanned.
   FrameCaps caps_;
   gst::PoolPtr pool_;
-  std::optional<Stamp> last_;
+  std::optional<Timing> last_;
 };
 
 }  // namespace

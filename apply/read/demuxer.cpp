@@ -13,12 +13,12 @@ extern "C" {
 namespace cudafx::apply {
 namespace {
 
-constexpr int kPatienceSeconds = 10;
+constexpr int kTimeoutSeconds = 10;
 // A demuxer that fails this often in a row has stopped making progress.
-constexpr int kMostFailures = 100;
+constexpr int kMaxConsecutiveErrors = 100;
 constexpr int64_t kSecond = kNanosecond.den;
-// A longer one is taken for a jump of the clock.
-constexpr int64_t kLongestPause = 10 * kSecond;
+// A longer gap between timestamps is treated as a discontinuity.
+constexpr int64_t kMaxGap = 10 * kSecond;
 
 std::string without_password(const std::string& url) {
   const size_t user = url.find("://") + 3;
@@ -27,7 +27,7 @@ std::string without_password(const std::string& url) {
 }
 
 // In some versions, such as 6.1.2, FFmpeg's DASH demuxer opens URLs whatever protocols are allowed.
-std::string formats_but_dash() {
+std::string all_formats_except_dash() {
   std::string names;
   void* place = nullptr;
   while (const AVInputFormat* format = av_demuxer_iterate(&place)) {
@@ -36,10 +36,9 @@ std::string formats_but_dash() {
   return names;
 }
 
-// FFmpeg's own words would be a list of all that is allowed.
-std::string in_plain_words(const std::string& complaint) {
-  if (!g_regex_match_simple("not on whitelist|://", complaint.c_str(), G_REGEX_RAW, {}))
-    return complaint;
+// For a refused protocol or format, FFmpeg's message is just a list of all those that are allowed.
+std::string explain_log_line(const std::string& logged) {
+  if (!g_regex_match_simple("not on whitelist|://", logged.c_str(), G_REGEX_RAW, {})) return logged;
   return "it points to a URL, or is a DASH manifest and may do so; only a URL that is itself the "
          "input is opened";
 }
@@ -56,26 +55,27 @@ double seconds(int64_t nanoseconds) {
 }  // namespace
 
 Demuxer::Demuxer(const std::string& name, Control& control)
-    : control_(control), is_url_(local_path(name).empty()), last_heard_(g_get_monotonic_time()) {
+    : control_(control), is_url_(local_path(name).empty()), last_activity_(g_get_monotonic_time()) {
   name_ = is_url_ ? without_password(name) : name;
   if (!is_url_ && !std::filesystem::is_regular_file(local_path(name)))
     throw Error(Cause::Input, "there is no file named ", name);
-  int result = open(format_, is_url_ ? name : "file:" + local_path(name), &complaints_);
+  int result = open(format_, is_url_ ? name : "file:" + local_path(name), &log_);
   AVFormatContext* format = format_.get();
   if (result >= 0) {
     matroska_crops_ = read_matroska_crops(*format);
-    complaints_.take();  // Those about a header that could be read tell of no loss.
-    last_heard_ = g_get_monotonic_time();
+    log_.take();  // Errors in a header that could still be read mean no loss.
+    last_activity_ = g_get_monotonic_time();
     result = avformat_find_stream_info(format, nullptr);
   }
   if (control.stop() != Stop::No) throw Interrupted();
-  if (result < 0 && must_give_up())
-    throw Error(Cause::Input, name_, " has not answered for ", kPatienceSeconds, " seconds");
+  if (result < 0 && should_abort())
+    throw Error(Cause::Input, name_, " has not answered for ", kTimeoutSeconds, " seconds");
   if (result < 0) {
     const bool is_unreadable = is_url_ || result == AVERROR(EACCES);
-    throw Error(Cause::Input, is_unreadable ? "can't open " : "", name_,
-                is_unreadable ? ": " : " holds no video or picture that can be read: ",
-                is_unreadable ? error_text(result) : in_plain_words(complaints_.take_or(result)));
+    throw Error(
+        Cause::Input, is_unreadable ? "can't open " : "", name_,
+        is_unreadable ? ": " : " holds no video or picture that can be read: ",
+        is_unreadable ? error_text(result) : explain_log_line(log_.take_or_describe(result)));
   }
 
   if (format->start_time != AV_NOPTS_VALUE)
@@ -84,16 +84,16 @@ Demuxer::Demuxer(const std::string& name, Control& control)
   clocks_.assign(format->nb_streams, {latest_shift_});
 }
 
-int Demuxer::open(FormatPtr& format, const std::string& url, Complaints* complaints) {
+int Demuxer::open(FormatPtr& format, const std::string& url, LogCapture* log) {
   Options options;
   if (is_url_) {
     options.set("rtsp_flags", "prefer_tcp");  // UDP loses packets whenever the fragment is slow.
-    options.set("rw_timeout", kPatienceSeconds * AV_TIME_BASE);
+    options.set("rw_timeout", kTimeoutSeconds * AV_TIME_BASE);
     // A playlist that stays the same for this many reloads has ended.
     options.set("m3u8_hold_counters", 10);
   } else {
     options.set("protocol_whitelist", "file,crypto");
-    options.set("format_whitelist", formats_but_dash());
+    options.set("format_whitelist", all_formats_except_dash());
     options.set("pattern_type", "none");  // "%d" in a name is not a sequence of pictures
     // A playlist without an end mark is read from its start, and is not watched for more.
     options.set("live_start_index", 0);
@@ -103,9 +103,9 @@ int Demuxer::open(FormatPtr& format, const std::string& url, Complaints* complai
     options.set("probesize", 50 << 20);
   }
   AVFormatContext* opened = allocated(avformat_alloc_context());
-  opened->opaque = complaints;
+  opened->opaque = log;
   opened->interrupt_callback = {
-      [](void* self) -> int { return static_cast<Demuxer*>(self)->must_give_up(); }, this};
+      [](void* self) -> int { return static_cast<Demuxer*>(self)->should_abort(); }, this};
   const int result = avformat_open_input(&opened, url.c_str(), nullptr, options.get());
   format.reset(opened);
   return result;
@@ -123,7 +123,8 @@ const StreamScan& Demuxer::scan() {
   scan_.emplace(streams());
   FormatPtr format;
   if (open(format, format_->url, nullptr) < 0) return *scan_;
-  for (int failures = 0; failures < kMostFailures && !scan_->is_complete() && !must_give_up();) {
+  for (int failures = 0;
+       failures < kMaxConsecutiveErrors && !scan_->is_complete() && !should_abort();) {
     const PacketPtr packet = new_packet();
     const int result = av_read_frame(format.get(), packet.get());
     if (result < 0 && !is_transient(result)) break;
@@ -138,25 +139,25 @@ int64_t Demuxer::duration() const {
 }
 
 // rw_timeout doesn't reach RTSP, whose camera may also keep the session alive and send no frames.
-// The verdict stands, since an interrupted read may still return the packet that a parser held.
-bool Demuxer::must_give_up() {
+// A timeout is remembered, since an interrupted read may still return the packet that a parser
+// held.
+bool Demuxer::should_abort() {
   has_timed_out_ |= is_url_ && name_.starts_with("rtsp") &&
-                    g_get_monotonic_time() - last_heard_ > kPatienceSeconds * G_USEC_PER_SEC;
+                    g_get_monotonic_time() - last_activity_ > kTimeoutSeconds * G_USEC_PER_SEC;
   return has_timed_out_ || control_.stop() != Stop::No;
 }
 
 PacketPtr Demuxer::read() {
-  last_heard_ = g_get_monotonic_time();
+  last_activity_ = g_get_monotonic_time();
   for (int failures = 0; !has_ended_;) {
     PacketPtr packet = new_packet();
-    const int result = must_give_up() ? AVERROR_EXIT : av_read_frame(format_.get(), packet.get());
-    if (const std::string complaint = complaints_.take();
-        !complaint.empty() && control_.stop() == Stop::No)
-      report_damage(complaint);
-    if (is_transient(result) && ++failures < kMostFailures) {
+    const int result = should_abort() ? AVERROR_EXIT : av_read_frame(format_.get(), packet.get());
+    if (const std::string logged = log_.take(); !logged.empty() && control_.stop() == Stop::No)
+      report_damage(logged);
+    if (is_transient(result) && ++failures < kMaxConsecutiveErrors) {
       if (result == AVERROR_INVALIDDATA) report_damage(error_text(result));
     } else if (result < 0) {
-      conclude(result);
+      handle_end_of_input(result);
     } else if (const AVStream& stream = *format_->streams[packet->stream_index];
                std::cmp_less(stream.index, streams().size())) {
       if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) report_damage("a packet is incomplete");
@@ -178,14 +179,14 @@ void Demuxer::read_until(int64_t time) {
   }
 }
 
-// The clock of a broadcast or a camera may jump, as where two recordings were joined. The first
-// stream to jump is shifted so that it goes on where it was. The others take the same shift as each
-// of them jumps, and so stay in sync.
-void Demuxer::follow_jump(Clock& clock, int64_t dts, int64_t duration) {
+// The timestamps of a broadcast or a camera may jump, as where two recordings were joined. The
+// first stream to jump is shifted so that it continues where it left off. Each of the others takes
+// the same shift when it jumps, and so stays in sync.
+void Demuxer::correct_discontinuity(Clock& clock, int64_t dts, int64_t duration) {
   const auto fits = [&](int64_t shift, int64_t overlap) {
     const int64_t time = av_sat_add64(dts, shift);
     return time >= av_sat_sub64(clock.expected.value_or(time), overlap) &&
-           time <= av_sat_add64(position_, kLongestPause);
+           time <= av_sat_add64(position_, kMaxGap);
   };
   if (!clock.expected) {
     clock.shift = latest_shift_;
@@ -204,25 +205,26 @@ void Demuxer::place_on_timeline(AVPacket& packet) {
   };
   const AVMediaType type = stream.codecpar->codec_type;
   const bool is_continuous = type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO;
-  const bool may_jump = (format_->iformat->flags & AVFMT_TS_DISCONT) != 0 || is_live();
+  const bool allows_discontinuities =
+      (format_->iformat->flags & AVFMT_TS_DISCONT) != 0 || is_live();
   Clock& clock = clocks_[packet.stream_index];
-  if (is_continuous && may_jump && packet.dts != AV_NOPTS_VALUE)
-    follow_jump(clock, nanoseconds(packet.dts), nanoseconds(packet.duration));
+  if (is_continuous && allows_discontinuities && packet.dts != AV_NOPTS_VALUE)
+    correct_discontinuity(clock, nanoseconds(packet.dts), nanoseconds(packet.duration));
   const int64_t shift =
       av_rescale_q(is_continuous ? clock.shift : latest_shift_, kNanosecond, stream.time_base);
   for (int64_t* time : {&packet.pts, &packet.dts}) {
     if (*time == AV_NOPTS_VALUE) continue;
     *time = av_sat_add64(*time, shift);
-    if (is_continuous || !may_jump)
+    if (is_continuous || !allows_discontinuities)
       position_ = max(position_, nanoseconds(av_sat_add64(*time, packet.duration)));
   }
 }
 
-void Demuxer::conclude(int result) {
+void Demuxer::handle_end_of_input(int result) {
   has_ended_ = true;
   if (control_.stop() != Stop::No) return;
-  if (must_give_up())
-    throw Error(Cause::Input, name_, " has sent nothing for ", kPatienceSeconds, " seconds");
+  if (should_abort())
+    throw Error(Cause::Input, name_, " has sent nothing for ", kTimeoutSeconds, " seconds");
   // RTSP has no byte stream whose end could be told from a broken connection.
   const AVIOContext* bytes = format_->pb;
   if (is_live() && bytes == nullptr) throw Error(Cause::Input, name_, " has dropped out");

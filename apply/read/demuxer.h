@@ -21,7 +21,7 @@ class Demuxer {
   // The name for messages, in which a URL has no password.
   const std::string& name() const { return name_; }
   AVFormatContext& format() const { return *format_; }
-  // Those that were found on opening. Packets of later ones are skipped, with a warning.
+  // The streams that were found on opening. Packets of later ones are skipped, with a warning.
   std::span<AVStream* const> streams() const { return {format_->streams, clocks_.size()}; }
   bool is_url() const { return is_url_; }
   // Whether it is a stream that has no end of its own, such as a camera's.
@@ -39,13 +39,13 @@ class Demuxer {
   // or a connection that is lost, throws.
   PacketPtr read();
 
-  // Sees each packet that read() returns.
+  // A listener is called with each packet that read() returns.
   using Listener = std::function<void(const AVStream&, const AVPacket&)>;
   void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
-  // Reads on for the listeners' sake, until that time in nanoseconds.
+  // Reads packets only to pass them to the listeners, up to that time in nanoseconds.
   void read_until(int64_t time);
 
-  // Warns of the first damage only, since one fault often brings hundreds of complaints.
+  // Warns of the first damage only, since one fault often causes hundreds of errors.
   void report_damage(const std::string& what);
 
  private:
@@ -55,21 +55,21 @@ class Demuxer {
     std::optional<int64_t> expected{};  // the decoding time of its next packet, on the timeline
   };
 
-  using FormatPtr = std::unique_ptr<AVFormatContext, Freer<avformat_close_input>>;
+  using FormatPtr = std::unique_ptr<AVFormatContext, AvDeleter<avformat_close_input>>;
 
-  int open(FormatPtr& format, const std::string& url, Complaints* complaints);
-  bool must_give_up();
-  void follow_jump(Clock& clock, int64_t dts, int64_t duration);
+  int open(FormatPtr& format, const std::string& url, LogCapture* log);
+  bool should_abort();
+  void correct_discontinuity(Clock& clock, int64_t dts, int64_t duration);
   void place_on_timeline(AVPacket& packet);
-  void conclude(int result);
+  void handle_end_of_input(int result);
   void warn_if_cut_short();
 
   std::string name_;
   Control& control_;
   bool is_url_;
-  int64_t last_heard_;  // by the monotonic clock
+  int64_t last_activity_;  // by the monotonic clock
   bool has_timed_out_ = false;
-  Complaints complaints_{AV_LOG_ERROR};
+  LogCapture log_{AV_LOG_ERROR};
   FormatPtr format_;
   std::vector<Crop> matroska_crops_;  // by stream
   std::optional<StreamScan> scan_;

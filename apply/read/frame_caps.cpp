@@ -11,13 +11,13 @@ extern "C" {
 namespace cudafx::apply {
 namespace {
 
-constexpr int kMostLinesOfSd = 576;
+constexpr int kMaxSdHeight = 576;
 
 bool is_rgb(const AVPixFmtDescriptor& layout) {
   return (layout.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0;
 }
 
-// The bitstream's word counts before the container's.
+// Side data from the bitstream takes precedence over the container's.
 template <class T>
 const T* side_data(const AVFrame& frame, AVFrameSideDataType in_frame, const AVStream& track,
                    AVPacketSideDataType in_track) {
@@ -141,7 +141,7 @@ void complete_colour_tags(AVFrame& frame) {
   }
   if (frame.colorspace == AVCOL_SPC_RGB ||
       gst_video_color_matrix_from_iso(frame.colorspace) == GST_VIDEO_COLOR_MATRIX_UNKNOWN)
-    frame.colorspace = frame.height > kMostLinesOfSd ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
+    frame.colorspace = frame.height > kMaxSdHeight ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
 }
 
 bool FrameCaps::update(const AVFrame& frame, const FrameContext& context) {
@@ -158,9 +158,9 @@ bool FrameCaps::update(const AVFrame& frame, const FrameContext& context) {
   }
   info.colorimetry = colorimetry_of(frame, GST_VIDEO_INFO_IS_RGB(&info));
   if (GST_VIDEO_INFO_IS_YUV(&info)) info.chroma_site = chroma_site_of(frame);
-  if (context.pixel_shape.num > 0) {
-    info.par_n = context.pixel_shape.num;
-    info.par_d = context.pixel_shape.den;
+  if (context.pixel_aspect_ratio.num > 0) {
+    info.par_n = context.pixel_aspect_ratio.num;
+    info.par_d = context.pixel_aspect_ratio.den;
   }
   if (context.rate.num > 0) {
     info.fps_n = context.rate.num;

@@ -10,14 +10,14 @@ namespace cudafx::apply {
 // The format of the samples, also where the frame is in a GPU's memory.
 AVPixelFormat sample_format_of(const AVFrame& frame);
 
-// Gives the frame the range, matrix and chroma location that players assume where it names none.
-// Throws if the elements can't convert its matrix.
+// Fills in an unspecified range, matrix or chroma location with what players assume. Throws if the
+// elements can't convert its matrix.
 void complete_colour_tags(AVFrame& frame);
 
-// What the frame itself doesn't know.
+// What the caps need besides the frame itself.
 struct FrameContext {
   const AVStream& track;
-  AVRational pixel_shape;
+  AVRational pixel_aspect_ratio;
   AVRational rate;
   FieldOrder fields;
 };

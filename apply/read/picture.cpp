@@ -17,12 +17,12 @@ namespace cudafx::apply {
 namespace {
 
 // Indexed by EXIF's orientation, which counts from 1.
-constexpr std::array kTurns{
+constexpr std::array kOrientations{
     GST_VIDEO_ORIENTATION_IDENTITY, GST_VIDEO_ORIENTATION_IDENTITY, GST_VIDEO_ORIENTATION_HORIZ,
     GST_VIDEO_ORIENTATION_180,      GST_VIDEO_ORIENTATION_VERT,     GST_VIDEO_ORIENTATION_UL_LR,
     GST_VIDEO_ORIENTATION_90R,      GST_VIDEO_ORIENTATION_UR_LL,    GST_VIDEO_ORIENTATION_90L};
 
-// A file name would be searched for options in square brackets, and a source's name is not.
+// libvips would parse square brackets in a file name as options, but doesn't do so for a source.
 GObjectPtr<VipsSource> source_of(const std::string& path) {
   return GObjectPtr<VipsSource>(vips_source_new_from_file(path.c_str()));
 }
@@ -95,12 +95,12 @@ class PictureReader final : public Reader {
              may_be_animated ? vips_image_get_page_height(image_.get()) : image_->Ysize};
     check_size(path, size_);
     const int frames = image_->Ysize / size_.height;
-    durations_ = frames > 1 ? delays_of(image_.get(), frames) : std::vector{kUsualDuration};
+    durations_ = frames > 1 ? delays_of(image_.get(), frames) : std::vector{kDefaultFrameDuration};
     // The pages of JPEG 2000 are smaller copies of one picture.
     if (const int pages = vips_image_get_n_pages(image_.get());
         pages > frames && kind != PictureKind::Jpeg2000)
       control.warn(path, " holds ", pages, " pictures, and only the main one is read");
-    framing_.turn = kTurns.at(vips_image_get_orientation(image_.get()));
+    framing_.orientation = kOrientations.at(vips_image_get_orientation(image_.get()));
     if (kind == PictureKind::Heif && !has_profile()) colorimetry_ = colorimetry_of_heif(path);
     convert_to_srgb();
   }
@@ -108,7 +108,7 @@ class PictureReader final : public Reader {
   SamplePtr next() override {
     if (index_ == durations_.size() || control_.stop() != Stop::No) return nullptr;
     const VipsWarnings warnings(path_, control_);
-    GstVideoInfo info = describe();
+    GstVideoInfo info = video_info();
     VipsImage* cut = nullptr;
     if (vips_crop(image_.get(), &cut, 0, static_cast<int>(index_) * size_.height, size_.width,
                   size_.height, nullptr) != 0)
@@ -158,7 +158,7 @@ class PictureReader final : public Reader {
     if (image_->Bands > 4) apply(vips_extract_band, 0, "n", 4);
   }
 
-  GstVideoInfo describe() const {
+  GstVideoInfo video_info() const {
     const int bands = image_->Bands;
     GstVideoInfo info;
     gst_video_info_set_format(&info,
@@ -167,7 +167,7 @@ class PictureReader final : public Reader {
                                            : GST_VIDEO_FORMAT_RGBA,
                               size_.width, size_.height);
     if (colorimetry_ && bands > 1) info.colorimetry = *colorimetry_;
-    // A picture claims no rate, so that a mixer takes that of its clips.
+    // A still picture has no frame rate, so that a mixer takes the rate of its clips.
     if (!is_picture() && std::ranges::min(durations_) == std::ranges::max(durations_)) {
       info.fps_n = 1000;
       info.fps_d = static_cast<int>(durations_.front() / GST_MSECOND);

@@ -7,7 +7,7 @@ namespace cudafx::apply {
 
 enum class PictureKind : uint8_t { None, Jpeg, Jpeg2000, Png, Heif, MayBeAnimated, Other };
 
-// It goes by the file's first bytes, and never by its name.
+// Identifies the format by the file's first bytes, and never by its name.
 PictureKind picture_kind_of(const std::string& path, Control& control);
 
 std::unique_ptr<Reader> open_picture(const std::string& path, PictureKind kind, Control& control);

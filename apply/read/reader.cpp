@@ -24,8 +24,8 @@ bool is_apng(const std::string& path) {
   return av_probe_input_format(&probe, 1) == av_find_input_format("apng");
 }
 
-// Bare Motion JPEG is one JPEG after another. So is a photograph with a gain map or a second view,
-// but that has a Multi-Picture Format segment, or the name of a photograph.
+// Raw Motion JPEG is one JPEG after another. So is a photograph with a gain map or a second view,
+// but that has a Multi-Picture Format segment, or a photograph's file extension.
 bool is_motion_jpeg(const std::string& path, Control& control) {
   if (std::ranges::count(std::array{"jpg", "jpeg", "jpe", "jfif", "mpo"},
                          lower_case_extension(path)) > 0)
@@ -38,15 +38,15 @@ bool is_motion_jpeg(const std::string& path, Control& control) {
 }  // namespace
 
 bool Framing::transposes() const {
-  return turn == GST_VIDEO_ORIENTATION_90R || turn == GST_VIDEO_ORIENTATION_90L ||
-         turn == GST_VIDEO_ORIENTATION_UL_LR || turn == GST_VIDEO_ORIENTATION_UR_LL;
+  return orientation == GST_VIDEO_ORIENTATION_90R || orientation == GST_VIDEO_ORIENTATION_90L ||
+         orientation == GST_VIDEO_ORIENTATION_UL_LR || orientation == GST_VIDEO_ORIENTATION_UR_LL;
 }
 
 Size Framing::size_of(const GstVideoInfo& frame) const {
   return transposed({frame.width - left - right, frame.height - top - bottom}, transposes());
 }
 
-Size Framing::pixel_shape_of(const GstVideoInfo& frame) const {
+Size Framing::pixel_aspect_ratio_of(const GstVideoInfo& frame) const {
   return transposed({frame.par_n, frame.par_d}, transposes());
 }
 

@@ -11,17 +11,17 @@ namespace cudafx::apply {
 class Demuxer;
 class Gpu;
 
-// What must be done to the frames before they look as the file means them. cudareformat does it.
+// The crop and the orientation that the file asks for. cudareformat applies them.
 struct Framing {
   int top = 0;
   int bottom = 0;
   int left = 0;
   int right = 0;
-  GstVideoOrientationMethod turn = GST_VIDEO_ORIENTATION_IDENTITY;  // after that crop
+  GstVideoOrientationMethod orientation = GST_VIDEO_ORIENTATION_IDENTITY;  // after that crop
 
   bool transposes() const;
   Size size_of(const GstVideoInfo& frame) const;
-  Size pixel_shape_of(const GstVideoInfo& frame) const;
+  Size pixel_aspect_ratio_of(const GstVideoInfo& frame) const;
 };
 
 struct ReadOptions {
@@ -41,11 +41,11 @@ class Reader {
   Reader& operator=(const Reader&) = delete;
   virtual ~Reader() = default;
 
-  // Before the first frame: lets it decode into this GPU's memory where the GPU can.
+  // Decodes into this GPU's memory if NVDEC supports the stream. Call it before the first frame.
   virtual void decode_on(const std::shared_ptr<Gpu>& /*gpu*/) {}
 
   // The next frame and its caps, or null at the end or after a stop. Timestamps count from the
-  // start of the file, and rise. Throws if the file has no frame at all.
+  // start of the file, and increase. Throws if the file has no frame at all.
   virtual SamplePtr next() = 0;
 
   // These two are known once there has been a frame.

@@ -26,7 +26,7 @@ bool is_video(const AVStream& track) {
 }
 
 // Matroska keeps a track's length in a tag.
-bool is_brief(const Demuxer& demuxer, const AVStream& track) {
+bool is_much_shorter_than_file(const Demuxer& demuxer, const AVStream& track) {
   int64_t microseconds = 0;
   if (av_parse_time(&microseconds, tag_of(track, "DURATION").c_str(), 1) < 0) {
     if (track.duration <= 0) return false;
@@ -36,7 +36,7 @@ bool is_brief(const Demuxer& demuxer, const AVStream& track) {
 }
 
 // The matrix takes (x, y) to (a x + c y, b x + d y), where y points down.
-GstVideoOrientationMethod turn_of(const DisplayMatrix& matrix, Control& control) {
+GstVideoOrientationMethod orientation_of(const DisplayMatrix& matrix, Control& control) {
   const double a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
   if (min(std::abs(a), std::abs(b)) > max(std::abs(a), std::abs(b)) / 50)
     control.warn("the video is tagged as tilted, and is turned by the nearest right angle only");
@@ -49,7 +49,7 @@ GstVideoOrientationMethod turn_of(const DisplayMatrix& matrix, Control& control)
 }
 
 // Other profiles of Dolby Vision have a base layer that is plain HDR10, HLG or SDR.
-void refuse_dolby_colours(const Demuxer& demuxer, const AVStream& track) {
+void refuse_incompatible_dolby_vision(const Demuxer& demuxer, const AVStream& track) {
   const auto* dolby = side_data<AVDOVIDecoderConfigurationRecord>(track, AV_PKT_DATA_DOVI_CONF);
   if (dolby != nullptr && dolby->dv_profile >= 5 && dolby->dv_bl_signal_compatibility_id == 0) {
     throw Error(Cause::Input, demuxer.name(), " is Dolby Vision profile ", +dolby->dv_profile,
@@ -84,14 +84,14 @@ AVStream& choose_video_track(const Demuxer& demuxer, Control& control) {
                 " no video or picture");
   }
 
-  // A cover may be a track like any other, and even the default one.
-  const auto merit = [&](const AVStream* track) {
-    return std::tuple(!is_brief(demuxer, *track),
+  // Cover art may be stored as an ordinary video track, and even as the default one.
+  const auto rank = [&](const AVStream* track) {
+    return std::tuple(!is_much_shorter_than_file(demuxer, *track),
                       !is_among(*track, {AV_CODEC_ID_MJPEG, AV_CODEC_ID_PNG}),
                       (track->disposition & AV_DISPOSITION_DEFAULT) != 0,
                       int64_t{track->codecpar->width} * track->codecpar->height);
   };
-  AVStream& chosen = **std::ranges::max_element(tracks, {}, merit);
+  AVStream& chosen = **std::ranges::max_element(tracks, {}, rank);
   if (tracks.size() > 1) {
     control.warn(demuxer.name(), " has ", tracks.size(), " video tracks, and only track ",
                  chosen.index, " is read, which is ", chosen.codecpar->width, 'x',
@@ -99,7 +99,7 @@ AVStream& choose_video_track(const Demuxer& demuxer, Control& control) {
   }
   keep_only_program_of(demuxer, chosen);
   check_size(demuxer.name(), {chosen.codecpar->width, chosen.codecpar->height});
-  refuse_dolby_colours(demuxer, chosen);
+  refuse_incompatible_dolby_vision(demuxer, chosen);
   if (side_data<uint8_t>(chosen, AV_PKT_DATA_SPHERICAL) != nullptr)
     control.note("the 360° projection of ", demuxer.name(),
                  " is left out, so players show it flat");
@@ -128,7 +128,7 @@ Framing framing_of(const Demuxer& demuxer, const AVStream& track, const AVFrame&
   }
   const auto* matrix = side_data<DisplayMatrix>(track, AV_PKT_DATA_DISPLAYMATRIX);
   if (matrix == nullptr) matrix = side_data<DisplayMatrix>(first, AV_FRAME_DATA_DISPLAYMATRIX);
-  if (matrix != nullptr) framing.turn = turn_of(*matrix, control);
+  if (matrix != nullptr) framing.orientation = orientation_of(*matrix, control);
   return framing;
 }
 

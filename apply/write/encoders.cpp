@@ -45,15 +45,15 @@ void configure_x265(AVCodecContext& /*context*/, Options& options, int rate_fact
   options.set("x265-params", parameters);
 }
 
-// In its constant-quality mode NVENC heeds only the peak rate, and left to itself sets one that is
-// too low for a high quality. A bit for each pixel is ample at the default one.
+// In its constant-quality mode NVENC is limited only by the peak bitrate, whose default is too low
+// for a high quality. One bit per pixel is ample at the default quality.
 void configure_nvenc(AVCodecContext& context, Options& options, int rate_factor,
                      const GstCaps* /*caps*/) {
-  constexpr double kLeastPeak = 20e6;
-  constexpr double kMostPeak = 240e6;  // of H.264's level 5.2 and of HEVC's 6.2
+  constexpr double kMinPeakBitrate = 20e6;
+  constexpr double kMaxPeakBitrate = 240e6;  // of H.264's level 5.2 and of HEVC's 6.2
   const double pixels = av_q2d(context.framerate) * context.width * context.height;
-  context.rc_max_rate =
-      std::lround(std::clamp(pixels / relative_step(rate_factor), kLeastPeak, kMostPeak));
+  context.rc_max_rate = std::lround(
+      std::clamp(pixels / relative_step(rate_factor), kMinPeakBitrate, kMaxPeakBitrate));
   context.bit_rate = 0;
   options.set("preset", "p4");
   options.set("profile", context.codec_id == AV_CODEC_ID_H264 ? "high" : "main10");
@@ -86,13 +86,13 @@ constexpr std::array kEncoders{
             .codec = AV_CODEC_ID_H264,
             .is_on_gpu = true,
             .writes_captions = true,
-            .codes_fields = true,
+            .supports_interlacing = true,
             .formats = kEightBits,
             .configure = configure_nvenc},
     Encoder{.name = "libx264",
             .codec = AV_CODEC_ID_H264,
             .writes_captions = true,
-            .codes_fields = true,
+            .supports_interlacing = true,
             .formats = kEightBits,
             .configure = configure_x264},
     Encoder{.name = "libopenh264",
@@ -140,8 +140,8 @@ std::vector<const Encoder*> choose_encoders(const WriteOptions& options) {
 
 std::string caps_for(std::span<const Encoder* const> encoders) {
   const Encoder& last = *encoders.back();
-  // A JPEG says nothing of its colours, which are full-range BT.601. Of other video, players take
-  // this chroma siting and a limited range for granted.
+  // JPEG has no colour tags, and is always full-range BT.601. For other codecs, players assume
+  // MPEG-2 chroma siting and limited range.
   const char* colours =
       last.codec == AV_CODEC_ID_MJPEG ? "chroma-site=jpeg,colorimetry=1:4:7:1"
       : last.codec == AV_CODEC_ID_H264

@@ -13,10 +13,10 @@ struct Encoder {
   AVCodecID codec;
   bool is_on_gpu = false;
   bool writes_captions = false;
-  bool codes_fields = false;
+  bool supports_interlacing = false;
   // The formats that it takes. Any other is converted to the first.
   std::span<const AVPixelFormat> formats;
-  // The context has its size and its rate. The rate factor is x264's, from 11 to 51.
+  // The context already has its size and frame rate. The rate factor is x264's CRF, from 11 to 51.
   void (*configure)(AVCodecContext& context, Options& options, int rate_factor,
                     const GstCaps* caps);
 };

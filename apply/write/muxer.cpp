@@ -38,7 +38,7 @@ Muxer::Muxer(const Container& container, const PendingFile& file)
   AVFormatContext* format = nullptr;
   check(avformat_alloc_output_context2(&format, nullptr, container.muxer, nullptr));
   format_.reset(format);
-  format->opaque = &complaints_;
+  format->opaque = &log_;
   check(avio_open(&format->pb, ("file:" + file.path().string()).c_str(), AVIO_FLAG_WRITE));
 }
 
@@ -51,7 +51,7 @@ void Muxer::check(int result) {
   if (result >= 0) return;
   const bool is_disks_fault = format_ && format_->pb != nullptr && format_->pb->error < 0;
   throw Error(Cause::Input, "can't write ", name(), ": ",
-              is_disks_fault ? error_text(format_->pb->error) : complaints_.take_or(result));
+              is_disks_fault ? error_text(format_->pb->error) : log_.take_or_describe(result));
 }
 
 // An ordinary MP4 is useless without the index at its end. So a recording either keeps disk space

@@ -13,7 +13,7 @@ namespace cudafx::apply {
 struct Container {
   const char* extension;
   const char* muxer;
-  // The sound that players can be relied on to play from it. FFmpeg would store more.
+  // The audio codecs that players reliably support in this container. FFmpeg would store more.
   std::span<const AVCodecID> sound_codecs;
   AVCodecID text_codec;  // for subtitles that it doesn't take as they are
 
@@ -30,7 +30,7 @@ class Muxer {
   AVFormatContext& format() const { return *format_; }
   AVStream& add_stream() { return *allocated(avformat_new_stream(format_.get(), nullptr)); }
 
-  // Writes the header, which needs the video's first frame. Packets that came earlier have waited.
+  // Writes the header, which needs the video's first frame, and then the packets queued before it.
   void start(Recording recording);
   void write(PacketPtr packet, AVRational time_base, const AVStream& stream);
   void finish();
@@ -43,7 +43,7 @@ class Muxer {
 
   const Container& container_;
   const PendingFile& file_;
-  Complaints complaints_{AV_LOG_ERROR};
+  LogCapture log_{AV_LOG_ERROR};
   std::unique_ptr<AVFormatContext, decltype(&close)> format_{nullptr, close};
 
   std::mutex mutex_;

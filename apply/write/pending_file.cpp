@@ -70,10 +70,10 @@ void PendingFile::release_reserved_space() const {
   std::ignore = ftruncate(descriptor_, lseek(descriptor_, 0, SEEK_END));
 }
 
-std::optional<fs::path> PendingFile::complete(bool keeps_old) {
+std::optional<fs::path> PendingFile::complete(bool makes_backup) {
   if (fsync(descriptor_) != 0) fail(g_strerror(errno));
   std::optional<fs::path> backup;
-  for (int number = 1; keeps_old && !backup && fs::exists(target_); ++number) {
+  for (int number = 1; makes_backup && !backup && fs::exists(target_); ++number) {
     const fs::path free = concat(target_.string(), ".~", number, '~');
     if (!fs::exists(fs::symlink_status(free))) fs::rename(target_, backup.emplace(free));
   }

@@ -1,4 +1,4 @@
-// A file that takes its name only once it is complete.
+// A temporary file that is renamed to its target only once it is complete.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +8,7 @@ namespace cudafx::apply {
 
 class PendingFile {
  public:
-  // Starts it beside `name`. Throws if nothing can be written there.
+  // Creates it in the folder of `name`. Throws if nothing can be written there.
   explicit PendingFile(const std::string& name);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
@@ -16,7 +16,7 @@ class PendingFile {
 
   // The name as the user gave it.
   const std::string& name() const { return name_; }
-  // Where the file is meanwhile.
+  // The temporary path.
   const std::filesystem::path& path() const { return path_; }
 
   void write(std::string_view bytes) const;
@@ -26,8 +26,9 @@ class PendingFile {
   // Frees what was reserved beyond the end of the file.
   void release_reserved_space() const;
 
-  // With `keeps_old`, a file of that name becomes NAME.~1~ or the next number, which is returned.
-  std::optional<std::filesystem::path> complete(bool keeps_old);
+  // With `makes_backup`, a file of that name becomes NAME.~1~ or the next number, which is
+  // returned.
+  std::optional<std::filesystem::path> complete(bool makes_backup);
 
  private:
   [[noreturn]] void fail(const char* why) const;

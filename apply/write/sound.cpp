@@ -12,14 +12,14 @@ extern "C" {
 namespace cudafx::apply {
 namespace {
 
-// Sound may stray from its timestamps by 40 ms, which nobody notices.
-constexpr int kTolerancesPerSecond = 25;
+// Audio may drift from its timestamps by a second divided by this: 40 ms, which nobody notices.
+constexpr int kSyncToleranceDivisor = 25;
 
 // Sound that overlaps what came before it is dropped, so that the rest stays in sync. If it has
 // gone back by over a second its timestamps are at fault, and it is kept.
 bool is_overlap(const TrackRoute& route, int64_t early_samples, int rate) {
   if (early_samples > rate) route.demuxer.report_damage("its sound goes back in time");
-  return early_samples > rate / kTolerancesPerSecond && early_samples <= rate;
+  return early_samples > rate / kSyncToleranceDivisor && early_samples <= rate;
 }
 
 class CopiedSound final : public Track {
@@ -40,8 +40,8 @@ class CopiedSound final : public Track {
     const AVRational time_base = route_.input.time_base;
     int64_t samples = av_get_audio_frame_duration2(codec, packet.size);
     if (samples <= 0) samples = av_rescale_q(packet.duration, time_base, sample_time_);
-    // Matroska's milliseconds are too coarse for samples. Where the packet may just as well follow
-    // the one before it, it does.
+    // Matroska's millisecond timestamps are not sample-accurate. A packet that is within that
+    // precision of the previous packet's end is placed exactly there.
     int64_t time = next_;
     if (packet.pts != AV_NOPTS_VALUE) {
       time = av_rescale_q(packet.pts, time_base, sample_time_);
@@ -72,8 +72,8 @@ class CopiedSound final : public Track {
 };
 
 // Every player knows AAC's standard layouts, and few read the program config element with which
-// FFmpeg would describe any other. So this is the smallest of them that has a place for each
-// channel.
+// FFmpeg would describe any other. So this is the smallest standard one that has every channel's
+// position.
 AVChannelLayout aac_layout_for(const AVChannelLayout& source) {
   constexpr std::array<uint64_t, 7> kStandard{AV_CH_LAYOUT_MONO,         AV_CH_LAYOUT_STEREO,
                                               AV_CH_LAYOUT_SURROUND,     AV_CH_LAYOUT_4POINT0,
@@ -81,11 +81,11 @@ AVChannelLayout aac_layout_for(const AVChannelLayout& source) {
                                               AV_CH_LAYOUT_7POINT1};
   constexpr uint64_t kSides = AV_CH_SIDE_LEFT | AV_CH_SIDE_RIGHT;
   constexpr uint64_t kBacks = AV_CH_BACK_LEFT | AV_CH_BACK_RIGHT;
-  uint64_t places = source.order == AV_CHANNEL_ORDER_NATIVE ? source.u.mask : 0;
-  // One pair of surround channels goes by either name.
-  if ((places & (kSides | kBacks)) == kSides) places ^= kSides | kBacks;
+  uint64_t positions = source.order == AV_CHANNEL_ORDER_NATIVE ? source.u.mask : 0;
+  // A single pair of surround channels may be labelled side or back.
+  if ((positions & (kSides | kBacks)) == kSides) positions ^= kSides | kBacks;
   const auto* found = std::ranges::find_if(kStandard, [&](uint64_t standard) {
-    return std::popcount(standard) >= source.nb_channels && (places & ~standard) == 0;
+    return std::popcount(standard) >= source.nb_channels && (positions & ~standard) == 0;
   });
   AVChannelLayout layout{};
   av_channel_layout_from_mask(&layout, found != kStandard.end() ? *found : kStandard.back());
@@ -127,7 +127,7 @@ class EncodedSound final : public Track {
   }
 
  private:
-  using ResamplerPtr = std::unique_ptr<SwrContext, Freer<swr_free>>;
+  using ResamplerPtr = std::unique_ptr<SwrContext, AvDeleter<swr_free>>;
 
   void decode(const AVPacket* packet) {
     int result = avcodec_send_packet(decoder_.get(), packet);
@@ -139,20 +139,20 @@ class EncodedSound final : public Track {
       route_.control.warn("some of ", route_.describe(), " can't be decoded, and is left silent");
   }
 
-  // The samples follow each other, until their timestamps say that they have left the video by more
-  // than can go unnoticed. A gap is then filled with silence, and an overlap is dropped.
+  // Samples are appended back to back, until they drift from their timestamps by more than the
+  // tolerance. A gap is then filled with silence, and an overlap is dropped.
   void add(const AVFrame& frame) {
     const int rate = encoder_->sample_rate;
-    const int longest_silence = 10 * rate;
+    const int max_silence = 10 * rate;
     adapt_resampler(frame);
     if (frame.best_effort_timestamp != AV_NOPTS_VALUE) {
       const int64_t time =
           av_rescale_q(frame.best_effort_timestamp, route_.input.time_base, encoder_->time_base);
       if (time + av_rescale(frame.nb_samples, rate, frame.sample_rate) <= 0) return;
       const int64_t gap = time - (time_ + filled_ + swr_get_delay(resampler_.get(), rate));
-      if (!has_begun_ || gap > longest_silence) {
+      if (!has_begun_ || gap > max_silence) {
         time_ += gap;
-      } else if (gap > rate / kTolerancesPerSecond) {
+      } else if (gap > rate / kSyncToleranceDivisor) {
         swr_inject_silence(resampler_.get(),
                            static_cast<int>(av_rescale(gap, frame.sample_rate, rate)));
       } else if (is_overlap(route_, -gap, rate)) {
@@ -165,14 +165,14 @@ class EncodedSound final : public Track {
 
   void adapt_resampler(const AVFrame& frame) {
     const int channels = frame.ch_layout.nb_channels;
-    const std::array kind{channels, frame.format, frame.sample_rate};
-    if (std::exchange(kind_, kind) == kind) return;
+    const std::array input_format{channels, frame.format, frame.sample_rate};
+    if (std::exchange(input_format_, input_format) == input_format) return;
     drain_resampler();
     if (channels > encoder_->ch_layout.nb_channels) {
       route_.control.warn(route_.describe(), " is mixed down from ", channels, " channels to ",
                           encoder_->ch_layout.nb_channels);
     }
-    // Channels that don't say where they belong take the first places, in their order.
+    // Channels without a layout are given the first positions, in their order.
     AVChannelLayout layout = frame.ch_layout;
     if (layout.order != AV_CHANNEL_ORDER_NATIVE) {
       const bool fits = channels == encoder_->ch_layout.nb_channels;
@@ -234,17 +234,17 @@ class EncodedSound final : public Track {
   CodecPtr encoder_;
   AVStream& output_;
   ResamplerPtr resampler_;
-  std::array<int, 3> kind_{};  // of the samples that it takes
-  FramePtr frame_;             // the encoder's next
-  int filled_ = 0;             // its samples so far
-  int64_t time_ = 0;           // of its first sample
+  std::array<int, 3> input_format_{};  // the resampler's channels, sample format and rate
+  FramePtr frame_;                     // the encoder's next frame
+  int filled_ = 0;                     // its samples so far
+  int64_t time_ = 0;                   // of its first sample
   bool has_begun_ = false;
 };
 
 // In a broadcast, each AAC frame has an ADTS header with its own layout, which may change from one
 // programme to the next. Our containers store one for the whole track, and would lose the rest. A
 // file is searched for such a change, and a URL can't be.
-bool may_change_its_layout(const TrackRoute& route) {
+bool may_change_layout(const TrackRoute& route) {
   return StreamScan::applies_to(route.input) &&
          (route.demuxer.is_url() || route.demuxer.scan().changes_layout(route.input));
 }
@@ -262,7 +262,7 @@ std::unique_ptr<Track> open_sound_track(const TrackRoute& route) {
   if (sound.sample_rate <= 0 || sound.ch_layout.nb_channels <= 0 || sound.format < 0)
     return leave_out("is empty or can't be decoded");
   if (std::ranges::count(route.muxer.container().sound_codecs, sound.codec_id) > 0 &&
-      !may_change_its_layout(route))
+      !may_change_layout(route))
     return std::make_unique<CopiedSound>(route);
 
   if (sound.ch_layout.nb_channels > 8)

@@ -29,7 +29,7 @@ class SubtitleTrack final : public Track {
  private:
   // Returns null for a packet that only clears the screen, or that is damaged.
   PacketPtr convert(const AVPacket& packet) {
-    constexpr int kMostBytes = 1 << 16;
+    constexpr int kMaxBytes = 1 << 16;
     AVSubtitle subtitle{};
     int has_subtitle = 0;
     int result = avcodec_decode_subtitle2(decoder_.get(), &subtitle, &has_subtitle,
@@ -37,9 +37,9 @@ class SubtitleTrack final : public Track {
     const std::unique_ptr<AVSubtitle, decltype(&avsubtitle_free)> owned(&subtitle, avsubtitle_free);
     if (result >= 0 && subtitle.num_rects == 0) return nullptr;
     PacketPtr converted = new_packet();
-    if (result >= 0) result = av_new_packet(converted.get(), kMostBytes);
+    if (result >= 0) result = av_new_packet(converted.get(), kMaxBytes);
     if (result >= 0)
-      result = avcodec_encode_subtitle(encoder_.get(), converted->data, kMostBytes, &subtitle);
+      result = avcodec_encode_subtitle(encoder_.get(), converted->data, kMaxBytes, &subtitle);
     if (result < 0) {
       route_.control.warn("a subtitle in ", route_.describe(),
                           " is left out: ", error_text(result));

@@ -20,7 +20,7 @@ AVStream& TrackRoute::add_stream(const AVCodecParameters& parameters, AVRational
 }
 
 AVStream& TrackRoute::add_stream(const AVCodecContext& encoder) const {
-  const std::unique_ptr<AVCodecParameters, Freer<avcodec_parameters_free>> parameters(
+  const std::unique_ptr<AVCodecParameters, AvDeleter<avcodec_parameters_free>> parameters(
       allocated(avcodec_parameters_alloc()));
   checked(avcodec_parameters_from_context(parameters.get(), &encoder), describe());
   return add_stream(*parameters, encoder.time_base);

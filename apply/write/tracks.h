@@ -1,4 +1,4 @@
-// The tracks that go from an input to an output beside the video.
+// The audio and subtitle tracks, which go from an input to an output without passing GStreamer.
 #pragma once
 
 #include "read/demuxer.h"

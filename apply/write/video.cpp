@@ -15,11 +15,11 @@ namespace {
 
 // A fine time base in which a frame of this rate lasts a whole number of ticks.
 AVRational time_base_for(const GstVideoInfo& info) {
-  constexpr int kLeastTicks = 10000;
-  constexpr int kMostTicks = 240000;
-  if (info.fps_n <= 0 || info.fps_n > kMostTicks) return {1, 90000};
+  constexpr int kMinTicksPerSecond = 10000;
+  constexpr int kMaxTicksPerSecond = 240000;
+  if (info.fps_n <= 0 || info.fps_n > kMaxTicksPerSecond) return {1, 90000};
   int ticks = info.fps_n;
-  while (ticks < kLeastTicks) ticks *= 2;
+  while (ticks < kMinTicksPerSecond) ticks *= 2;
   return {1, ticks};
 }
 
@@ -35,12 +35,14 @@ int use_cuda_frames(AVCodecContext& context, const Gpu& gpu) {
 }
 
 // Points the frame at the buffer's pixels, which stay mapped for as long as FFmpeg refers to them.
-void lend(GstBuffer* buffer, const GstVideoInfo& info, AVFrame& frame) {
+void wrap_buffer(GstBuffer* buffer, const GstVideoInfo& info, AVFrame& frame) {
   auto mapped = std::make_unique<MappedFrame>(buffer, info, GST_MAP_READ);
   const Planes planes = Planes::of(*mapped);
   std::ranges::copy(planes.data, frame.data);
   std::ranges::copy(planes.stride, frame.linesize);
-  const auto unmap = [](void* lent, uint8_t* /*data*/) { delete static_cast<MappedFrame*>(lent); };
+  const auto unmap = [](void* mapped_frame, uint8_t* /*data*/) {
+    delete static_cast<MappedFrame*>(mapped_frame);
+  };
   frame.buf[0] = allocated(
       av_buffer_create(planes.data[0], info.size, unmap, mapped.get(), AV_BUFFER_FLAG_READONLY));
   std::ignore = mapped.release();
@@ -96,7 +98,7 @@ std::string VideoTrack::try_to_open(const Encoder& encoder, GstSample* first) {
   GstBuffer* buffer = gst_sample_get_buffer(first);
   const GstVideoInfo info = info_of(caps);
   CodecPtr context(allocated(avcodec_alloc_context3(avcodec_find_encoder_by_name(encoder.name))));
-  context->opaque = &complaints_;
+  context->opaque = &log_;
   context->thread_count = 0;
   context->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
   context->width = FFALIGN(info.width, 2);
@@ -107,21 +109,21 @@ std::string VideoTrack::try_to_open(const Encoder& encoder, GstSample* first) {
   if (std::ranges::count(encoder.formats, context->pix_fmt) == 0)
     context->pix_fmt = encoder.formats.front();
   tag_colours(*context, info);
-  // Each field must have whole rows of chroma. Where fields can't be coded apart, the container
-  // still has their order.
+  // Each field must have whole rows of chroma. Where the encoder can't code interlaced video, the
+  // container still records the field order.
   if (const FieldOrder fields = field_order_of(buffer, info); fields != FieldOrder::Progressive) {
     context->field_order = fields == FieldOrder::TopFirst ? AV_FIELD_TT : AV_FIELD_BB;
-    if (encoder.codes_fields && context->height % 4 == 0)
+    if (encoder.supports_interlacing && context->height % 4 == 0)
       context->flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
   }
 
   Options options;
   encoder.configure(*context, options, 51 - options_.quality * 2 / 5, caps);
-  complaints_.take();
+  log_.take();
   int result =
       encoder.is_on_gpu && gpu_ && gpu_->holds(buffer) ? use_cuda_frames(*context, *gpu_) : 0;
   if (result >= 0) result = avcodec_open2(context.get(), nullptr, options.get());
-  if (result < 0) return complaints_.take_or(result);
+  if (result < 0) return log_.take_or_describe(result);
   encoder_ = &encoder;
   context_ = std::move(context);
   return "";
@@ -146,7 +148,7 @@ FramePtr VideoTrack::frame_of(GstBuffer* buffer, const GstVideoInfo& info) {
   frame->colorspace = context_->colorspace;
   frame->color_range = context_->color_range;
   if (frame->width == info.width && frame->height == info.height) {
-    lend(buffer, info, *frame);
+    wrap_buffer(buffer, info, *frame);
   } else {
     checked(av_frame_get_buffer(frame.get(), 0), encoder_->name);
     copy_from(Planes::of(MappedFrame(buffer, info, GST_MAP_READ)), av_image_copy_plane);
@@ -155,8 +157,8 @@ FramePtr VideoTrack::frame_of(GstBuffer* buffer, const GstVideoInfo& info) {
                                      : converter_.convert(*frame, context_->pix_fmt);
 }
 
-// Matroska rounds times to milliseconds. Those that are so near to a steady rate's are put back
-// there, or the result would pass for a clip whose rate varies.
+// Matroska rounds timestamps to milliseconds. Those within 1 ms of the constant frame rate's grid
+// are snapped to it, or the output would seem to have a variable frame rate.
 int64_t VideoTrack::ticks_of(GstClockTime time) const {
   const AVRational time_base = context_->time_base;
   const int64_t ticks = av_rescale_q(static_cast<int64_t>(time), kNanosecond, time_base);
@@ -210,7 +212,7 @@ void VideoTrack::encode(const AVFrame* frame) {
     muxer_.write(std::move(packet), context_->time_base, output_);
   });
   if (result < 0)
-    throw Error(Cause::Input, encoder_->name, " has failed: ", complaints_.take_or(result));
+    throw Error(Cause::Input, encoder_->name, " has failed: ", log_.take_or_describe(result));
 }
 
 }  // namespace cudafx::apply

@@ -25,7 +25,7 @@ class VideoTrack {
   void finish();
 
  private:
-  // Returns why it didn't open, or an empty string.
+  // Returns why the encoder didn't open, or an empty string if it did.
   std::string try_to_open(const Encoder& encoder, GstSample* first);
   FramePtr frame_of(GstBuffer* buffer, const GstVideoInfo& info);
   int64_t ticks_of(GstClockTime time) const;
@@ -40,7 +40,7 @@ class VideoTrack {
 
   std::shared_ptr<Gpu> gpu_;
   const Encoder* encoder_ = nullptr;
-  Complaints complaints_{AV_LOG_WARNING};  // NVENC names its limits in warnings
+  LogCapture log_{AV_LOG_WARNING};  // NVENC names its limits in warnings
   CodecPtr context_;
   FormatConverter converter_;
 

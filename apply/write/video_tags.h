@@ -1,4 +1,4 @@
-// What caps say about video, in FFmpeg's terms.
+// Translates the colorimetry, field order, HDR metadata and stereo mode of caps for FFmpeg.
 #pragma once
 
 #include "ffmpeg/av.h"
@@ -8,7 +8,7 @@ namespace cudafx::apply {
 
 FieldOrder field_order_of(const GstBuffer* buffer, const GstVideoInfo& info);
 
-// Sets the colorimetry, the chroma location and the shape of the pixels.
+// Sets the colorimetry, the chroma location and the pixel aspect ratio.
 void tag_colours(AVCodecContext& encoder, const GstVideoInfo& info);
 // Gives the container the mastering display and the content light level.
 void tag_hdr(AVStream& stream, const GstCaps* caps);

@@ -27,7 +27,7 @@ enum class Recording : uint8_t {
   Live,  // It may run for days, so its file must also play if the process is killed.
 };
 
-// What a writer learns once the pipeline has started.
+// What a writer needs that is known only once the pipeline has started.
 struct Sources {
   std::shared_ptr<Gpu> gpu;
   Demuxer* sound = nullptr;
@@ -49,11 +49,11 @@ class Writer {
 
   // A picture takes one frame.
   virtual bool is_picture() const = 0;
-  // The frames that it takes. Later ones must have the size and the colours of the first.
+  // The caps that it accepts. Later frames must have the size and the colorimetry of the first.
   virtual std::string caps() const = 0;
 
-  // Comes before the demuxers are read. From then on their packets go to the file, on the threads
-  // that read them.
+  // Call this before the demuxers are read. From then on their packets are written to the file, on
+  // the threads that read them.
   virtual void begin(const Sources& /*sources*/) {}
   virtual void write(GstSample* sample) = 0;
   // Writes the frames that the encoder still holds. It comes after at least one frame.
