@@ -120,18 +120,18 @@ Crop Demuxer::crop_of(const AVStream& stream) const {
 const StreamScan& Demuxer::scan() {
   if (scan_) return *scan_;
   GST_CAT_INFO(cudafx_apply_debug, "scanning %s", name_.c_str());
-  scan_.emplace(streams());
+  StreamScan& result = scan_.emplace(streams());
   FormatPtr format;
-  if (open(format, format_->url, nullptr) < 0) return *scan_;
+  if (open(format, format_->url, nullptr) < 0) return result;
   for (int failures = 0;
-       failures < kMaxConsecutiveErrors && !scan_->is_complete() && !should_abort();) {
+       failures < kMaxConsecutiveErrors && !result.is_complete() && !should_abort();) {
     const PacketPtr packet = new_packet();
-    const int result = av_read_frame(format.get(), packet.get());
-    if (result < 0 && !is_transient(result)) break;
-    failures = result < 0 ? failures + 1 : 0;
-    if (result >= 0) scan_->add(*packet);
+    const int status = av_read_frame(format.get(), packet.get());
+    if (status < 0 && !is_transient(status)) break;
+    failures = status < 0 ? failures + 1 : 0;
+    if (status >= 0) result.add(*packet);
   }
-  return *scan_;
+  return result;
 }
 
 int64_t Demuxer::duration() const {
