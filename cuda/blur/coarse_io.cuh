@@ -131,7 +131,7 @@ class PlaneSource {
       } else if constexpr (kTexelBytes == 3) {
         return loader_.fetch(max(x, 0), at);
       } else {
-        return fetch_piece<Row>(plane, kTexelBytes * plane.width, max(x, 0) / (4U * kChunksPerLoad),
+        return load_vector<Row>(plane, kTexelBytes * plane.width, max(x, 0) / (4U * kChunksPerLoad),
                                 at);
       }
     };
@@ -170,9 +170,10 @@ class PlaneSource {
   }
 
  private:
-  using Loader =
-      std::conditional_t<(kChannels > 2), PixelLoader<kTexelBytes, kChannels, kPremultiplies>,
-                         BitsLoader<kTexelBytes, kChannels, kKind != SampleKind::U16>>;
+  using Loader = std::conditional_t<
+      (kChannels > 2), PixelLoader<kTexelBytes, kChannels, kPremultiplies>,
+      BitsLoader<kTexelBytes, kChannels,
+                 kKind == SampleKind::U16 ? SampleBits::UpTo16 : SampleBits::Byte>>;
 
   static __device__ __forceinline__ Loader loader_of(const Plane& plane,
                                                      const SampleCoding& coding) {

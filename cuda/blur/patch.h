@@ -22,6 +22,7 @@
 #include "blur/mask.h"
 #include "blur/samples.h"
 #include "core/backends.h"
+#include "picture/picture.h"
 
 namespace cudafx::detail::blur {
 

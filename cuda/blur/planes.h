@@ -12,6 +12,7 @@
 #include <functional>
 
 #include "core/device.h"
+#include "picture/picture.h"
 
 namespace cudafx::detail::blur {
 

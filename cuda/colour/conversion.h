@@ -4,6 +4,7 @@
 
 #include "colour/convert.h"
 #include "core/backends.h"
+#include "picture/picture.h"
 
 namespace cudafx::detail::colour {
 

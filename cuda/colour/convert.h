@@ -3,6 +3,7 @@
 
 #include "core/device.h"
 #include "picture/colour.h"
+#include "picture/picture.h"
 
 namespace cudafx {
 

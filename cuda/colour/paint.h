@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/device.h"
+#include "picture/picture.h"
 
 namespace cudafx {
 

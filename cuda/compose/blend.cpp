@@ -42,8 +42,9 @@ void blend(Device& device, std::span<const Sprite> sprites, const Picture& frame
   BlendParams params;
   params.frame = channels_of(frame);
   params.target = Target::of(frame, {0, 1, 2, kAlpha});
-  for (Target::Coding& coding : params.target.codings) coding.scale = 1 / max(coding.peak, 1.0F);
-  if (frame.format->has_alpha) params.target.codings[kAlpha].scale = 1;
+  for (Target::Quantiser& quantiser : params.target.quantisers)
+    quantiser.scale = 1 / max(quantiser.peak, 1.0F);
+  if (frame.format->has_alpha) params.target.quantisers[kAlpha].scale = 1;
   params.chroma_block = frame.format->chroma_block();
   params.uses_frame_alpha = uses_frame_alpha && frame.format->has_alpha;
   for (; !sprites.empty(); sprites = sprites.subspan(params.count)) {

@@ -88,7 +88,7 @@ __global__ void blend_sprites(const __grid_constant__ BlendParams params) {
     if (touching >> i & 1)
       blend_sprite<kChromaWidth, kChromaHeight>(frame, params.sprites[i], params, x, y);
   }
-  if (params.target.pairs_luma) part_luma(frame[0][0], frame[kSlots - 1][0]);
+  if (params.target.is_packed_422) deinterleave_luma(frame[0][0], frame[kSlots - 1][0]);
   dispatch_bool(params.target.is_deep(),
                 [&]<bool kDeep>() { store<kDeep>(frame, params.target, x, y); });
 }

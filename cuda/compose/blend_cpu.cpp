@@ -113,13 +113,13 @@ class Blender {
 
   void store() {
     const Target& target = params_.target;
-    for (int i = 0; target.pairs_luma && i < 2 * kPitch; i += 2) {
+    for (int i = 0; target.is_packed_422 && i < 2 * kPitch; i += 2) {
       const int pair = i / kPitch * kPitch + i % kPitch / 2;
       frame_.back()[pair] = frame_.front()[i + 1];
       frame_.front()[pair] = frame_.front()[i];
     }
     for (const TargetPlane& to : std::span(target.planes).first(target.plane_count)) {
-      const Rect texels = PlaneFormat{0, to.halves_x, to.halves_y}.texels(span_);
+      const Rect texels = PlaneFormat{0, to.subsampled_x, to.subsampled_y}.texels(span_);
       store_rows(target, to,
                  {{frame_[0].data(), frame_[1].data(), frame_[2].data(), frame_[3].data()},
                   kPitch,
@@ -144,7 +144,7 @@ bool is_plain_fade(const BlendParams& params) {
     return a.depth == 8 && b.depth == 8 && a.first_bit == b.first_bit &&
            a.plane.texel_bytes == b.plane.texel_bytes;
   };
-  return params.count == 1 && sprite.op != Operator::Source && !params.target.pairs_luma &&
+  return params.count == 1 && sprite.op != Operator::Source && !params.target.is_packed_422 &&
          params.frame[kAlpha].plane.data == nullptr &&
          sprite.area.widened_to(params.chroma_block) == sprite.area &&
          sprite.area.intersection(

@@ -11,7 +11,7 @@ inline constexpr bool kHaveCuda = true;
 inline constexpr bool kHaveCuda = false;
 #endif
 
-// Calls `work` with the device as the Cpu or Gpu that it is, so that overloading picks the back
+// Calls `work` with the device downcast to Cpu or Gpu, so that overload resolution picks the back
 // end. A build without CUDA never instantiates the Gpu call, and so links without the kernels.
 template <class Work>
 void on_backend(Device& device, const Work& work) {
@@ -21,7 +21,8 @@ void on_backend(Device& device, const Work& work) {
   work(static_cast<Cpu&>(device));
 }
 
-// Calls `work(x, y)` at every point of `extent`: one source for a cheap step on both back ends.
+// Calls `work(x, y)` at every point of `extent`, so that a cheap step is written once for both back
+// ends.
 template <class Work>
 void for_each(Device& device, Size extent, const Work& work) {
   on_backend(device, [&](auto& backend) { backend.for_each(extent, work); });

@@ -31,20 +31,20 @@ void Cpu::peek(void* to, const void* from, size_t bytes) const {
 }
 
 int Cpu::threads_for(Size extent) const {
-  constexpr int64_t kLeastPointsForAThread = 16384;
+  constexpr int64_t kMinPointsPerThread = 16384;
   const int64_t rows = extent.height;
-  const int64_t worthwhile = min(rows, extent.width * rows / kLeastPointsForAThread);
+  const int64_t worthwhile = min(rows, extent.width * rows / kMinPointsPerThread);
   return static_cast<int>(clamp<int64_t>(worthwhile, 1, threads_));
 }
 
-void Cpu::split_rows(Size extent, const std::function<void(int, int)>& band) {
+void Cpu::split_rows(Size extent, const std::function<void(int, int)>& work) {
   if (extent.empty()) return;
   const int64_t rows = extent.height;
-  const int bands = threads_for(extent);
-  if (bands == 1) return band(0, extent.height);
+  const int parts = threads_for(extent);
+  if (parts == 1) return work(0, extent.height);
   if (!workers_) workers_ = Workers::shared();
-  workers_->run(bands, [&](int i) {
-    band(static_cast<int>(rows * i / bands), static_cast<int>(rows * (i + 1) / bands));
+  workers_->run(parts, [&](int i) {
+    work(static_cast<int>(rows * i / parts), static_cast<int>(rows * (i + 1) / parts));
   });
 }
 

@@ -11,7 +11,7 @@ class Workers;
 
 class Cpu final : public Device {
  public:
-  // 0 threads is one a core.
+  // With `threads` at 0, there is one thread for each core.
   explicit Cpu(int threads, const CancelFlag& cancelled = kNeverCancelled);
 
   bool is_gpu() const override { return false; }
@@ -20,17 +20,17 @@ class Cpu final : public Device {
   void read(void* to, const void* from, size_t bytes) override { peek(to, from, bytes); }
   void peek(void* to, const void* from, size_t bytes) const override;
 
-  // Calls `band(begin, end)` in parallel, on ranges that tile the rows of `extent`.
-  // Its width only says whether the work is worth waking other threads for. A band is long, and so
-  // must call throw_if_cancelled() itself.
-  void split_rows(Size extent, const std::function<void(int, int)>& band);
+  // Calls `work(begin, end)` in parallel, on ranges that partition the rows of `extent`. The width
+  // only estimates whether the work is worth waking other threads for. A range can take long, so
+  // `work` must call throw_if_cancelled() itself.
+  void split_rows(Size extent, const std::function<void(int, int)>& work);
   int threads_for(Size extent) const;
 
   // Calls `work(y)` for every row of `extent`.
   template <class Work>
   void for_each_row(Size extent, const Work& work) {
     split_rows(extent, [&](int begin, int end) {
-      const Work local = work;  // which no store through a byte pointer can alias
+      const Work local = work;  // a copy, which stores through byte pointers can't alias
       for (int y = begin; y < end; ++y) {
         throw_if_cancelled();
         local(y);

@@ -14,7 +14,7 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
-// The one type of failure. Its text goes to the user as it is, so it names the cause.
+// Every failure is one of these. Its text reaches the user unchanged, so it must name the cause.
 class Error : public std::runtime_error {
  public:
   enum class Cause : uint8_t {
@@ -36,7 +36,7 @@ class Error : public std::runtime_error {
 
 using Cause = Error::Cause;
 
-// No failure: the frame is no longer wanted, and its work has been left unfinished.
+// This is not a failure. The frame is no longer wanted, and the work on it was left unfinished.
 class Cancelled : public std::exception {};
 
 }  // namespace cudafx

@@ -10,7 +10,8 @@
 
 namespace cudafx {
 
-// Adding this to a positive number leaves the nearest integer in the low bits of the float.
+// The magic number for rounding: adding it to a positive float leaves the nearest integer in the
+// low bits of the mantissa.
 inline constexpr float kRounder = 0x1p23F;
 inline constexpr auto kRounderBits = std::bit_cast<uint32_t>(kRounder);
 
@@ -23,7 +24,7 @@ CUDAFX_PORTABLE float fast_max(float a, float b) {
   return fmaxf(a, b);
 }
 
-// The compiler would make two instructions of it.
+// nvcc would compile __saturatef(fmaf()) to two instructions.
 CUDAFX_PORTABLE float saturated_fma(float a, float b, float c) {
   asm("fma.rn.ftz.sat.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
   return a;
@@ -49,7 +50,7 @@ CUDAFX_PORTABLE float fast_max(float a, float b) {
   return max(b, a);
 }
 
-// a * b + c, clipped to 0..1. What is not a number becomes 0.
+// Returns a * b + c, clamped to 0..1. NaN becomes 0.
 CUDAFX_PORTABLE float saturated_fma(float a, float b, float c) {
   return fast_min(fast_max(a * b + c, 0), 1);
 }
@@ -58,7 +59,8 @@ CUDAFX_PORTABLE float fast_sqrt(float value) {
   return std::sqrt(value);
 }
 
-// Of 0 it is -127, where a GPU has minus infinity. Below 0 it is some number.
+// For 0 this returns -127, where a GPU returns minus infinity. For a negative value the result is
+// finite but meaningless.
 CUDAFX_PORTABLE float fast_log2(float value) {
   constexpr auto kRootOfHalf = std::bit_cast<uint32_t>(std::numbers::sqrt2_v<float> / 2);
   const auto bits = std::bit_cast<uint32_t>(value);
@@ -71,7 +73,7 @@ CUDAFX_PORTABLE float fast_log2(float value) {
   return static_cast<float>(exponent) + z * series;
 }
 
-// For exponents up to 127. It stops short of the subnormals, which are slow.
+// The exponent may be up to 127. Small results stop short of the subnormals, which are slow.
 CUDAFX_PORTABLE float fast_exp2(float exponent) {
   constexpr float kBiasedRounder = kRounder + 127;
   exponent = fast_max(exponent, -80);

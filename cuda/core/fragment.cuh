@@ -1,4 +1,4 @@
-// 16x16 matrices, spread over the registers of a warp as the tensor cores want them.
+// Fragments: 16x16 matrices, distributed over the registers of a warp as operands of mma.m16n8k16.
 //
 //                  columns 0-3   4-7       8-11      12-15
 //     rows 0, 1    lane 0        lane 1    lane 2    lane 3
@@ -6,9 +6,10 @@
 //        ...
 //     rows 14, 15  lane 28       lane 29   lane 30   lane 31
 //
-// A lane so holds 4x2 neighbours: a word or a vector of each of two rows, and whole chroma blocks.
-// The hardware numbers the same places otherwise. That matters only where a product turns rows into
-// columns, and tables of weights make up for it, with mma_row() and mma_column().
+// Each lane holds a block of 4x2 neighbouring pixels. So it loads and stores one vector in each of
+// two rows, and has all the pixels of a 4:2:0 chroma sample. This is a permutation of the rows and
+// columns that the PTX manual gives for the same registers. A product is indifferent to the order
+// of its terms, so only the tables of weights have to know: see mma_row() and mma_column().
 #pragma once
 
 #include <cuda_fp16.h>
@@ -19,7 +20,7 @@ namespace cudafx {
 
 inline constexpr int kFragmentSide = 16;
 
-// The hardware's numbers for a row and a column of the drawing.
+// These map a row and a column of the drawing to their indices in the PTX manual's layout.
 constexpr int mma_row(int row) {
   return row / 2 + row % 2 * 8;
 }
@@ -28,7 +29,8 @@ constexpr int mma_column(int column) {
   return column / 4 * 2 + column % 2 + column / 2 % 2 * 8;
 }
 
-// Where the element at the hardware's row and column lies, in the halves of 32 HalfFragments.
+// Returns the index of an element in a warp's 32 HalfFragments, seen as one array of __half. The
+// row and the column are the PTX manual's.
 constexpr int half_index(int row, int column) {
   return (row % 8 * 4 + column % 8 / 2) * 8 + column / 8 * 4 + row / 8 * 2 + column % 2;
 }
@@ -41,9 +43,11 @@ __device__ __forceinline__ int lane_column() {
   return threadIdx.x % 4 * 4;
 }
 
-// A lane's part. Each word is two columns: of the upper row and the lower, then the same again.
+// A lane's part of an fp16 fragment. x and y hold columns 0 and 1 of its upper and its lower row,
+// and z and w hold columns 2 and 3.
 using HalfFragment = uint4;
 
+// A lane's part of an fp32 accumulator.
 struct Fragment {
   float4 left;  // columns 0 and 1 of the upper row, then of the lower
   float4 right;
@@ -74,44 +78,46 @@ __device__ __forceinline__ __half2 pair_of(uint32_t bits) {
   return reinterpret_cast<__half2&>(bits);
 }
 
-__device__ __forceinline__ HalfFragment rounded(const Fragment& f) {
+__device__ __forceinline__ HalfFragment to_half(const Fragment& f) {
   return {bits_of(__floats2half2_rn(f.left.x, f.left.y)),
           bits_of(__floats2half2_rn(f.left.z, f.left.w)),
           bits_of(__floats2half2_rn(f.right.x, f.right.y)),
           bits_of(__floats2half2_rn(f.right.z, f.right.w))};
 }
 
-// What rounded() left out.
-__device__ __forceinline__ HalfFragment remainder(const Fragment& f, HalfFragment h) {
+// Returns the rounding error of `h`, which is to_half(f).
+__device__ __forceinline__ HalfFragment rounding_error(const Fragment& f, HalfFragment h) {
   const auto less = [](float4 values, uint32_t upper, uint32_t lower) {
     return float4{values.x - __low2float(pair_of(upper)), values.y - __high2float(pair_of(upper)),
                   values.z - __low2float(pair_of(lower)), values.w - __high2float(pair_of(lower))};
   };
-  return rounded({less(f.left, h.x, h.y), less(f.right, h.z, h.w)});
+  return to_half({less(f.left, h.x, h.y), less(f.right, h.z, h.w)});
 }
 
-// sum += p times the transpose of q. The result is laid out as the operands are, so it can be one
-// of the next product without leaving its registers.
+// sum += P * transpose(Q). The result has the layout of the operands, so it can be an operand of
+// the next product without leaving its registers.
 __device__ __forceinline__ void mma_transposed(Fragment& sum, HalfFragment p, HalfFragment q) {
   mma_m16n8k16(sum.left, p, {q.x, q.z});
   mma_m16n8k16(sum.right, p, {q.y, q.w});
 }
 
-// A matrix of halves, and if it is precise a second with what rounding left out.
-template <bool kPrecise>
+// An fp16 operand. With `kSplit` it is the sum of a high and a low fp16 part, which gives about 22
+// bits of precision for two or three times as many products.
+template <bool kSplit>
 struct SplitHalfFragment {
-  static constexpr int kParts = kPrecise ? 2 : 1;
+  static constexpr int kParts = kSplit ? 2 : 1;
 
   HalfFragment parts[kParts];
 
   static __device__ __forceinline__ SplitHalfFragment of(const Fragment& values) {
-    SplitHalfFragment halves{{rounded(values)}};
-    if constexpr (kPrecise) halves.parts[1] = remainder(values, halves.parts[0]);
+    SplitHalfFragment halves{{to_half(values)}};
+    if constexpr (kSplit) halves.parts[1] = rounding_error(values, halves.parts[0]);
     return halves;
   }
 
-  // Samples are kept in memory so, to load into the registers that a product wants. It undoes
-  // itself.
+  // Swaps the two middle words, so that each row of the lane is contiguous. An operand that is
+  // stored in that order loads straight into the register pairs of mma's B operand. Applying this
+  // twice restores the original.
   __device__ __forceinline__ SplitHalfFragment by_rows() const {
     SplitHalfFragment halves;
     CUDAFX_UNROLL
@@ -120,17 +126,24 @@ struct SplitHalfFragment {
     return halves;
   }
 
-  __device__ __forceinline__ void mma_horizontal(Fragment& mid, HalfFragment samples) const {
+  // With this operand as the weights of a horizontal filter: sum += weights * transpose(samples).
+  // The sum has a row for each output column, and a column for each input row.
+  __device__ __forceinline__ void mma_horizontal(Fragment& sum, HalfFragment samples) const {
     CUDAFX_UNROLL
-    for (const HalfFragment& part : parts) mma_transposed(mid, part, samples);
+    for (const HalfFragment& part : parts) mma_transposed(sum, part, samples);
   }
 
+  // With this operand as the weights of a vertical filter: sum += weights * transpose(filtered),
+  // where `filtered` is a result of mma_horizontal(). The second transpose undoes the first.
+  // Swapping the operands gives the transposed tile at no cost. The product of the two low parts
+  // is negligible, and is left out.
   template <bool kTransposes>
-  __device__ __forceinline__ void mma_vertical(Fragment& sum, const SplitHalfFragment& mid) const {
-    const SplitHalfFragment& p = kTransposes ? mid : *this;
-    const SplitHalfFragment& q = kTransposes ? *this : mid;
+  __device__ __forceinline__ void mma_vertical(Fragment& sum,
+                                               const SplitHalfFragment& filtered) const {
+    const SplitHalfFragment& p = kTransposes ? filtered : *this;
+    const SplitHalfFragment& q = kTransposes ? *this : filtered;
     p.mma_horizontal(sum, q.parts[0]);
-    if constexpr (kPrecise) mma_transposed(sum, p.parts[0], q.parts[1]);
+    if constexpr (kSplit) mma_transposed(sum, p.parts[0], q.parts[1]);
   }
 };
 

@@ -11,7 +11,7 @@ namespace cudafx {
 // The longest side of any frame. Index arithmetic relies on it to fit 32 bits.
 inline constexpr int kMaxSide = 16384;
 
-// Of any edge of a box from the origin. Several times that still fits.
+// How far any edge of a box may be from the origin. A sum of several such values still fits an int.
 inline constexpr int kMaxCoordinate = 1 << 28;
 
 struct Size {
@@ -49,9 +49,9 @@ struct Rect {
   }
   constexpr bool meets(const Rect& other) const { return !intersection(other).empty(); }
   constexpr bool contains(int column, int row) const {
-    return (column >= x) & (column < right()) & (row >= y) & (row < bottom());  // with no branch
+    return (column >= x) & (column < right()) & (row >= y) & (row < bottom());  // & avoids branches
   }
-  // The bounds of both.
+  // Returns the bounding box of both rectangles.
   constexpr Rect joined(const Rect& other) const {
     if (empty() || other.empty()) return empty() ? other : *this;
     return between(min(x, other.x), min(y, other.y), max(right(), other.right()),
@@ -61,7 +61,7 @@ struct Rect {
   constexpr Rect grown(Size by) const {
     return {x - by.width, y - by.height, width + 2 * by.width, height + 2 * by.height};
   }
-  // Out to whole blocks, whose sides are powers of two.
+  // Rounds the edges outward to multiples of `block`, whose sides are powers of two.
   constexpr Rect widened_to(Size block) const {
     return between(x & -block.width, y & -block.height, (right() + block.width - 1) & -block.width,
                    (bottom() + block.height - 1) & -block.height);
@@ -69,7 +69,7 @@ struct Rect {
   auto operator<=>(const Rect&) const = default;
 };
 
-// Rounds outward, and brings coordinates that may be anything into a range that is safe to add in.
+// Rounds outward, and clamps arbitrary coordinates to kMaxCoordinate, so that sums can't overflow.
 inline Rect bounded_rect(double x, double y, double width, double height) {
   if (!(width > 0 && height > 0)) return {};
   const auto bounded = [](double edge) {
@@ -94,7 +94,7 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-// Any quarter turn or mirroring: first the flips, and then rows become columns.
+// Any rotation by quarter turns, or mirroring. The flips are applied first, and then the transpose.
 struct Orientation {
   bool flips_x = false;
   bool flips_y = false;
@@ -108,13 +108,13 @@ struct Orientation {
 
 inline constexpr int kNoView = -1;
 
-// Part of one view, and where it goes.
+// A rectangle of one input view, and where it goes in the output.
 struct Placement {
   int view = 0;  // kNoView makes `to` black
   Rect from;
   Rect to;
   Orientation orientation{};
-  std::optional<Window> window{};  // if only this much of `from` shows
+  std::optional<Window> window{};  // the part of `from` that shows, if not all does
 
   Window shown() const { return window.value_or(Window::of(from)); }
 };
@@ -126,7 +126,7 @@ constexpr int eye_count(Packing packing) {
   return packing == Packing::Mono ? 1 : 2;
 }
 
-// A pixel that lies across the join goes to the first eye.
+// At an odd size, the middle column or row belongs to the first eye.
 constexpr Rect eye_rect(Size frame, Packing packing, int eye) {
   const Size first{ceil_div(frame.width, packing == Packing::SideBySide ? 2 : 1),
                    ceil_div(frame.height, packing == Packing::TopBottom ? 2 : 1)};

@@ -5,7 +5,8 @@
 namespace cudafx {
 namespace {
 
-// Never launched. Its attributes say which of the built architectures this device runs.
+// This kernel is never launched. Its attributes say which of the built architectures the device
+// runs.
 __global__ void probe() {}
 
 int device_attribute(cudaDeviceAttr attribute) {
@@ -20,7 +21,7 @@ int device_attribute(cudaDeviceAttr attribute) {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // reported here, so not to be blamed on a later call
+  cudaGetLastError();  // clears the error, so that no later call is blamed for it
   throw Error(Cause::Device, action, " failed: ", cudaGetErrorString(status));
 }
 
@@ -79,8 +80,17 @@ Gpu::Gpu(Stream stream, const CancelFlag& cancelled)
                device_attribute(cudaDevAttrComputeCapabilityMajor), '.',
                device_attribute(cudaDevAttrComputeCapabilityMinor))
             .c_str());
-  // The code's version and not the chip's: older PTX on a newer chip lacks grid_dependency_sync().
+  // The version of the code counts, not that of the chip: in PTX for an older architecture,
+  // grid_dependency_sync() is empty.
   supports_pdl_ = kernel.ptxVersion >= 90;
+}
+
+int Gpu::resident_blocks(const void* kernel, int threads, size_t shared_bytes) {
+  int& blocks = resident_blocks_[{kernel, threads, shared_bytes}];
+  if (blocks == 0)
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes),
+          "querying a kernel's occupancy");
+  return max(blocks, 1);
 }
 
 Memory Gpu::allocate(size_t bytes) {

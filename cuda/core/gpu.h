@@ -1,6 +1,9 @@
-// A CUDA stream as a Device. The caller owns the stream, and keeps its context current during
-// every call here, destructors included.
+// The Device that runs work on a CUDA stream. The caller owns the stream, and keeps its context
+// current during every call here, destructors included.
 #pragma once
+
+#include <map>
+#include <tuple>
 
 #include "core/device.h"
 
@@ -11,10 +14,10 @@ namespace cudafx {
 
 using Stream = CUstream_st*;
 
-// Throws, with the cause, unless the driver works and knows this device. Needs no context.
+// Throws, with the cause, unless the driver works and knows this device. It needs no context.
 void require_gpu(int device_id);
 
-// A named stretch of this thread's time, in the "cudafx" domain of NVIDIA's profilers.
+// An NVTX range on this thread, in the "cudafx" domain.
 class ProfilerRange {
  public:
   explicit ProfilerRange(const char* name);
@@ -23,7 +26,7 @@ class ProfilerRange {
   ~ProfilerRange();
 };
 
-// A point in a stream's work.
+// A CUDA event, without timing.
 class Event {
  public:
   Event();
@@ -45,37 +48,40 @@ class Gpu final : public Device {
   ~Gpu() override { release_scratch(); }
 
   bool is_gpu() const override { return true; }
-  // In the stream's order, since a plain cudaFree() would wait for every stream of the context.
+  // Allocation is stream-ordered, since cudaFree() would wait for every stream of the context.
   Memory allocate(size_t bytes) override;
   void write(void* to, const void* from, size_t bytes) override;
   void read(void* to, const void* from, size_t bytes) override;
   void peek(void* to, const void* from, size_t bytes) const override;
 
-  // Host memory that transfers reach at the bus's full speed.
+  // Allocates page-locked host memory, which transfers reach at the full speed of the bus.
   static Memory allocate_pinned(size_t bytes);
-  // Whether this is such memory, whoever made it. Kernels may then use the address as it is.
+  // Whether the address is in page-locked memory, whoever allocated it, and kernels can use it.
   static bool is_pinned(const void* address);
 
   // Queues a copy between any two memories: the host's, this context's or another's.
   void transfer(const Plane& from, const Plane& to);
 
-  // Calls `work(x, y)` at every point of `extent`. Defined in launch.cuh: each kind of work is
-  // instantiated in a .cu file.
+  // Calls `work(x, y)` at every point of `extent`. It is defined in launch.cuh, and each type of
+  // work is instantiated in a .cu file.
   template <class Work>
   void for_each(Size extent, const Work& work);
 
   // Waits for all queued work, and throws if any of it failed.
   void finish();
 
-  // For loops of launches that can run for long. What is queued can't be cancelled, so this waits
-  // once the queue is some 20 ms long. `cost` is what was just queued, in pixels gone over.
+  // A loop that launches many kernels calls this. Queued work can't be cancelled, so this waits
+  // once the queue is about 20 ms long. `cost` is the number of pixels that were just queued.
   void limit_backlog(int64_t cost);
 
   Stream stream() const { return stream_; }
   void move_to(Stream stream);
 
   int multiprocessors() const { return multiprocessors_; }
+  // Whether kernels can use programmatic dependent launch: see grid_dependency_sync().
   bool supports_pdl() const { return supports_pdl_; }
+  // The occupancy of a kernel: how many of its blocks fit on one multiprocessor at a time.
+  int resident_blocks(const void* kernel, int threads, size_t shared_bytes);
 
  private:
   void open_range(const char* name) override;
@@ -85,6 +91,7 @@ class Gpu final : public Device {
   int multiprocessors_ = 0;
   bool supports_pdl_ = false;
   bool has_memory_pools_ = false;  // some virtual GPUs don't
+  std::map<std::tuple<const void*, int, size_t>, int> resident_blocks_;
   Event backlog_mark_;
   int64_t cost_since_mark_ = 0;
 };

@@ -1,3 +1,4 @@
+// Launching kernels on a Gpu.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -18,15 +19,16 @@ struct Grid {
   dim3 blocks;
   dim3 threads;
   size_t shared_bytes = 0;
-  // Blocks that start while the kernel before drains crowd onto the first multiprocessors to have
-  // room. A few long ones do better to wait, and get one each.
+  // With programmatic dependent launch, blocks start while the previous kernel drains, and crowd
+  // onto the multiprocessors that come free first. A grid of a few long blocks is faster without
+  // it, since each block then gets a multiprocessor to itself.
   bool disables_pdl = false;
 
-  // A thread for every point of `extent`, in each of `layers`.
-  static Grid covering(Size extent, Size block, int layers = 1) {
-    return {
-        dim3(ceil_div(extent.width, block.width), ceil_div(extent.height, block.height), layers),
-        dim3(block.width, block.height)};
+  // Makes a grid with a thread for every point of `extent`, for each of `depth` values of
+  // blockIdx.z.
+  static Grid covering(Size extent, Size block, int depth = 1) {
+    return {dim3(ceil_div(extent.width, block.width), ceil_div(extent.height, block.height), depth),
+            dim3(block.width, block.height)};
   }
 };
 
@@ -38,13 +40,20 @@ __device__ __forceinline__ int grid_y() {
   return blockIdx.y * blockDim.y + threadIdx.y;
 }
 
-// Calls `work.operator()<flag>()`.
+// Turns a flag into a template argument: calls `work.operator()<flag>()`.
 __device__ __forceinline__ void dispatch_bool(bool flag, const auto& work) {
   if (flag) return work.template operator()<true>();
   work.template operator()<false>();
 }
 
-// Queues a kernel on the device's stream, unless the grid is empty. See grid_dependency_sync().
+// How many blocks of this kernel fit on one multiprocessor at a time. The answer is cached.
+template <class... Parameters>
+int resident_blocks(Gpu& gpu, void (*kernel)(Parameters...), int threads, size_t shared_bytes = 0) {
+  return gpu.resident_blocks(reinterpret_cast<const void*>(kernel), threads, shared_bytes);
+}
+
+// Queues a kernel on the device's stream, unless the grid is empty. The kernel must call
+// grid_dependency_sync() before it touches global memory.
 template <class... Parameters, class... Arguments>
 void launch(Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {

@@ -1,4 +1,4 @@
-// Keeps the memory of the CPU's vector loops on whole cache lines, and fetches it ahead of them.
+// Cache-aligned buffers and prefetching, for the CPU's vector loops.
 #pragma once
 
 #include <hwy/aligned_allocator.h>
@@ -12,7 +12,7 @@ namespace cudafx {
 
 inline constexpr int kCacheLine = 64;
 
-// How near a prefetch brings its bytes, as the compiler counts it.
+// The cache level that a prefetch fills. The values are those of __builtin_prefetch.
 enum class Cache : uint8_t { Second = 2, First = 3 };
 
 template <Cache kCache = Cache::First>
@@ -32,8 +32,8 @@ AlignedArray<Value> zeros(size_t count) {
   return values;
 }
 
-// Zeros at first. Each line starts a cache line, so that no vector is split over two, and has one
-// more value at each end.
+// A zero-initialised set of line buffers. Each starts on a cache line, so that no vector straddles
+// two, and has one spare value at each end.
 template <class Value>
 class Lines {
  public:

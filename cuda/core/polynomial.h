@@ -12,7 +12,7 @@ namespace cudafx {
 
 template <int kDegree>
 struct Polynomial {
-  std::array<float, kDegree + 1> terms{};  // from the constant one up
+  std::array<float, kDegree + 1> terms{};  // the coefficients, from the constant term up
 
   CUDAFX_PORTABLE constexpr float operator()(float x) const {
     float sum = terms[kDegree];
@@ -21,12 +21,12 @@ struct Polynomial {
     return sum;
   }
 
-  // Stands in for a smooth function between two bounds. It meets it at Chebyshev's nodes, which
-  // spread the error evenly.
+  // Approximates a smooth function between two bounds, by Newton interpolation at the Chebyshev
+  // nodes, which spread the error evenly.
   template <class Function>
   static Polynomial fitting(const Function& function, double low, double high) {
     std::array<double, kDegree + 1> sum{};
-    std::array<double, kDegree + 1> zero_so_far{1};  // at all the nodes that the sum already meets
+    std::array<double, kDegree + 1> zero_so_far{1};  // the Newton basis: zero at all earlier nodes
     for (int node = 0; node <= kDegree; ++node) {
       const double x =
           std::lerp(low, high, (1 - std::cos((node + 0.5) * std::numbers::pi / (kDegree + 1))) / 2);

@@ -19,7 +19,8 @@
 
 namespace cudafx {
 
-// By value, unlike the standard ones, so that device code can pass them host constants.
+// Unlike the standard functions, these take values and not references, so that device code can pass
+// them constexpr constants of the host.
 template <class T>
 constexpr T min(T a, T b) {
   return b < a ? b : a;
@@ -35,7 +36,7 @@ constexpr T clamp(T value, T low, T high) {
   return min(max(value, low), high);
 }
 
-// For a positive divisor and a dividend that isn't negative.
+// The divisor must be positive, and the dividend must not be negative.
 constexpr int ceil_div(int dividend, int divisor) {
   return (dividend + divisor - 1) / divisor;
 }
@@ -60,7 +61,7 @@ constexpr int partition_point(int count, const Predicate& is_before) {
   return low;
 }
 
-// To within a unit or two in the last place.
+// On a GPU the result is within 2 ulp.
 CUDAFX_PORTABLE float reciprocal(float value) {
 #ifdef __CUDA_ARCH__
   return __fdividef(1, value);
@@ -73,7 +74,7 @@ constexpr uint32_t byte_of(uint32_t word, int index) {
   return (word >> (8 * index)) & 0xFF;
 }
 
-// Little-endian values of up to four bytes, at any alignment.
+// These read and write little-endian values of up to four bytes, at any alignment.
 constexpr uint32_t read_bytes(const uint8_t* from, int count) {
   uint32_t value = 0;
   for (int i = 0; i < count; ++i) value |= uint32_t{from[i]} << (8 * i);

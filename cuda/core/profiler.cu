@@ -1,5 +1,5 @@
-// NVTX is only headers, which load a profiler's library if one is attached. A toolkit may lack
-// them.
+// NVTX ranges. NVTX is header-only, and loads a profiler's library if one is attached. Some
+// toolkits lack the headers.
 
 #include "core/gpu.h"
 

@@ -1,4 +1,4 @@
-// Every instruction that not all supported chips have, each with its portable twin.
+// Inline PTX. Where an instruction needs a newer chip than sm_75, there is a fallback beside it.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -7,8 +7,10 @@
 
 namespace cudafx {
 
-// Every kernel calls this before it touches global memory. From Hopper on, launch() lets a kernel
-// start while the one before it in the stream drains, which hides the gap between the two.
+// Programmatic dependent launch (PDL). From Hopper on, launch() lets a kernel start while the
+// previous kernel in the stream drains, which hides the gap between the two. Every kernel must call
+// this before it touches global memory. It waits for the previous kernel's results, and then allows
+// the next kernel to start.
 __device__ __forceinline__ void grid_dependency_sync() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -16,7 +18,7 @@ __device__ __forceinline__ void grid_dependency_sync() {
 #endif
 }
 
-// Starts copying 16 bytes to shared memory. Both sides are aligned.
+// Starts an asynchronous copy of 16 aligned bytes to shared memory.
 __device__ __forceinline__ void cp_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
@@ -59,34 +61,35 @@ __device__ __forceinline__ void mma_m16n8k16(float4& sum, uint4 a, uint2 b) {
 #endif
 }
 
-// sum + four signed 16-bit weights times four unsigned bytes. The intrinsics can't mix signs.
+// Adds the dot product of four signed 16-bit weights and four unsigned bytes to `sum`. CUDA's
+// __dp2a intrinsics can't mix signed and unsigned operands.
 __device__ __forceinline__ int dot4_s16_u8(uint2 weights, uint32_t bytes, int sum) {
   asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.x), "r"(bytes));
   asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.y), "r"(bytes));
   return sum;
 }
 
-// Loads 4, 8 or 16 bytes, and has the L2 cache fetch all 128 around them.
-template <class Piece>
-__device__ __forceinline__ Piece load_with_l2_prefetch(const Piece* from) {
-  Piece piece;
-  auto* words = reinterpret_cast<uint32_t*>(&piece);
-  if constexpr (sizeof(Piece) == 4) {
+// Loads 4, 8 or 16 bytes, and prefetches the rest of their 128-byte line into the L2 cache.
+template <class Vector>
+__device__ __forceinline__ Vector load_with_l2_prefetch(const Vector* from) {
+  Vector vector;
+  auto* words = reinterpret_cast<uint32_t*>(&vector);
+  if constexpr (sizeof(Vector) == 4) {
     asm volatile("ld.global.L2::128B.u32 %0, [%1];" : "=r"(words[0]) : "l"(from));
-  } else if constexpr (sizeof(Piece) == 8) {
+  } else if constexpr (sizeof(Vector) == 8) {
     asm volatile("ld.global.L2::128B.v2.u32 {%0,%1}, [%2];"
                  : "=r"(words[0]), "=r"(words[1])
                  : "l"(from));
   } else {
-    static_assert(sizeof(Piece) == 16);
+    static_assert(sizeof(Vector) == 16);
     asm volatile("ld.global.L2::128B.v4.u32 {%0,%1,%2,%3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "l"(from));
   }
-  return piece;
+  return vector;
 }
 
-// The block's dynamic shared memory.
+// Returns the block's dynamic shared memory.
 template <class T>
 __device__ __forceinline__ T* dynamic_shared() {
   extern __shared__ uint4 dynamic_shared_memory[];

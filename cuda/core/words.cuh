@@ -1,5 +1,5 @@
-// Loads and stores of a few words of a row: one wide access where the address allows it, and
-// still right at any alignment and at the row's ragged end.
+// Loads and stores of a few 32-bit words of a row. They are one vector access where the address is
+// aligned, and fall back on narrower accesses at other addresses and at the end of the row.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -30,7 +30,7 @@ template <int kCount>
 __device__ __forceinline__ Words<kCount> load_unaligned_words(const uint8_t* from, int valid) {
   Words<kCount> words{};
   if (valid >= Words<kCount>::kBytes) {
-    // Each aligned word read holds a wanted byte, so none lies outside the allocation.
+    // Every aligned word that is read holds a wanted byte, so none lies outside the allocation.
     const int skew = misalignment(from, 4);
     const auto* aligned = reinterpret_cast<const uint32_t*>(from - skew);
     CUDAFX_UNROLL
@@ -40,7 +40,7 @@ __device__ __forceinline__ Words<kCount> load_unaligned_words(const uint8_t* fro
     }
     return words;
   }
-  // Shifting the bytes in keeps this loop short, and the words in registers.
+  // Shifting the bytes in avoids a dynamic index, which would move the words to local memory.
 #pragma unroll 1
   for (int byte = valid - 1; byte >= 0; --byte) {
     CUDAFX_UNROLL
@@ -85,12 +85,12 @@ __device__ __forceinline__ void store_words(uint8_t* to, const Words<kCount>& wo
   }
 }
 
-// The low bytes of four values, as one word.
+// Packs the low bytes of four values into one word.
 __device__ __forceinline__ uint32_t pack_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
   return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
 }
 
-// The low halves of two values, as one word.
+// Packs the low 16 bits of two values into one word.
 __device__ __forceinline__ uint32_t pack_shorts(uint32_t a, uint32_t b) {
   return __byte_perm(a, b, 0x5410);
 }

@@ -14,43 +14,43 @@ std::shared_ptr<Workers> Workers::shared() {
 }
 
 void Workers::run(int count, const std::function<void(int)>& part) {
-  Job job;
-  job.part = &part;
-  job.count = count;
+  Loop loop;
+  loop.part = &part;
+  loop.count = count;
 
   std::unique_lock lock(mutex_);
   while (std::cmp_less(threads_.size(), count - 1)) {
     threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
   }
-  open_jobs_.push_back(&job);
+  open_loops_.push_back(&loop);
   work_waits_.notify_all();
-  while (job.started < count) run_next_part(job, lock);
-  job.done.wait(lock, [&] { return job.finished == count; });
-  if (job.failure) std::rethrow_exception(job.failure);
+  while (loop.started < count) run_next_part(loop, lock);
+  loop.done.wait(lock, [&] { return loop.finished == count; });
+  if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
 void Workers::serve(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (work_waits_.wait(lock, stop, [this] { return !open_jobs_.empty(); })) {
-    run_next_part(*open_jobs_.front(), lock);
+  while (work_waits_.wait(lock, stop, [this] { return !open_loops_.empty(); })) {
+    run_next_part(*open_loops_.front(), lock);
   }
 }
 
-void Workers::run_next_part(Job& job, std::unique_lock<std::mutex>& lock) {
-  const int index = job.started++;
-  if (job.started == job.count) std::erase(open_jobs_, &job);
+void Workers::run_next_part(Loop& loop, std::unique_lock<std::mutex>& lock) {
+  const int index = loop.started++;
+  if (loop.started == loop.count) std::erase(open_loops_, &loop);
 
   lock.unlock();
   std::exception_ptr failure;
   try {
-    (*job.part)(index);
+    (*loop.part)(index);
   } catch (...) {
     failure = std::current_exception();
   }
   lock.lock();
 
-  if (failure) job.failure = failure;
-  if (++job.finished == job.count) job.done.notify_one();
+  if (failure) loop.failure = failure;
+  if (++loop.finished == loop.count) loop.done.notify_one();
 }
 
 }  // namespace cudafx

@@ -10,7 +10,7 @@
 
 namespace cudafx {
 
-// Threads that all CPU devices in the process share. They end when the last one lets go.
+// The thread pool that all CPU devices in the process share. Its threads end with the last device.
 class Workers {
  public:
   static std::shared_ptr<Workers> shared();
@@ -20,7 +20,7 @@ class Workers {
   void run(int count, const std::function<void(int)>& part);
 
  private:
-  struct Job {
+  struct Loop {
     const std::function<void(int)>* part = nullptr;
     int count = 0;
     int started = 0;
@@ -30,11 +30,11 @@ class Workers {
   };
 
   void serve(const std::stop_token& stop);
-  void run_next_part(Job& job, std::unique_lock<std::mutex>& lock);
+  void run_next_part(Loop& loop, std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
   std::condition_variable_any work_waits_;
-  std::vector<Job*> open_jobs_;
+  std::vector<Loop*> open_loops_;
   std::vector<std::jthread> threads_;  // last, so that they are joined first
 };
 

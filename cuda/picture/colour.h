@@ -18,7 +18,8 @@ struct Chromaticity {
 
 using Primaries = std::array<Chromaticity, 3>;  // of red, green and blue
 
-// What an RGB signal shows. The default stands for all of SD and HD video, and for sRGB.
+// The transfer function and the primaries of an RGB signal. The default stands for all SD and HD
+// video, and for sRGB.
 struct ColourSpace {
   Transfer transfer = Transfer::Sdr;
   Primaries primaries{{{0.64F, 0.33F}, {0.30F, 0.60F}, {0.15F, 0.06F}}};
@@ -35,7 +36,7 @@ struct Colorimetry {
   bool operator==(const Colorimetry&) const = default;
 };
 
-// Where a subsampled chroma sample lies among its pixels, along one axis.
+// The chroma siting along one axis: between the luma samples, or on the first of them.
 enum class Site : uint8_t { Centre, Cosited };
 
 struct Siting {
@@ -46,22 +47,23 @@ struct Siting {
 };
 
 enum class AlphaMode : uint8_t {
-  Weighted,     // colour is weighted by alpha; where there is no alpha at all, it isn't
-  Independent,  // each channel alone
-  Mask,         // colour alone; opaque only if every source is, else transparent
+  Weighted,     // colour is filtered premultiplied by alpha
+  Independent,  // each channel is filtered by itself
+  Mask,         // the output is opaque if all its sources are, and otherwise transparent
 };
 
-// A transparent pixel weighs this much of one step of alpha, and not nothing. That is too little to
-// show beside any other pixel, and yields the unweighted result where no other is in reach.
+// Premultiplication adds this fraction of one code of alpha to every pixel's alpha. That is too
+// little to show beside any visible pixel. Where all pixels under a filter are transparent, it
+// gives the colour of a plain filter, and not 0 / 0.
 inline constexpr float kAlphaEpsilon = 0x1p-12F;
 
-// The code for a value of 0, and the codes that a step of 1 spans.
+// The quantisation range of a component: code = zero + span * value.
 struct Levels {
   double zero;
   double span;
 };
 
-// Of luma, and of R, G and B.
+// R, G and B have the levels of luma too.
 constexpr Levels luma_levels(bool full_range, int depth) {
   const double scale = 1 << (depth - 8);
   return full_range ? Levels{0, 256 * scale - 1} : Levels{16 * scale, 219 * scale};
@@ -90,7 +92,7 @@ constexpr Matrix3 product(const Matrix3& left, const Matrix3& right) {
   return result;
 }
 
-// Rows Y, U and V by columns R, G and B.
+// The matrix from R'G'B' to Y'CbCr.
 constexpr Matrix3 yuv_matrix(const Colorimetry& colorimetry) {
   const double kr = colorimetry.kr;
   const double kb = colorimetry.kb;
@@ -100,7 +102,7 @@ constexpr Matrix3 yuv_matrix(const Colorimetry& colorimetry) {
            {0.5, -kg / (2 - 2 * kr), -kb / (2 - 2 * kr)}}};
 }
 
-// Its inverse.
+// The matrix from Y'CbCr to R'G'B'.
 constexpr Matrix3 rgb_matrix(const Colorimetry& colorimetry) {
   const double kr = colorimetry.kr;
   const double kb = colorimetry.kb;

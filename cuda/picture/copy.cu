@@ -1,3 +1,6 @@
+// Copies a list of planes. A thread moves one 16-byte vector in each of two rows, and the kernel is
+// limited by memory bandwidth.
+
 #include "picture/copy.h"
 
 #include "core/launch.cuh"
@@ -14,8 +17,8 @@ struct CopyList {
   PlaneCopy copies[kCopiesPerLaunch];
 };
 
-// A layer of the grid a copy. Threads line up with the destination's 16-byte vectors, since a
-// skewed load costs a few shifts and a skewed store costs sixteen stores.
+// blockIdx.z picks the copy. Threads are aligned to the destination's 16-byte vectors, since an
+// unaligned load costs a few shifts, while an unaligned store costs sixteen byte stores.
 __global__ void copy_rows(const __grid_constant__ CopyList list) {
   grid_dependency_sync();
   const auto& [from, to] = list.copies[blockIdx.z];

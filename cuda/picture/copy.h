@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/backends.h"
+#include "picture/picture.h"
 
 namespace cudafx {
 
@@ -19,7 +20,7 @@ void copy_planes(Device& device, std::span<const PlaneCopy> copies);
 void add_picture_copy(std::vector<PlaneCopy>& copies, const Picture& from, const Picture& to);
 void copy_picture(Device& device, const Picture& from, const Picture& to);
 
-// A copy in `block`, of a picture in the host's memory.
+// Copies a picture from the host's memory into `block`, and returns the copy.
 Picture upload(Device& device, const Picture& picture, ReusableMemory& block);
 
 void run_copies(Cpu& cpu, std::span<const PlaneCopy> copies);

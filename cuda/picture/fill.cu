@@ -1,3 +1,6 @@
+// Fills a list of planes, each with one texel. A thread stores four texels, and the kernel is
+// limited by memory bandwidth.
+
 #include "picture/fill.h"
 
 #include "core/launch.cuh"
@@ -22,7 +25,7 @@ __device__ __forceinline__ void fill_texels(const PlaneFill& job, int x, int y) 
   store_words(job.plane.texel(x, y), words, (job.plane.width - x) * kTexelBytes);
 }
 
-// A layer of the grid a plane.
+// blockIdx.z picks the plane.
 __global__ void fill_planes(const __grid_constant__ FillList list) {
   grid_dependency_sync();
   const PlaneFill& job = list.fills[blockIdx.z];

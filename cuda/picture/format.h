@@ -1,4 +1,4 @@
-// Pixel formats, as rows of data.
+// Pixel formats. Each is a row of a table, which the kernels interpret at run time.
 //
 // A plane is a grid of texels. A texel is one to four bytes of interleaved samples: a pixel of
 // RGBA, a U and V pair of NV12, or two pixels of UYVY.
@@ -27,7 +27,7 @@ struct PlaneFormat {
   constexpr Size texels(Size pixels) const {
     return {-(-pixels.width >> x_shift), -(-pixels.height >> y_shift)};  // rounded up
   }
-  // The texels whose first pixel is within `pixels`.
+  // Returns the texels whose first pixel is within `pixels`.
   constexpr Rect texels(const Rect& pixels) const {
     const Size before = texels(Size{pixels.x, pixels.y});
     const Size through = texels(Size{pixels.right(), pixels.bottom()});
@@ -48,15 +48,15 @@ struct Format {
   std::array<PlaneFormat, kMaxPlanes> planes{};
   std::array<Component, 4> components{};
   bool has_alpha = false;
-  int depth = 8;  // bits of a sample that count
-  int shift = 0;  // unused bits below them
+  int depth = 8;  // the significant bits of a sample
+  int shift = 0;  // the unused bits below them, as in P010
 
   constexpr bool has(int component) const {
     return component == kAlpha ? has_alpha : component == 0 || model != Model::Gray;
   }
   constexpr int sample_bytes() const { return depth > 8 ? 2 : 1; }
   constexpr bool is_packed_422() const { return planes[0].x_shift > 0; }
-  // Three channels of ten bits in a word, and two bits of alpha.
+  // Whether a texel is one word with three 10-bit channels and two bits of alpha.
   constexpr bool is_packed_10() const { return depth == 10 && planes[0].texel_bytes == 4; }
 
   constexpr int depth_of(int component) const {
@@ -66,7 +66,7 @@ struct Format {
   constexpr int first_bit(int component) const {
     return components[component].channel * (is_packed_10() ? 10 : 8 * sample_bytes()) + shift;
   }
-  // Two bits of alpha are too coarse to weigh colour by.
+  // Two bits of alpha are too coarse to premultiply by.
   constexpr bool can_premultiply() const { return has_alpha && depth != 10; }
 
   // The pixels that share one sample of a component.
@@ -76,20 +76,23 @@ struct Format {
     return {1 << plane.x_shift, 1 << plane.y_shift};
   }
   constexpr Size chroma_block() const { return block_of(1); }
-  // The pixels that can't be parted: those of a chroma sample, in both fields.
+  // The smallest block at which a picture can be cut without splitting a chroma sample of either
+  // field.
   constexpr Size alignment_block(bool interlaced) const {
     return {chroma_block().width, chroma_block().height * (interlaced ? 2 : 1)};
   }
 };
 
-// In the order of caps, which the earlier ones have always led.
+// The formats are in their order of preference in caps.
 std::span<const Format> all_formats();
 
-// The same samples for filters that go plane by plane: each in whole bytes, one grid a plane, and
-// alpha in every texel that it is to weigh. Null if `format` is like that already.
+// Returns the format in which a filter that works plane by plane can take the same samples. In it,
+// samples are whole bytes, each plane has one sampling grid, and every texel that is premultiplied
+// holds its own alpha. The result is null if `format` is like that already.
 const Format* working_format(const Format& format, bool premultiply);
 
-// Planar, with the same chroma grid and at least the depth. Gray becomes 4:4:4.
+// Returns a planar format with alpha, the same subsampling and at least the same depth. Gray
+// becomes 4:4:4.
 const Format& with_alpha_plane(const Format& format);
 
 // Throws if there is no such format.

@@ -4,7 +4,8 @@
 
 namespace cudafx {
 
-// The picture's gray values, by place and line: its rows, or if `vertical` its columns.
+// Reads any picture as 8-bit gray, by line and by position along the line. The lines are the
+// picture's rows, or its columns if `vertical` is set.
 class GrayView {
  public:
   GrayView(const Picture& picture, bool vertical) : is_rgb_(picture.format->model == Model::Rgb) {
@@ -17,7 +18,8 @@ class GrayView {
     }
   }
 
-  // Returns `work(at)`. That `at` has no branch, so a GPU can have many of its loads in flight.
+  // Returns `work(read)`, where `read(x, line)` is at() specialised for the format. It has no
+  // branch, so a GPU can keep many of its loads in flight.
   template <class Work>
   constexpr int with_reader(const Work& work) const {
     if (is_rgb_) return shift_ == 0 ? reading<true, false>(work) : reading<true, true>(work);
@@ -42,7 +44,7 @@ class GrayView {
     });
   }
 
-  // Where a channel's top 8 bits start.
+  // The address of a channel's top 8 bits in the first pixel, and the strides to the others.
   struct Top {
     const uint8_t* first;
     ptrdiff_t along;

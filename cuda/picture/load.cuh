@@ -1,10 +1,12 @@
-// Samples of any format, as fragments of halves.
+// Loaders read the samples of any format into fp16 fragments, as operands for the tensor cores.
 //
-// An integer below 1024 is, bit for bit, a subnormal half of 2^-24 times its value. Tensor cores
-// take those at full speed, so most samples need no conversion at all.
+// The bits of an integer below 1024 are also those of the fp16 subnormal that is 2^-24 times its
+// value. Tensor cores multiply subnormals at full speed, so most samples need no conversion.
 //
-// A loader fetches the four texels of a lane's row, and then gives each channel as two pairs.
+// Loading and unpacking are separate steps, so that a main loop can prefetch.
 #pragma once
+
+#include <concepts>
 
 #include "core/fragment.cuh"
 #include "core/words.cuh"
@@ -15,26 +17,40 @@ namespace cudafx {
 inline constexpr int kSubnormalBits = 10;
 inline constexpr float kSubnormalUnit = 0x1p-24F;
 
-// Loaders take only such planes, and so need not look at each address.
+// Loaders take only aligned planes, so that they need not test each address.
 CUDAFX_PORTABLE bool suits_loaders(const Plane& plane) {
   return plane.is_aligned(16);
 }
 
-// The piece at `index` of a row, or its last if there is no such piece: nothing weighs those.
-template <class Piece>
-__device__ __forceinline__ Piece fetch_piece(const Plane& plane, int row_bytes, unsigned index,
-                                             unsigned y) {
-  constexpr unsigned kBytes = sizeof(Piece);
+// Loads the vector at `index` of a row. An index beyond the row is clamped to its last vector,
+// which is harmless since filters give such texels a weight of zero.
+template <class Vector>
+__device__ __forceinline__ Vector load_vector(const Plane& plane, int row_bytes, unsigned index,
+                                              unsigned y) {
+  constexpr unsigned kBytes = sizeof(Vector);
   const unsigned offset =
       y * static_cast<unsigned>(plane.stride) + min(index, (row_bytes - 1) / kBytes) * kBytes;
-  return load_with_l2_prefetch(reinterpret_cast<const Piece*>(plane.data + offset));
+  return load_with_l2_prefetch(reinterpret_cast<const Vector*>(plane.data + offset));
 }
 
-// What most loaders leave as it is.
+template <class T>
+concept Loader = requires(const T& loader, typename T::Fetched texels, int i) {
+  // Loads the four texels from column x on, a multiple of four, of row y.
+  { loader.fetch(i, i) } -> std::same_as<typename T::Fetched>;
+  // Unpacks one of the T::kChannels channels of those texels, as two pairs of fp16.
+  { loader.pairs(texels, i) } -> std::same_as<uint2>;
+  // Whether colour comes premultiplied by alpha, and not as subnormals.
+  { T::kPremultiplies } -> std::convertible_to<bool>;
+  // A speculative loader inspects the texels of each lane, and fails if they break its assumption.
+  loader.inspect(texels, texels, i);
+  { loader.has_failed() } -> std::same_as<bool>;
+};
+
+// The default members of a Loader. Each loader overrides what its layout needs.
 template <int kBytes>
 struct PlaneLoader {
   static constexpr int kTexelBytes = kBytes;
-  static constexpr bool kWeighs = false;
+  static constexpr bool kPremultiplies = false;
   static constexpr bool kMayBeDeep = false;
   using Fetched = Words<kBytes>;
 
@@ -43,47 +59,54 @@ struct PlaneLoader {
   __device__ __forceinline__ Fetched fetch(unsigned x, int y) const {
     if constexpr (kBytes == 3) {
       const auto word = [&](int i) {
-        return fetch_piece<Words<1>>(plane, 3 * plane.width, x / 4 * 3 + i, y)[0];
+        return load_vector<Words<1>>(plane, 3 * plane.width, x / 4 * 3 + i, y)[0];
       };
       return {word(0), word(1), word(2)};
     } else {
-      return fetch_piece<Fetched>(plane, kBytes * plane.width, x / 4, y);
+      return load_vector<Fetched>(plane, kBytes * plane.width, x / 4, y);
     }
   }
 
-  // A loader may look at what it has fetched, and give up.
   __device__ __forceinline__ void inspect(const auto& /*upper*/, const auto& /*lower*/,
                                           int /*x*/) const {}
   __device__ __forceinline__ bool has_failed() const { return false; }
 };
 
-template <class Loader, class Fetched>
-__device__ __forceinline__ HalfFragment fragment_of(const Loader& loader, const Fetched& upper,
+// Makes a lane's part of a fragment from one channel of its two rows of texels.
+template <class Fetched>
+__device__ __forceinline__ HalfFragment fragment_of(const auto& loader, const Fetched& upper,
                                                     const Fetched& lower, int channel) {
   const uint2 above = loader.pairs(upper, channel);
   const uint2 below = loader.pairs(lower, channel);
   return {above.x, below.x, above.y, below.y};
 }
 
-// Calls `work(loader)`, and again with the high bits if it has any.
-template <class Loader, class Work>
-__device__ __forceinline__ void for_each_depth(const Loader& loader, const Work& work) {
+// A subnormal holds ten bits, so deeper samples are the sum of two operands. This calls
+// `work(loader)` for the low ten bits, and again for the high bits if there are any.
+template <Loader L, class Work>
+__device__ __forceinline__ void for_each_depth(const L& loader, const Work& work) {
   work(loader);
-  if constexpr (Loader::kMayBeDeep) {
-    if (loader.is_deep()) work(typename Loader::High{loader});
+  if constexpr (L::kMayBeDeep) {
+    if (loader.is_deep()) work(typename L::High{loader});
   }
 }
 
-// The lowest ten bits of each channel, from anywhere in the texels of one plane.
-template <int kTexelBytes, int kChannelCount, bool kWholeBytes = kTexelBytes == 1,
-          bool kDeep = !kWholeBytes>
+enum class SampleBits : uint8_t {
+  Byte,    // eight bits, at a multiple of eight
+  UpTo10,  // at any bit offset
+  UpTo16,
+};
+
+// Loads one or two channels from any bit offset in the texels of one plane.
+template <int kTexelBytes, int kChannelCount,
+          SampleBits kBits = kTexelBytes == 1 ? SampleBits::Byte : SampleBits::UpTo16>
 struct BitsLoader : PlaneLoader<kTexelBytes> {
   static constexpr int kChannels = kChannelCount;
-  static constexpr bool kMayBeDeep = kDeep;
+  static constexpr bool kMayBeDeep = kBits == SampleBits::UpTo16;
 
   int first_bits[2];
   uint32_t peak;
-  uint32_t inverted = 0;  // all ones, to have the peak less each sample
+  uint32_t inverted = 0;  // all ones gives peak - sample
 
   __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& words, int channel) const {
     return bits(words, channel, 0, peak % (1 << kSubnormalBits));
@@ -91,14 +114,15 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
 
   __device__ __forceinline__ bool is_deep() const { return peak >> kSubnormalBits != 0; }
 
-  // The bits above those, at their true worth.
+  // Unpacks the bits above the low ten, scaled to their place value.
   struct High {
     const BitsLoader& all;
 
     __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& words, int channel) const {
       const uint2 high = all.bits(words, channel, kSubnormalBits, all.peak >> kSubnormalBits);
-      const __half2 worth = __float2half2_rn(1 << kSubnormalBits);
-      return {bits_of(__hmul2(pair_of(high.x), worth)), bits_of(__hmul2(pair_of(high.y), worth))};
+      const __half2 place_value = __float2half2_rn(1 << kSubnormalBits);
+      return {bits_of(__hmul2(pair_of(high.x), place_value)),
+              bits_of(__hmul2(pair_of(high.y), place_value))};
     }
   };
 
@@ -108,7 +132,7 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
     const auto pair = [&](int i) {
       if constexpr (kTexelBytes == 1) {
         return __byte_perm(words[0] ^ inverted, 0, i == 0 ? 0x4140 : 0x4342);
-      } else if constexpr (kTexelBytes == 2 && kWholeBytes) {
+      } else if constexpr (kTexelBytes == 2 && kBits == SampleBits::Byte) {
         return __byte_perm(words[i], 0, bit == 0 ? 0x4240 : 0x4341);
       } else if constexpr (kTexelBytes == 2) {
         return words[i] >> (bit + lowest) & mask * 0x10001;
@@ -122,11 +146,13 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
   }
 };
 
-// With weighting, samples are ordinary halves. An opaque pixel weighs exactly kFullWeight, and
-// colour is (code - 128) * kColourUnit * weight.
+// Premultiplied samples are normal fp16 numbers. Alpha becomes a weight, which is exactly
+// kFullWeight for an opaque pixel, and colour becomes (code - 128) * kColourUnit * weight. Centring
+// colour on zero gains a bit of precision.
 inline constexpr float kFullWeight = 0x1p13F;
 inline constexpr float kColourUnit = 0x1p-9F;
 
+// Turns two alphas, as subnormals from 0 to `kOpaque`, into weights.
 template <int kOpaque>
 __device__ __forceinline__ uint32_t weights_of(uint32_t alphas) {
   const __half2 quarters =
@@ -135,21 +161,21 @@ __device__ __forceinline__ uint32_t weights_of(uint32_t alphas) {
                          __float2half2_rn(kAlphaEpsilon * kFullWeight / 256)));
 }
 
-__device__ __forceinline__ uint32_t weighed(uint32_t colours, uint32_t weights) {
+__device__ __forceinline__ uint32_t premultiplied(uint32_t colours, uint32_t weights) {
   const __half2 centred = __hfma2(pair_of(colours), __float2half2_rn(kColourUnit / kSubnormalUnit),
                                   __float2half2_rn(-128 * kColourUnit));
   return bits_of(__hmul2(centred, pair_of(weights)));
 }
 
-// All channels of pixels of three or four bytes at once, with alpha last.
-template <int kTexelBytes, int kChannelCount, bool kWeighsByAlpha>
+// Loads all channels of interleaved 8-bit pixels of three or four bytes. Alpha is the last channel.
+template <int kTexelBytes, int kChannelCount, bool kPremultiplied>
 struct PixelLoader : PlaneLoader<kTexelBytes> {
   static constexpr int kChannels = kChannelCount;
-  static constexpr bool kWeighs = kWeighsByAlpha;
+  static constexpr bool kPremultiplies = kPremultiplied;
 
-  uint32_t selectors[2];  // of channels 0 and 1, and of 2 and 3, from two pixels
+  uint32_t selectors[2];  // the prmt selectors for channels 0 and 1, and for 2 and 3
 
-  // Picks the bytes at these two places from each of two pixels.
+  // Makes the selector that picks the bytes at these two offsets from each of two pixels.
   static constexpr uint32_t selector(uint32_t first, uint32_t second) {
     return 0x1100 * kTexelBytes + 0x0101 * (first | second << 4);
   }
@@ -163,22 +189,22 @@ struct PixelLoader : PlaneLoader<kTexelBytes> {
             __byte_perm(pixels[word], pixels[word + 1], selectors[c / 2] + 0x1111 * byte);
         return __byte_perm(two_channels, 0, c % 2 == 0 ? 0x4240 : 0x4341);
       };
-      if constexpr (!kWeighs) return plain(channel);
+      if constexpr (!kPremultiplies) return plain(channel);
       const uint32_t weights = weights_of<255>(plain(kAlpha));
-      return channel == kAlpha ? weights : weighed(plain(channel), weights);
+      return channel == kAlpha ? weights : premultiplied(plain(channel), weights);
     };
     return {pair(0), pair(1)};
   }
 };
 
-// The colours of four-byte pixels, in the hope that all are opaque.
+// Loads the colours of four-byte pixels without premultiplying, and fails unless all are opaque.
 struct OpaquePixelLoader : PixelLoader<4, 3, false> {
   mutable uint32_t common_bits = ~0U;
 
   __device__ __forceinline__ void inspect(const Fetched& upper, const Fetched& lower, int x) const {
     CUDAFX_UNROLL
     for (int i = 0; i < 4; ++i) common_bits &= upper[i] & lower[i];
-    // A row's padding must not decide the way, since the two round differently.
+    // The two paths round differently, so the choice must not depend on the padding after a row.
     if (plane.width % 4 != 0 && x + 4 > plane.width) common_bits = 0;
   }
 
@@ -187,14 +213,14 @@ struct OpaquePixelLoader : PixelLoader<4, 3, false> {
   }
 };
 
-// A channel of bytes, weighted by alpha from the same place in texels like its own, or if it is
-// `kSubsampled` by the mean of the 2x2 bytes of alpha under it. Its second channel is the weights.
+// Loads one 8-bit channel, premultiplied, with the weights as a second channel. Alpha comes from a
+// plane with texels of the same size. For `kSubsampled` chroma it is the mean of 2x2 pixels.
 template <int kTexelBytes, bool kSubsampled>
-struct WeightedLoader : BitsLoader<kTexelBytes, 1> {
+struct PremultiplyingLoader : BitsLoader<kTexelBytes, 1> {
   using Colour = BitsLoader<kTexelBytes, 1>;
   using Fetched = Words<4>;  // two pairs of samples, and two of alpha
   static constexpr int kChannels = 2;
-  static constexpr bool kWeighs = true;
+  static constexpr bool kPremultiplies = true;
   static constexpr bool kMayBeDeep = false;
   static constexpr int kBlock = kSubsampled ? 2 : 1;
 
@@ -208,9 +234,9 @@ struct WeightedLoader : BitsLoader<kTexelBytes, 1> {
       for (int i = 0; i < 4; ++i) {
         const int row = min(2 * y + i / 2, alpha.plane.height - 1);
         const int left = alpha.plane.width - 2 * static_cast<int>(x) - 4 * (i % 2);
-        // At an odd width, the last block's first column stands for its second too.
+        // At an odd width, the last chroma sample has one column of alpha, which counts twice.
         const uint32_t bytes =
-            fetch_piece<Words<2>>(alpha.plane, alpha.plane.width, x / 4, row)[i % 2];
+            load_vector<Words<2>>(alpha.plane, alpha.plane.width, x / 4, row)[i % 2];
         words[2 + i % 2] += __byte_perm(bytes, 0, 0x4240) + __byte_perm(bytes, 0,
                                                                         left > 3   ? 0x4341
                                                                         : left > 1 ? 0x4241
@@ -228,7 +254,7 @@ struct WeightedLoader : BitsLoader<kTexelBytes, 1> {
     constexpr int kOpaque = kBlock * kBlock * 255;
     const uint2 weights{weights_of<kOpaque>(words[2]), weights_of<kOpaque>(words[3])};
     if (channel == 1) return weights;
-    return {weighed(words[0], weights.x), weighed(words[1], weights.y)};
+    return {premultiplied(words[0], weights.x), premultiplied(words[1], weights.y)};
   }
 };
 

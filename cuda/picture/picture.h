@@ -4,52 +4,15 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
+#include "core/plane.h"
 #include "picture/colour.h"
 
 namespace cudafx {
 
-struct Plane {
-  uint8_t* data = nullptr;
-  ptrdiff_t stride = 0;  // negative for a bottom-up picture
-  int width = 0;         // in texels
-  int height = 0;
-  int texel_bytes = 0;
-
-  constexpr Size size() const { return {width, height}; }
-  constexpr int row_bytes() const { return width * texel_bytes; }
-  constexpr uint8_t* row(int y) const { return data + y * stride; }
-  constexpr uint8_t* texel(int x, int y) const { return row(y) + ptrdiff_t{x} * texel_bytes; }
-
-  // Whether all rows start at a multiple of `bytes`, and 32 bits reach them from the first.
-  CUDAFX_PORTABLE bool is_aligned(unsigned bytes) const {
-    return (reinterpret_cast<uintptr_t>(data) | stride) % bytes == 0 && stride > 0 &&
-           stride * height <= UINT32_MAX;
-  }
-
-  constexpr Plane crop(const Rect& texels) const {
-    return {texel(texels.x, texels.y), stride, texels.width, texels.height, texel_bytes};
-  }
-  // The even (0) or odd (1) rows.
-  constexpr Plane field(int parity) const {
-    return {row(parity), 2 * stride, width, (height + 1 - parity) / 2, texel_bytes};
-  }
-  constexpr Plane upside_down() const {
-    return {row(height - 1), -stride, width, height, texel_bytes};
-  }
-};
-
-// Calls `work.operator()<bytes>()`.
-template <class Work>
-CUDAFX_PORTABLE auto dispatch_texel_bytes(int bytes, const Work& work) {
-  if (bytes == 1) return work.template operator()<1>();
-  if (bytes == 2) return work.template operator()<2>();
-  if (bytes == 3) return work.template operator()<3>();
-  return work.template operator()<4>();
-}
-
-// One component's samples, in any format. Its plane has a texel for each.
+// A view of one component's samples, in any format. Its plane has one texel for each sample.
 struct Channel {
   Plane plane;
   int first_bit = 0;
@@ -62,7 +25,8 @@ struct Channel {
     return depth == 8 ? bytes[0] : read_bytes(bytes, depth > 8 ? 2 : 1) >> first_bit % 8 & peak();
   }
 
-  // Four times the mean of a block of up to 2x2 samples, counted in such blocks. The edges repeat.
+  // Returns four times the mean of a block of up to 2x2 samples. `x` and `y` count blocks, and
+  // samples beyond the plane are clamped to its edge.
   constexpr uint32_t fourfold_mean(int x, int y, Size block) const {
     const auto column = [&](int right) {
       const int at_x = min(x * block.width + right, plane.width - 1);
@@ -73,8 +37,8 @@ struct Channel {
   }
 };
 
-// Pixels, and what they mean. Planes know their own sizes: in a field, the chroma may be a row
-// short of half the luma.
+// A frame or a part of one: its planes, and what their values mean. Each plane records its own
+// size, since the chroma of a field may have one row fewer than half its luma.
 struct Picture {
   const Format* format = nullptr;
   Size size;
@@ -87,18 +51,23 @@ struct Picture {
   int plane_count() const { return format->plane_count; }
   Channel channel(int component) const;
 
-  // A chroma sample goes with its first pixel. Packed 4:2:2 can be cut only between texels. The
-  // result is one view, whatever the packing was.
+  // The crop has the chroma samples whose first pixel it has. Packed 4:2:2 can be cut only at
+  // even columns. The result is a single view, whatever the stereo packing was.
   Picture crop(const Rect& pixels) const;
   Picture eye(int index) const { return crop(eye_rect(size, packing, index)); }
   Picture field(int parity) const;
 
-  // A picture of the same meaning, with aligned rows in the `bytes_for(other, extent)` at `memory`.
+  // Lays out a picture with this one's colorimetry, siting, interlacing and packing in the
+  // `bytes_for(other, extent)` bytes at `memory`. Its rows are aligned.
   Picture alike(uint8_t* memory, const Format& other, Size extent) const;
   static size_t bytes_for(const Format& format, Size size);
 };
 
-// Calls `work(in, out)` on the pictures, or on each pair of fields that has any rows.
+class Device;
+using PictureWork = std::function<void(Device&, const Picture&)>;
+
+// Calls `work(in, out)` on the two frames, or if they are interlaced on each pair of fields that
+// has any rows.
 template <class Work>
 void for_each_field(const Picture& in, const Picture& out, const Work& work) {
   if (!in.interlaced) return work(in, out);
@@ -107,7 +76,7 @@ void for_each_field(const Picture& in, const Picture& out, const Work& work) {
   }
 }
 
-// What a filter may mix in one plane: one field of one eye.
+// The texels of one plane that a filter may combine: those of one field of one eye.
 struct PlanePart {
   int plane = 0;
   Rect texels;       // its first column and row, and the bounds of the rest
@@ -119,7 +88,7 @@ struct PlanePart {
   }
 };
 
-// All that aren't empty.
+// Returns every part that has any texels.
 std::vector<PlanePart> parts_of(const Picture& picture);
 
 }  // namespace cudafx

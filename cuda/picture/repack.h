@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/backends.h"
+#include "picture/picture.h"
+#include "picture/scratch.h"
 
 namespace cudafx {
 
@@ -15,9 +17,10 @@ void in_working_format(Device& device, const Picture& in, const Picture& out, bo
   const Format* format = working_format(*in.format, premultiply);
   if (format == nullptr) return work(in, out);
   Scratch scratch(device);
-  const Picture working_in = scratch.picture(in, *format, in.size);
+  const Picture working_in = scratch_picture(scratch, in, *format, in.size);
   const bool in_place = in.planes[0].data == out.planes[0].data;
-  const Picture working_out = in_place ? working_in : scratch.picture(out, *format, out.size);
+  const Picture working_out =
+      in_place ? working_in : scratch_picture(scratch, out, *format, out.size);
   repack(device, in, working_in);
   work(working_in, working_out);
   repack(device, working_out, out);

@@ -186,15 +186,15 @@ inline void store_rows(const Target& target, const TargetPlane& to, const SlotRo
                        const SlotMatrix* matrix = nullptr) {
   std::array<Term, kSlots> terms;
   int used = 0;
-  uint32_t start = to.filler;
+  uint32_t start = to.constant_bits;
   ptrdiff_t pitch = rows.pitch;
   for (int slot = 0; slot < kSlots; ++slot) {
-    if (to.factors[slot] == 0) continue;
-    const auto [scale, offset, peak] = target.codings[slot];
+    if (to.multipliers[slot] == 0) continue;
+    const auto [scale, offset, peak] = target.quantisers[slot];
     std::array<float, 3> gains = matrix != nullptr ? (*matrix)[slot] : std::array<float, 3>{1};
     for (float& gain : gains) gain *= scale * peak;
     terms[used++] = {rows.values[slot], gains, offset * peak, peak,
-                     std::countr_zero(to.factors[slot])};
+                     std::countr_zero(to.multipliers[slot])};
   }
   // A plane that is all filler takes a term of no weight.
   static constexpr std::array<float, kLongestRow> kZeros{};

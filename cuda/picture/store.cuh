@@ -23,26 +23,27 @@ __device__ __forceinline__ void subsample(Fragment& values, const Target& target
   CUDAFX_UNROLL
   for (int r = 0; r < 2; ++r) {
     const float before = value_before(values, r, r == 0 ? left.x : left.y);
-    const float first = mix(target.across, before, values.at(r, 0), values.at(r, 1));
-    values.at(r, 1) = mix(target.across, values.at(r, 1), values.at(r, 2), values.at(r, 3));
+    const float first = mix(target.horizontal_taps, before, values.at(r, 0), values.at(r, 1));
+    values.at(r, 1) =
+        mix(target.horizontal_taps, values.at(r, 1), values.at(r, 2), values.at(r, 3));
     values.at(r, 0) = first;
   }
   CUDAFX_UNROLL
   for (int c = 0; c < 2; ++c) {
     const float above = __shfl_up_sync(kFullMask, values.at(1, c), 4);
-    values.at(0, c) = mix(target.down, above, values.at(0, c), values.at(1, c));
+    values.at(0, c) = mix(target.vertical_taps, above, values.at(0, c), values.at(1, c));
   }
 }
 
-__device__ __forceinline__ void part_luma(Fragment& even, Fragment& odd) {
+__device__ __forceinline__ void deinterleave_luma(Fragment& even, Fragment& odd) {
   odd.left = {even.at(0, 1), even.at(0, 3), even.at(1, 1), even.at(1, 3)};
   even.left = {even.at(0, 0), even.at(0, 2), even.at(1, 0), even.at(1, 2)};
 }
 
 // For values whose corner is at `x`, `y` of their plane.
-__device__ __forceinline__ void dither(Fragment& values, const Target::Coding& coding, int x,
+__device__ __forceinline__ void dither(Fragment& values, const Target::Quantiser& quantiser, int x,
                                        int y) {
-  const float code = reciprocal(coding.scale * coding.peak);
+  const float code = reciprocal(quantiser.scale * quantiser.peak);
   const int corner = dither_rank(x, y);
   for_each_element(
       [&](int r, int c) { values.at(r, c) += dither_of(corner ^ dither_rank(c, r)) * code; });
@@ -85,16 +86,17 @@ struct Texels {
       for (int i = 0; i < kTiles * 2 * kColumns; ++i)
         work(i / (2 * kColumns), i / kColumns % 2, i % kColumns);
     };
-    for_each_texel([&](int tile, int r, int c) { of[tile][r][c] = plane.filler; });
+    for_each_texel([&](int tile, int r, int c) { of[tile][r][c] = plane.constant_bits; });
     CUDAFX_UNROLL
     for (int slot = first; slot < end; ++slot) {
-      if ((skips_unused || slot == kAlpha) && plane.factors[slot] == 0) continue;
-      const Target::Coding coding = target.codings[slot];
+      if ((skips_unused || slot == kAlpha) && plane.multipliers[slot] == 0) continue;
+      const Target::Quantiser quantiser = target.quantisers[slot];
       for_each_texel([&](int tile, int r, int c) {
         float level = values[slot][tile].at(r, c);
         if (!is_clipped || slot == kAlpha)
-          level = saturated_fma(level, coding.scale, coding.offset);
-        of[tile][r][c] += plane.factors[slot] * __float_as_uint(level * coding.peak + kRounder);
+          level = saturated_fma(level, quantiser.scale, quantiser.offset);
+        of[tile][r][c] +=
+            plane.multipliers[slot] * __float_as_uint(level * quantiser.peak + kRounder);
       });
     }
   }
@@ -152,15 +154,16 @@ __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const 
     for (int i = 0; i < kCount * kTiles; ++i) {
       const int slot = i / kTiles;
       const bool is_halved =
-          kCount == kSlots && target.subsamples && (target.pairs_luma || slot == 1 || slot == 2);
-      if (target.codings[slot].scale != 0)
-        dither(values[slot][i % kTiles], target.codings[slot], is_halved ? x / 2 : x,
-               is_halved && target.down[2] != 0 ? y / 2 : y);
+          kCount == kSlots && target.subsamples && (target.is_packed_422 || slot == 1 || slot == 2);
+      if (target.quantisers[slot].scale != 0)
+        dither(values[slot][i % kTiles], target.quantisers[slot], is_halved ? x / 2 : x,
+               is_halved && target.vertical_taps[2] != 0 ? y / 2 : y);
     }
   }
   // Pixels of four bytes are the most work to write, and get the way without a branch.
   if constexpr (kCount == kSlots) {
-    if (const TargetPlane& only = target.planes[0]; only.plane.texel_bytes == 4 && !only.halves_x)
+    if (const TargetPlane& only = target.planes[0];
+        only.plane.texel_bytes == 4 && !only.subsampled_x)
       return Texels<1, 4>(values, target, only, false).store<4>(only, x, y, 2);
   }
   const auto store_plane = [&]<int kColumns>(const TargetPlane& to, int left, int top, int rows) {
@@ -175,10 +178,10 @@ __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const 
 #pragma unroll 1
   for (int p = 0; p < target.plane_count; ++p) {
     const TargetPlane& to = target.planes[p];
-    if (kCount < kSlots || !to.halves_x) {
+    if (kCount < kSlots || !to.subsampled_x) {
       store_plane.template operator()<4>(to, x, y, 2);
     } else if constexpr (kCount == kSlots) {
-      store_plane.template operator()<2>(to, x >> 1, y >> to.halves_y, 2 >> to.halves_y);
+      store_plane.template operator()<2>(to, x >> 1, y >> to.subsampled_y, 2 >> to.subsampled_y);
     }
   }
 }

@@ -23,39 +23,40 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
   const Size grid = format.block_of(components[0]);
   Target target;
   target.size = picture.channel(components[0]).plane.size();
-  target.pairs_luma = format.is_packed_422();
+  target.is_packed_422 = format.is_packed_422();
 
   for (int p = 0; p < format.plane_count; ++p) {
     TargetPlane plane{
         .plane = picture.planes[p],
         .aligned_width = aligned_width(picture.planes[p]),
-        .filler = format.depth == 8 ? 0xFFFFFFFF : 0,  // an unused byte reads as opaque
-        .halves_x = 1 << format.planes[p].x_shift > grid.width,
-        .halves_y = 1 << format.planes[p].y_shift > grid.height};
+        .constant_bits = format.depth == 8 ? 0xFFFFFFFF : 0,  // an unused byte reads as opaque
+        .subsampled_x = 1 << format.planes[p].x_shift > grid.width,
+        .subsampled_y = 1 << format.planes[p].y_shift > grid.height};
     for (int slot = 0; slot < kSlots; ++slot) {
-      const bool is_second_luma = target.pairs_luma && slot == kSlots - 1;
+      const bool is_second_luma = target.is_packed_422 && slot == kSlots - 1;
       const int c = is_second_luma ? 0 : components[slot];
       if (c == kNoComponent || !format.has(c) || format.components[c].plane != p) continue;
       const uint32_t peak = picture.channel(c).peak();
-      plane.factors[slot] = 1U << (format.first_bit(c) + (is_second_luma ? 16 : 0));
-      plane.filler &= ~(peak * plane.factors[slot]);
-      target.codings[slot].peak = static_cast<float>(peak);
+      plane.multipliers[slot] = 1U << (format.first_bit(c) + (is_second_luma ? 16 : 0));
+      plane.constant_bits &= ~(peak * plane.multipliers[slot]);
+      target.quantisers[slot].peak = static_cast<float>(peak);
     }
-    if (std::ranges::max(plane.factors) == 0) continue;
-    for (const uint32_t factor : plane.factors) plane.filler -= factor * kRounderBits;
+    if (std::ranges::max(plane.multipliers) == 0) continue;
+    for (const uint32_t factor : plane.multipliers) plane.constant_bits -= factor * kRounderBits;
     target.planes[target.plane_count++] = plane;
-    target.subsamples |= plane.halves_x;
+    target.subsamples |= plane.subsampled_x;
   }
   const Size block = target.subsamples ? format.chroma_block() : Size{1, 1};
-  target.across = taps_for(block.width, picture.siting.across);
-  target.down = taps_for(block.height, picture.siting.down);
+  target.horizontal_taps = taps_for(block.width, picture.siting.across);
+  target.vertical_taps = taps_for(block.height, picture.siting.down);
   return target;
 }
 
 void Target::make_constant(int slot) {
-  const auto code = static_cast<uint32_t>(std::lround(codings[slot].offset * codings[slot].peak));
+  const auto code =
+      static_cast<uint32_t>(std::lround(quantisers[slot].offset * quantisers[slot].peak));
   for (TargetPlane& plane : planes)
-    plane.filler += std::exchange(plane.factors[slot], 0) * (kRounderBits + code);
+    plane.constant_bits += std::exchange(plane.multipliers[slot], 0) * (kRounderBits + code);
 }
 
 }  // namespace cudafx

@@ -1,6 +1,7 @@
 #include "redact/matte.h"
 
 #include "picture/fill.h"
+#include "picture/scratch.h"
 
 namespace cudafx::detail::redact {
 namespace {
@@ -14,7 +15,7 @@ Matte matte_of(const Picture& picture, Reveals reveals) {
 
 Matte feathered(Device& device, Scratch& scratch, Matte matte, int feather) {
   for (const bool is_vertical : {false, true}) {
-    const Plane spread = scratch.plane(matte.bytes.size(), 1);
+    const Plane spread = scratch_plane(scratch, matte.bytes.size(), 1);
     for_each(device, spread.size(), FeatherMatte{matte, spread, feather, is_vertical});
     matte = {spread};
   }

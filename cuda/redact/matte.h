@@ -3,6 +3,7 @@
 
 #include "blur/samples.h"
 #include "core/backends.h"
+#include "picture/picture.h"
 
 namespace cudafx::detail::redact {
 

@@ -7,6 +7,7 @@
 #include "blur/planes.h"
 #include "colour/paint.h"
 #include "picture/copy.h"
+#include "picture/scratch.h"
 #include "redact/groups.h"
 #include "redact/matte.h"
 
@@ -141,7 +142,7 @@ class Redaction {
     }
     resolve_overlaps(device_, groups);
     Scratch scratch(device_);
-    const Picture original = is_in_place(in, out_) ? scratch.picture(in) : in;
+    const Picture original = is_in_place(in, out_) ? scratch_picture(scratch, in) : in;
     if (is_in_place(in, out_)) copy_picture(device_, in.crop(changed), original.crop(changed));
     apply_effect(in, groups);
     patches(original, Effect::Fade, without(groups, hidden)).fade_from(hidden);
@@ -174,7 +175,7 @@ class Redaction {
     EffectPatches direct = patches(in, effect_of(params_.style), groups);
     if (direct.fits_one_batch() || !is_in_place(in, out_)) return direct.apply();
     Scratch scratch(device_);
-    const Picture original = scratch.picture(in);
+    const Picture original = scratch_picture(scratch, in);
     copy_picture(device_, in, original);
     apply_effect(original, groups);
   }

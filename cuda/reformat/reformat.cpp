@@ -3,6 +3,7 @@
 #include "blur/blur.h"
 #include "colour/paint.h"
 #include "compose/compose.h"
+#include "picture/scratch.h"
 
 namespace cudafx {
 namespace {
@@ -31,7 +32,7 @@ void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, c
   for (int eye = 0; eye < eye_count(out.packing); ++eye)
     covers[eye] = border_cover(eyes[eye], eye_rect(out.size, out.packing, eye));
   Scratch scratch(device);
-  const Picture sharp = scratch.picture(out);
+  const Picture sharp = scratch_picture(scratch, out);
   draw(device, tables, in, sharp, covers, params, kOpaqueBlack);
   blur(device, sharp, out,
        {.sigma = border_sigma(out.size), .premultiply = params.alpha_mode == AlphaMode::Weighted});

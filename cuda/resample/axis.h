@@ -12,44 +12,44 @@ namespace cudafx {
 enum class Method : uint8_t { Nearest, Bilinear, Bicubic, Lanczos, Area };
 
 // Sources from `first` to `last`, both included.
-struct Run {
+struct SourceRange {
   int first = 0;
   int last = 0;
 
   constexpr int count() const { return last - first + 1; }
-  bool operator==(const Run&) const = default;
+  bool operator==(const SourceRange&) const = default;
 };
 
-struct Axis {
+struct FilterAxis {
   Method method = Method::Nearest;
   int outputs = 0;
   double origin = 0;  // output o is centred on source origin + o * step
   double step = 1;
-  double ratio = 1;      // the sources that one output stands for
-  Run readable{};        // the sources beyond repeat these two
-  int length = 0;        // of the whole plane
-  bool is_even = false;  // every source that the filter would weigh counts the same
+  double ratio = 1;                // the sources that one output stands for
+  SourceRange readable{};          // the sources beyond repeat these two
+  int length = 0;                  // of the whole plane
+  bool has_equal_weights = false;  // every source that the filter would weigh counts the same
 
-  bool operator==(const Axis&) const = default;
+  bool operator==(const FilterAxis&) const = default;
 
   // Whether each output is simply one source.
-  constexpr bool picks() const { return method == Method::Nearest; }
+  constexpr bool is_point_sampled() const { return method == Method::Nearest; }
 
   // The distance at which the weights end. Products here and in centre_of() are fused, as a GPU
   // would have them, since the host sizes the tables that the GPU fills.
-  CUDAFX_PORTABLE double reach(double more = 0) const {
+  CUDAFX_PORTABLE double support(double more = 0) const {
     if (method == Method::Area) return std::fma(ratio + 1, 0.5, more);
     const double lobes = static_cast<int>(method);
-    return picks() ? 0.5 : std::fma(max(ratio, 1.0), lobes, more);
+    return is_point_sampled() ? 0.5 : std::fma(max(ratio, 1.0), lobes, more);
   }
 
-  CUDAFX_PORTABLE int most_taps() const {
-    return min(static_cast<int>(std::ceil(2 * reach() - 1e-9)), length);
+  CUDAFX_PORTABLE int max_taps() const {
+    return min(static_cast<int>(std::ceil(2 * support() - 1e-9)), length);
   }
 
   // Here and below, outputs beyond either end repeat the one at that end.
-  CUDAFX_PORTABLE Run sources_of(int output) const {
-    const Run taps = taps_around(centre_of(output));
+  CUDAFX_PORTABLE SourceRange sources_of(int output) const {
+    const SourceRange taps = taps_around(centre_of(output));
     return {within(taps.first), within(taps.last)};
   }
 
@@ -57,7 +57,7 @@ struct Axis {
   template <class Visit>
   CUDAFX_PORTABLE void for_each_source(int output, const Visit& visit) const {
     const double centre = centre_of(output);
-    const Run taps = taps_around(centre);
+    const SourceRange taps = taps_around(centre);
     double total = 0;
     for (int tap = taps.first; tap <= taps.last; ++tap) total += weight_at(tap - centre);
     double weight = 0;
@@ -76,21 +76,21 @@ struct Axis {
     return std::fma(static_cast<double>(clamp(output, 0, outputs - 1)), step, origin);
   }
 
-  CUDAFX_PORTABLE Run taps_around(double centre) const {
+  CUDAFX_PORTABLE SourceRange taps_around(double centre) const {
     const auto below = [](double place) { return static_cast<int>(std::floor(place)); };
-    if (picks()) return {below(centre + 0.5), below(centre + 0.5)};
-    const double inside = reach(-1e-9);  // a tap right at the end would weigh nothing
+    if (is_point_sampled()) return {below(centre + 0.5), below(centre + 0.5)};
+    const double inside = support(-1e-9);  // a tap right at the end would weigh nothing
     return {below(centre - inside) + 1, below(centre + inside)};
   }
 
   CUDAFX_PORTABLE float weight_at(double distance) const {
-    if (picks()) return 1;
+    if (is_point_sampled()) return 1;
     if (method == Method::Area) {
       const double overlap = min(distance + 0.5, ratio / 2) - max(distance - 0.5, -ratio / 2);
-      return is_even ? 1 : static_cast<float>(overlap);
+      return has_equal_weights ? 1 : static_cast<float>(overlap);
     }
     const auto x = static_cast<float>(std::abs(distance) / max(ratio, 1.0));
-    if (is_even) return x > 0.5F && std::abs(x - std::round(x)) < 1e-6F ? 0 : 1;
+    if (has_equal_weights) return x > 0.5F && std::abs(x - std::round(x)) < 1e-6F ? 0 : 1;
     if (method == Method::Bilinear) return 1 - x;
     if (method == Method::Bicubic)
       return x < 1 ? (1.5F * x - 2.5F) * x * x + 1 : ((2.5F - 0.5F * x) * x - 4) * x + 2;

@@ -11,9 +11,9 @@ struct Group {
   int chunks;
 };
 
-CUDAFX_PORTABLE Group group_of(const Axis& axis, const BandLayout& layout, int index) {
-  const Run head = axis.sources_of(layout.tiling.first_output(index));
-  const Run tail = axis.sources_of(layout.tiling.first_output(index) + kFragmentSide - 1);
+CUDAFX_PORTABLE Group group_of(const FilterAxis& axis, const BandLayout& layout, int index) {
+  const SourceRange head = axis.sources_of(layout.tiling.first_output(index));
+  const SourceRange tail = axis.sources_of(layout.tiling.first_output(index) + kFragmentSide - 1);
   const int first = min(head.first, tail.first) & -(layout.reads_down ? 1 : kColumnAlignment);
   return {first, (max(head.last, tail.last) - first) / kFragmentSide + 1};
 }
@@ -54,14 +54,14 @@ __global__ void build_bands(const __grid_constant__ Bands::Jobs jobs) {
 }
 
 // No group of any such axis has more.
-int bound_on_chunks(const Axis& axis) {
-  const double span = (kFragmentSide - 1) * axis.ratio + axis.most_taps() + kColumnAlignment;
+int bound_on_chunks(const FilterAxis& axis) {
+  const double span = (kFragmentSide - 1) * axis.ratio + axis.max_taps() + kColumnAlignment;
   return static_cast<int>(min<double>(span, axis.length)) / kFragmentSide + 1;
 }
 
 }  // namespace
 
-Band Bands::add(const Axis& axis, const BandLayout& layout) {
+Band Bands::add(const FilterAxis& axis, const BandLayout& layout) {
   const int groups = layout.groups(axis.outputs);
   const int parts = layout.is_precise ? 2 : 1;
   const size_t header_bytes = round_up(groups * static_cast<int>(sizeof(int)), 512);
@@ -70,7 +70,7 @@ Band Bands::add(const Axis& axis, const BandLayout& layout) {
                    {axis,
                     {layout.tiling.lead, layout.tiling.period, layout.reads_down, layout.ends_down,
                      parts, layout.gang}},
-                   [&](const Axis& longest) {
+                   [&](const FilterAxis& longest) {
                      return header_bytes + sizeof(__half) * kHalvesPerFragment * groups *
                                                bound_on_chunks(longest) * parts;
                    });

@@ -65,18 +65,18 @@ class Bands {
  public:
   Bands(Gpu& gpu, TableCache& tables) : gpu_(gpu), tables_(tables) {}
 
-  Band add(const Axis& axis, const BandLayout& layout);
+  Band add(const FilterAxis& axis, const BandLayout& layout);
   // Has the GPU build those that have changed, so a filter may change on every frame without a
   // transfer or a wait.
   void build();
 
   struct Job {
-    Axis axis;
+    FilterAxis axis;
     BandLayout layout;
     Band band;
   };
   struct Jobs {
-    Job job[2 * kMostFilters + 2];
+    Job job[2 * kMaxFilters + 2];
   };
 
  private:

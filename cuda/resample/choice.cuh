@@ -41,29 +41,29 @@ Kernel kernel_of(bool has_luma_apart) {
 
 template <bool kPrecise>
 Kernel kernel_for(std::span<const Pass> passes) {
-  const Recipe& recipe = passes[0].recipe;
-  const Channel& luma = recipe.sources[0].channel;
+  const PassDescriptor& desc = passes[0].desc;
+  const Channel& luma = desc.sources[0].channel;
   const int luma_bytes = luma.plane.texel_bytes;
-  const bool has_alpha = recipe.alpha().exists();
+  const bool has_alpha = desc.alpha().exists();
 
   if (luma_bytes == 3) return kernel_of<Pixels<3, 3, false, kPrecise>>();
-  if (luma_bytes == 4 && luma.depth == 8 && recipe.sources[2].exists() &&
+  if (luma_bytes == 4 && luma.depth == 8 && desc.sources[2].exists() &&
       passes[0].filter_count == 1) {
     if (!has_alpha) return kernel_of<Pixels<4, 3, false, kPrecise>>();
-    if (recipe.alpha_mode == AlphaMode::Independent)
+    if (desc.alpha_mode == AlphaMode::Independent)
       return kernel_of<Pixels<4, 4, false, kPrecise>>();
     if constexpr (!kPrecise) {
-      if (recipe.alpha_mode == AlphaMode::Weighted && !recipe.target.is_deep())
+      if (desc.alpha_mode == AlphaMode::Weighted && !desc.target.is_deep())
         return kernel_of<Pixels<4, 4, true>>();
     }
   }
-  const bool is_apart = !recipe.mixes && recipe.target.codings[1].peak == 0;
+  const bool is_apart = !desc.has_matrix && desc.target.quantisers[1].peak == 0;
   const bool weighs = std::ranges::any_of(
-      passes, [](const Pass& pass) { return pass.recipe.alpha_mode != AlphaMode::Independent; });
+      passes, [](const Pass& pass) { return pass.desc.alpha_mode != AlphaMode::Independent; });
   if (weighs || (has_alpha && is_apart))
     return long_kernel_of<AnyChannels<kPrecise>, AnyChannels<kPrecise>>();
 
-  const Source& chroma = passes.size() == 2 ? passes[1].recipe.sources[0] : recipe.sources[1];
+  const Source& chroma = passes.size() == 2 ? passes[1].desc.sources[0] : desc.sources[1];
   const bool has_pairs = chroma.exists() && chroma.channel.plane.texel_bytes > luma_bytes;
   if (luma_bytes == 4) return kernel_of<Layout<4, 4, true, kPrecise>>(is_apart);
   if (luma_bytes == 2)
@@ -76,6 +76,6 @@ Kernel kernel_for(std::span<const Pass> passes) {
 // Half of the kernels are compiled apart, since together they would hold up the build.
 extern template Kernel kernel_for<true>(std::span<const Pass> passes);
 
-Kernel lit_kernel_for(const Recipe& recipe);
+Kernel lit_kernel_for(const PassDescriptor& desc);
 
 }  // namespace cudafx

@@ -33,8 +33,8 @@ inline constexpr Size kTurnedTile{128, 64};
 inline constexpr int kWidePitch = kTile.width + 3 * kMostLanes;
 inline constexpr int kWideFloats = kWidePitch * (kTile.height + 12);
 
-constexpr Size tile_for(const Recipe& recipe) {
-  return recipe.transposes ? kTurnedTile : kTile;
+constexpr Size tile_for(const PassDescriptor& desc) {
+  return desc.transposes ? kTurnedTile : kTile;
 }
 
 // A square of as many rows as there are lanes. Each round deals out even and odd lanes.
@@ -102,11 +102,11 @@ class ChannelFilter {
  public:
   // The rows of a tile are `pitch` apart.
   ChannelFilter(const Cpu& cpu, const TabledPass& pass, ptrdiff_t pitch)
-      : cpu_(cpu), pass_(pass), recipe_(pass.recipe), pitch_(pitch) {
+      : cpu_(cpu), pass_(pass), desc_(pass.desc), pitch_(pitch) {
     size_t strip_floats = kWideFloats;
     size_t columns_floats = kWideFloats;
     const int band = kBandVectors * kMostLanes;
-    const int outputs = recipe_.transposes ? kTurnedTile.height : kTile.width;
+    const int outputs = desc_.transposes ? kTurnedTile.height : kTile.width;
     for (const auto& [x, y, enlarges] : pass.filters) {
       strip_floats = max(strip_floats, size_t{kStripPitch} * y.most_sources(band));
       columns_floats = max(columns_floats, size_t{band} * (x.most_sources(outputs) + kStripPitch));
@@ -118,13 +118,13 @@ class ChannelFilter {
   // Fills `to` with an area of the target's grid, whose corner and size are even.
   void run(const Source& source, Reading reading, const Rect& area, float* to) {
     const auto& [across, down, enlarges] = pass_.filters[source.filter];
-    const bool turns = recipe_.transposes;
+    const bool turns = desc_.transposes;
     const Rect outputs = turns ? Rect{area.y, area.x, area.height, area.width} : area;
     if (enlarges && reading == Reading::Plain && across.only_shifts() && down.only_shifts() &&
         area.x >= 0 && area.y >= 0)
       return shift(source.channel, across.axis, down.axis, area, to);
     if (enlarges) return enlarge(source, reading, across, down, area, to);
-    const Run columns = across.sources_of(outputs.x, round_up(outputs.width, kMostLanes));
+    const SourceRange columns = across.sources_of(outputs.x, round_up(outputs.width, kMostLanes));
     for (int band = 0; band < outputs.height; band += kBandVectors * row_lanes()) {
       filter_down(source, reading, down, outputs.y + band, columns);
       filter_across(across, outputs, columns.first, turns ? to + band : to + band * pitch_);
@@ -144,11 +144,11 @@ class ChannelFilter {
 
     float* alphas = samples + ptrdiff_t{extent.height} * pitch;
     if (reading != Reading::Inverted && source.block.width == 1) {
-      load_rows(recipe_.weights, area.x, area.y, last, extent, alphas, pitch);
+      load_rows(desc_.alpha_plane, area.x, area.y, last, extent, alphas, pitch);
     } else if (reading != Reading::Inverted) {
       for (int row = 0; row < extent.height; ++row) {
         for (int i = 0; i < round_up(extent.width, row_lanes()); ++i) {
-          alphas[row * pitch + i] = static_cast<float>(recipe_.weights.fourfold_mean(
+          alphas[row * pitch + i] = static_cast<float>(desc_.alpha_plane.fourfold_mean(
                                         area.x + i, area.y + row, source.block)) /
                                     4;
         }
@@ -170,8 +170,8 @@ class ChannelFilter {
   }
 
   // At an odd height the area has a row too many, which repeats the last.
-  void shift(const Channel& channel, const Axis& across, const Axis& down, const Rect& area,
-             float* to) const {
+  void shift(const Channel& channel, const FilterAxis& across, const FilterAxis& down,
+             const Rect& area, float* to) const {
     const int last_row = down.sources_of(down.outputs).first;
     for (int row = 0, count = 0; row < area.height; row += count) {
       const int y = down.sources_of(area.y + row).first;
@@ -188,15 +188,15 @@ class ChannelFilter {
     const RowFloats floats;
     const RowInts ints;
     const int lanes = row_lanes();
-    const Run rows = down.sources_of(area.y, area.height);
-    const Run columns = across.sources_of(area.x, round_up(area.width, kMostLanes));
+    const SourceRange rows = down.sources_of(area.y, area.height);
+    const SourceRange columns = across.sources_of(area.x, round_up(area.width, kMostLanes));
     const ptrdiff_t across_pitch = across.pitch();
     read(source, reading, {columns.first, rows.first, columns.count() + lanes, rows.count()},
          kWidePitch);
 
     float* wide = columns_.get();
     for (int x = 0; x < area.width; x += lanes) {
-      const Run run = across.sources_of(area.x + x, lanes);
+      const SourceRange run = across.sources_of(area.x + x, lanes);
       const auto places =
           hn::Sub(hn::LoadU(ints, across.firsts + area.x + x), hn::Set(ints, run.first));
       const float* weights = across.table + area.x + x;
@@ -228,10 +228,10 @@ class ChannelFilter {
 
   // A band of outputs from `y` on, into columns_. Inlined, GCC makes it a tenth slower.
   HWY_NOINLINE void filter_down(const Source& source, Reading reading, const Taps& down, int y,
-                                Run columns) {
+                                SourceRange columns) {
     const ptrdiff_t lanes = row_lanes();
     const int height = kBandVectors * row_lanes();
-    const Run rows = down.sources_of(y, height);
+    const SourceRange rows = down.sources_of(y, height);
     const Plane plane = source.channel.plane;
     const int rows_per_pair = static_cast<int>(std::ceil(2 * down.axis.ratio));
     HWY_ALIGN float band[kBandVectors * kMostLanes][kStripPitch];  // NOLINT(*-c-arrays)
@@ -259,7 +259,7 @@ class ChannelFilter {
     const RowFloats floats;
     const ptrdiff_t lanes = row_lanes();
     const ptrdiff_t height = kBandVectors * lanes;
-    const bool turns = recipe_.transposes;
+    const bool turns = desc_.transposes;
     const ptrdiff_t canvas_pitch = pitch_;
     const ptrdiff_t table_pitch = across.pitch();
     const ptrdiff_t results_pitch = turns ? canvas_pitch : height;
@@ -296,7 +296,7 @@ class ChannelFilter {
 
   const Cpu& cpu_;
   const TabledPass& pass_;
-  const Recipe& recipe_;
+  const PassDescriptor& desc_;
   ptrdiff_t pitch_;
   AlignedArray<float> strip_;    // part of each input row, and then as much of alpha
   AlignedArray<float> columns_;  // what the first direction has made

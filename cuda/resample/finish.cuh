@@ -37,16 +37,17 @@ __device__ __forceinline__ float4 chroma_to_the_left(Fragment& u, Fragment& v, c
 __device__ __forceinline__ void subsample_pair(Fragment& u, Fragment& v, const Work& work,
                                                int turn) {
   const float4 left = chroma_to_the_left(u, v, work, turn);
-  subsample(u, work.recipe.target, {left.x, left.y});
-  subsample(v, work.recipe.target, {left.z, left.w});
+  subsample(u, work.desc.target, {left.x, left.y});
+  subsample(v, work.desc.target, {left.z, left.w});
 }
 
 __device__ __forceinline__ void subsample_by_alpha(Fragment (&slots)[kSlots][1], const Work& work) {
-  const auto& codings = work.recipe.target.codings;
+  const auto& quantisers = work.desc.target.quantisers;
   Fragment weights;
   for_each_element([&](int r, int c) {
     const auto level = [&](int slot) {
-      return saturated_fma(slots[slot][0].at(r, c), codings[slot].scale, codings[slot].offset);
+      return saturated_fma(slots[slot][0].at(r, c), quantisers[slot].scale,
+                           quantisers[slot].offset);
     };
     weights.at(r, c) = level(kAlpha) + kAlphaEpsilon / 255;
     slots[1][0].at(r, c) = level(1) * weights.at(r, c);
@@ -56,8 +57,10 @@ __device__ __forceinline__ void subsample_by_alpha(Fragment (&slots)[kSlots][1],
   subsample_pair(slots[1][0], slots[2][0], work, 0);
   subsample_pair(weights, unused, work, 1);
   for_each_element([&](int r, int c) {
-    slots[1][0].at(r, c) = slots[1][0].at(r, c) * reciprocal(weights.at(r, c)) - codings[1].offset;
-    slots[2][0].at(r, c) = slots[2][0].at(r, c) * reciprocal(weights.at(r, c)) - codings[2].offset;
+    slots[1][0].at(r, c) =
+        slots[1][0].at(r, c) * reciprocal(weights.at(r, c)) - quantisers[1].offset;
+    slots[2][0].at(r, c) =
+        slots[2][0].at(r, c) * reciprocal(weights.at(r, c)) - quantisers[2].offset;
   });
 }
 
@@ -67,14 +70,14 @@ __device__ __forceinline__ Rgb pixel_of(Fragment (&slots)[kSlots][1], int row, i
 
 // The matrix has the codings' scales in it. `kFinishes` adds their offsets too, and clips.
 template <bool kFinishes>
-__device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const Recipe& recipe) {
+__device__ __forceinline__ void mix(Fragment (&slots)[kSlots][1], const PassDescriptor& desc) {
   for_each_element([&](int r, int c) {
     const Rgb in = pixel_of(slots, r, c);
     CUDAFX_UNROLL
     for (int i = 0; i < 3; ++i) {
-      const Rgb& by = recipe.matrix[i];
+      const Rgb& by = desc.matrix[i];
       slots[i][0].at(r, c) =
-          kFinishes ? saturated_dot(by, in, recipe.target.codings[i].offset) : dot(by, in);
+          kFinishes ? saturated_dot(by, in, desc.target.quantisers[i].offset) : dot(by, in);
     }
   });
 }
@@ -99,8 +102,8 @@ __device__ __forceinline__ void await_light_table() {
 }
 
 __device__ __forceinline__ void convert_light(Fragment (&slots)[kSlots][1],
-                                              const LightStep& light) {
-  light.apply(blocks_light_table(), [&](const auto& step) {
+                                              const ColourSteps& colour_steps) {
+  colour_steps.apply(blocks_light_table(), [&](const auto& step) {
     for_each_element([&](int r, int c) {
       const Rgb rgb = step(pixel_of(slots, r, c));
       CUDAFX_UNROLL
@@ -113,11 +116,11 @@ __device__ __forceinline__ void convert_light(Fragment (&slots)[kSlots][1],
 template <bool kDeep>
 __device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const Work& work, int x,
                                             int y) {
-  const SlotMatrix& matrix = work.recipe.matrix;
-  const Target& target = work.recipe.target;
+  const SlotMatrix& matrix = work.desc.matrix;
+  const Target& target = work.desc.target;
   Fragment luma;
   for_each_element([&](int r, int c) {
-    luma.at(r, c) = saturated_dot(matrix[0], pixel_of(slots, r, c), target.codings[0].offset);
+    luma.at(r, c) = saturated_dot(matrix[0], pixel_of(slots, r, c), target.quantisers[0].offset);
   });
   if (work.rows.lead > 0) {
     CUDAFX_UNROLL
@@ -136,12 +139,12 @@ __device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const 
   }
   slots[0][0] = luma;
   const float4 left = chroma_to_the_left(slots[1][0], slots[2][0], work, y);
-  const Rgb taps = each_of(target.across, [](float tap) { return tap / 2; });
+  const Rgb taps = each_of(target.horizontal_taps, [](float tap) { return tap / 2; });
   CUDAFX_UNROLL
   for (int i = 1; i < 3; ++i) {
     Fragment& values = slots[i][0];
     const float before = value_before(values, 0, i == 1 ? left.x : left.z);
-    const float offset = target.codings[i].offset;
+    const float offset = target.quantisers[i].offset;
     values.at(0, 0) = saturated_dot(taps, {before, values.at(0, 0), values.at(0, 1)}, offset);
     values.at(0, 1) =
         saturated_dot(taps, {values.at(0, 1), values.at(0, 2), values.at(0, 3)}, offset);
@@ -153,9 +156,9 @@ __device__ __forceinline__ void mix_to_nv12(Fragment (&slots)[kSlots][1], const 
 template <class Reader>
 __device__ __forceinline__ void mix_and_store(Fragment (&slots)[kSlots][1], const Work& work, int x,
                                               int y) {
-  const Target& target = work.recipe.target;
-  if (work.mixes_to_words) {
-    mix<true>(slots, work.recipe);
+  const Target& target = work.desc.target;
+  if (work.is_matrix_to_rgba) {
+    mix<true>(slots, work.desc);
     return Texels<1, 4>(slots, target, target.planes[0], false, true)
         .store<4>(target.planes[0], x * kFragmentSide + lane_column(),
                   y * kFragmentSide + lane_row(), 2);
@@ -163,14 +166,14 @@ __device__ __forceinline__ void mix_and_store(Fragment (&slots)[kSlots][1], cons
   const bool is_deep = Reader::kHasAnyDepth ? target.is_deep() : Reader::kPrecise;
   if (work.mixes_to_nv12)
     return dispatch_bool(is_deep, [&]<bool kDeep>() { mix_to_nv12<kDeep>(slots, work, x, y); });
-  if (work.recipe.mixes) mix<false>(slots, work.recipe);
+  if (work.desc.has_matrix) mix<false>(slots, work.desc);
   if (target.subsamples) {
-    if (Reader::kMayWeigh && work.recipe.weighs_chroma()) {
+    if (Reader::kMayWeigh && work.desc.premultiplies_chroma()) {
       subsample_by_alpha(slots, work);
     } else {
       subsample_pair(slots[1][0], slots[2][0], work, y);
     }
-    if (target.pairs_luma) part_luma(slots[0][0], slots[kSlots - 1][0]);
+    if (target.is_packed_422) deinterleave_luma(slots[0][0], slots[kSlots - 1][0]);
     if (is_only_lead(work)) return;
   }
   dispatch_bool(is_deep, [&]<bool kDeep>() {

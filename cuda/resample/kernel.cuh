@@ -11,7 +11,7 @@ struct Job {
   Work passes[2];
   unsigned first_blocks = 0;
   // Only a lone pass converts light.
-  LightStep light;
+  ColourSteps colour_steps;
   const EotfTable* light_table = nullptr;
 };
 
@@ -31,21 +31,21 @@ __device__ __forceinline__ void make_strip(const Job& job, const Work& work, uns
   if constexpr (kIsShort) {
     Fragment unused[Reader::kCount][kGang] = {};
     tiles.move_to(x, first - 1, true);
-    Reader::fill(tiles, work.recipe, unused);
+    Reader::fill(tiles, work.desc, unused);
     if constexpr (Reader::kIsLit) await_light_table();
   }
 #pragma unroll 1
   for (int y = first; y < end; ++y) {
     Fragment slots[Reader::kCount][kGang] = {};
     tiles.move_to(x, y);
-    Reader::fill(tiles, work.recipe, slots);
+    Reader::fill(tiles, work.desc, slots);
     if (Reader::kIsLit && !kIsShort && y == first) await_light_table();
     if (tiles.is_sliced() && !work.slicing.adds_up) return;
-    if constexpr (Reader::kIsLit) convert_light(slots, job.light);
+    if constexpr (Reader::kIsLit) convert_light(slots, job.colour_steps);
     if constexpr (Reader::kCount == kSlots) {
       mix_and_store<Reader>(slots, work, x, y);
     } else {
-      store<Reader::kPrecise>(slots, work.recipe.target, x * kGang * kFragmentSide + lane_column(),
+      store<Reader::kPrecise>(slots, work.desc.target, x * kGang * kFragmentSide + lane_column(),
                               y * kFragmentSide + lane_row());
     }
   }
@@ -97,8 +97,8 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpSize, kResidentWarps / kW
     words[i] = reinterpret_cast<const uint32_t*>(&job.passes[is_second])[i];
   __syncthreads();
   if (thread == 0) {
-    work.recipe.sources[0].channel.plane.data = twins[blockIdx.y].in[is_second];
-    work.recipe.target.planes[0].plane.data = twins[blockIdx.y].out[is_second];
+    work.desc.sources[0].channel.plane.data = twins[blockIdx.y].in[is_second];
+    work.desc.target.planes[0].plane.data = twins[blockIdx.y].out[is_second];
   }
   __syncthreads();
   grid_dependency_sync();

@@ -7,11 +7,11 @@ void TableCache::invalidate() {
 }
 
 TableCache::Entry TableCache::next(Device& device, const Key& key,
-                                   const std::function<size_t(const Axis&)>& bytes_for) {
+                                   const std::function<size_t(const FilterAxis&)>& bytes_for) {
   if (used_ == slots_.size()) slots_.emplace_back();
   Slot& slot = slots_[used_++];
   if (slot.memory != nullptr && slot.key == key) return {slot.memory, false, slot.width};
-  Axis longest = key.axis;
+  FilterAxis longest = key.axis;
   longest.method = Method::Lanczos;
   longest.ratio = max(longest.ratio, 1.0 * longest.length / longest.outputs);
   slot.memory = slot.block.at_least(bytes_for(longest), [&](size_t bytes) {

@@ -10,12 +10,12 @@
 namespace cudafx {
 
 // Luma, chroma, and alpha if it is a mask.
-inline constexpr int kMostFilters = 3;
+inline constexpr int kMaxFilters = 3;
 
 // Along the input's rows and columns.
 struct Filter2d {
-  Axis x;
-  Axis y;
+  FilterAxis x;
+  FilterAxis y;
 
   bool operator==(const Filter2d&) const = default;
 };
@@ -29,7 +29,7 @@ struct Source {
 };
 
 // Leaves the output's RGB signal in the first three slots.
-struct LightStep {
+struct ColourSteps {
   SlotMatrix rows{};  // from those slots to the input's signal
   Rgb offsets{};
   ColourMap map;
@@ -45,25 +45,25 @@ struct LightStep {
   }
 };
 
-struct Recipe {
+struct PassDescriptor {
   std::array<Source, kSlots> sources{};
   AlphaMode alpha_mode = AlphaMode::Independent;
-  Channel weights;  // alpha, if it weighs, even where no slot has it
+  Channel alpha_plane;  // alpha, if it weighs, even where no slot has it
   bool transposes = false;
-  bool converts_light = false;  // before it mixes
-  bool mixes = false;
+  bool has_colour_steps = false;  // before it mixes
+  bool has_matrix = false;
   SlotMatrix matrix{};  // of the first three slots, if it mixes
   Target target;
 
   constexpr const Source& alpha() const { return sources[kAlpha]; }
   // Pixels that share a chroma sample then count by their alpha. Their chroma is clipped first,
   // since it has no bounds where a filter's lobes bring alpha through zero.
-  constexpr bool weighs_chroma() const {
+  constexpr bool premultiplies_chroma() const {
     return alpha_mode == AlphaMode::Weighted && target.subsamples;
   }
   // As from YUV to RGBA, which is common enough for a shorter way.
-  constexpr bool mixes_to_words() const {
-    return mixes && !target.subsamples && !target.dithers &&
+  constexpr bool is_matrix_to_rgba() const {
+    return has_matrix && !target.subsamples && !target.dithers &&
            target.planes[0].plane.texel_bytes == 4;
   }
 };
@@ -76,10 +76,10 @@ struct Twin {
 inline constexpr size_t kMostTwins = 32;
 
 struct Pass {
-  Recipe recipe;
-  LightStep light;  // if the recipe converts it
+  PassDescriptor desc;
+  ColourSteps colour_steps;  // if the recipe converts it
   int filter_count = 0;
-  std::array<Filter2d, kMostFilters> filters{};
+  std::array<Filter2d, kMaxFilters> filters{};
   std::span<const Twin> twins;  // if there are any, in place of its own planes
 };
 
@@ -88,7 +88,7 @@ struct Pass {
 class TableCache {
  public:
   struct Key {
-    Axis axis;
+    FilterAxis axis;
     std::array<int, 6> layout{};  // the back end's own terms
 
     bool operator==(const Key&) const = default;
@@ -105,7 +105,8 @@ class TableCache {
 
   // `bytes_for` sizes a table. It is asked about the longest filter that any crop could bring, so
   // that an animated one never allocates.
-  Entry next(Device& device, const Key& key, const std::function<size_t(const Axis&)>& bytes_for);
+  Entry next(Device& device, const Key& key,
+             const std::function<size_t(const FilterAxis&)>& bytes_for);
 
  private:
   struct Slot {

@@ -43,8 +43,13 @@ struct Layout {
   static __device__ __forceinline__ void read(auto& tiles, const Source* sources, int filter,
                                               auto* sums) {
     const Channel& first = sources[0].channel;
-    const BitsLoader<kBytes, kChannels, kLumaBytes == 1, kDeep> loader{
-        {first.plane}, {first.first_bit, sources[kChannels - 1].channel.first_bit}, first.peak()};
+    const BitsLoader<kBytes, kChannels,
+                     kLumaBytes == 1 ? SampleBits::Byte
+                     : kDeep         ? SampleBits::UpTo16
+                                     : SampleBits::UpTo10>
+        loader{{first.plane},
+               {first.first_bit, sources[kChannels - 1].channel.first_bit},
+               first.peak()};
     tiles.filter(loader, filter, centre_of(kLumaBytes == 1 ? 8 : first.depth), sums);
   }
 
@@ -55,24 +60,27 @@ struct Layout {
   }
 
   struct Luma : Reader<1, kPrecise, true> {
-    static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
-      read<kLumaBytes, 1>(tiles, &recipe.sources[0], 0, slots);
+    static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+                                                auto& slots) {
+      read<kLumaBytes, 1>(tiles, &desc.sources[0], 0, slots);
     }
   };
   struct Chroma : Reader<2, kPrecise, kPairs> {
-    static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
-      read_chroma(tiles, &recipe.sources[0], 0, slots);
+    static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+                                                auto& slots) {
+      read_chroma(tiles, &desc.sources[0], 0, slots);
     }
   };
   struct Both : Reader<kSlots, kPrecise, false> {
     static constexpr bool kMayHaveAlpha = kLumaBytes == kChromaBytes && kLumaBytes != 2;
     static constexpr int kShortWarps = kPrecise || kMayHaveAlpha ? kResidentWarps : 20;
 
-    static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
-      read<kLumaBytes, 1>(tiles, &recipe.sources[0], 0, slots);
-      read_chroma(tiles, &recipe.sources[1], recipe.sources[1].filter, slots + 1);
-      if (kMayHaveAlpha && recipe.alpha().exists())
-        read<kLumaBytes, 1>(tiles, &recipe.alpha(), recipe.alpha().filter, slots + kAlpha);
+    static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+                                                auto& slots) {
+      read<kLumaBytes, 1>(tiles, &desc.sources[0], 0, slots);
+      read_chroma(tiles, &desc.sources[1], desc.sources[1].filter, slots + 1);
+      if (kMayHaveAlpha && desc.alpha().exists())
+        read<kLumaBytes, 1>(tiles, &desc.alpha(), desc.alpha().filter, slots + kAlpha);
     }
   };
 };
@@ -84,18 +92,19 @@ __device__ __forceinline__ void unweigh(Fragment& colour, Fragment& weights) {
 }
 
 // Pixels of three or four bytes.
-template <int kBytes, int kChannels, bool kWeighs, bool kPrecise = false>
+template <int kBytes, int kChannels, bool kPremultiplies, bool kPrecise = false>
 struct Pixels : Reader<kSlots, kPrecise, true> {
-  static constexpr bool kMayWeigh = kWeighs;
+  static constexpr bool kMayWeigh = kPremultiplies;
 
-  static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
-    using Loader = PixelLoader<kBytes, kChannels, kWeighs>;
+  static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+                                              auto& slots) {
+    using Loader = PixelLoader<kBytes, kChannels, kPremultiplies>;
     const auto byte = [&](int slot) {
-      return static_cast<uint32_t>(recipe.sources[slot].channel.first_bit) / 8;
+      return static_cast<uint32_t>(desc.sources[slot].channel.first_bit) / 8;
     };
-    const Loader loader{{recipe.sources[0].channel.plane},
+    const Loader loader{{desc.sources[0].channel.plane},
                         {Loader::selector(byte(0), byte(1)), Loader::selector(byte(2), byte(3))}};
-    if constexpr (kWeighs) {
+    if constexpr (kPremultiplies) {
       // Most video with alpha is opaque, which takes half the work. Slices can't choose alone.
       const OpaquePixelLoader opaque{{{loader.plane}, {loader.selectors[0], loader.selectors[1]}}};
       if (!tiles.is_sliced()) {
@@ -106,8 +115,8 @@ struct Pixels : Reader<kSlots, kPrecise, true> {
       CUDAFX_UNROLL
       for (int slot = 0; slot < kSlots; ++slot) slots[slot][0] = {};
     }
-    tiles.filter(loader, 0, kWeighs ? 0 : centre_of(8), slots);
-    if constexpr (kWeighs) {
+    tiles.filter(loader, 0, kPremultiplies ? 0 : centre_of(8), slots);
+    if constexpr (kPremultiplies) {
       Fragment& alpha = slots[kAlpha][0];
       CUDAFX_UNROLL
       for (int slot = 0; slot < kAlpha; ++slot) unweigh(slots[slot][0], alpha);
@@ -125,15 +134,16 @@ struct AnyChannels : Reader<kSlots, kPrecise, false> {
   static constexpr bool kMayWeigh = !kPrecise;
   static constexpr bool kHasAnyDepth = kMayWeigh;
 
-  static __device__ __forceinline__ void fill(auto& tiles, const Recipe& recipe, auto& slots) {
+  static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+                                              auto& slots) {
 #pragma unroll 1
     for (int slot = 0; slot < kSlots; ++slot) {
-      const Source& source = recipe.sources[slot];
+      const Source& source = desc.sources[slot];
       if (!source.exists()) continue;
       Fragment values =
-          kMayWeigh && recipe.alpha_mode == AlphaMode::Weighted && slot != kAlpha
-              ? read_weighted(tiles, source, recipe.weights)
-              : read(tiles, source, slot == kAlpha && recipe.alpha_mode == AlphaMode::Mask);
+          kMayWeigh && desc.alpha_mode == AlphaMode::Weighted && slot != kAlpha
+              ? read_weighted(tiles, source, desc.alpha_plane)
+              : read(tiles, source, slot == kAlpha && desc.alpha_mode == AlphaMode::Mask);
       // Only constant indices keep the slots in registers.
       CUDAFX_UNROLL
       for (int i = 0; i < kSlots; ++i) {
@@ -149,8 +159,8 @@ struct AnyChannels : Reader<kSlots, kPrecise, false> {
     const Channel& colour = source.channel;
     Fragment sums[2][1] = {};
     const auto filter = [&]<int kBytes, bool kSubsampled>() {
-      const WeightedLoader<kBytes, kSubsampled> loader{{{colour.plane}, {colour.first_bit}, 255},
-                                                       alpha};
+      const PremultiplyingLoader<kBytes, kSubsampled> loader{
+          {{colour.plane}, {colour.first_bit}, 255}, alpha};
       tiles.filter(loader, source.filter, 0, sums);
     };
     if (source.block.width > 1) {

@@ -21,7 +21,7 @@ struct Lattice {
     return block == 1 || site == Site::Cosited ? parity + 0.5 : 2 * parity + 1;
   }
   // The samples that belong to these pixels.
-  Run samples_of(int begin, int end) const {
+  SourceRange samples_of(int begin, int end) const {
     return {ceil_div(max(begin - parity, 0), fields) / block, (end - 1 - parity) / fields / block};
   }
 };
@@ -37,8 +37,8 @@ struct Stretch {
   bool flips;
 };
 
-Axis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stretch,
-                  Method method) {
+FilterAxis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stretch,
+                        Method method) {
   if (method == Method::Area && in.block == out.block && in.site == out.site && !stretch.flips) {
     // As in downsample(), each plane covers the other exactly.
     in.site = out.site = Site::Centre;
@@ -51,18 +51,18 @@ Axis axis_between(Lattice in, int length, Lattice out, int outputs, Stretch stre
   const double scale = (stretch.flips ? -1 : 1) * stretch.shown_length / stretch.to_length;
   const double start = stretch.shown_begin + (stretch.flips ? stretch.shown_length : 0);
   const double first = start + (out.first_centre() - stretch.to_begin) * scale;
-  Axis axis{.method = method,
-            .outputs = outputs,
-            .origin = (first - in.first_centre()) / in.pitch(),
-            .step = scale * out.pitch() / in.pitch(),
-            .readable = in.samples_of(stretch.from_begin, stretch.from_end),
-            .length = length};
+  FilterAxis axis{.method = method,
+                  .outputs = outputs,
+                  .origin = (first - in.first_centre()) / in.pitch(),
+                  .step = scale * out.pitch() / in.pitch(),
+                  .readable = in.samples_of(stretch.from_begin, stretch.from_end),
+                  .length = length};
   axis.ratio = std::abs(axis.step);
   axis.readable = {min(axis.readable.first, length - 1), min(axis.readable.last, length - 1)};
   if (axis.ratio == 1 && axis.origin == std::round(axis.origin)) axis.method = Method::Nearest;
   // Between two sources the later one wins, but a pixel keeps its own cosited chroma.
   const bool keeps_chroma = in.block > out.block && in.site == Site::Cosited;
-  if (axis.picks()) axis.origin += keeps_chroma || stretch.flips ? -1e-7 : 1e-7;
+  if (axis.is_point_sampled()) axis.origin += keeps_chroma || stretch.flips ? -1e-7 : 1e-7;
   return axis;
 }
 
@@ -104,14 +104,14 @@ class PassBuilder {
         placement_(placement),
         params_(params),
         parity_(parity),
-        mixes_(needs_whole_pixels(in, out, params)) {}
+        has_matrix_(needs_whole_pixels(in, out, params)) {}
 
   void run(Device& device, TableCache& tables, std::span<const Twin> twins = {}) const {
     const Format& format = *out_.format;
     const int alpha = format.has_alpha ? kAlpha : kNoComponent;
     std::array<Pass, 2> passes;
     size_t count = 1;
-    if (mixes_ || format.model == Model::Rgb ||
+    if (has_matrix_ || format.model == Model::Rgb ||
         (format.model == Model::Yuv && format.plane_count == 1)) {
       passes[0] = pass_for({0, 1, 2, alpha});
     } else {
@@ -127,31 +127,31 @@ class PassBuilder {
  private:
   Pass pass_for(const SlotComponents& components) const {
     Pass pass;
-    Recipe& recipe = pass.recipe;
-    recipe.target = Target::of(out_, components);
-    recipe.target.dithers = params_.dither && out_.format->depth < in_.format->depth;
-    recipe.transposes = placement_.orientation.transposes;
+    PassDescriptor& desc = pass.desc;
+    desc.target = Target::of(out_, components);
+    desc.target.dithers = params_.dither && out_.format->depth < in_.format->depth;
+    desc.transposes = placement_.orientation.transposes;
     // Unmixed chroma is filtered straight to its place, so the even columns are simply taken.
-    if (!mixes_) recipe.target.across = {0, 1, 0};
+    if (!has_matrix_) desc.target.horizontal_taps = {0, 1, 0};
 
-    bool blends = recipe.target.subsamples;
+    bool blends = desc.target.subsamples;
     for (int slot = 0; slot < kSlots; ++slot) {
       const int c = components[slot];
       if (c == kNoComponent || !in_.format->has(c)) continue;
-      const Filter2d filter = filter_for(c, recipe.target);
-      blends |= !filter.x.picks() || !filter.y.picks();
+      const Filter2d filter = filter_for(c, desc.target);
+      blends |= !filter.x.is_point_sampled() || !filter.y.is_point_sampled();
       int index = 0;
       while (index < pass.filter_count && pass.filters[index] != filter) ++index;
       pass.filters[index] = filter;
       pass.filter_count = max(pass.filter_count, index + 1);
-      recipe.sources[slot] = {in_.channel(c), index, in_.format->block_of(c)};
+      desc.sources[slot] = {in_.channel(c), index, in_.format->block_of(c)};
     }
 
-    if (params_.alpha_mode == AlphaMode::Mask && recipe.alpha().exists())
-      recipe.alpha_mode = AlphaMode::Mask;
+    if (params_.alpha_mode == AlphaMode::Mask && desc.alpha().exists())
+      desc.alpha_mode = AlphaMode::Mask;
     if (blends && weighs(in_, out_, params_)) {
-      recipe.alpha_mode = AlphaMode::Weighted;
-      recipe.weights = in_.channel(kAlpha);
+      desc.alpha_mode = AlphaMode::Weighted;
+      desc.alpha_plane = in_.channel(kAlpha);
     }
     set_colour(pass, components);
     return pass;
@@ -178,12 +178,12 @@ class PassBuilder {
                          to_length, orientation.flips_y}
                : Stretch{from.x,    from.right(),       shown.x, shown.width, to_begin,
                          to_length, orientation.flips_x};
-      const Lattice out = lattice(out_, mixes_ ? 0 : component, ends_down);
-      Axis result =
+      const Lattice out = lattice(out_, has_matrix_ ? 0 : component, ends_down);
+      FilterAxis result =
           axis_between(lattice(in_, component, down), down ? plane.height : plane.width, out,
                        ends_down ? target.size.height : target.size.width, stretch, params_.method);
       if (target.subsamples && out.block > 1) result.step /= 2;  // a value for each pixel
-      result.is_even = component == kAlpha && params_.alpha_mode == AlphaMode::Mask;
+      result.has_equal_weights = component == kAlpha && params_.alpha_mode == AlphaMode::Mask;
       return result;
     };
     return {axis(false), axis(true)};
@@ -206,20 +206,21 @@ class PassBuilder {
 
   // Ranges and depths are an affine map on each side of the matrix.
   void set_colour(Pass& pass, const SlotComponents& components) const {
-    Recipe& recipe = pass.recipe;
+    PassDescriptor& desc = pass.desc;
     constexpr Matrix3 kIdentity{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     const Matrix3 to_rgb =
         in_.format->model == Model::Rgb ? kIdentity : rgb_matrix(in_.colorimetry);
     const Matrix3 from_rgb =
         out_.format->model == Model::Rgb ? kIdentity : yuv_matrix(out_.colorimetry);
     const Matrix3 matrix = product(from_rgb, to_rgb);
-    recipe.mixes = mixes_;
-    recipe.converts_light = !keeps_light(in_, out_);
-    if (recipe.converts_light) {
-      pass.light.map = {in_.colorimetry.space, out_.colorimetry.space, params_.source_peak};
+    desc.has_matrix = has_matrix_;
+    desc.has_colour_steps = !keeps_light(in_, out_);
+    if (desc.has_colour_steps) {
+      pass.colour_steps.map = {in_.colorimetry.space, out_.colorimetry.space, params_.source_peak};
       for (int c = 0; c < 3; ++c) {
-        pass.light.offsets[c] = static_cast<float>(-weigh_codes(to_rgb[c], pass.light.rows[c]));
-        std::ranges::copy(from_rgb[c], recipe.matrix[c].begin());
+        pass.colour_steps.offsets[c] =
+            static_cast<float>(-weigh_codes(to_rgb[c], pass.colour_steps.rows[c]));
+        std::ranges::copy(from_rgb[c], desc.matrix[c].begin());
       }
     }
     for (int slot = 0; slot < kSlots; ++slot) {
@@ -227,19 +228,19 @@ class PassBuilder {
       if (c == kNoComponent || !out_.format->has(c)) continue;
       // The value that stands for 0, and for a step of 1.
       Levels value{c == kAlpha ? -1.0 : 0.0, 1};
-      if (mixes_ && c != kAlpha) {
-        if (!recipe.converts_light) value.zero = weigh_codes(matrix[c], recipe.matrix[c]);
+      if (has_matrix_ && c != kAlpha) {
+        if (!desc.has_colour_steps) value.zero = weigh_codes(matrix[c], desc.matrix[c]);
       } else if (in_.format->has(c)) {
         value = source_levels(c);
       }
       const Levels code = levels_of(*out_.format, c, out_.colorimetry.full_range);
-      Target::Coding& coding = recipe.target.codings[slot];
+      Target::Quantiser& quantiser = desc.target.quantisers[slot];
       const double gain = code.span / value.span;
-      coding.scale = static_cast<float>(gain / coding.peak);
-      coding.offset = static_cast<float>((code.zero - gain * value.zero) / coding.peak);
-      if (!in_.format->has(c) && !(mixes_ && c != kAlpha)) recipe.target.make_constant(slot);
+      quantiser.scale = static_cast<float>(gain / quantiser.peak);
+      quantiser.offset = static_cast<float>((code.zero - gain * value.zero) / quantiser.peak);
+      if (!in_.format->has(c) && !(has_matrix_ && c != kAlpha)) desc.target.make_constant(slot);
     }
-    if (recipe.target.pairs_luma) recipe.target.codings.back() = recipe.target.codings.front();
+    if (desc.target.is_packed_422) desc.target.quantisers.back() = desc.target.quantisers.front();
   }
 
   Picture in_;
@@ -247,7 +248,7 @@ class PassBuilder {
   const Placement& placement_;
   const ResampleParams& params_;
   int parity_;
-  bool mixes_;
+  bool has_matrix_;
 };
 
 bool starts_on_block(const Rect& rect, const Picture& picture) {

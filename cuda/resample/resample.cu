@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "picture/copy.h"
+#include "picture/scratch.h"
 #include "resample/choice.cuh"
 
 namespace cudafx {
@@ -11,49 +12,48 @@ namespace {
 // Gray has no chroma, and the recipe makes nothing of those slots. Letting them read one sample of
 // luma over and over spares it readers of its own.
 void stand_in_for_chroma(Pass& pass, const Channel& luma, int first_slot) {
-  if (pass.recipe.sources[first_slot].exists()) return;
-  const Size size =
-      Orientation{.transposes = pass.recipe.transposes}.turned(pass.recipe.target.size);
+  if (pass.desc.sources[first_slot].exists()) return;
+  const Size size = Orientation{.transposes = pass.desc.transposes}.turned(pass.desc.target.size);
   const auto one_sample = [](int outputs) {
-    return Axis{.outputs = outputs, .step = 0, .length = 1};
+    return FilterAxis{.outputs = outputs, .step = 0, .length = 1};
   };
   for (const int slot : {first_slot, first_slot + 1})
-    pass.recipe.sources[slot] = {{luma.plane.crop({0, 0, 1, 1}), luma.first_bit, luma.depth},
-                                 pass.filter_count};
+    pass.desc.sources[slot] = {{luma.plane.crop({0, 0, 1, 1}), luma.first_bit, luma.depth},
+                               pass.filter_count};
   pass.filters[pass.filter_count++] = {one_sample(size.width), one_sample(size.height)};
 }
 
 // Makes the pass take sums, as the products leave them, in place of code values.
 void fold_sums_in(Pass& pass) {
-  Recipe& recipe = pass.recipe;
+  PassDescriptor& desc = pass.desc;
   const auto centre = [&](int i) -> double {
-    return recipe.sources[i].exists() ? centre_of(recipe.sources[i].channel.depth) : 0;
+    return desc.sources[i].exists() ? centre_of(desc.sources[i].channel.depth) : 0;
   };
   const auto centre_through = [&](const Rgb& row) {
     return row[0] * centre(0) + row[1] * centre(1) + row[2] * centre(2);
   };
   for (int slot = 0; slot < kSlots; ++slot) {
-    if (recipe.converts_light && slot != kAlpha) {
-      pass.light.offsets[slot] += centre_through(pass.light.rows[slot]);
-      for (float& weight : pass.light.rows[slot]) weight /= kSumPerCode;
+    if (desc.has_colour_steps && slot != kAlpha) {
+      pass.colour_steps.offsets[slot] += centre_through(pass.colour_steps.rows[slot]);
+      for (float& weight : pass.colour_steps.rows[slot]) weight /= kSumPerCode;
       continue;
     }
-    Target::Coding& coding = recipe.target.codings[slot];
+    Target::Quantiser& quantiser = desc.target.quantisers[slot];
     const double shift =
-        recipe.mixes && slot != kAlpha ? centre_through(recipe.matrix[slot]) : centre(slot);
-    coding.offset += static_cast<float>(coding.scale * shift);
-    coding.scale /= kSumPerCode;
+        desc.has_matrix && slot != kAlpha ? centre_through(desc.matrix[slot]) : centre(slot);
+    quantiser.offset += static_cast<float>(quantiser.scale * shift);
+    quantiser.scale /= kSumPerCode;
   }
-  for (int slot = 0; recipe.mixes && slot < kAlpha; ++slot) {
-    float& scale = recipe.target.codings[slot].scale;
-    for (float& weight : recipe.matrix[slot]) weight *= scale;
+  for (int slot = 0; desc.has_matrix && slot < kAlpha; ++slot) {
+    float& scale = desc.target.quantisers[slot].scale;
+    for (float& weight : desc.matrix[slot]) weight *= scale;
     if (scale != 0) scale = 1;
   }
-  if (recipe.target.pairs_luma) recipe.target.codings.back() = recipe.target.codings.front();
+  if (desc.target.is_packed_422) desc.target.quantisers.back() = desc.target.quantisers.front();
 }
 
 // Planes at odd addresses are rare, and are copied to where the loaders can take them.
-void align_sources(Gpu& gpu, Scratch& scratch, Recipe& recipe) {
+void align_sources(Gpu& gpu, Scratch& scratch, PassDescriptor& desc) {
   std::vector<PlaneCopy> copies;
   const auto align = [&](Plane& plane) {
     if (plane.data == nullptr || suits_loaders(plane)) return;
@@ -61,18 +61,18 @@ void align_sources(Gpu& gpu, Scratch& scratch, Recipe& recipe) {
       return made.from.data == plane.data && made.from.width == plane.width;
     });
     if (copy == copies.end())
-      copy = copies.insert(copy, {plane, scratch.plane(plane.size(), plane.texel_bytes)});
+      copy = copies.insert(copy, {plane, scratch_plane(scratch, plane.size(), plane.texel_bytes)});
     plane = copy->to;
   };
-  for (Source& source : recipe.sources) align(source.channel.plane);
-  align(recipe.weights.plane);
+  for (Source& source : desc.sources) align(source.channel.plane);
+  align(desc.alpha_plane.plane);
   copy_planes(gpu, copies);
 }
 
 const EotfTable* light_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
   const TableCache::Entry entry =
       tables.next(gpu, {{.outputs = 1, .readable = {}}, {static_cast<int>(transfer)}},
-                  [](const Axis&) { return sizeof(EotfTable); });
+                  [](const FilterAxis&) { return sizeof(EotfTable); });
   if (entry.is_stale) gpu.write(entry.memory, &EotfTable::of(transfer), sizeof(EotfTable));
   return reinterpret_cast<const EotfTable*>(entry.memory);
 }
@@ -82,12 +82,12 @@ Size blocks_for(const Work& work) {
 }
 
 Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
-  const Target& target = pass.recipe.target;
-  const bool turns = pass.recipe.transposes;
+  const Target& target = pass.desc.target;
+  const bool turns = pass.desc.transposes;
   Work work{};
-  work.recipe = pass.recipe;
-  if (target.across[0] != 0) work.columns = {4, kWarpsPerBlock};
-  if (target.down[0] != 0) work.rows = {2};
+  work.desc = pass.desc;
+  if (target.horizontal_taps[0] != 0) work.columns = {4, kWarpsPerBlock};
+  if (target.vertical_taps[0] != 0) work.rows = {2};
   const auto layout = [&](bool reads_down) {
     const bool ends_down = reads_down != turns;
     return BandLayout{ends_down ? work.rows : work.columns, reads_down, ends_down, is_precise,
@@ -101,9 +101,9 @@ Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
   }
   work.gangs = {ceil_div(work.columns.groups(target.size.width), work.is_short ? short_gang : 1),
                 work.rows.groups(target.size.height)};
-  work.mixes_to_words = pass.recipe.mixes_to_words();
+  work.is_matrix_to_rgba = pass.desc.is_matrix_to_rgba();
   work.mixes_to_nv12 =
-      pass.recipe.mixes && target.subsamples && target.plane_count == 2 && !target.dithers;
+      pass.desc.has_matrix && target.subsamples && target.plane_count == 2 && !target.dithers;
   work.block_columns = blocks_for(work).width;
   return work;
 }
@@ -121,8 +121,8 @@ int slices_for(const Gpu& gpu, const Work& work) {
 // What a gang costs, in products of a chunk, by the instructions that a profile counts.
 int effort_of(const Work& work) {
   if (work.is_short) return 19;
-  int effort = work.recipe.transposes ? 12 : 6;
-  for (const Source& source : work.recipe.sources) {
+  int effort = work.desc.transposes ? 12 : 6;
+  for (const Source& source : work.desc.sources) {
     if (source.exists())
       effort += work.across[source.filter].chunks * work.down[source.filter].chunks;
   }
@@ -144,7 +144,7 @@ void choose_strips(std::span<Work> works, int room) {
   for (const Work& work : works)
     share += 1.0 * blocks_for(work).width * blocks_for(work).height * effort_of(work) / room;
   // Beside converting light, starting a strip costs little.
-  if (works[0].recipe.converts_light) return void(blocks_within(share / 4));
+  if (works[0].desc.has_colour_steps) return void(blocks_within(share / 4));
   for (double budget = share; budget < 1.3 * share; budget += share / 32) {
     if (blocks_within(budget) <= room) return;
   }
@@ -154,11 +154,11 @@ void choose_strips(std::span<Work> works, int room) {
 }  // namespace
 
 void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
-  const Recipe& first = passes[0].recipe;
+  const PassDescriptor& first = passes[0].desc;
   // Alpha weighs only bytes, and only in the kernels that aren't precise.
-  const bool weighs = passes.back().recipe.alpha_mode == AlphaMode::Weighted ||
+  const bool weighs = passes.back().desc.alpha_mode == AlphaMode::Weighted ||
                       first.alpha_mode == AlphaMode::Weighted;
-  const Kernel kernel = first.converts_light                ? lit_kernel_for(first)
+  const Kernel kernel = first.has_colour_steps              ? lit_kernel_for(first)
                         : first.target.is_deep() && !weighs ? kernel_for<true>(passes)
                                                             : kernel_for<false>(passes);
   Scratch scratch(gpu);
@@ -167,16 +167,17 @@ void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
   const std::span works(job.passes, passes.size());
   for (size_t i = 0; i < passes.size(); ++i) {
     Pass pass = passes[i];
-    const Recipe& recipe = pass.recipe;
-    if (i == 1 || recipe.mixes || recipe.target.codings[1].peak > 0)
-      stand_in_for_chroma(pass, passes[0].recipe.sources[0].channel, i == 1 ? 0 : 1);
+    const PassDescriptor& desc = pass.desc;
+    if (i == 1 || desc.has_matrix || desc.target.quantisers[1].peak > 0)
+      stand_in_for_chroma(pass, passes[0].desc.sources[0].channel, i == 1 ? 0 : 1);
     fold_sums_in(pass);
-    if (recipe.converts_light) job.light = pass.light;
+    if (desc.has_colour_steps) job.colour_steps = pass.colour_steps;
     works[i] = work_for(pass, bands, kernel.short_gangs[i], kernel.is_precise);
-    align_sources(gpu, scratch, works[i].recipe);
+    align_sources(gpu, scratch, works[i].desc);
   }
   bands.build();
-  if (first.converts_light) job.light_table = light_table_on(gpu, tables, job.light.map.from());
+  if (first.has_colour_steps)
+    job.light_table = light_table_on(gpu, tables, job.colour_steps.map.from());
 
   const std::span twins = passes[0].twins;
   const int copies = max<int>(twins.size(), 1);

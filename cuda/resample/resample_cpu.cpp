@@ -22,15 +22,15 @@ constexpr int kWeightsSlot = kSlots;
 class TileMaker {
  public:
   TileMaker(const Cpu& cpu, const TabledPass& pass)
-      : recipe_(pass.recipe),
-        light_(pass.light),
-        tile_(tile_for(recipe_)),
-        mixes_to_words_(recipe_.mixes_to_words() && !recipe_.alpha().exists()),
+      : desc_(pass.desc),
+        colour_steps_(pass.colour_steps),
+        tile_(tile_for(desc_)),
+        is_matrix_to_rgba_(desc_.is_matrix_to_rgba() && !desc_.alpha().exists()),
         filter_(cpu, pass, pitch()),
         canvas_(zeros<float>(size_t{kSlots + 1} * slot_floats())) {}
 
   void make_row_of_tiles(int index) {
-    const Target& target = recipe_.target;
+    const Target& target = desc_.target;
     const Size lead = lead_of(target);
     for (int x = 0; x < target.size.width; x += tile_.width - lead.width) {
       const int y = index * (tile_.height - lead.height);
@@ -39,16 +39,16 @@ class TileMaker {
           Rect::between(-lead.width, -lead.height, round_up(target.size.width, 2),
                         round_up(target.size.height, 2)));
       fill_slots();
-      if (recipe_.converts_light) convert_light();
-      if (recipe_.mixes && !mixes_to_words_) mix();
-      if (recipe_.weighs_chroma()) weigh_chroma();
+      if (desc_.has_colour_steps) convert_light();
+      if (desc_.has_matrix && !is_matrix_to_rgba_) mix();
+      if (desc_.premultiplies_chroma()) weigh_chroma();
       for (const TargetPlane& plane : std::span(target.planes).first(target.plane_count))
         store(plane, x, y);
     }
   }
 
   static Size lead_of(const Target& target) {
-    return {target.across[0] != 0 ? 2 : 0, target.down[0] != 0 ? 2 : 0};
+    return {target.horizontal_taps[0] != 0 ? 2 : 0, target.vertical_taps[0] != 0 ? 2 : 0};
   }
 
  private:
@@ -74,11 +74,11 @@ class TileMaker {
 
   void fill_slots() {
     const RowFloats floats;
-    const bool weighs = recipe_.alpha_mode == AlphaMode::Weighted;
+    const bool weighs = desc_.alpha_mode == AlphaMode::Weighted;
     int weights_slot = kAlpha;
     int weights_filter = -1;
-    if (const Source& alpha = recipe_.alpha(); alpha.exists()) {
-      const bool masks = recipe_.alpha_mode == AlphaMode::Mask;
+    if (const Source& alpha = desc_.alpha(); alpha.exists()) {
+      const bool masks = desc_.alpha_mode == AlphaMode::Mask;
       filter(alpha, weighs ? Reading::Weights : masks ? Reading::Inverted : Reading::Plain, kAlpha);
       weights_filter = alpha.filter;
       // An inverted mask sums to exactly zero where all sources are opaque.
@@ -90,7 +90,7 @@ class TileMaker {
       if (masks) for_each_vector(threshold);
     }
     for (int slot = 0; slot < kAlpha; ++slot) {
-      const Source& source = recipe_.sources[slot];
+      const Source& source = desc_.sources[slot];
       if (!source.exists()) continue;
       filter(source, weighs ? Reading::Weighted : Reading::Plain, slot);
       if (!weighs) continue;
@@ -119,9 +119,9 @@ class TileMaker {
   }
 
   void convert_light() const {
-    const EotfTable& table = EotfTable::of(light_.map.from());
+    const EotfTable& table = EotfTable::of(colour_steps_.map.from());
     for (int row = 0; row < area_.height; ++row) {
-      light_.apply(table, [&](const auto& step) HWY_ATTR {
+      colour_steps_.apply(table, [&](const auto& step) HWY_ATTR {
         change_row(step, area_.width, values(0, row), values(1, row), values(2, row));
       });
     }
@@ -129,7 +129,7 @@ class TileMaker {
 
   void mix() const {
     const RowFloats floats;
-    const auto matrix = recipe_.matrix;
+    const auto matrix = desc_.matrix;
     for_each_vector([&, slots = std::array{values(0), values(1), values(2)}](ptrdiff_t i) HWY_ATTR {
       const Vector first = hn::Load(floats, slots[0] + i);
       const Vector second = hn::Load(floats, slots[1] + i);
@@ -148,10 +148,10 @@ class TileMaker {
     const RowFloats floats;
     for_each_vector([&](ptrdiff_t i) HWY_ATTR {
       const auto in_range = [&](int slot) HWY_ATTR {
-        const Target::Coding& coding = recipe_.target.codings[slot];
+        const Target::Quantiser& quantiser = desc_.target.quantisers[slot];
         return hn::Clamp(hn::Load(floats, values(slot) + i),
-                         hn::Set(floats, -coding.offset / coding.scale),
-                         hn::Set(floats, (1 - coding.offset) / coding.scale));
+                         hn::Set(floats, -quantiser.offset / quantiser.scale),
+                         hn::Set(floats, (1 - quantiser.offset) / quantiser.scale));
       };
       const Vector weight = hn::Add(in_range(kAlpha), hn::Set(floats, kAlphaEpsilon));
       hn::Store(weight, floats, values(kWeightsSlot) + i);
@@ -176,46 +176,46 @@ class TileMaker {
 
   // The part of the area from `x`, `y` on.
   void store(const TargetPlane& to, int x, int y) {
-    const Target& target = recipe_.target;
-    const int left = to.halves_x ? x / 2 : x;
-    const int count = min((area_.right() - x) / (to.halves_x ? 2 : 1), to.plane.width - left);
+    const Target& target = desc_.target;
+    const int left = to.subsampled_x ? x / 2 : x;
+    const int count = min((area_.right() - x) / (to.subsampled_x ? 2 : 1), to.plane.width - left);
     const auto rows_from = [&](int row) {
-      SlotRows rows{.pitch = pitch(), .texels = {left, to.halves_y ? row / 2 : row, count, 1}};
+      SlotRows rows{.pitch = pitch(), .texels = {left, to.subsampled_y ? row / 2 : row, count, 1}};
       for (int slot = 0; slot < kSlots; ++slot) {
-        const int source = target.pairs_luma && slot == kSlots - 1 ? 0 : slot;
+        const int source = target.is_packed_422 && slot == kSlots - 1 ? 0 : slot;
         rows.values[slot] = values(source, row - area_.y) + (x - area_.x);
       }
       return rows;
     };
-    if (!to.halves_x) {
+    if (!to.subsampled_x) {
       SlotRows rows = rows_from(y);
       rows.texels.height = min(area_.bottom(), to.plane.height) - y;
-      return store_rows(target, to, rows, mixes_to_words_ ? &recipe_.matrix : nullptr);
+      return store_rows(target, to, rows, is_matrix_to_rgba_ ? &desc_.matrix : nullptr);
     }
-    for (int row = y; row < area_.bottom(); row += to.halves_y ? 2 : 1) {
+    for (int row = y; row < area_.bottom(); row += to.subsampled_y ? 2 : 1) {
       SlotRows rows = rows_from(row);
       if (rows.texels.y >= to.plane.height) return;
       for (int slot = 0; slot < kSlots; ++slot) {
-        if (to.factors[slot] == 0) continue;
+        if (to.multipliers[slot] == 0) continue;
         const bool is_luma = slot == 0 || slot == kSlots - 1;
         const ChromaTaps luma{0, slot == 0 ? 1.0F : 0.0F, slot == 0 ? 0.0F : 1.0F};
-        subsample(rows.values[slot], is_luma ? luma : target.across, target.down, count,
-                  halved_[slot].data());
+        subsample(rows.values[slot], is_luma ? luma : target.horizontal_taps, target.vertical_taps,
+                  count, halved_[slot].data());
         rows.values[slot] = halved_[slot].data();
-        if (!recipe_.weighs_chroma()) continue;
-        subsample(values(kWeightsSlot, row - area_.y) + (x - area_.x), target.across, target.down,
-                  count, halved_[kAlpha].data());
+        if (!desc_.premultiplies_chroma()) continue;
+        subsample(values(kWeightsSlot, row - area_.y) + (x - area_.x), target.horizontal_taps,
+                  target.vertical_taps, count, halved_[kAlpha].data());
         for (int i = 0; i < count; ++i) halved_[slot][i] /= halved_[kAlpha][i];
       }
       store_rows(target, to, rows);
     }
   }
 
-  const Recipe& recipe_;
-  const LightStep& light_;
+  const PassDescriptor& desc_;
+  const ColourSteps& colour_steps_;
   Size tile_;
-  bool mixes_to_words_;  // and so as it stores
-  Rect area_;            // of the target's grid, that the canvas holds
+  bool is_matrix_to_rgba_;  // and so as it stores
+  Rect area_;               // of the target's grid, that the canvas holds
 
   ChannelFilter filter_;
   AlignedArray<float> canvas_;  // a tile for each slot
@@ -225,9 +225,9 @@ class TileMaker {
 }  // namespace
 
 void run_pass(Cpu& cpu, const TabledPass& pass) {
-  const Size size = pass.recipe.target.size;
-  const int advance = tile_for(pass.recipe).height - TileMaker::lead_of(pass.recipe.target).height;
-  const int samples = max(size.width, pass.recipe.sources[0].channel.plane.width);
+  const Size size = pass.desc.target.size;
+  const int advance = tile_for(pass.desc).height - TileMaker::lead_of(pass.desc.target).height;
+  const int samples = max(size.width, pass.desc.sources[0].channel.plane.width);
   cpu.split_rows({samples * advance, ceil_div(size.height, advance)},
                  [&](int begin, int end) HWY_ATTR {
                    TileMaker maker(cpu, pass);
@@ -248,9 +248,9 @@ HWY_EXPORT(run_pass);
 
 void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes) {
   for (const Pass& pass : passes) {
-    TabledPass tabled{pass.recipe, pass.light, {}};
+    TabledPass tabled{pass.desc, pass.colour_steps, {}};
     for (const auto& [x, y] : std::span(pass.filters).first(pass.filter_count)) {
-      const bool enlarges = x.ratio <= 1 && y.ratio <= 1 && !pass.recipe.transposes;
+      const bool enlarges = x.ratio <= 1 && y.ratio <= 1 && !pass.desc.transposes;
       tabled.filters.push_back(
           {Taps::of(cpu, tables, x, !enlarges), Taps::of(cpu, tables, y, true), enlarges});
     }

@@ -28,13 +28,13 @@ class ShortTiles {
   template <class Loader>
   __device__ __forceinline__ void filter(const Loader& loader, int index, float centre,
                                          Fragment (*sums)[kGang]) {
-    if constexpr (Loader::kWeighs) {
+    if constexpr (Loader::kPremultiplies) {
       Tiles<false> general(work_);
       general.move_to(x_, y_);
       general.filter(loader, index, centre, sums);
     } else {
       Ahead& ahead = ahead_[calls_++];
-      dispatch_bool(kGang > 1 && work_.recipe.transposes, [&]<bool kTurns>() {
+      dispatch_bool(kGang > 1 && work_.desc.transposes, [&]<bool kTurns>() {
         if (!only_fetches_) multiply<kTurns>(loader, ahead, centre, sums);
         fetch<kTurns>(loader, ahead, index);
       });

@@ -2,17 +2,17 @@
 
 namespace cudafx {
 
-Taps Taps::of(Cpu& cpu, TableCache& tables, const Axis& axis, bool in_pairs) {
+Taps Taps::of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool in_pairs) {
   const int outputs = axis.outputs + 2 * kMargin;
   const auto [memory, is_stale,
-              width] = tables.next(cpu, {axis, {in_pairs}}, [&](const Axis& longest) {
-    return outputs * (sizeof(int) + (longest.most_taps() + static_cast<size_t>(longest.ratio) + 2) *
+              width] = tables.next(cpu, {axis, {in_pairs}}, [&](const FilterAxis& longest) {
+    return outputs * (sizeof(int) + (longest.max_taps() + static_cast<size_t>(longest.ratio) + 2) *
                                         sizeof(float));
   });
   const auto run_of = [&](int output) {
-    const Run one = axis.sources_of(in_pairs ? output & ~1 : output);
-    const Run other = axis.sources_of(in_pairs ? output | 1 : output);
-    return Run{min(one.first, other.first), max(one.last, other.last)};
+    const SourceRange one = axis.sources_of(in_pairs ? output & ~1 : output);
+    const SourceRange other = axis.sources_of(in_pairs ? output | 1 : output);
+    return SourceRange{min(one.first, other.first), max(one.last, other.last)};
   };
   auto* firsts = reinterpret_cast<int*>(memory) + kMargin;
   for (int output = 0; is_stale && output < axis.outputs; ++output)

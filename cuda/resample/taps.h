@@ -9,21 +9,21 @@ struct Taps {
   // This many outputs beyond either end are there too, and repeat the one at that end.
   static constexpr int kMargin = 36;
 
-  Axis axis;
+  FilterAxis axis;
   int taps = 0;
   const int* firsts = nullptr;   // by output
   const float* table = nullptr;  // by tap and output
 
   // In pairs, each even output and the next have the same run, and can share their loads.
-  static Taps of(Cpu& cpu, TableCache& tables, const Axis& axis, bool in_pairs);
+  static Taps of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool in_pairs);
 
-  Run run(int output) const { return {firsts[output], firsts[output] + taps - 1}; }
+  SourceRange run(int output) const { return {firsts[output], firsts[output] + taps - 1}; }
   // From one tap of an output to its next.
   ptrdiff_t pitch() const { return axis.outputs + 2 * kMargin; }
 
-  Run sources_of(int first_output, int count) const {
-    const Run head = run(first_output);
-    const Run tail = run(first_output + count - 1);
+  SourceRange sources_of(int first_output, int count) const {
+    const SourceRange head = run(first_output);
+    const SourceRange tail = run(first_output + count - 1);
     return {min(head.first, tail.first), max(head.last, tail.last)};
   }
   // The longest that sources_of() can be.
@@ -33,7 +33,7 @@ struct Taps {
 
   // Whether the outputs are a row of sources, one for one.
   bool only_shifts() const {
-    return axis.picks() && axis.step == 1 && axis.origin > axis.readable.first - 0.5;
+    return axis.is_point_sampled() && axis.step == 1 && axis.origin > axis.readable.first - 0.5;
   }
 };
 
@@ -43,8 +43,8 @@ struct TabledPass {
     Taps down;
     bool enlarges;  // both ways, and unturned. Otherwise `across` is in pairs, as `down` always is
   };
-  const Recipe& recipe;
-  const LightStep& light;
+  const PassDescriptor& desc;
+  const ColourSteps& colour_steps;
   std::vector<Filter> filters;
 };
 

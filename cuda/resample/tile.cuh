@@ -40,13 +40,13 @@ struct Slicing {
 
 // A pass, for the kernel.
 struct Work {
-  Recipe recipe;
-  Band across[kMostFilters];
-  Band down[kMostFilters];
+  PassDescriptor desc;
+  Band across[kMaxFilters];
+  Band down[kMaxFilters];
   Tiling columns;
   Tiling rows;
   bool is_short = false;
-  bool mixes_to_words = false;
+  bool is_matrix_to_rgba = false;
   bool mixes_to_nv12 = false;
   Size gangs;  // in the output; a gang is one tile, or a few short ones side by side
   unsigned block_columns = 0;
@@ -65,8 +65,8 @@ class Tiles {
 
   __device__ __forceinline__ void move_to(int x, int y) {
     tile_ = y * work_.gangs.width + x;
-    x_ = work_.recipe.transposes ? y : x;
-    y_ = work_.recipe.transposes ? x : y;
+    x_ = work_.desc.transposes ? y : x;
+    y_ = work_.desc.transposes ? x : y;
   }
 
   __device__ __forceinline__ bool is_sliced() const { return work_.slicing.slices > 1; }
@@ -115,7 +115,7 @@ class Tiles {
   __device__ __forceinline__ void add_chunks(const Loader& loader, const Band& across,
                                              const Band& down, float centre, Fragment (*sums)[1]) {
     constexpr int kStep =
-        Loader::kWeighs && Loader::kChannels > 2 ? 1 : kFew;  // as registers allow
+        Loader::kPremultiplies && Loader::kChannels > 2 ? 1 : kFew;  // as registers allow
     const int left = across.first_sources[x_] + lane_column();
     const int top = down.first_sources[y_] + lane_row();
     typename Loader::Fetched upper[kStep];
@@ -139,7 +139,7 @@ class Tiles {
     };
 
     // At a whole ratio, a tile's first row of chunks is the last of the tile above.
-    const bool may_keep = kOnePlane && !Loader::kWeighs && !work_.recipe.transposes;
+    const bool may_keep = kOnePlane && !Loader::kPremultiplies && !work_.desc.transposes;
     const bool has_first_row = may_keep && top == kept_top_;
     kept_top_ = -1;
     fetch(blockIdx.z + has_first_row, 0);
@@ -187,7 +187,7 @@ class Tiles {
     };
     const Plane& plane = loader.plane;
     const int top = down.first_sources[y_] + lane_row();
-    if (!kOnePlane || columns_ == 0 || work_.recipe.transposes) {
+    if (!kOnePlane || columns_ == 0 || work_.desc.transposes) {
       const unsigned wanted = across.first_sources[x_] / 4U;
       const unsigned first =
           min(wanted / kQuartets, (plane.width - 1U) / (4 * kQuartets) + 1 - 4 * kPieces) +
@@ -248,7 +248,7 @@ class Tiles {
   static __device__ __forceinline__ void round(Fragment* mid, Chunk* halves) {
     CUDAFX_UNROLL
     for (int c = 0; c < Loader::kChannels; ++c) {
-      if (Loader::kWeighs)
+      if (Loader::kPremultiplies)
         for_each_element([&](int r, int i) { mid[c].at(r, i) *= 1 / kWeightScale; });
       halves[c] = Chunk::of(mid[c]);
     }
@@ -257,7 +257,7 @@ class Tiles {
   template <class Loader>
   __device__ __forceinline__ void mma_vertical(const Chunk& weights, const Chunk* halves,
                                                Fragment (*sums)[1]) const {
-    dispatch_bool(work_.recipe.transposes, [&]<bool kTransposes>() {
+    dispatch_bool(work_.desc.transposes, [&]<bool kTransposes>() {
       CUDAFX_UNROLL
       for (int c = 0; c < Loader::kChannels; ++c)
         weights.template mma_vertical<kTransposes>(sums[c][0], halves[c]);

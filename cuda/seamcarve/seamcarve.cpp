@@ -12,6 +12,7 @@
 
 #include "picture/copy.h"
 #include "picture/repack.h"
+#include "picture/scratch.h"
 #include "seamcarve/passes.h"
 #include "seamcarve/removal.h"
 #include "seamcarve/statistics.h"
@@ -186,7 +187,8 @@ CarveResult SeamCarver::carve_eye(Device& device, const Picture& in, const Pictu
     return {};
   }
   Scratch scratch(device);
-  const Picture intermediate = scratch.picture(in, *in.format, {out.size.width, in.size.height});
+  const Picture intermediate =
+      scratch_picture(scratch, in, *in.format, {out.size.width, in.size.height});
   CarveResult result = carve(in, intermediate, false);
   result &= carve(intermediate, out, true);
   return result;

@@ -9,6 +9,7 @@
 
 #include "core/device.h"
 #include "core/mesh.h"
+#include "picture/picture.h"
 
 namespace cudafx {
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/device.h"
+#include "picture/picture.h"
 #include "runtime/handles.h"
 #include "runtime/mapping.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "picture/picture.h"
 
 namespace cudafx {
 

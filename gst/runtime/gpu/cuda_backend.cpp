@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <list>
 
+#include "picture/scratch.h"
 #include "runtime/backend.h"
 #include "runtime/gpu/held_inputs.h"
 #include "runtime/gpu/pinned.h"
@@ -261,7 +262,7 @@ class CudaBackend final : public Backend {
   // Returns a scratch picture on the device that stands in for memory outside our context.
   Picture stage(Scratch& scratch, const MappedView& mapped, bool with_contents) {
     const Picture& outside = mapped.mapping.frame();
-    Picture staged = scratch.picture(outside);
+    Picture staged = scratch_picture(scratch, outside);
     for (int p = 0; p < staged.plane_count(); ++p) {
       // Transfers can't reverse the rows, but kernels don't mind a negative stride.
       if (outside.planes[p].stride < 0) staged.planes[p] = staged.planes[p].upside_down();
