@@ -52,11 +52,12 @@ cudart_deps = [
 ]
 
 # Code for x.0 runs on every x.y but Jetson Orin's 8.7, so by default each generation is built once.
+# 8.6 and 8.9 are the most common chips, and get code that is scheduled for their own multiprocessors.
 cuda_archs = get_option('gpu_archs')
 if cuda_archs.length() == 0
   foreach target : run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
     arch = target.substring(3)
-    if arch in ['75', '87'] or (arch.endswith('0') and arch.to_int() > 75)
+    if arch in ['75', '86', '87', '89'] or (arch.endswith('0') and arch.to_int() > 75)
       cuda_archs += arch
     endif
   endforeach
