@@ -1,35 +1,51 @@
 """Reads what cudafx-bench and tools/time-peers.py print."""
 
+import statistics
 import sys
+from collections import defaultdict
 from pathlib import Path
 
+# By label: "ours", "floor", a peer's name and so on.
 Figures = dict[str, float]
 
 
+def read_text(path: str) -> str:
+    try:
+        return Path(path).read_text(errors="replace")
+    except OSError as error:
+        sys.exit(f"{path}: {error.strerror}")
+
+
+def parse_figure(field: str) -> tuple[str, float]:
+    """Raises ValueError for the text of a failure or a crash."""
+    if field.startswith("FAILED"):
+        raise ValueError(field)
+    label, figure = field.rsplit(" ", 1)
+    return label, float(figure)
+
+
 class Run:
-    """The rows of one or more outputs. A row that several have gets the figures of them all."""
+    """The rows of one or more outputs. Of a figure that several have, the median counts."""
 
-    def __init__(self, *paths: str) -> None:
-        self.machine = ""
-        self.rows: dict[str, Figures] = {}
+    def __init__(self, *outputs: str) -> None:
+        self.gstreamer = self.gpu = self.cpu = ""
         self.failed: list[str] = []
-        for path in paths:
-            try:
-                lines = Path(path).read_text().splitlines()
-            except OSError as error:
-                sys.exit(f"{path}: {error.strerror}")
-            for line in lines:
-                self.read(line)
-        if not self.rows and not self.failed:
-            sys.exit(f"{', '.join(paths)}: no rows of the benchmark")
-
-    def read(self, line: str) -> None:
-        name, *fields = (part.strip() for part in line.split(" | "))
-        if not fields and line.startswith("GStreamer "):
-            self.machine = self.machine or line
-        elif " | FAILED" in line:
-            self.failed.append(name)
-        elif fields and "/" in name:
-            for field in fields:
-                label, _, figure = field.rpartition(" ")
-                self.rows.setdefault(name, {})[label] = float(figure)
+        samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for line in "\n".join(outputs).splitlines():
+            name, *fields = (part.strip() for part in line.split(" | "))
+            if line.startswith("GStreamer ") and ", " in line:
+                self.gstreamer, self.gpu = line.split(", ", 1)
+            elif line.startswith("CPU: "):
+                self.cpu = line.removeprefix("CPU: ")
+            elif fields and "/" in name:
+                try:
+                    figures = dict(map(parse_figure, fields))
+                except ValueError:
+                    self.failed.append(name)
+                    continue
+                for label, figure in figures.items():
+                    samples[name][label].append(figure)
+        self.rows: dict[str, Figures] = {
+            name: {label: statistics.median(values) for label, values in row.items()}
+            for name, row in samples.items()
+        }

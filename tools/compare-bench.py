@@ -7,7 +7,7 @@ Make both with the same benchmark on the same machine, and choose the plugin by 
 import argparse
 import sys
 
-from bench_output import Run
+from bench_output import Run, read_text
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--percent", type=float, default=5, help="the change that counts (5)")
     parser.add_argument("--all", action="store_true", help="also list the rows that aren't slower")
     options = parser.parse_args()
-    before, after = Run(options.before), Run(options.after)
+    before, after = Run(read_text(options.before)), Run(read_text(options.after))
 
     changes = []
     for name, new in after.rows.items():

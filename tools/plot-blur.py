@@ -19,7 +19,7 @@ def main() -> None:
     ours: dict[str, list[Point]] = defaultdict(list)
     floors: dict[str, float] = {}
     npp: list[Point] = []
-    for row, figures in Run("/dev/stdin").rows.items():
+    for row, figures in Run(sys.stdin.read()).rows.items():
         if not row.startswith("sigmas/"):
             continue
         name, sigma = row.removeprefix("sigmas/").split(", sigma ")

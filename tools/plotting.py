@@ -1,7 +1,8 @@
-"""Line plots, printed as SVG."""
+"""Line plots and bar charts, as SVG."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 Point = tuple[float, float]
 
@@ -16,8 +17,16 @@ def share(value: float, ticks: Sequence[float]) -> float:
     return math.log(value / ticks[0], ticks[-1] / ticks[0])
 
 
+def number(figure: float) -> str:
+    return f"{figure:.1f}" if figure < 100 else f"{figure:,.0f}"
+
+
+def text_at(x: float, y: float, text: str, anchor: str = "middle", colour: str = "#333") -> str:
+    return f'<text x="{x}" y="{y + 4:.1f}" text-anchor="{anchor}" fill="{colour}">{text}</text>'
+
+
 def label(x: float, y: float, text: str, anchor: str = "middle", colour: str = "#333") -> None:
-    print(f'<text x="{x}" y="{y + 4:.1f}" text-anchor="{anchor}" fill="{colour}">{text}</text>')
+    print(text_at(x, y, text, anchor, colour))
 
 
 class Plot:
@@ -51,3 +60,37 @@ class Plot:
 
     def finish(self) -> None:
         print("</svg>")
+
+
+class Bar(NamedTuple):
+    name: str
+    value: float
+    colour: str
+
+
+def bar_chart(groups: dict[str, list[Bar]], ticks: Sequence[float], caption: str) -> str:
+    """Horizontal bars. One that runs past the last tick is cut there, and ends in an arrow."""
+    left, length, pitch, gap = 200, 440, 14, 12
+    bottom = TOP + sum(pitch * len(bars) + gap for bars in groups.values())
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 {bottom + 44}"',
+        'font-family="sans-serif" font-size="12">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        text_at(390, bottom + 30, caption),
+    ]
+    for tick in ticks:
+        x = round(left + length * share(tick, ticks), 1)
+        parts.append(f'<path d="M{x} {TOP - 4}V{bottom}" stroke="#eee"/>')
+        parts.append(text_at(x, bottom + 10, str(tick)))
+    y = TOP
+    for title, bars in groups.items():
+        parts.append(text_at(left - 8, y + pitch * len(bars) / 2, title, "end"))
+        for name, value, colour in bars:
+            end = round(left + length * min(share(value, ticks), 1), 1)
+            tip = 10 if value > ticks[-1] else 0
+            outline = f"M{left} {y}H{end}l{tip} 6l-{tip} 6H{left}z"
+            parts.append(f'<path d="{outline}" fill="{colour}"/>')
+            parts.append(text_at(end + tip + 4, y + 6, f"{number(value)} {name}", "start", colour))
+            y += pitch
+        y += gap
+    return "\n".join([*parts, "</svg>\n"])

@@ -4,6 +4,7 @@
 // tools/bench_output.py reads.
 
 #include <algorithm>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <map>
@@ -120,6 +121,14 @@ std::optional<double> run_row(const Row& row, bool with_peers) {
   return share_of_limit;
 }
 
+std::string cpu_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(": ") + 2);
+  }
+  return "unknown";
+}
+
 // Chooses the context, and prints what the figures are measured on.
 void open_gpu(Options& options) {
   gpu_context() = shared_gpu_context();
@@ -133,7 +142,7 @@ void open_gpu(Options& options) {
   std::cout << gst::take_string(gst_version_string()) << ", " << (has_gpu ? gpu_name() : "no GPU");
   if (options.multiprocessors > 0)
     std::cout << ", " << options.multiprocessors << " multiprocessors";
-  std::cout << '\n';
+  std::cout << "\nCPU: " << cpu_name() << '\n';
 }
 
 std::vector<Row> selected_rows(const Options& options) {

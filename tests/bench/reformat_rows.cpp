@@ -58,6 +58,19 @@ PeerTime psnr_of(Trial trial, const Reformatting& job) {
   return 10 * std::log10(out.peak() * out.peak() * count / squares);
 }
 
+Row row_with_peers(const std::string& name, const std::string& format, Size size,
+                   const Reformatting& job) {
+  Row row = row_for(name, format, size, job);
+  Trial theirs = row.trial;
+  theirs.elements = "cudaconvertscale video-direction=" + job.direction;
+  row.peers.push_back(element_peer(theirs.elements, theirs));
+  row.peers.push_back({"its PSNR", [=] { return psnr_of(theirs, job); }});
+  if (job.method == "lanczos")
+    row.peers.push_back(
+        {"NPP", [=] { return time_npp_lanczos(size, job.size, format == "RGBA"); }});
+  return row;
+}
+
 // Settings one step away from a common one, which a slow general path would give away.
 void add_cliff_rows(std::vector<Row>& rows) {
   const auto add = [&](const std::string& name, const std::string& format,
@@ -87,13 +100,12 @@ void add_cliff_rows(std::vector<Row>& rows) {
        {Reformatting{"NV12", {320, 180}}, {"RGBP", {224, 224}}, {"NV12", {64, 36}}})
     add(concat("NV12 to ", job.format, ' ', job.size), "NV12", job);
 
-  for (Row row : {row_for("cliff/NV12 1080p to NV12 1280x720, lanczos", "NV12", k1080p,
-                          {"NV12", k720p, "lanczos"}),
-                  row_for("cliff/NV12 1080p to RGBP 640x640, with borders", "NV12", k1080p,
-                          {"RGBP", {640, 640}}, {0, 140, 640, 360})}) {
-    row.peers.push_back(element_peer("cudaconvertscale", row.trial));
-    rows.push_back(std::move(row));
-  }
+  const Reformatting to_720p{"NV12", k720p, "lanczos"};
+  rows.push_back(
+      row_with_peers("cliff/NV12 1080p to NV12 1280x720, lanczos", "NV12", k1080p, to_720p));
+  Row& boxed = rows.emplace_back(row_for("cliff/NV12 1080p to RGBP 640x640, with borders", "NV12",
+                                         k1080p, {"RGBP", {640, 640}}, {0, 140, 640, 360}));
+  boxed.peers.push_back(element_peer("cudaconvertscale", boxed.trial));
 }
 
 std::set<std::string> formats_in_cuda_memory() {
@@ -116,14 +128,7 @@ void add_gpu_reformat_rows(std::vector<Row>& rows) {
     const std::string name =
         concat("reformat/", format, ' ', size.height, "p to ", job.format, ' ', job.size, ' ',
                job.direction == "identity" ? job.method : job.direction);
-    Row& row = rows.emplace_back(row_for(name, format, size, job));
-    Trial theirs = row.trial;
-    theirs.elements = "cudaconvertscale video-direction=" + job.direction;
-    row.peers.push_back(element_peer(theirs.elements, theirs));
-    row.peers.push_back({"its PSNR", [=] { return psnr_of(theirs, job); }});
-    if (job.method == "lanczos")
-      row.peers.push_back(
-          {"NPP", [=] { return time_npp_lanczos(size, job.size, format == "RGBA"); }});
+    rows.push_back(row_with_peers(name, format, size, job));
   };
   add("RGBA", k4K, {"RGBA", k1080p, "lanczos"});
   add("RGBA", k4K, {"RGBA", k720p, "lanczos"});
@@ -134,7 +139,6 @@ void add_gpu_reformat_rows(std::vector<Row>& rows) {
   add("NV12", k4K, {.format = "NV12", .size = {2160, 3840}, .direction = "90r"});
   add("NV12", k4K, {.format = "NV12", .size = k4K, .direction = "horiz"});
   add("NV12", k1080p, {"NV12", k4K, "lanczos"});
-  add("NV12", k1080p, {"NV12", k720p, "lanczos"});
   add("P010_10LE", k4K, {"NV12", k1080p});
 
   const auto add_other = [&](const std::string& format, const Reformatting& job,
