@@ -1,9 +1,12 @@
 """Reads what cudafx-bench and tools/time-peers.py print."""
 
+import re
 import statistics
 import sys
 from collections import defaultdict
 from pathlib import Path
+
+ROW_NAME = re.compile(r"[a-z-]+/")
 
 # By label: "ours", "floor", a peer's name and so on.
 Figures = dict[str, float]
@@ -30,6 +33,7 @@ class Run:
     def __init__(self, *outputs: str) -> None:
         self.gstreamer = self.gpu = self.cpu = ""
         self.failed: list[str] = []
+        self.unfinished: list[str] = []  # cut short by a crash or a time limit
         samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for line in "\n".join(outputs).splitlines():
             name, *fields = (part.strip() for part in line.split(" | "))
@@ -37,7 +41,9 @@ class Run:
                 self.gstreamer, self.gpu = line.split(", ", 1)
             elif line.startswith("CPU: "):
                 self.cpu = line.removeprefix("CPU: ")
-            elif fields and "/" in name:
+            elif not fields and ROW_NAME.match(line):
+                self.unfinished.append(name)
+            elif ROW_NAME.match(line):
                 try:
                     figures = dict(map(parse_figure, fields))
                 except ValueError:

@@ -34,12 +34,13 @@ def main() -> None:
     slower = [change for change in changes if change[0] > 1 + options.percent / 100]
     for ratio, name, old_time, new_time in changes if options.all else slower:
         print(f"{ratio - 1:+7.1%} {old_time:9.1f} -> {new_time:9.1f}  {name}")
-    for name in after.failed:
+    failed = after.failed + after.unfinished
+    for name in failed:
         print(f"FAILED  {name}")
     print(f"{len(slower)} of {len(changes)} rows are over {options.percent:g}% slower")
-    if missing := before.rows.keys() - after.rows.keys() - set(after.failed):
+    if missing := before.rows.keys() - after.rows.keys() - set(failed):
         print(f"{len(missing)} rows of {options.before} are missing from {options.after}")
-    sys.exit(1 if slower or after.failed else 0)
+    sys.exit(1 if slower or failed else 0)
 
 
 if __name__ == "__main__":
