@@ -1,6 +1,7 @@
 #include "support/reference.h"
 
 #include <cmath>
+#include <memory>
 #include <numeric>
 
 #include "support/check.h"
@@ -9,6 +10,7 @@ namespace cudafx::test {
 namespace {
 
 using Row = std::vector<double>;
+using Weights = std::vector<std::pair<int, double>>;  // of each source sample that counts
 using Sampler = std::function<double(int x, int y)>;
 
 Row gaussian(double sigma, int radius) {
@@ -22,8 +24,9 @@ Row gaussian(double sigma, int radius) {
 }
 
 // Where the taps centred on `centre` fall once the borders repeat: sample, and weight.
-std::vector<std::pair<int, double>> folded(const Row& taps, int centre, int length) {
-  std::vector<std::pair<int, double>> sources;
+Weights folded(const Row& taps, int centre, int length) {
+  Weights sources;
+  sources.reserve(taps.size());
   int position = centre - static_cast<int>(taps.size()) / 2;
   for (const double tap : taps) {
     const int source = clamp(position++, 0, length - 1);
@@ -34,26 +37,36 @@ std::vector<std::pair<int, double>> folded(const Row& taps, int centre, int leng
 }
 
 // The samples that output `i` overlaps, with weights that sum to 1.
-std::vector<std::pair<int, double>> overlapped(int i, int sources, int outputs, int factor) {
+Weights overlapped(int i, int sources, int outputs, int factor) {
   const double begin = factor > 0 ? i * factor : 1.0 * i * sources / outputs;
   const double end = factor > 0 ? min((i + 1) * factor, sources) : (i + 1.0) * sources / outputs;
-  std::vector<std::pair<int, double>> shares;
+  Weights shares;
   for (int s = static_cast<int>(begin); s < end; ++s) {
     shares.emplace_back(s, (min(end, s + 1.0) - max(begin, 1.0 * s)) / (end - begin));
   }
   return shares;
 }
 
-template <class Across>
-Row separable(const Sampler& sample, int in_width, int out_width,
-              const std::vector<std::pair<int, double>>& down, const Across& across) {
+// The weights of each output column of each component, which are the same for all its rows.
+template <class WeightsOf>
+auto column_weights(const Picture& in, int width, const WeightsOf& of) {
+  std::vector<std::vector<Weights>> table(in.components());
+  for (int c = 0; c < in.components(); ++c) {
+    const int columns = ceil_div(width, 1 << in.x_shift(c));
+    for (int x = 0; x < columns; ++x) table[c].push_back(of(c, x, columns));
+  }
+  return std::make_shared<decltype(table)>(std::move(table));  // since a Reference gets copied
+}
+
+Row separable(const Sampler& sample, int in_width, const Weights& down,
+              const std::vector<Weights>& across) {
   Row columns(in_width);
   for (const auto& [y, weight] : down) {
     for (int x = 0; x < in_width; ++x) columns[x] += weight * sample(x, y);
   }
-  Row row(out_width);
-  for (int x = 0; x < out_width; ++x) {
-    for (const auto& [source, weight] : across(x)) row[x] += weight * columns[source];
+  Row row(across.size());
+  for (size_t x = 0; x < row.size(); ++x) {
+    for (const auto& [source, weight] : across[x]) row[x] += weight * columns[source];
   }
   return row;
 }
@@ -121,27 +134,31 @@ Reference exactly(const Picture& picture) {
 
 Reference blurred(const Picture& in, double sigma, int radius, bool premultiply,
                   double vertical_scale) {
+  std::vector<Row> taps(in.components());
+  for (int c = 0; c < in.components(); ++c)
+    taps[c] = gaussian(sigma / (1 << in.x_shift(c)), radius);
+  const auto across = column_weights(
+      in, in.size().width, [&](int c, int x, int columns) { return folded(taps[c], x, columns); });
   const auto row = [=, &in](int c, int y) {
     const Size size = in.size_of(c);
-    const Row across = gaussian(sigma / (1 << in.x_shift(c)), radius);
     const auto down =
         folded(gaussian(vertical_scale * sigma / (1 << in.y_shift(c)), radius), y, size.height);
     return filtered(in, c, premultiply, [&](const Sampler& sample) {
-      return separable(sample, size.width, size.width, down,
-                       [&](int x) { return folded(across, x, size.width); });
+      return separable(sample, size.width, down, (*across)[c]);
     });
   };
   return {row, (max((in.peak() + 1) / 1024.0, 1.0)) * (sigma > 16 ? 2 : 1), premultiply};
 }
 
 Reference shrunk(const Picture& in, Size size, int factor, AlphaRule rule) {
+  const auto across = column_weights(in, size.width, [&](int c, int x, int columns) {
+    return overlapped(x, in.size_of(c).width, columns, factor);
+  });
   const auto row = [=, &in](int c, int y) {
     const Size from = in.size_of(c);
-    const Size to{ceil_div(size.width, 1 << in.x_shift(c)),
-                  ceil_div(size.height, 1 << in.y_shift(c))};
+    const int rows = ceil_div(size.height, 1 << in.y_shift(c));
     Row means = filtered(in, c, rule == AlphaRule::Weighted, [&](const Sampler& sample) {
-      return separable(sample, from.width, to.width, overlapped(y, from.height, to.height, factor),
-                       [&](int x) { return overlapped(x, from.width, to.width, factor); });
+      return separable(sample, from.width, overlapped(y, from.height, rows, factor), (*across)[c]);
     });
     if (rule == AlphaRule::Mask && c == kAlpha) {
       for (double& alpha : means) alpha = alpha > in.peak(c) - 1e-9 ? in.peak(c) : 0;
