@@ -47,9 +47,15 @@ fi
 
 [[ -f $build/build.ninja ]] || meson setup "$build" "$root" --cross-file "$sysroot/cross.ini" \
   -Dcuda=disabled -Dtests=enabled -Dapply=disabled -Dbenchmark=false -Dwerror=true >&2
+suites=
+if (($# == 0)); then
+  set -- 'vectors.*' 'overlays.premultiplied*' 'overlays.drawn_in_place*'
+  suites=vectors,overlays
+fi
+ninja -C "$build" build.ninja >&2 # so that it knows the options that are newer than the folder
+meson configure "$build" -Dsuites="$suites" >&2
 meson compile -C "$build" >&2
 
-(($#)) || set -- 'vectors.*' 'overlays.premultiplied*' 'overlays.drawn_in_place*'
 export GST_PLUGIN_PATH=$build/gst GST_PLUGIN_SYSTEM_PATH_1_0=$libraries/gstreamer-1.0 \
   GST_REGISTRY_1_0=$build/registry.bin GST_REGISTRY_FORK=no CUDAFX_MEDIA=/nonexistent
 exec qemu-aarch64 -L "$sysroot" -E LD_LIBRARY_PATH="$libraries" "$build/tests/cudafx-tests" --cpu "$@"

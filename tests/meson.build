@@ -32,6 +32,7 @@ support_dep = declare_dependency(
     cpp_args: test_args + '-O2' + (zimg_dep.found() ? ['-DCUDAFX_HAVE_ZIMG'] : []),
     include_directories: test_includes,
     dependencies: [test_deps, zimg_dep],
+    gnu_symbol_visibility: 'hidden',  # or Picture's accessors would not be inlined into each other
   ),
   include_directories: test_includes,
   dependencies: test_deps,
@@ -103,7 +104,12 @@ endif
 if have_segmentation
   suites += 'segmentation'
 endif
-foreach suite : suites + 'soak'
+if get_option('suites').length() > 0
+  suites = get_option('suites')
+else
+  suites += 'soak'
+endif
+foreach suite : suites
   test_sources += files(f'suites/@suite@.cpp')
 endforeach
 
@@ -129,6 +135,9 @@ tests = executable(
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites
+  if suite == 'soak'
+    continue
+  endif
   test(
     suite, tests,
     args: suite + '.*',

@@ -10,10 +10,25 @@ build=$root/build-nvcc-$version
 source "$root/tools/packages.sh"
 install_missing "${build_packages[@]}"
 
-# Toolkits differ in the C++ that they accept, and optimising the machine code only takes time.
-export NVCC_APPEND_FLAGS=-Xptxas=-O0
 [[ -f $build/build.ninja ]] || "$root/tools/with-cuda.sh" "$version" \
   meson setup "$build" "$root" -Dcuda=enabled -Dwerror=true -Dgpu_archs=90 -Dtests=disabled >&2
-mapfile -t kernels < <(ninja -C "$build" -t targets all | grep -o '^[^:]*\.cu\.o')
-ninja -C "$build" "${kernels[@]:?the build has no kernels}" >&2
-echo "nvcc $version compiles all ${#kernels[@]} files of kernels"
+cd "$build"
+ninja build.ninja >&2
+
+# Toolkits differ in the C++ and the PTX that they accept. Optimising, and making machine code, would
+# take four times as long. So this compiles each file to PTX, which ptxas then only parses.
+compile() {
+  local scratch status=0
+  scratch=$(mktemp -d)
+  eval "$1 -Xcicc=-O0 --keep --keep-dir $scratch -o $scratch/kernels.o" &&
+    ptxas -arch=compute_90 "$scratch"/*.ptx || status=1
+  rm -r "$scratch"
+  return "$status"
+}
+export -f compile
+
+mapfile -t commands < <(ninja -t commands | grep '\.cu\.o$' |
+  sed -E 's/ (-gencode=[^ ]*code=sm_90|-MD|-MF [^ ]+|-o [^ ]+)//g')
+printf '%s\0' "${commands[@]:?the build has no kernels}" |
+  "$root/tools/with-cuda.sh" "$version" xargs -0 -n 1 -P "$(nproc)" bash -c 'compile "$@"' -
+echo "nvcc $version compiles all ${#commands[@]} files of kernels"

@@ -30,4 +30,7 @@ trap 'rm -r "$commands"' EXIT
 sed -E 's/ -fpch-preprocess -include [^ ]+//' "$build/compile_commands.json" >"$commands/compile_commands.json"
 # Clang can't parse current CUDA headers, so .cu files are left to nvcc's warnings.
 # Versions before 22 also walk the system's headers, and take twice as long.
-run-clang-tidy-22 -p "$commands" -quiet -j "$(nproc)" "$@" 2>&1 | { grep -v 'warnings\? generated\|^$\|^\[' || true; }
+# The analyzer's default of 225000 steps for each function would take over half the time.
+analyzer_budget=(-extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000})
+run-clang-tidy-22 -p "$commands" -quiet -j "$(nproc)" "${analyzer_budget[@]}" "$@" 2>&1 |
+  { grep -v 'warnings\? generated\|^$\|^\[' || true; }

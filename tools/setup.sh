@@ -27,6 +27,7 @@ if [[ ! -f $build/build.ninja ]]; then
   fi
   meson setup "$build" "$root" "${options[@]}" "$@" >&2
 elif (($#)); then
+  ninja -C "$build" build.ninja >&2 # so that it knows the options that are newer than the folder
   meson configure "$build" "$@" >&2
 fi
 read -ra targets <<<"${CUDAFX_TARGETS:-}"
