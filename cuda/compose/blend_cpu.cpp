@@ -19,7 +19,7 @@ namespace {
 
 using namespace cudafx::HWY_NAMESPACE;
 
-constexpr int kPitch = kLongestRow + kMostLanes;
+constexpr int kPitch = kMaxRowLength + kMaxLanes;
 using TwoRows = std::array<float, 2 * kPitch>;
 
 // One thread's working rows, and the general loop.
@@ -29,8 +29,8 @@ class Blender {
       : params_(params), sprites_(params.sprites.data(), params.count) {}
 
   void blend_rows(int y) {
-    for (int x = params_.bounds.x & -2; x < params_.bounds.right(); x += kLongestRow) {
-      const Rect tile{x, y, kLongestRow, 2};
+    for (int x = params_.bounds.x & -2; x < params_.bounds.right(); x += kMaxRowLength) {
+      const Rect tile{x, y, kMaxRowLength, 2};
       span_ = {};
       for (const SpriteParams& sprite : sprites_)
         span_ = span_.joined(sprite.area.intersection(tile));
@@ -70,7 +70,7 @@ class Blender {
   }
 
   HWY_FLATTEN void blend_sprite(const SpriteParams sprite) {
-    const int count = round_up(span_.width, kMostLanes);
+    const int count = round_up(span_.width, kMaxLanes);
     const Size size = params_.target.size;
     const bool uses_frame_alpha = params_.uses_frame_alpha;
     load(sprite.channels, kAlpha, sprite.x, sprite.y, source_);

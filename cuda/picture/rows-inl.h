@@ -1,5 +1,5 @@
-// Rows of samples of any format, to and from floats on the CPU. Highway includes this once for each
-// instruction set, which is what the guard below is for.
+// These functions load rows of any format as floats, and store rows of floats in any format, on the
+// CPU. Highway includes the file once for each instruction set, so its include guard toggles.
 
 #if defined(CUDAFX_PICTURE_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CUDAFX_PICTURE_ROWS_INL_H
@@ -20,9 +20,9 @@ HWY_BEFORE_NAMESPACE();
 namespace cudafx::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-inline constexpr int kMostLanes = 16;
-inline constexpr int kLongestRow = 240;  // that is stored at once
-using RowFloats = hn::CappedTag<float, kMostLanes>;
+inline constexpr int kMaxLanes = 16;
+inline constexpr int kMaxRowLength = 240;  // the most texels of a row that store_rows() takes
+using RowFloats = hn::CappedTag<float, kMaxLanes>;
 using RowInts = hn::RebindToSigned<RowFloats>;
 using RowBytes = hn::Rebind<uint8_t, RowFloats>;
 using RowShorts = hn::Rebind<uint16_t, RowFloats>;
@@ -31,7 +31,7 @@ HWY_INLINE int row_lanes() {
   return static_cast<int>(hn::Lanes(RowFloats()));
 }
 
-// For a vector with several uses. On x86, GCC would load it again for each.
+// Loads a vector that has several uses. On x86, GCC would otherwise load it again for each use.
 HWY_INLINE hn::Vec<RowFloats> load_once(const float* from) {
   auto values = hn::LoadU(RowFloats(), from);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
@@ -64,8 +64,8 @@ HWY_INLINE hn::Vec<RowFloats> load_samples(const uint8_t* from, int first_bit, i
   return hn::ConvertTo(RowFloats(), samples);
 }
 
-// The samples in `extent` from `x`, `y` on, into rows `pitch` apart, filled up to whole vectors.
-// Columns beyond `last` repeat it.
+// Loads the samples in `extent` from `x`, `y` on, into rows that are `pitch` apart and are padded
+// to whole vectors. Columns beyond `last` replicate that column.
 template <int kTexelBytes>
 void load_rows(const Channel channel, int x, int y, int last, Size extent, float* to,
                ptrdiff_t pitch) {
@@ -77,7 +77,7 @@ void load_rows(const Channel channel, int x, int y, int last, Size extent, float
   const auto load_columns = [&](int first, auto vectors) HWY_ATTR {
     const uint8_t* from = channel.plane.texel(x + first, y);
     for (ptrdiff_t row = 0; row < extent.height; ++row, from += stride) {
-      // Rows are too short, and too many, for the processor to see what comes next.
+      // A tile's rows are too short, and too many, for the hardware prefetcher.
       const int bytes = vectors * lanes * kTexelBytes;
       prefetch(from + bytes, bytes);
       for (int i = 0; i < vectors * lanes; i += lanes)
@@ -120,43 +120,46 @@ HWY_INLINE void store_texels(hn::Vec<RowInts> texels, uint8_t* to) {
   if constexpr (kTexelBytes == 4) hn::StoreU(texels, ints, reinterpret_cast<int32_t*>(to));
 }
 
-// One slot's part in a row of texels.
-struct Term {
+// How one slot's values are quantised, and where in a texel their field lies.
+struct Field {
   const float* values = nullptr;
-  std::array<float, 3> gains{};  // of its own values, or if it mixes of the first three terms'
+  // This is a row of the colour matrix. Without a matrix, only the first gain is used, on `values`.
+  std::array<float, 3> gains{};
   float offset = 0;
   float peak = 0;
   int shift = 0;
 };
 
-// The values for some rows of texels.
+// The values of each slot, for a rectangle of texels.
 struct SlotRows {
   std::array<const float*, kSlots> values{};
   ptrdiff_t pitch = 0;
   Rect texels;
 };
 
-template <int kTexelBytes, int kTerms, bool kMixes = false>
-void store_terms(const std::array<Term, kSlots> terms, uint32_t start, bool dithers,
-                 const Plane plane, const Rect area, ptrdiff_t pitch) {
+template <int kTexelBytes, int kFields, bool kHasMatrix = false>
+void store_fields(const std::array<Field, kSlots> fields, uint32_t constant_bits, bool dithers,
+                  const Plane plane, const Rect area, ptrdiff_t pitch) {
   const RowFloats floats;
   const RowInts ints;
   const int lanes = row_lanes();
-  std::array<float, kMostLanes + 4> dither{};  // for each column of a vector, from any of 4 starts
+  // The pattern repeats every four columns, so only a shorter vector needs a load for each
+  // position.
+  std::array<float, kMaxLanes + 4> dither{};
   for (int y = area.y; y < area.bottom(); ++y) {
-    for (int i = 0; dithers && i < kMostLanes + 4; ++i)
+    for (int i = 0; dithers && i < kMaxLanes + 4; ++i)
       dither[i] = dither_of(dither_rank(area.x + i, y));
-    const auto steady_dither = hn::LoadU(floats, dither.data());
+    const auto vector_dither = hn::LoadU(floats, dither.data());
     const ptrdiff_t first = (y - area.y) * pitch;
     const auto texels_at = [&](int i) HWY_ATTR {
-      auto texels = hn::Set(ints, static_cast<int32_t>(start));
-      for (int t = 0; t < kTerms; ++t) {
-        const auto& [values, gains, offset, peak, shift] = terms[t];
+      auto texels = hn::Set(ints, static_cast<int32_t>(constant_bits));
+      for (int f = 0; f < kFields; ++f) {
+        const auto& [values, gains, offset, peak, shift] = fields[f];
         const auto offsets = hn::Add(hn::Set(floats, offset),
-                                     lanes < 4 ? hn::LoadU(floats, &dither[i % 4]) : steady_dither);
+                                     lanes < 4 ? hn::LoadU(floats, &dither[i % 4]) : vector_dither);
         auto code = offsets;
-        for (int from = 0; from < (kMixes ? 3 : 1); ++from) {
-          code = hn::MulAdd(load_once((kMixes ? terms[from].values : values) + first + i),
+        for (int from = 0; from < (kHasMatrix ? 3 : 1); ++from) {
+          code = hn::MulAdd(load_once((kHasMatrix ? fields[from].values : values) + first + i),
                             hn::Set(floats, gains[from]), code);
         }
         const auto rounded = hn::Add(hn::Clamp(code, hn::Zero(floats), hn::Set(floats, peak)),
@@ -169,48 +172,49 @@ void store_terms(const std::array<Term, kSlots> terms, uint32_t start, bool dith
     uint8_t* row = plane.texel(area.x, y);
     int i = 0;
     for (; i + lanes <= area.width; i += lanes) {
-      // For the tile to the right.
+      // This prefetches for the next tile to the right.
       __builtin_prefetch(row + ptrdiff_t{i + area.width} * kTexelBytes, 1, 2);
       store_texels<kTexelBytes>(texels_at(i), row + i * kTexelBytes);
     }
     if (i >= area.width) continue;
-    std::array<uint8_t, 4 * kMostLanes> rest{};
-    store_texels<kTexelBytes>(texels_at(i), rest.data());
-    std::memcpy(row + i * kTexelBytes, rest.data(),
+    std::array<uint8_t, 4 * kMaxLanes> tail{};
+    store_texels<kTexelBytes>(texels_at(i), tail.data());
+    std::memcpy(row + i * kTexelBytes, tail.data(),
                 static_cast<size_t>(area.width - i) * kTexelBytes);
   }
 }
 
-// A `matrix` is applied first. That is only for texels of four bytes, with three slots.
+// Quantises, dithers, packs and stores the texels of one plane. A colour `matrix` is applied first,
+// and is supported only for texels of four bytes that hold three slots.
 inline void store_rows(const Target& target, const TargetPlane& to, const SlotRows& rows,
                        const SlotMatrix* matrix = nullptr) {
-  std::array<Term, kSlots> terms;
+  std::array<Field, kSlots> fields;
   int used = 0;
-  uint32_t start = to.constant_bits;
+  uint32_t constant_bits = to.constant_bits;
   ptrdiff_t pitch = rows.pitch;
   for (int slot = 0; slot < kSlots; ++slot) {
     if (to.multipliers[slot] == 0) continue;
     const auto [scale, offset, peak] = target.quantisers[slot];
     std::array<float, 3> gains = matrix != nullptr ? (*matrix)[slot] : std::array<float, 3>{1};
     for (float& gain : gains) gain *= scale * peak;
-    terms[used++] = {rows.values[slot], gains, offset * peak, peak,
-                     std::countr_zero(to.multipliers[slot])};
+    fields[used++] = {rows.values[slot], gains, offset * peak, peak,
+                      std::countr_zero(to.multipliers[slot])};
   }
-  // A plane that is all filler takes a term of no weight.
-  static constexpr std::array<float, kLongestRow> kZeros{};
+  // A plane that holds only constants is stored as one field of zeros.
+  static constexpr std::array<float, kMaxRowLength> kZeros{};
   if (used == 0) {
-    terms[used++].values = kZeros.data();
-    start -= kRounderBits;
+    fields[used++].values = kZeros.data();
+    constant_bits -= kRounderBits;
     pitch = 0;
   }
   const int bytes = to.plane.texel_bytes;
-  const auto store = matrix != nullptr ? store_terms<4, 3, true>
-                     : bytes == 1      ? store_terms<1, 1>
-                     : bytes == 2      ? (used == 1 ? store_terms<2, 1> : store_terms<2, 2>)
-                     : bytes == 3      ? store_terms<3, 3>
-                                       : std::array{store_terms<4, 1>, store_terms<4, 2>,
-                                               store_terms<4, 3>, store_terms<4, 4>}[used - 1];
-  store(terms, start, target.dithers, to.plane, rows.texels, pitch);
+  const auto store = matrix != nullptr ? store_fields<4, 3, true>
+                     : bytes == 1      ? store_fields<1, 1>
+                     : bytes == 2      ? (used == 1 ? store_fields<2, 1> : store_fields<2, 2>)
+                     : bytes == 3      ? store_fields<3, 3>
+                                       : std::array{store_fields<4, 1>, store_fields<4, 2>,
+                                               store_fields<4, 3>, store_fields<4, 4>}[used - 1];
+  store(fields, constant_bits, target.dithers, to.plane, rows.texels, pitch);
 }
 
 }  // namespace cudafx::HWY_NAMESPACE

@@ -1,9 +1,13 @@
-// Filters one channel on the CPU, into a tile of floats. The guard is as in picture/rows-inl.h.
+// The CPU's separable filter, which resamples one channel into a tile of floats. The include guard
+// toggles, as in picture/rows-inl.h.
 //
-// Down the columns, a vector is neighbouring samples of a row. A band of rows is then transposed,
-// so that across the rows a vector is part of one column: both directions are then a weight times
-// a vector, at any ratio. Turning skips the transposition back. Enlarging needs none, since the
-// sources of a vector of outputs fit in a vector, and are shuffled there.
+// The vertical pass comes first, and its vectors hold neighbouring samples of a row. Its results
+// are transposed a block of rows at a time, so that the vectors of the horizontal pass hold part of
+// one column. Each tap of both passes is then a scalar weight times a vector, at any ratio. A
+// second transposition restores the rows, unless the picture is to be transposed anyway.
+//
+// Upscaling needs no transposition: the sources of a vector of outputs fit in one vector, so its
+// horizontal pass comes first and gathers them with a shuffle.
 
 #if defined(CUDAFX_RESAMPLE_FILTER_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CUDAFX_RESAMPLE_FILTER_INL_H
@@ -23,21 +27,25 @@ namespace cudafx::HWY_NAMESPACE {
 
 using Vector = hn::Vec<RowFloats>;
 
-inline constexpr int kBandVectors = 2;
+// The vertical pass makes a block of rows that is this many vectors high, a strip of columns that
+// is this many vectors wide at a time.
+inline constexpr int kBlockVectors = 2;
 inline constexpr int kStripVectors = 4;
-inline constexpr int kStripPitch = kStripVectors * kMostLanes;
-// Both sides divide by any number of lanes. A turned tile reads down its width.
-inline constexpr Size kTile{kLongestRow, kMostLanes* kBandVectors};
-inline constexpr Size kTurnedTile{128, 64};
-// What enlarging reads for a tile, with room for the longest filter and for whole vectors.
-inline constexpr int kWidePitch = kTile.width + 3 * kMostLanes;
-inline constexpr int kWideFloats = kWidePitch * (kTile.height + 12);
+inline constexpr int kStripPitch = kStripVectors * kMaxLanes;
+// Both sides of a tile are multiples of any number of lanes. The width of a transposed tile runs
+// down the input.
+inline constexpr Size kTile{kMaxRowLength, kMaxLanes* kBlockVectors};
+inline constexpr Size kTransposedTile{128, 64};
+// These size the input of an upscaled tile, with the halo of the longest filter and with padding to
+// whole vectors.
+inline constexpr int kUpscalePitch = kTile.width + 3 * kMaxLanes;
+inline constexpr int kUpscaleFloats = kUpscalePitch * (kTile.height + 12);
 
 constexpr Size tile_for(const PassDescriptor& desc) {
-  return desc.transposes ? kTurnedTile : kTile;
+  return desc.transposes ? kTransposedTile : kTile;
 }
 
-// A square of as many rows as there are lanes. Each round deals out even and odd lanes.
+// Transposes a square of as many rows as there are lanes. Each round deinterleaves pairs of rows.
 HWY_INLINE void transpose(const float* from, ptrdiff_t from_pitch, float* to, ptrdiff_t to_pitch) {
 #if HWY_TARGET == HWY_SCALAR
   static_cast<void>(from_pitch + to_pitch);
@@ -45,7 +53,7 @@ HWY_INLINE void transpose(const float* from, ptrdiff_t from_pitch, float* to, pt
 #else
   const RowFloats floats;
   const ptrdiff_t lanes = row_lanes();
-  HWY_ALIGN float between[4][kMostLanes * kMostLanes];  // NOLINT(*-c-arrays)
+  HWY_ALIGN float between[4][kMaxLanes * kMaxLanes];  // NOLINT(*-c-arrays)
 #pragma GCC unroll 4
   for (int round = 0; 2 << round <= lanes; ++round) {
     const bool is_last = 2 << round == lanes;
@@ -64,13 +72,13 @@ HWY_INLINE void transpose(const float* from, ptrdiff_t from_pitch, float* to, pt
 #endif
 }
 
-// Several sums at once, since each step of one has to wait for the last. They are parameters
-// because vectors can't be in arrays.
+// Runs kCount independent accumulators over the taps, to hide the latency of a multiply-add. They
+// are parameters because Highway's vectors can't be elements of an array.
 template <int kCount, class AddTap, class Finish>
-HWY_INLINE void sum_at_once(ptrdiff_t taps, const AddTap& add_tap, const Finish& finish,
-                            auto... sums) {
+HWY_INLINE void accumulate(ptrdiff_t taps, const AddTap& add_tap, const Finish& finish,
+                           auto... sums) {
   if constexpr (sizeof...(sums) < kCount) {
-    sum_at_once<kCount>(taps, add_tap, finish, hn::Zero(RowFloats()), sums...);
+    accumulate<kCount>(taps, add_tap, finish, hn::Zero(RowFloats()), sums...);
   } else {
     int i = 0;
     for (ptrdiff_t tap = 0; tap < taps; ++tap, i = 0) ((sums = add_tap(i++, tap, sums)), ...);
@@ -78,16 +86,17 @@ HWY_INLINE void sum_at_once(ptrdiff_t taps, const AddTap& add_tap, const Finish&
   }
 }
 
-// A few vectors of the even output row `y` and the next, from rows that start at `first_row`.
-HWY_INLINE void sum_two_rows(const Taps& down, int y, const float* from, int first_row,
-                             ptrdiff_t from_pitch, float* to, ptrdiff_t to_pitch) {
+// Filters one strip vertically, for the even output row `y` and the next. `from` points at the
+// input row `first_row`.
+HWY_INLINE void filter_row_pair(const Taps& vertical, int y, const float* from, int first_row,
+                                ptrdiff_t from_pitch, float* to, ptrdiff_t to_pitch) {
   const RowFloats floats;
   const ptrdiff_t lanes = row_lanes();
-  const float* weights = down.table + y;
-  const ptrdiff_t table_pitch = down.pitch();
-  from += (down.firsts[y] - first_row) * from_pitch;
-  sum_at_once<2 * kStripVectors>(
-      down.taps,
+  const float* weights = vertical.table + y;
+  const ptrdiff_t table_pitch = vertical.pitch();
+  from += (vertical.firsts[y] - first_row) * from_pitch;
+  accumulate<2 * kStripVectors>(
+      vertical.taps,
       [&](int i, ptrdiff_t tap, Vector sum) HWY_ATTR {
         return hn::MulAdd(hn::Set(floats, weights[tap * table_pitch + i % 2]),
                           load_once(from + tap * from_pitch + i / 2 * lanes), sum);
@@ -96,56 +105,64 @@ HWY_INLINE void sum_two_rows(const Taps& down, int y, const float* from, int fir
           HWY_ATTR { hn::Store(sum, floats, to + i % 2 * to_pitch + i / 2 * lanes); });
 }
 
-enum class Reading : uint8_t { Plain, Inverted, Weights, Weighted };
+// What a filter takes in place of each sample of a channel.
+enum class LoadMode : uint8_t {
+  Plain,
+  Inverted,       // the peak less the sample
+  Alpha,          // the alpha under the sample, but at least kAlphaEpsilon
+  Premultiplied,  // the sample times that alpha
+};
 
 class ChannelFilter {
  public:
   // The rows of a tile are `pitch` apart.
   ChannelFilter(const Cpu& cpu, const TabledPass& pass, ptrdiff_t pitch)
       : cpu_(cpu), pass_(pass), desc_(pass.desc), pitch_(pitch) {
-    size_t strip_floats = kWideFloats;
-    size_t columns_floats = kWideFloats;
-    const int band = kBandVectors * kMostLanes;
-    const int outputs = desc_.transposes ? kTurnedTile.height : kTile.width;
-    for (const auto& [x, y, enlarges] : pass.filters) {
-      strip_floats = max(strip_floats, size_t{kStripPitch} * y.most_sources(band));
-      columns_floats = max(columns_floats, size_t{band} * (x.most_sources(outputs) + kStripPitch));
+    size_t strip_floats = kUpscaleFloats;
+    size_t columns_floats = kUpscaleFloats;
+    const int block = kBlockVectors * kMaxLanes;
+    const int outputs = desc_.transposes ? kTransposedTile.height : kTile.width;
+    for (const auto& [x, y, upscales] : pass.filters) {
+      strip_floats = max(strip_floats, size_t{kStripPitch} * y.max_sources(block));
+      columns_floats = max(columns_floats, size_t{block} * (x.max_sources(outputs) + kStripPitch));
     }
     strip_ = zeros<float>(2 * strip_floats);
     columns_ = zeros<float>(columns_floats);
   }
 
   // Fills `to` with an area of the target's grid, whose corner and size are even.
-  void run(const Source& source, Reading reading, const Rect& area, float* to) {
-    const auto& [across, down, enlarges] = pass_.filters[source.filter];
-    const bool turns = desc_.transposes;
-    const Rect outputs = turns ? Rect{area.y, area.x, area.height, area.width} : area;
-    if (enlarges && reading == Reading::Plain && across.only_shifts() && down.only_shifts() &&
-        area.x >= 0 && area.y >= 0)
-      return shift(source.channel, across.axis, down.axis, area, to);
-    if (enlarges) return enlarge(source, reading, across, down, area, to);
-    const SourceRange columns = across.sources_of(outputs.x, round_up(outputs.width, kMostLanes));
-    for (int band = 0; band < outputs.height; band += kBandVectors * row_lanes()) {
-      filter_down(source, reading, down, outputs.y + band, columns);
-      filter_across(across, outputs, columns.first, turns ? to + band : to + band * pitch_);
+  void run(const Source& source, LoadMode mode, const Rect& area, float* to) {
+    const auto& [horizontal, vertical, upscales] = pass_.filters[source.filter];
+    const bool transposes = desc_.transposes;
+    const Rect outputs = transposes ? Rect{area.y, area.x, area.height, area.width} : area;
+    if (upscales && mode == LoadMode::Plain && horizontal.is_translation() &&
+        vertical.is_translation() && area.x >= 0 && area.y >= 0)
+      return copy(source.channel, horizontal.axis, vertical.axis, area, to);
+    if (upscales) return upscale(source, mode, horizontal, vertical, area, to);
+    const SourceRange columns =
+        horizontal.sources_of(outputs.x, round_up(outputs.width, kMaxLanes));
+    for (int block = 0; block < outputs.height; block += kBlockVectors * row_lanes()) {
+      vertical_pass(source, mode, vertical, outputs.y + block, columns);
+      horizontal_pass(horizontal, outputs, columns.first,
+                      transposes ? to + block : to + block * pitch_);
     }
   }
 
  private:
-  // Into the strip, with rows `pitch` apart.
-  void read(const Source& source, Reading reading, const Rect& area, int pitch) {
+  // Loads an area of the source into strip_, with rows that are `pitch` apart.
+  void load(const Source& source, LoadMode mode, const Rect& area, int pitch) {
     const RowFloats floats;
     const int last = source.channel.plane.width - 1;
     const Size extent = area.size();
     float* samples = strip_.get();
-    if (reading != Reading::Weights)
+    if (mode != LoadMode::Alpha)
       load_rows(source.channel, area.x, area.y, last, extent, samples, pitch);
-    if (reading == Reading::Plain) return;
+    if (mode == LoadMode::Plain) return;
 
     float* alphas = samples + ptrdiff_t{extent.height} * pitch;
-    if (reading != Reading::Inverted && source.block.width == 1) {
+    if (mode != LoadMode::Inverted && source.block.width == 1) {
       load_rows(desc_.alpha_plane, area.x, area.y, last, extent, alphas, pitch);
-    } else if (reading != Reading::Inverted) {
+    } else if (mode != LoadMode::Inverted) {
       for (int row = 0; row < extent.height; ++row) {
         for (int i = 0; i < round_up(extent.width, row_lanes()); ++i) {
           alphas[row * pitch + i] = static_cast<float>(desc_.alpha_plane.fourfold_mean(
@@ -158,138 +175,144 @@ class ChannelFilter {
     for (int row = 0; row < extent.height; ++row) {
       for (int i = row * pitch; i < row * pitch + extent.width; i += row_lanes()) {
         const auto sample = [&]() HWY_ATTR { return hn::Load(floats, samples + i); };
-        const auto weight = [&]() HWY_ATTR {
+        const auto alpha = [&]() HWY_ATTR {
           return hn::Max(hn::Load(floats, alphas + i), hn::Set(floats, kAlphaEpsilon));
         };
-        hn::Store(reading == Reading::Inverted  ? hn::Sub(peak, sample())
-                  : reading == Reading::Weights ? weight()
-                                                : hn::Mul(sample(), weight()),
+        hn::Store(mode == LoadMode::Inverted ? hn::Sub(peak, sample())
+                  : mode == LoadMode::Alpha  ? alpha()
+                                             : hn::Mul(sample(), alpha()),
                   floats, samples + i);
       }
     }
   }
 
-  // At an odd height the area has a row too many, which repeats the last.
-  void shift(const Channel& channel, const FilterAxis& across, const FilterAxis& down,
-             const Rect& area, float* to) const {
-    const int last_row = down.sources_of(down.outputs).first;
+  // Copies samples without filtering. At an odd height the area has one row too many, which
+  // replicates the last.
+  void copy(const Channel& channel, const FilterAxis& horizontal, const FilterAxis& vertical,
+            const Rect& area, float* to) const {
+    const int last_row = vertical.sources_of(vertical.outputs).first;
     for (int row = 0, count = 0; row < area.height; row += count) {
-      const int y = down.sources_of(area.y + row).first;
+      const int y = vertical.sources_of(area.y + row).first;
       count = min(area.height - row, last_row + 1 - y);
-      load_rows(channel, across.sources_of(area.x).first, y,
-                across.sources_of(across.outputs).first, {area.width, count}, to + row * pitch_,
-                pitch_);
+      load_rows(channel, horizontal.sources_of(area.x).first, y,
+                horizontal.sources_of(horizontal.outputs).first, {area.width, count},
+                to + row * pitch_, pitch_);
     }
   }
 
-  // Across first, while the rows are still few.
-  void enlarge(const Source& source, Reading reading, const Taps& across, const Taps& down,
+  // The horizontal pass comes first, since the input has fewer rows than the output.
+  void upscale(const Source& source, LoadMode mode, const Taps& horizontal, const Taps& vertical,
                const Rect& area, float* to) {
     const RowFloats floats;
     const RowInts ints;
     const int lanes = row_lanes();
-    const SourceRange rows = down.sources_of(area.y, area.height);
-    const SourceRange columns = across.sources_of(area.x, round_up(area.width, kMostLanes));
-    const ptrdiff_t across_pitch = across.pitch();
-    read(source, reading, {columns.first, rows.first, columns.count() + lanes, rows.count()},
-         kWidePitch);
+    const SourceRange rows = vertical.sources_of(area.y, area.height);
+    const SourceRange columns = horizontal.sources_of(area.x, round_up(area.width, kMaxLanes));
+    const ptrdiff_t table_pitch = horizontal.pitch();
+    load(source, mode, {columns.first, rows.first, columns.count() + lanes, rows.count()},
+         kUpscalePitch);
 
-    float* wide = columns_.get();
+    float* upscaled_rows = columns_.get();
     for (int x = 0; x < area.width; x += lanes) {
-      const SourceRange run = across.sources_of(area.x + x, lanes);
-      const auto places =
-          hn::Sub(hn::LoadU(ints, across.firsts + area.x + x), hn::Set(ints, run.first));
-      const float* weights = across.table + area.x + x;
+      const SourceRange window = horizontal.sources_of(area.x + x, lanes);
+      const auto indices =
+          hn::Sub(hn::LoadU(ints, horizontal.firsts + area.x + x), hn::Set(ints, window.first));
+      const float* weights = horizontal.table + area.x + x;
       // If the sources of all taps fit in one vector, it is loaded only once.
       const auto filter_rows = [&](auto fits) HWY_ATTR {
         for (ptrdiff_t row = 0; row < rows.count(); row += 4) {
-          const float* from = strip_.get() + row * kWidePitch + (run.first - columns.first);
-          sum_at_once<4>(
-              across.taps,
+          const float* from = strip_.get() + row * kUpscalePitch + (window.first - columns.first);
+          accumulate<4>(
+              horizontal.taps,
               [&](int i, ptrdiff_t tap, Vector sum) HWY_ATTR {
-                const auto moved = hn::Add(places, hn::Set(ints, fits ? static_cast<int>(tap) : 0));
-                const Vector samples = load_once(from + i * kWidePitch + (fits ? 0 : tap));
-                return hn::MulAdd(load_once(weights + tap * across_pitch),
-                                  hn::TableLookupLanes(samples, hn::IndicesFromVec(floats, moved)),
-                                  sum);
+                const auto tap_indices =
+                    hn::Add(indices, hn::Set(ints, fits ? static_cast<int>(tap) : 0));
+                const Vector samples = load_once(from + i * kUpscalePitch + (fits ? 0 : tap));
+                return hn::MulAdd(
+                    load_once(weights + tap * table_pitch),
+                    hn::TableLookupLanes(samples, hn::IndicesFromVec(floats, tap_indices)), sum);
               },
-              [&](int i, Vector sum)
-                  HWY_ATTR { hn::Store(sum, floats, wide + (row + i) * kWidePitch + x); });
+              [&](int i, Vector sum) HWY_ATTR {
+                hn::Store(sum, floats, upscaled_rows + (row + i) * kUpscalePitch + x);
+              });
         }
       };
-      run.count() <= lanes ? filter_rows(std::true_type()) : filter_rows(std::false_type());
+      window.count() <= lanes ? filter_rows(std::true_type()) : filter_rows(std::false_type());
     }
     for (int row = 0; row < area.height; row += 2) {
       for (int x = 0; x < area.width; x += kStripVectors * lanes)
-        sum_two_rows(down, area.y + row, wide + x, rows.first, kWidePitch, to + row * pitch_ + x,
-                     pitch_);
+        filter_row_pair(vertical, area.y + row, upscaled_rows + x, rows.first, kUpscalePitch,
+                        to + row * pitch_ + x, pitch_);
     }
   }
 
-  // A band of outputs from `y` on, into columns_. Inlined, GCC makes it a tenth slower.
-  HWY_NOINLINE void filter_down(const Source& source, Reading reading, const Taps& down, int y,
-                                SourceRange columns) {
+  // Makes the block of output rows from `y` on, and leaves it transposed in columns_. GCC makes
+  // this function a tenth slower if it inlines it.
+  HWY_NOINLINE void vertical_pass(const Source& source, LoadMode mode, const Taps& vertical, int y,
+                                  SourceRange columns) {
     const ptrdiff_t lanes = row_lanes();
-    const int height = kBandVectors * row_lanes();
-    const SourceRange rows = down.sources_of(y, height);
+    const int height = kBlockVectors * row_lanes();
+    const SourceRange rows = vertical.sources_of(y, height);
     const Plane plane = source.channel.plane;
-    const int rows_per_pair = static_cast<int>(std::ceil(2 * down.axis.ratio));
-    HWY_ALIGN float band[kBandVectors * kMostLanes][kStripPitch];  // NOLINT(*-c-arrays)
+    const int rows_per_pair = static_cast<int>(std::ceil(2 * vertical.axis.ratio));
+    HWY_ALIGN float block[kBlockVectors * kMaxLanes][kStripPitch];  // NOLINT(*-c-arrays)
     for (int x = columns.first; x <= columns.last; x += kStripVectors * row_lanes()) {
       cpu_.throw_if_cancelled();
       const int width = min(kStripVectors * row_lanes(), columns.last + 1 - x);
-      read(source, reading, {x, rows.first, width, rows.count()}, kStripPitch);
+      load(source, mode, {x, rows.first, width, rows.count()}, kStripPitch);
       for (int row = 0, below = rows.last + 1; row < height; row += 2) {
-        // The next band's rows, a few at a time, so that the arithmetic hides the wait.
+        // The next block's rows are prefetched a few at a time, so that arithmetic hides the
+        // latency.
         for (const int end = min(below + rows_per_pair, plane.height); below < end; ++below)
           prefetch<Cache::Second>(plane.texel(x, below), width * plane.texel_bytes);
-        sum_two_rows(down, y + row, strip_.get(), rows.first, kStripPitch, band[row], kStripPitch);
+        filter_row_pair(vertical, y + row, strip_.get(), rows.first, kStripPitch, block[row],
+                        kStripPitch);
       }
       for (int top = 0; top < height; top += row_lanes()) {
         for (ptrdiff_t i = 0; i < width; i += lanes)
-          transpose(band[top] + i, kStripPitch,
+          transpose(block[top] + i, kStripPitch,
                     columns_.get() + (x - columns.first + i) * height + top, height);
       }
     }
   }
 
-  // From columns_, which start at `first_column`, to a band of the canvas.
-  void filter_across(const Taps& across, const Rect& outputs, int first_column, float* to) const {
-    constexpr int kAtOnce = 8 / kBandVectors;
+  // Filters columns_, which start at `first_column`, into a block of the tile's rows.
+  void horizontal_pass(const Taps& horizontal, const Rect& outputs, int first_column,
+                       float* to) const {
+    constexpr int kOutputsAtOnce = 8 / kBlockVectors;
     const RowFloats floats;
     const ptrdiff_t lanes = row_lanes();
-    const ptrdiff_t height = kBandVectors * lanes;
-    const bool turns = desc_.transposes;
-    const ptrdiff_t canvas_pitch = pitch_;
-    const ptrdiff_t table_pitch = across.pitch();
-    const ptrdiff_t results_pitch = turns ? canvas_pitch : height;
+    const ptrdiff_t height = kBlockVectors * lanes;
+    const bool transposes = desc_.transposes;
+    const ptrdiff_t tile_pitch = pitch_;
+    const ptrdiff_t table_pitch = horizontal.pitch();
+    const ptrdiff_t results_pitch = transposes ? tile_pitch : height;
     const float* columns = columns_.get();
-    const int* firsts = across.firsts + outputs.x;
-    const float* weights = across.table + outputs.x;
-    HWY_ALIGN float squares[kBandVectors * kMostLanes * kMostLanes];  // NOLINT(*-c-arrays)
-    for (int x = 0, width = outputs.width; x < width; x += kMostLanes) {
-      float* results = turns ? to + x * canvas_pitch : squares;
-      for (int done = 0; done < kMostLanes; done += kAtOnce) {
-        sum_at_once<8>(
-            across.taps,
+    const int* firsts = horizontal.firsts + outputs.x;
+    const float* weights = horizontal.table + outputs.x;
+    HWY_ALIGN float squares[kBlockVectors * kMaxLanes * kMaxLanes];  // NOLINT(*-c-arrays)
+    for (int x = 0, width = outputs.width; x < width; x += kMaxLanes) {
+      float* results = transposes ? to + x * tile_pitch : squares;
+      for (int done = 0; done < kMaxLanes; done += kOutputsAtOnce) {
+        accumulate<8>(
+            horizontal.taps,
             [&](int i, ptrdiff_t tap, Vector sum) HWY_ATTR {
-              const int output = i / kBandVectors;
+              const int output = i / kBlockVectors;
               const float* column = columns + (firsts[output & ~1] - first_column) * height;
               return hn::MulAdd(hn::Set(floats, weights[tap * table_pitch + output]),
-                                load_once(column + tap * height + i % kBandVectors * lanes), sum);
+                                load_once(column + tap * height + i % kBlockVectors * lanes), sum);
             },
             [&](int i, Vector sum) HWY_ATTR {
               hn::Store(sum, floats,
-                        results + i / kBandVectors * results_pitch + i % kBandVectors * lanes);
+                        results + i / kBlockVectors * results_pitch + i % kBlockVectors * lanes);
             });
-        firsts += kAtOnce;
-        weights += kAtOnce;
-        results += kAtOnce * results_pitch;
+        firsts += kOutputsAtOnce;
+        weights += kOutputsAtOnce;
+        results += kOutputsAtOnce * results_pitch;
       }
-      for (ptrdiff_t i = 0; !turns && i < kMostLanes; i += lanes) {
+      for (ptrdiff_t i = 0; !transposes && i < kMaxLanes; i += lanes) {
         for (ptrdiff_t top = 0; top < height; top += lanes)
-          transpose(squares + i * height + top, height, to + top * canvas_pitch + x + i,
-                    canvas_pitch);
+          transpose(squares + i * height + top, height, to + top * tile_pitch + x + i, tile_pitch);
       }
     }
   }
@@ -298,8 +321,8 @@ class ChannelFilter {
   const TabledPass& pass_;
   const PassDescriptor& desc_;
   ptrdiff_t pitch_;
-  AlignedArray<float> strip_;    // part of each input row, and then as much of alpha
-  AlignedArray<float> columns_;  // what the first direction has made
+  AlignedArray<float> strip_;    // a strip of the input, followed by its alpha
+  AlignedArray<float> columns_;  // the results of the first pass
 };
 
 }  // namespace cudafx::HWY_NAMESPACE

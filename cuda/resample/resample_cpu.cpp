@@ -1,4 +1,5 @@
-// Any pass on the CPU, in floats, a tile at a time: filter each channel, mix, subsample and store.
+// The CPU's general resampler, which runs any pass in floats, a tile at a time. It filters each
+// channel, applies the colour steps and the colour matrix, subsamples chroma, and stores.
 
 #include <algorithm>
 #include <utility>
@@ -16,9 +17,10 @@ HWY_BEFORE_NAMESPACE();
 namespace cudafx::HWY_NAMESPACE {
 namespace {
 
-constexpr int kWeightsSlot = kSlots;
+// One more tile holds the alpha by which premultiplied colour is divided.
+constexpr int kDivisorSlot = kSlots;
 
-// The work of one thread.
+// One thread's buffers, and the stages that make a tile.
 class TileMaker {
  public:
   TileMaker(const Cpu& cpu, const TabledPass& pass)
@@ -27,35 +29,36 @@ class TileMaker {
         tile_(tile_for(desc_)),
         is_matrix_to_rgba_(desc_.is_matrix_to_rgba() && !desc_.alpha().exists()),
         filter_(cpu, pass, pitch()),
-        canvas_(zeros<float>(size_t{kSlots + 1} * slot_floats())) {}
+        tiles_(zeros<float>(size_t{kSlots + 1} * slot_floats())) {}
 
   void make_row_of_tiles(int index) {
     const Target& target = desc_.target;
-    const Size lead = lead_of(target);
-    for (int x = 0; x < target.size.width; x += tile_.width - lead.width) {
-      const int y = index * (tile_.height - lead.height);
-      // Cosited chroma reads the values before its own, and at an odd side the one after the last.
-      area_ = Rect{x - lead.width, y - lead.height, tile_.width, tile_.height}.intersection(
-          Rect::between(-lead.width, -lead.height, round_up(target.size.width, 2),
+    const Size halo = halo_of(target);
+    for (int x = 0; x < target.size.width; x += tile_.width - halo.width) {
+      const int y = index * (tile_.height - halo.height);
+      // The halo is for cosited chroma, which also takes the pixel before its own two. An odd side
+      // is padded by one pixel, to complete its last chroma sample.
+      area_ = Rect{x - halo.width, y - halo.height, tile_.width, tile_.height}.intersection(
+          Rect::between(-halo.width, -halo.height, round_up(target.size.width, 2),
                         round_up(target.size.height, 2)));
-      fill_slots();
-      if (desc_.has_colour_steps) convert_light();
-      if (desc_.has_matrix && !is_matrix_to_rgba_) mix();
-      if (desc_.premultiplies_chroma()) weigh_chroma();
+      filter_slots();
+      if (desc_.has_colour_steps) apply_colour_steps();
+      if (desc_.has_matrix && !is_matrix_to_rgba_) apply_matrix();
+      if (desc_.premultiplies_chroma()) premultiply_chroma();
       for (const TargetPlane& plane : std::span(target.planes).first(target.plane_count))
         store(plane, x, y);
     }
   }
 
-  static Size lead_of(const Target& target) {
+  static Size halo_of(const Target& target) {
     return {target.horizontal_taps[0] != 0 ? 2 : 0, target.vertical_taps[0] != 0 ? 2 : 0};
   }
 
  private:
-  ptrdiff_t pitch() const { return tile_.width + 2 * kMostLanes; }
+  ptrdiff_t pitch() const { return tile_.width + 2 * kMaxLanes; }
   ptrdiff_t slot_floats() const { return pitch() * tile_.height; }
   float* values(int slot, int row = 0) const {
-    return canvas_.get() + slot * slot_floats() + row * pitch();
+    return tiles_.get() + slot * slot_floats() + row * pitch();
   }
 
   // Calls `work(offset)` for each vector of the area in a slot.
@@ -68,19 +71,23 @@ class TileMaker {
     }
   }
 
-  void filter(const Source& source, Reading reading, int slot) {
-    filter_.run(source, reading, area_, values(slot));
+  void filter(const Source& source, LoadMode mode, int slot) {
+    filter_.run(source, mode, area_, values(slot));
   }
 
-  void fill_slots() {
+  void filter_slots() {
     const RowFloats floats;
-    const bool weighs = desc_.alpha_mode == AlphaMode::Weighted;
-    int weights_slot = kAlpha;
-    int weights_filter = -1;
+    const bool premultiplies = desc_.alpha_mode == AlphaMode::Weighted;
+    int divisor_slot = kAlpha;
+    int divisor_filter = -1;
     if (const Source& alpha = desc_.alpha(); alpha.exists()) {
       const bool masks = desc_.alpha_mode == AlphaMode::Mask;
-      filter(alpha, weighs ? Reading::Weights : masks ? Reading::Inverted : Reading::Plain, kAlpha);
-      weights_filter = alpha.filter;
+      filter(alpha,
+             premultiplies ? LoadMode::Alpha
+             : masks       ? LoadMode::Inverted
+                           : LoadMode::Plain,
+             kAlpha);
+      divisor_filter = alpha.filter;
       // An inverted mask sums to exactly zero where all sources are opaque.
       const auto threshold = [&, sums = values(kAlpha)](ptrdiff_t i) HWY_ATTR {
         hn::Store(hn::IfThenZeroElse(hn::Gt(hn::Load(floats, sums + i), hn::Zero(floats)),
@@ -92,25 +99,25 @@ class TileMaker {
     for (int slot = 0; slot < kAlpha; ++slot) {
       const Source& source = desc_.sources[slot];
       if (!source.exists()) continue;
-      filter(source, weighs ? Reading::Weighted : Reading::Plain, slot);
-      if (!weighs) continue;
-      if (std::exchange(weights_filter, source.filter) != source.filter)
-        filter(source, Reading::Weights, weights_slot = kWeightsSlot);
+      filter(source, premultiplies ? LoadMode::Premultiplied : LoadMode::Plain, slot);
+      if (!premultiplies) continue;
+      if (std::exchange(divisor_filter, source.filter) != source.filter)
+        filter(source, LoadMode::Alpha, divisor_slot = kDivisorSlot);
       for_each_vector(
-          [&, sums = values(slot), weights = values(weights_slot)](ptrdiff_t i) HWY_ATTR {
-            const Vector weight = hn::Load(floats, weights + i);
-            hn::Store(hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(floats)),
-                                         hn::Div(hn::Load(floats, sums + i), weight)),
+          [&, sums = values(slot), divisors = values(divisor_slot)](ptrdiff_t i) HWY_ATTR {
+            const Vector divisor = hn::Load(floats, divisors + i);
+            hn::Store(hn::IfThenZeroElse(hn::Eq(divisor, hn::Zero(floats)),
+                                         hn::Div(hn::Load(floats, sums + i), divisor)),
                       floats, sums + i);
           });
     }
   }
 
-  // The compiler vectorises this, in whole vectors.
+  // The compiler vectorises this loop. The count is rounded up so that it needs no scalar tail.
   template <class Step>
-  HWY_FLATTEN static void change_row(const Step& step, int count, float* __restrict red,
-                                     float* __restrict green, float* __restrict blue) {
-    for (int x = 0; x < round_up(count, kMostLanes); ++x) {
+  HWY_FLATTEN static void apply_to_row(const Step& step, int count, float* __restrict red,
+                                       float* __restrict green, float* __restrict blue) {
+    for (int x = 0; x < round_up(count, kMaxLanes); ++x) {
       const Rgb rgb = step({red[x], green[x], blue[x]});
       red[x] = rgb[0];
       green[x] = rgb[1];
@@ -118,16 +125,16 @@ class TileMaker {
     }
   }
 
-  void convert_light() const {
+  void apply_colour_steps() const {
     const EotfTable& table = EotfTable::of(colour_steps_.map.from());
     for (int row = 0; row < area_.height; ++row) {
       colour_steps_.apply(table, [&](const auto& step) HWY_ATTR {
-        change_row(step, area_.width, values(0, row), values(1, row), values(2, row));
+        apply_to_row(step, area_.width, values(0, row), values(1, row), values(2, row));
       });
     }
   }
 
-  void mix() const {
+  void apply_matrix() const {
     const RowFloats floats;
     const auto matrix = desc_.matrix;
     for_each_vector([&, slots = std::array{values(0), values(1), values(2)}](ptrdiff_t i) HWY_ATTR {
@@ -135,46 +142,44 @@ class TileMaker {
       const Vector second = hn::Load(floats, slots[1] + i);
       const Vector third = hn::Load(floats, slots[2] + i);
       for (int row = 0; row < 3; ++row) {
-        const auto weight = [&](int column)
-                                HWY_ATTR { return hn::Set(floats, matrix[row][column]); };
-        hn::Store(
-            hn::MulAdd(weight(0), first, hn::MulAdd(weight(1), second, hn::Mul(weight(2), third))),
-            floats, slots[row] + i);
+        const auto gain = [&](int column) HWY_ATTR { return hn::Set(floats, matrix[row][column]); };
+        hn::Store(hn::MulAdd(gain(0), first, hn::MulAdd(gain(1), second, hn::Mul(gain(2), third))),
+                  floats, slots[row] + i);
       }
     });
   }
 
-  void weigh_chroma() const {
+  void premultiply_chroma() const {
     const RowFloats floats;
     for_each_vector([&](ptrdiff_t i) HWY_ATTR {
-      const auto in_range = [&](int slot) HWY_ATTR {
+      const auto clamped = [&](int slot) HWY_ATTR {
         const Target::Quantiser& quantiser = desc_.target.quantisers[slot];
         return hn::Clamp(hn::Load(floats, values(slot) + i),
                          hn::Set(floats, -quantiser.offset / quantiser.scale),
                          hn::Set(floats, (1 - quantiser.offset) / quantiser.scale));
       };
-      const Vector weight = hn::Add(in_range(kAlpha), hn::Set(floats, kAlphaEpsilon));
-      hn::Store(weight, floats, values(kWeightsSlot) + i);
+      const Vector alpha = hn::Add(clamped(kAlpha), hn::Set(floats, kAlphaEpsilon));
+      hn::Store(alpha, floats, values(kDivisorSlot) + i);
       for (const int slot : {1, 2})
-        hn::Store(hn::Mul(in_range(slot), weight), floats, values(slot) + i);
+        hn::Store(hn::Mul(clamped(slot), alpha), floats, values(slot) + i);
     });
   }
 
-  // `count` samples from twice as many columns. The compiler vectorises both loops.
-  void subsample(const float* from, ChromaTaps across, ChromaTaps down, int count,
+  // Makes `count` chroma samples from twice as many columns. The compiler vectorises both loops.
+  void subsample(const float* from, ChromaTaps horizontal, ChromaTaps vertical, int count,
                  float* __restrict to) const {
     std::array<float, kTile.width + 1> merged;  // NOLINT(*-member-init)
-    const float* above = down[0] != 0 ? from - pitch() : from;
-    const float* below = down[2] != 0 ? from + pitch() : from;
+    const float* above = vertical[0] != 0 ? from - pitch() : from;
+    const float* below = vertical[2] != 0 ? from + pitch() : from;
     merged[0] = 0;
-    for (int i = across[0] != 0 ? -1 : 0; i < 2 * count; ++i)
-      merged[i + 1] = down[0] * above[i] + down[1] * from[i] + down[2] * below[i];
+    for (int i = horizontal[0] != 0 ? -1 : 0; i < 2 * count; ++i)
+      merged[i + 1] = vertical[0] * above[i] + vertical[1] * from[i] + vertical[2] * below[i];
     for (ptrdiff_t i = 0; i < count; ++i)
-      to[i] =
-          across[0] * merged[2 * i] + across[1] * merged[2 * i + 1] + across[2] * merged[2 * i + 2];
+      to[i] = horizontal[0] * merged[2 * i] + horizontal[1] * merged[2 * i + 1] +
+              horizontal[2] * merged[2 * i + 2];
   }
 
-  // The part of the area from `x`, `y` on.
+  // Stores the part of the area from `x`, `y` on, which leaves out the halo.
   void store(const TargetPlane& to, int x, int y) {
     const Target& target = desc_.target;
     const int left = to.subsampled_x ? x / 2 : x;
@@ -200,12 +205,12 @@ class TileMaker {
         const bool is_luma = slot == 0 || slot == kSlots - 1;
         const ChromaTaps luma{0, slot == 0 ? 1.0F : 0.0F, slot == 0 ? 0.0F : 1.0F};
         subsample(rows.values[slot], is_luma ? luma : target.horizontal_taps, target.vertical_taps,
-                  count, halved_[slot].data());
-        rows.values[slot] = halved_[slot].data();
+                  count, subsampled_[slot].data());
+        rows.values[slot] = subsampled_[slot].data();
         if (!desc_.premultiplies_chroma()) continue;
-        subsample(values(kWeightsSlot, row - area_.y) + (x - area_.x), target.horizontal_taps,
-                  target.vertical_taps, count, halved_[kAlpha].data());
-        for (int i = 0; i < count; ++i) halved_[slot][i] /= halved_[kAlpha][i];
+        subsample(values(kDivisorSlot, row - area_.y) + (x - area_.x), target.horizontal_taps,
+                  target.vertical_taps, count, subsampled_[kAlpha].data());
+        for (int i = 0; i < count; ++i) subsampled_[slot][i] /= subsampled_[kAlpha][i];
       }
       store_rows(target, to, rows);
     }
@@ -214,19 +219,19 @@ class TileMaker {
   const PassDescriptor& desc_;
   const ColourSteps& colour_steps_;
   Size tile_;
-  bool is_matrix_to_rgba_;  // and so as it stores
-  Rect area_;               // of the target's grid, that the canvas holds
+  bool is_matrix_to_rgba_;  // the store then applies the colour matrix
+  Rect area_;               // the part of the target's grid that the tiles hold
 
   ChannelFilter filter_;
-  AlignedArray<float> canvas_;  // a tile for each slot
-  std::array<std::array<float, kTile.width / 2 + kMostLanes>, kSlots> halved_{};
+  AlignedArray<float> tiles_;  // a tile for each slot
+  std::array<std::array<float, kTile.width / 2 + kMaxLanes>, kSlots> subsampled_{};
 };
 
 }  // namespace
 
 void run_pass(Cpu& cpu, const TabledPass& pass) {
   const Size size = pass.desc.target.size;
-  const int advance = tile_for(pass.desc).height - TileMaker::lead_of(pass.desc.target).height;
+  const int advance = tile_for(pass.desc).height - TileMaker::halo_of(pass.desc.target).height;
   const int samples = max(size.width, pass.desc.sources[0].channel.plane.width);
   cpu.split_rows({samples * advance, ceil_div(size.height, advance)},
                  [&](int begin, int end) HWY_ATTR {
@@ -250,9 +255,9 @@ void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes) {
   for (const Pass& pass : passes) {
     TabledPass tabled{pass.desc, pass.colour_steps, {}};
     for (const auto& [x, y] : std::span(pass.filters).first(pass.filter_count)) {
-      const bool enlarges = x.ratio <= 1 && y.ratio <= 1 && !pass.desc.transposes;
+      const bool upscales = x.ratio <= 1 && y.ratio <= 1 && !pass.desc.transposes;
       tabled.filters.push_back(
-          {Taps::of(cpu, tables, x, !enlarges), Taps::of(cpu, tables, y, true), enlarges});
+          {Taps::of(cpu, tables, x, !upscales), Taps::of(cpu, tables, y, true), upscales});
     }
     HWY_DYNAMIC_DISPATCH(run_pass)(cpu, tabled);
   }

@@ -2,28 +2,28 @@
 
 namespace cudafx {
 
-Taps Taps::of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool in_pairs) {
+Taps Taps::of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool paired) {
   const int outputs = axis.outputs + 2 * kMargin;
   const auto [memory, is_stale,
-              width] = tables.next(cpu, {axis, {in_pairs}}, [&](const FilterAxis& longest) {
+              width] = tables.next(cpu, {axis, {paired}}, [&](const FilterAxis& longest) {
     return outputs * (sizeof(int) + (longest.max_taps() + static_cast<size_t>(longest.ratio) + 2) *
                                         sizeof(float));
   });
-  const auto run_of = [&](int output) {
-    const SourceRange one = axis.sources_of(in_pairs ? output & ~1 : output);
-    const SourceRange other = axis.sources_of(in_pairs ? output | 1 : output);
+  const auto window_of = [&](int output) {
+    const SourceRange one = axis.sources_of(paired ? output & ~1 : output);
+    const SourceRange other = axis.sources_of(paired ? output | 1 : output);
     return SourceRange{min(one.first, other.first), max(one.last, other.last)};
   };
   auto* firsts = reinterpret_cast<int*>(memory) + kMargin;
   for (int output = 0; is_stale && output < axis.outputs; ++output)
-    width = max(output == 0 ? 0 : width, run_of(output).count());
+    width = max(output == 0 ? 0 : width, window_of(output).count());
   const int taps = width;
   auto* table = reinterpret_cast<float*>(memory + outputs * sizeof(int)) + kMargin;
   if (is_stale) {
     cpu.for_each_row({taps, outputs}, [&](int index) {
       const int output = index - kMargin;
-      // Runs that an edge cuts short are filled up with zeros, inside the plane.
-      const int first = firsts[output] = min(run_of(output).first, axis.length - taps);
+      // A window that an edge cuts short stays inside the plane, and is padded with zero weights.
+      const int first = firsts[output] = min(window_of(output).first, axis.length - taps);
       const auto weight_of = [&](ptrdiff_t tap) -> float& { return table[tap * outputs + output]; };
       for (int tap = 0; tap < taps; ++tap) weight_of(tap) = 0;
       axis.for_each_source(output,

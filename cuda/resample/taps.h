@@ -1,4 +1,4 @@
-// An Axis as a table for the CPU: the same number of taps for every output.
+// The CPU's table of weights for a FilterAxis. It has the same number of taps for every output.
 #pragma once
 
 #include "resample/pass.h"
@@ -6,42 +6,45 @@
 namespace cudafx {
 
 struct Taps {
-  // This many outputs beyond either end are there too, and repeat the one at that end.
+  // The table has this many more outputs beyond either end, which repeat the output at that end.
   static constexpr int kMargin = 36;
 
   FilterAxis axis;
   int taps = 0;
-  const int* firsts = nullptr;   // by output
-  const float* table = nullptr;  // by tap and output
+  const int* firsts = nullptr;   // the first source of each output
+  const float* table = nullptr;  // the weights, with a row of outputs for each tap
 
-  // In pairs, each even output and the next have the same run, and can share their loads.
-  static Taps of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool in_pairs);
+  // If `paired`, each even output and the next get the same window, so that they can share loads.
+  static Taps of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool paired);
 
-  SourceRange run(int output) const { return {firsts[output], firsts[output] + taps - 1}; }
-  // From one tap of an output to its next.
+  SourceRange window(int output) const { return {firsts[output], firsts[output] + taps - 1}; }
+  // Returns the distance in `table` from one tap of an output to its next.
   ptrdiff_t pitch() const { return axis.outputs + 2 * kMargin; }
 
   SourceRange sources_of(int first_output, int count) const {
-    const SourceRange head = run(first_output);
-    const SourceRange tail = run(first_output + count - 1);
+    const SourceRange head = window(first_output);
+    const SourceRange tail = window(first_output + count - 1);
     return {min(head.first, tail.first), max(head.last, tail.last)};
   }
-  // The longest that sources_of() can be.
-  int most_sources(int count) const {
+  // Returns an upper bound on the length of sources_of().
+  int max_sources(int count) const {
     return static_cast<int>(min<double>((count + 2) * axis.ratio + taps + 2, axis.length));
   }
 
-  // Whether the outputs are a row of sources, one for one.
-  bool only_shifts() const {
+  // Whether the outputs are copies of consecutive sources.
+  bool is_translation() const {
     return axis.is_point_sampled() && axis.step == 1 && axis.origin > axis.readable.first - 0.5;
   }
 };
 
+// A pass, with tables in place of its filters.
 struct TabledPass {
   struct Filter {
-    Taps across;
-    Taps down;
-    bool enlarges;  // both ways, and unturned. Otherwise `across` is in pairs, as `down` always is
+    Taps horizontal;
+    Taps vertical;
+    // Whether neither axis shrinks and the pass doesn't transpose. The horizontal taps are paired
+    // unless this is so, and the vertical taps always are.
+    bool upscales;
   };
   const PassDescriptor& desc;
   const ColourSteps& colour_steps;
