@@ -33,6 +33,11 @@ bool covers(const Picture& in, const Rect& box, bool ellipse, int c, int x, int 
 // Inside, the whole frame's blur at the strongest sigma there; outside, the input exactly.
 void check_redacted(const Picture& out, const Picture& in, const std::vector<Hidden>& regions,
                     bool ellipse = false) {
+  std::map<double, Reference> references{{0, exactly(in)}};
+  for (const Hidden& region : regions) {
+    if (!references.contains(region.sigma))
+      references.emplace(region.sigma, blurred(in, region.sigma));
+  }
   for (int c = 0; c < in.components(); ++c) {
     for (int y = 0; y < in.size_of(c).height; ++y) {
       std::map<double, std::vector<double>> rows;
@@ -41,7 +46,7 @@ void check_redacted(const Picture& out, const Picture& in, const std::vector<Hid
         for (const Hidden& region : regions) {
           if (covers(in, region.box, ellipse, c, x, y)) sigma = max(sigma, region.sigma);
         }
-        const Reference reference = sigma > 0 ? blurred(in, sigma) : exactly(in);
+        const Reference& reference = references.at(sigma);
         if (!rows.contains(sigma)) rows[sigma] = reference.row(c, y);
         if (std::abs(out.at(c, x, y) - rows[sigma][x]) <= reference.tolerance) continue;
         check(false, in.format(), " component ", c, " at ", x, ',', y, " is ", out.at(c, x, y),
