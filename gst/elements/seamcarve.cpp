@@ -73,6 +73,13 @@ void check_growth(const char* side, int input, int target, bool of_an_eye) {
               max_widened_side(input), " at most, not to ", target);
 }
 
+struct MeshWarp final : Warp {
+  explicit MeshWarp(Mesh carved) : Warp(carved.from, carved.to), mesh(std::move(carved)) {}
+  std::vector<Rect> images_of(const Rect& rect) const override { return {mesh.image_of(rect)}; }
+
+  Mesh mesh;
+};
+
 class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
  public:
   void remove_changing_fields(GstStructure* caps) const override {
@@ -146,8 +153,10 @@ class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
     }
     // Redaction downstream needs the exact mesh of every frame. Fetching it waits for the GPU, so a
     // stream that has never had a box gets a conservative mesh instead.
-    for (int eye = 0; eye < eye_count(args.plan.views.packing); ++eye)
-      args.geometry.meshes.push_back(carver.last_mesh(args.device, eye, has_had_boxes_));
+    for (int eye = 0; eye < eye_count(args.plan.views.packing); ++eye) {
+      Mesh mesh = carver.last_mesh(args.device, eye, has_had_boxes_);
+      args.geometry.map.warps.push_back(std::make_shared<MeshWarp>(std::move(mesh)));
+    }
     for (size_t i = 0; i < boxes.size(); ++i) boxes[i].rect = carved[i].rect;
     std::erase_if(boxes, [](const Box& box) { return box.rect.empty(); });
   }

@@ -37,8 +37,10 @@ class MovedBoxes {
       const Route& route = routes_[i];
       if (route.is_copy) {
         add_copy(without_mask(box), route);
-      } else if (route.mesh != nullptr) {
-        if (!box.is_plain()) add_image(without_mask(box), i);
+      } else if (route.warp != nullptr) {
+        const bool is_moved_by_filter =
+            derivation_.geometry == Geometry::ContentAware && box.is_plain();
+        if (!is_moved_by_filter) add_image(without_mask(box), i);
       } else if (derivation_.geometry != Geometry::Unchanged) {
         add_image(box, i);
       }
@@ -61,7 +63,6 @@ class MovedBoxes {
   void add_image(Box box, int route_index) {
     const Route& route = routes_[route_index];
     if (!route.takes(box.rect)) return;
-    box.rect = route.image_of(box.rect);
     box.route = route_index;
     if (box.mask_region) {
       std::shared_ptr<const Mask>& mask = box.mask_region->mask;
@@ -69,17 +70,19 @@ class MovedBoxes {
       if (!known) known = mask->moved(route.image_of(mask->place()), route.orientation());
       mask = known;
     }
-    if (!box.rect.empty()) moved_.push_back(std::move(box));
+    for (const Rect& image : route.images_of(box.rect)) moved_.emplace_back(box).rect = image;
   }
 
   // A copy is clipped to its route. Otherwise a box on a blurred border would overlap the picture
   // too.
   void add_copy(Box box, const Route& route) {
     if (box.rect.empty() || !route.takes(box.rect)) return;
-    box.rect = route.image_of(box.rect).grown({route.spread, route.spread}).intersection(route.to);
+
     box.is_copy = true;
     box.region = nullptr;
-    if (!box.rect.empty()) moved_.push_back(std::move(box));
+    for (const Rect& image : route.images_of(box.rect, route.spread)) {
+      if (image.meets(route.to)) moved_.emplace_back(box).rect = image.intersection(route.to);
+    }
   }
 
   const Derivation& derivation_;

@@ -32,19 +32,25 @@ Point source_in(const Placement& part, Point point) {
 }  // namespace
 
 bool Route::takes(const Rect& rect) const {
-  if (mesh != nullptr) return rect.meets(mesh->from);
+  if (warp != nullptr) return rect.meets(warp->from);
   if (placement == nullptr) return true;
   const Window shown = placement->shown();
   return rect.meets(bounded_rect(shown.x, shown.y, shown.width, shown.height));
 }
 
 Rect Route::image_of(const Rect& rect) const {
-  if (mesh != nullptr) return mesh->image_of(rect);
   if (placement == nullptr) return rect;
   const Point first = image_in(*placement, {1.0 * rect.x, 1.0 * rect.y});
   const Point last = image_in(*placement, {1.0 * rect.right(), 1.0 * rect.bottom()});
   return bounded_rect(min(first.x, last.x), min(first.y, last.y), std::abs(last.x - first.x),
                       std::abs(last.y - first.y));
+}
+
+std::vector<Rect> Route::images_of(const Rect& rect, int margin) const {
+  std::vector<Rect> images = warp != nullptr ? warp->images_of(rect) : std::vector{image_of(rect)};
+  std::erase_if(images, [](const Rect& image) { return image.empty(); });
+  for (Rect& image : images) image = image.grown({margin, margin});
+  return images;
 }
 
 std::vector<Route> CoordinateMap::routes_of_parts(ViewRange views) const {
@@ -57,8 +63,8 @@ std::vector<Route> CoordinateMap::routes_of_parts(ViewRange views) const {
 }
 
 std::vector<Route> CoordinateMap::routes(ViewRange views) const {
-  std::vector<Route> routes = meshes.empty() ? routes_of_parts(views) : std::vector<Route>{};
-  for (const Mesh& mesh : meshes) routes.push_back({.mesh = &mesh, .to = mesh.to});
+  std::vector<Route> routes = warps.empty() ? routes_of_parts(views) : std::vector<Route>{};
+  for (const auto& warp : warps) routes.push_back({.warp = warp.get(), .to = warp->to});
   for (const auto& [placement, within, spread] : copies)
     routes.push_back({.placement = &placement, .to = within, .is_copy = true, .spread = spread});
   return routes;
@@ -78,6 +84,9 @@ float CoordinateMap::opacity_of(const Route& route) const {
 }
 
 Point CoordinateMap::source_of(Point point) const {
+  for (const auto& warp : warps) {
+    if (const std::optional<Point> source = warp->source_of(point)) return *source;
+  }
   if (parts.empty()) return point;
   // A pointer that is dragged off the picture is mapped through the nearest part.
   const auto distance = [&](const Placement& part) {

@@ -2,10 +2,10 @@
 // are mapped forward through it, and navigation events backward.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/coverage.h"
-#include "core/mesh.h"
 
 namespace cudafx::gst {
 
@@ -17,23 +17,43 @@ struct ViewRange {
   bool contains(int view) const { return view >= first && view < end; }
 };
 
+// The interface for any mapping that isn't a Placement, such as a lens model or carved seams.
+// Frames carry it downstream in their provenance, so it must be immutable and must not refer to its
+// element.
+struct Warp {
+  Warp(const Rect& input, const Rect& output) : from(input), to(output) {}
+  virtual ~Warp() = default;
+
+  // Returns bounds that enclose every output pixel to which `rect` contributes, because redaction
+  // hides no more than these. There are none if `rect` is out of view, and several if it appears in
+  // separate parts, as at both ends of a panorama. `rect` may extend far beyond the input.
+  virtual std::vector<Rect> images_of(const Rect& rect) const = 0;
+  // Returns the point of the input that a point of the output shows, if that is known.
+  virtual std::optional<Point> source_of(Point /*point*/) const { return std::nullopt; }
+
+  Rect from;  // The warp reads these pixels of the input.
+  Rect to;    // The warp writes these pixels of the output.
+};
+
 // One path that pixels take from the input to the output. A route points into its CoordinateMap.
 struct Route {
   static constexpr Rect kEverywhere =
       Rect::between(-kMaxCoordinate, -kMaxCoordinate, kMaxCoordinate, kMaxCoordinate);
 
-  // A route with neither a placement nor a mesh is the identity.
+  // A route with neither a placement nor a warp is the identity.
   const Placement* placement = nullptr;
-  const Mesh* mesh = nullptr;
+  const Warp* warp = nullptr;
   Rect to = kEverywhere;  // The route writes these pixels of the output.
   bool is_copy = false;
   int spread = 0;  // A blur along the route smears each pixel by this many pixels.
 
   // Returns whether the route reads any pixel of `rect`.
   bool takes(const Rect& rect) const;
-  // Maps a rectangle to the output, rounding outward. The result is not clipped, because the
-  // ellipse inscribed in a clipped box would be a different one.
+  // Maps a rectangle through the placement, rounding outward. The result is not clipped, because
+  // the ellipse inscribed in a clipped box would be a different one.
   Rect image_of(const Rect& rect) const;
+  // Maps a rectangle along any route, including a warp, and grows each resulting part by `margin`.
+  std::vector<Rect> images_of(const Rect& rect, int margin = 0) const;
   Orientation orientation() const {
     return placement != nullptr ? placement->orientation : Orientation{};
   }
@@ -55,8 +75,10 @@ struct CoordinateMap {
   std::vector<Placement> parts{};
   std::vector<Blend> blends{};  // If the parts are a mixer's layers, each has a blend.
   std::vector<Copy> copies{};
-  // If there are meshes, they define the mapping and `parts` only approximates it.
-  std::vector<Mesh> meshes{};
+  // If there are warps, they take the place of `parts`. A mask that goes through a warp becomes a
+  // box in the output's metadata, while redaction still follows its outline. Overlays can't be
+  // warped, so an element whose plan has warps uses OverlayPolicy::BlendFirst.
+  std::vector<std::shared_ptr<const Warp>> warps{};
 
   // Returns all routes that pixels of these views take.
   std::vector<Route> routes(ViewRange views) const;

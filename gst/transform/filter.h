@@ -33,7 +33,7 @@ struct InputFrame {
 // What a filter whose geometry is content-aware reports about an output.
 struct ContentGeometry {
   std::vector<Box> boxes;  // These start as the input's plain boxes, and the filter moves them.
-  std::vector<Mesh> meshes;
+  CoordinateMap map;       // The filter adds a warp for each eye.
 };
 
 // The arguments for making one output picture. All pictures are in the memory of `device`.

@@ -44,7 +44,10 @@ GstFlowReturn Renderer::make_pixels(PendingFrame& frame, GstBufferPool* pool, Bu
   }
   output = pictures.size() == 1 ? std::move(pictures.front()) : as_separated_views(plan, pictures);
   if (frame.mode == TransformMode::Unchanged) {
- move_metadata(Plan::unchanged(plan.in), {inputs.data(), 1}, output.get()); } else { move_metadata(plan, inputs, output.get()); }
+    move_metadata(Plan::unchanged(plan.in), {inputs.data(), 1}, output.get());
+  } else {
+    move_metadata(plan, inputs, output.get());
+  }
   return GST_FLOW_OK;
 }
 
@@ -93,7 +96,8 @@ void Renderer::move_boxes(PendingFrame& frame, BufferPtr& output) {
     derivation.geometry = plan.geometry;
     derivation.map = {frame.plan, &plan.map};
   }
-  if (CoordinateMap carved{.meshes = std::move(geometry_.meshes)}; !carved.meshes.empty()) derivation.map = std::make_shared<CoordinateMap>(std::move(carved));
+  if (!geometry_.map.warps.empty())
+    derivation.map = std::make_shared<CoordinateMap>(std::move(geometry_.map));
   if (!box_mover_.has_work(derivation)) return;
 
   if (!gst_buffer_is_writable(output.get()))

@@ -263,6 +263,8 @@ class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
     if (appearance.outline) {
       outline = outlines_.emplace_back(appearance.outline).get();
       box = box.joined(outline->bounds());
+    } else if (appearance.is_fragment) {
+      outline = outlines_.emplace_back(std::make_shared<Coverage>(std::vector{box})).get();
     }
     if (appearance.clip == Route::kEverywhere) return add_region(box, outline);
 

@@ -23,21 +23,28 @@ uint64_t branch_of(const Link& link, uint64_t branch) {
 void map_appearance(const CoordinateMap& map, const Route& route, const Appearance& before,
                     bool reveals, const Subjects::Visit& visit) {
   const int smear = reveals ? 0 : route.spread;
-  const auto image_of = [&](const Rect& rect) {
-    const Rect image = route.image_of(rect);
-    return image.empty() ? image : image.grown({smear, smear});
-  };
   // A resampling filter reads past the edge of a layer, even if that layer is just out of view.
   const Size support = reveals ? Size{} : kWidestSupport;
-  const Rect clip = image_of(before.clip.grown(support)).grown(support).intersection(route.to);
-  Appearance after{image_of(before.box), nullptr, clip};
-  if (after.box.empty() || after.clip.empty()) return;
-  if (before.outline) after.outline = std::make_shared<Coverage>(before.outline->mapped(image_of));
-  if (!reveals) return visit(after);
-
+  Appearance after = before;
+  after.clip = {};
+  for (const Rect& image : route.images_of(before.clip.grown(support), smear))
+    after.clip = after.clip.joined(image.grown(support).intersection(route.to));
+  const std::vector<Rect> boxes = route.images_of(before.box, smear);
+  if (boxes.empty() || after.clip.empty()) return;
+  after.is_fragment |= boxes.size() > 1;
+  if (before.outline) {
+    std::vector<Rect> pixels;
+    for (const Rect& rect : before.outline->rects())
+      std::ranges::copy(route.images_of(rect, smear), std::back_inserter(pixels));
+    after.outline = std::make_shared<Coverage>(std::move(pixels));
+  }
   // A higher layer belongs to another stream, whose pixels this box must not reveal.
-  const Coverage own = map.uncovered(route, false).within(after.clip);
-  for (const Rect& piece : own.rects()) visit({after.box, after.outline, piece});
+  const Coverage own = reveals ? map.uncovered(route, false).within(after.clip) : Coverage{};
+  for (const Rect& box : boxes) {
+    after.box = box;
+    if (!reveals) visit(after);
+    for (const Rect& piece : own.rects()) visit({box, after.outline, piece});
+  }
 }
 
 }  // namespace
