@@ -50,6 +50,7 @@ plugin_sources = files(
   'runtime/video_caps.cpp',
   'transform/bundler.cpp',
   'transform/element.cpp',
+  'transform/frame_queue.cpp',
   'transform/latency_estimator.cpp',
   'transform/negotiator.cpp',
   'transform/renderer.cpp',

@@ -55,6 +55,7 @@ check_one_build() {
     case $check in
       cases)
         "${tests[@]}" "${lone_cases[@]}"
+        "$CUDAFX_BUILD/tests/cudafx-base-class-tests" --cuda --no-skip
         # Slow cases tend to begin alike, so sorting by the end spreads them over the parts.
         "${tests[@]}" --list | grep -vxFf <("${tests[@]}" --list "${lone_cases[@]}") |
           rev | sort | rev | xargs -n 6 echo cases | run_parts

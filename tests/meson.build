@@ -38,17 +38,19 @@ support_dep = declare_dependency(
   dependencies: test_deps,
 )
 
-test_sources = files(
-  'support/chains.cpp',
-  'support/guarded.cpp',
+rig_sources = files(
   'support/footage.cpp',
+  'support/guarded.cpp',
   'support/leaks.cpp',
   'support/main.cpp',
-  'support/mix.cpp',
   'support/needs.cpp',
   'support/pipeline.cpp',
   'support/programs.cpp',
   'support/rig.cpp',
+)
+test_sources = rig_sources + files(
+  'support/chains.cpp',
+  'support/mix.cpp',
   'support/element_cases.cpp',
 )
 # The camera's path is also tested by itself, without pixels.
@@ -59,6 +61,7 @@ endif
 suites = [
   'allocation',
   'backends',
+  'base_class',
   'blur',
   'common',
   'composite',
@@ -110,7 +113,9 @@ else
   suites += 'soak'
 endif
 foreach suite : suites
-  test_sources += files(f'suites/@suite@.cpp')
+  if suite != 'base_class'
+    test_sources += files(f'suites/@suite@.cpp')
+  endif
 endforeach
 
 # Stands for an application with a C++ runtime of its own.
@@ -135,7 +140,7 @@ tests = executable(
   dependencies: [support_dep, gst_analytics_dep, highway_dep],
 )
 foreach suite : suites
-  if suite == 'soak'
+  if suite in ['base_class', 'soak']
     continue
   endif
   test(
@@ -148,6 +153,18 @@ foreach suite : suites
     timeout: 900,
   )
 endforeach
+
+# The base class is tested on elements of the tests' own, which need the plugin's objects. Their types
+# would clash with those of the loaded plugin, so this suite is a program of its own.
+if 'base_class' in suites
+  base_class_tests = executable(
+    'cudafx-base-class-tests', 'suites/base_class.cpp', 'support/probe_elements.cpp',
+    cpp_args: test_args + pixel_args + '-O1',
+    objects: [plugin.extract_all_objects(recursive: false), tests.extract_objects(rig_sources)],
+    dependencies: [support_dep, plugin_deps],
+  )
+  test('base_class', base_class_tests, env: plugin_env, depends: plugin)
+endif
 
 if get_option('benchmark')
   subdir('bench')

@@ -42,7 +42,7 @@ Picture Picture::field(int parity) const {
 }
 
 Picture Picture::alike(uint8_t* memory, const Format& other, Size extent) const {
-  Picture picture{&other, extent, {}, colorimetry, siting, interlaced, packing};
+  Picture picture{&other, extent, {}, colorimetry, siting, interlaced, packing, top_field_first};
   for (int p = 0; p < other.plane_count; ++p) {
     picture.planes[p] = aligned_plane(memory, other.planes[p], extent);
     memory += picture.planes[p].stride * picture.planes[p].height;

@@ -47,6 +47,7 @@ struct Picture {
   Siting siting{};
   bool interlaced = false;
   Packing packing = Packing::Mono;
+  bool top_field_first = false;  // In an interlaced picture, the even rows are the earlier field.
 
   int plane_count() const { return format->plane_count; }
   Channel channel(int component) const;

@@ -48,13 +48,13 @@ class MovedBoxes {
   }
 
   // Adds the boxes of another frame of the same stream, as copies that keep their own time.
-  void add_skipped(const Snapshot& skipped) {
-    const bool is_timed = GST_CLOCK_TIME_IS_VALID(shown_.time) && skipped.time <= shown_.time;
-    const Placement resizing{0, Rect::of(skipped.size), Rect::of(shown_.size)};
-    for (const Box& box : skipped.boxes) {
+  void add_other_frame(const Snapshot& other) {
+    const bool is_timed = GST_CLOCK_TIME_IS_VALID(shown_.time) && other.time <= shown_.time;
+    const Placement resizing{0, Rect::of(other.size), Rect::of(shown_.size)};
+    for (const Box& box : other.boxes) {
       Box copy = without_mask(box);
       copy.rect = Route{&resizing}.image_of(copy.rect);
-      copy.age += is_timed ? shown_.time - skipped.time : 0;
+      copy.age += is_timed ? shown_.time - other.time : 0;
       for (const Route& route : routes_) add_copy(copy, route);
     }
   }
@@ -96,10 +96,12 @@ void move_link(const Derivation& derivation, const Link& link, GstBuffer* input,
                std::vector<Box>& all) {
   const size_t first = all.size();
   for (const Box& box : derivation.moved_by_filter) all.emplace_back(box).has_mask = false;
-  if (!link.shown->boxes.empty() || !link.skipped.empty()) {
+  if (link.is_neighbour) {
+    MovedBoxes(derivation, derivation.links.front(), all).add_other_frame(*link.shown);
+  } else if (!link.shown->boxes.empty() || !link.skipped.empty()) {
     MovedBoxes moved(derivation, link, all);
     for (const Box& box : link.shown->boxes) moved.add_shown(box);
-    for (const SnapshotPtr& skipped : link.skipped) moved.add_skipped(*skipped);
+    for (const SnapshotPtr& skipped : link.skipped) moved.add_other_frame(*skipped);
   }
 
   const auto own = std::span(all).subspan(first);
@@ -108,13 +110,13 @@ void move_link(const Derivation& derivation, const Link& link, GstBuffer* input,
     const bool was_read = box.region != nullptr;
     if (is_kept ? box.is_copy && !was_read : box.is_copy || was_read) add_region(output, box);
   }
-  if (!is_kept) move_analytics(input, own, derivation.scale, output);
+  if (!is_kept && !link.is_neighbour) move_analytics(input, own, derivation.scale, output);
 }
 
 }  // namespace
 
 bool BoxMover::has_work(const Derivation& derivation) const {
-  return producer_ != 0 || derivation.geometry != Geometry::Unchanged ||
+  return producer_ != 0 || derivation.repeats_input || derivation.geometry != Geometry::Unchanged ||
          (derivation.map && !derivation.map->copies.empty()) ||
          std::ranges::any_of(derivation.links, [](const Link& link) {
            return link.pad != 0 || !link.skipped.empty();
@@ -131,7 +133,7 @@ void BoxMover::move(Derivation derivation, GstBuffer* output) {
   auto input = derivation.buffers.begin();
   for (const Link& link : derivation.links) {
     if (link.views.first < link.views.end)
-      move_link(derivation, link, (input++)->get(), output, boxes);
+      move_link(derivation, link, link.is_neighbour ? nullptr : (input++)->get(), output, boxes);
   }
   attach_provenance(
       output, std::make_shared<Provenance>(producer_, derivation.size, std::move(derivation.map),

@@ -15,10 +15,12 @@ struct Derivation {
   Geometry geometry = Geometry::Unchanged;
   std::shared_ptr<const CoordinateMap> map{};  // A null map is the identity.
   std::vector<Link> links{};
-  // There is one buffer for each visible link, in the same order.
+  // There is one buffer for each visible link, in the same order. Neighbours come last, and have
+  // none.
   std::span<const BufferPtr> buffers{};
   // If the geometry is content-aware, these are the plain boxes as the filter has moved them.
   std::span<const Box> moved_by_filter{};
+  bool repeats_input = false;              // The input has several outputs.
   GstVideoMetaTransform* scale = nullptr;  // See move_analytics().
 };
 

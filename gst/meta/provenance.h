@@ -53,6 +53,12 @@ struct Link {
   // These are the input's views in the map. The range is empty if the input is hidden.
   ViewRange views;
   uint64_t pad = 0;  // The inputs of an aggregator have distinct ids here.
+  // The input is a neighbouring frame that a temporal filter has blended into the picture. Its
+  // boxes become copies, and `pad` tells the neighbours apart.
+  bool is_neighbour = false;
+  // This frame follows `shown`, but will never be shown on this link. Its boxes still tell where
+  // the subjects were going.
+  SnapshotPtr upcoming{};
 };
 
 struct Provenance {

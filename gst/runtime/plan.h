@@ -39,6 +39,9 @@ struct Plan {
   // If this is set, the look-ahead continues across a caps change. The filter then previews the new
   // frames under a plan in which only the input and its views are valid.
   bool looks_across_caps = false;
+  // process() also reads the previous frame of the same view and, given a look-ahead, the next.
+  // This can't be combined with `joins_views` or `looks_across_caps`.
+  bool reads_neighbours = false;
 
   // Unless this is set, the output inherits the input's colorimetry and chroma site.
   bool chooses_colour = false;
@@ -48,11 +51,16 @@ struct Plan {
   std::any detail{};  // The filter may store anything else that it derived here.
 
   // Returns the plan of an element that changes nothing.
-  static Plan unchanged(const VideoCaps& video) { return {.in = video, .out = video, .views = video.views()}; }
+  static Plan unchanged(const VideoCaps& video) {
+    return {.in = video, .out = video, .views = video.views()};
+  }
 
   // Returns the argument that scales a meta from the input to the output. GStreamer only reads it.
   GstVideoMetaTransform scale_transform() const {
     return {const_cast<GstVideoInfo*>(&in.info), const_cast<GstVideoInfo*>(&out.info)};
+  }
+  bool deinterlaces() const {
+    return GST_VIDEO_INFO_IS_INTERLACED(&in.info) && !GST_VIDEO_INFO_IS_INTERLACED(&out.info);
   }
   int buffers_per_frame() const { return joins_views ? views.buffers : 1; }
   int pictures_per_output() const { return joins_views ? 1 : views.per_buffer; }

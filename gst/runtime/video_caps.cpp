@@ -103,6 +103,14 @@ bool VideoCaps::is_interlaced(const GstBuffer* buffer) const {
   return GST_VIDEO_INFO_IS_INTERLACED(&info);
 }
 
+// If the caps name the field order, buffers need not carry the flag.
+bool VideoCaps::is_top_field_first(const GstBuffer* buffer) const {
+  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&info);
+  return order == GST_VIDEO_FIELD_ORDER_UNKNOWN
+             ? GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_TFF)
+             : order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
+}
+
 GstVideoInfo yuv_defaults(int height) {
   GstVideoInfo info;
   gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, 2, height);

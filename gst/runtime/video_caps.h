@@ -35,15 +35,21 @@ struct VideoCaps {
   Size size() const { return {info.width, info.height}; }
   Fraction rate() const { return {info.fps_n, info.fps_d}; }
   Fraction pixel_aspect() const { return {info.par_n, info.par_d}; }
-  bool has_multiview_flag(GstVideoMultiviewFlags flag) const { return (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) & flag) != 0; }
-  // Returns the block of pixels that can't be cut without splitting a chroma sample or a field pair.
-  Size alignment_block() const { return format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&info)); }
+  bool has_multiview_flag(GstVideoMultiviewFlags flag) const {
+    return (GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) & flag) != 0;
+  }
+  // Returns the block of pixels that can't be cut without splitting a chroma sample or a field
+  // pair.
+  Size alignment_block() const {
+    return format->alignment_block(GST_VIDEO_INFO_IS_INTERLACED(&info));
+  }
   Views views() const;
   Colorimetry colorimetry() const;
   // Returns a picture without planes. Interlacing and stereo packing are left unset too, because
   // the caps alone don't determine them.
   Picture picture() const;
   bool is_interlaced(const GstBuffer* buffer) const;
+  bool is_top_field_first(const GstBuffer* buffer) const;
 };
 
 // Returns what GStreamer assumes about untagged YUV of this height.

@@ -34,12 +34,14 @@ void Element::start() {
 void Element::stop() {
   const StreamLock lock(self_->sinkpad);  // Serialized queries arrive in any state.
   queue_ = {};
+  current_.reset();
   latency_estimator_ = {};
   queued_caps_ = 0;
   current_caps_.reset();
   renderer_.reset();
   bundler_.reset(ResetCause::Stop);
-  if (backend_.is_open()) backend_->use_device([this](Device&) { filter_->reset(ResetCause::Stop); });
+  if (backend_.is_open())
+    backend_->use_device([this](Device&) { filter_->reset(ResetCause::Stop); });
   negotiator_.set_plan(nullptr);
   backend_.close();
 }
@@ -56,6 +58,7 @@ void Element::set_caps(GstCaps* input, GstCaps* output) {
 }
 
 void Element::reset(ResetCause cause) {
+  current_.reset();
   bundler_.reset(cause);
   backend_->drain();
   backend_->use_device([&](Device&) { filter_->reset(cause); });
@@ -76,11 +79,15 @@ void Element::post_messages() {
 
 GstFlowReturn Element::submit_input_buffer(BufferPtr buffer) {
   if (!backend_.is_open()) return GST_FLOW_FLUSHING;
+  current_.reset();
+  // Frames across a discontinuity are not neighbours. Draining also keeps the parent from putting
+  // this buffer's flag on the output of an earlier frame.
+  if (plan() && plan()->reads_neighbours && GST_BUFFER_IS_DISCONT(buffer.get())) drain();
   if (!apply_settings_for(buffer.get())) return not_negotiated();
   const Plan& arriving = queued_caps_ > 0 ? arrival_plan_ : *plan();
   if (overlays_ == OverlayPolicy::BlendFirst)
     buffer = with_overlays_blended(arriving, std::move(buffer));
-  if (plan()->look_ahead > 0)
+  if (plan()->look_ahead > 0 || plan()->reads_neighbours)
     buffer = renderer_->copy_if_pool_is_bounded(arriving, self_->sinkpad, std::move(buffer));
 
   PendingFrame frame{++frames_received_, bundler_.add(arriving, std::move(buffer), self_->segment)};
@@ -140,15 +147,30 @@ GstFlowReturn Element::not_negotiated() const {
 }
 
 GstFlowReturn Element::generate_output(GstBuffer** output) {
-  if (!plan() || queue_.size() <= plan()->frames_queued()) return GST_FLOW_OK;
+  if (!current_ && (!plan() || queue_.size() <= plan()->frames_queued())) return GST_FLOW_OK;
   BufferPtr result;
   const GstFlowReturn flow = next_output(result);
   *output = result.release();
   return flow;
 }
 
+// Outputs are made one at a time, so that a bounded pool downstream can recycle its buffers.
 GstFlowReturn Element::next_output(BufferPtr& output) {
-  auto [events, frame] = queue_.pop();
+  GstFlowReturn flow = current_ ? GST_FLOW_OK : start_next_frame();
+  if (std::optional<PendingFrame> frame = std::exchange(current_, std::nullopt)) {
+    flow =
+        renderer_->render(*frame, PoolPtr(gst_base_transform_get_buffer_pool(self_)).get(), output);
+    if (flow == GST_FLOW_OK && frame->outputs_made < frame->output_count)
+      current_ = std::move(frame);
+  }
+  post_messages();
+  if (output && overlays_ == OverlayPolicy::BlendInFilter) remove_overlays(output.get());
+  return flow;
+}
+
+// Takes the oldest frame from the queue and decides what to do with it. On success it is current.
+GstFlowReturn Element::start_next_frame() {
+  auto [events, frame] = queue_.pop(*plan());
   if (!forward_queued_events(std::move(events))) return not_negotiated();
 
   // The parent applies QoS. It sees only a frame's first buffer, so views are dropped together. It
@@ -168,15 +190,18 @@ GstFlowReturn Element::next_output(BufferPtr& output) {
     negotiator_.set_plan(std::move(with_map));
   }
   frame.plan = plan();
-  if (filter_->is_passthrough(*frame.plan)) frame.mode = TransformMode::Unchanged;
+  frame.is_reverse = self_->segment.rate < 0;
+  if (filter_->is_passthrough(*frame.plan)) {
+    frame.mode = TransformMode::Unchanged;
+  } else {
+    frame.output_count = temporal_hooks_.output_count(frame.as_input(*frame.plan));
+  }
   if (flow == GST_FLOW_OK) {
     bundler_.add_dropped_boxes(frame.inputs);
-    flow = renderer_->render(frame, PoolPtr(gst_base_transform_get_buffer_pool(self_)).get(), output);
+    current_ = std::move(frame);
   } else {
     bundler_.drop(std::move(frame.inputs));
   }
-  post_messages();
-  if (output && overlays_ == OverlayPolicy::BlendInFilter) remove_overlays(output.get());
   return flow;
 }
 
@@ -198,8 +223,9 @@ bool Element::update_passthrough(PendingFrame& frame) {
 
 // Pushes all queued frames and events. After a failure, the remaining frames are dropped.
 void Element::drain() {
+  current_.reset();
   GstFlowReturn flow = GST_FLOW_OK;
-  while (queue_.size() > 0 && (flow >= GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED)) {
+  while ((current_ || queue_.size() > 0) && (flow >= GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED)) {
     BufferPtr output;
     flow = guard_flow(self_, [&] { return next_output(output); });
     if (output && flow == GST_FLOW_OK) flow = gst_pad_push(self_->srcpad, output.release());
@@ -207,6 +233,7 @@ void Element::drain() {
   // The source would normally post this error, but it never sees this flow return.
   if (flow == GST_FLOW_NOT_NEGOTIATED) GST_ELEMENT_FLOW_ERROR(self_, flow);
   if (queue_.size() > 0) queue_.flush();
+  queue_.forget_past();
   forward_queued_events(queue_.take_events());
 }
 
@@ -244,7 +271,8 @@ bool Element::sink_event(GstEvent* owned) {
 bool Element::stops_look_ahead(GstEvent* event) const {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_CAPS)
-    return brings_new_caps(self_->sinkpad, event) && !(queue_.size() > 0 && plan()->looks_across_caps);
+    return brings_new_caps(self_->sinkpad, event) &&
+           !(queue_.size() > 0 && plan()->looks_across_caps);
   return starts_stream(event) || type == GST_EVENT_STREAM_GROUP_DONE ||
          type == GST_EVENT_SEGMENT_DONE || type == GST_EVENT_GAP || type == GST_EVENT_EOS;
 }
@@ -292,7 +320,8 @@ bool Element::query(GstPadDirection direction, GstQuery* query) {
   // Both of these queries mean that upstream wants its buffers back.
   if (direction == GST_PAD_SINK && (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION)) {
     // Unlike events and buffers, queries still arrive after we have stopped.
-    if (!backend_.is_open()) return type == GST_QUERY_DRAIN && parent_->query(self_, direction, query);
+    if (!backend_.is_open())
+      return type == GST_QUERY_DRAIN && parent_->query(self_, direction, query);
     if (type == GST_QUERY_DRAIN) drain();
     backend_->drain();
     if (type == GST_QUERY_ALLOCATION && queued_caps_ > 0) {
@@ -307,7 +336,8 @@ bool Element::query(GstPadDirection direction, GstQuery* query) {
     GstClockTime high = 0;
     gst_query_parse_latency(query, &live, &low, &high);
     const GstClockTime own = latency_;
-    gst_query_set_latency(query, live, low + own, GST_CLOCK_TIME_IS_VALID(high) ? high + own : high);
+    gst_query_set_latency(query, live, low + own,
+                          GST_CLOCK_TIME_IS_VALID(high) ? high + own : high);
   }
   return true;
 }

@@ -1,7 +1,7 @@
 // The C++ side of a GstCudaFxTransform, which takes frames and events through the element in order.
 //
 //   submit_input_buffer()    Bundler -> preview -> FrameQueue, where a frame waits for look-ahead
-//   generate_output()        FrameQueue -> QoS -> prepare -> Renderer
+//   generate_output()        FrameQueue -> QoS -> prepare -> Renderer, one output for each call
 //
 // Serialized events wait in the queue between their frames. An event that look-ahead can't cross,
 // such as a new segment, drains the queue first.
@@ -42,6 +42,7 @@ class Element {
   void resend_changed_tags();
   bool reconfigure();
   bool update_passthrough(PendingFrame& frame);
+  GstFlowReturn start_next_frame();
   GstFlowReturn next_output(BufferPtr& output);
   GstFlowReturn not_negotiated() const;
   void drain();
@@ -64,6 +65,8 @@ class Element {
   Negotiator negotiator_{self_, *filter_, backend_, overlays_};
   Bundler bundler_{*filter_};
   FrameQueue queue_;
+  // This frame has left the queue and has outputs left to make. If a push fails, it is abandoned.
+  std::optional<PendingFrame> current_;
   std::optional<Renderer> renderer_;
   uint64_t frames_received_ = 0;
   LatencyEstimator latency_estimator_;

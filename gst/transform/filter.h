@@ -8,7 +8,8 @@
 // A frame meets the hooks in this order:
 //
 //   when it arrives         latch_settings, handle_crop_meta, update_plan or negotiate, preview
-//   after the look-ahead    is_passthrough, prepare, map_at, is_single_pass, process
+//   after the look-ahead    is_passthrough, prepare, map_at, output_count
+//   for each output         is_single_pass, process
 #pragma once
 
 #include "core/device.h"
@@ -45,6 +46,11 @@ struct ProcessArgs {
   int view;
   GstBuffer* buffer;  // This is the buffer of the first input, for its metadata.
   ContentGeometry& geometry;
+  // If the plan reads neighbours, these are in stream order, also in reverse playback. They are
+  // null at the ends of a stream, and across a seek, a gap, a discontinuity or new input caps.
+  const Picture* previous;
+  const Picture* next;
+  int output_index;  // This counts the outputs of one input frame, in stream order.
 };
 
 enum class TransformMode : uint8_t {
@@ -135,6 +141,9 @@ struct TemporalHooks {
 
   // Sees each frame as it arrives, which is the plan's look-ahead before it is processed.
   virtual void preview(const InputFrame& /*input*/, const ReadPixels& /*read_pixels*/) {}
+  // Returns how many outputs to make of this frame, which is at least 1. They divide its duration
+  // evenly. All of them get its boxes and other metadata, but only the earliest gets its captions.
+  virtual int output_count(const InputFrame& /*input*/) { return 1; }
 };
 
 // These hooks are for a filter whose geometry changes from frame to frame.

@@ -5,12 +5,50 @@
 #include "runtime/allocation.h"
 
 namespace cudafx::gst {
+namespace {
+
+// Gives one of a frame's several outputs its share of the frame's time. The output starts out with
+// the timestamps, flags and metadata of the input.
+void divide_frame(const PendingFrame& frame, GstBuffer* output) {
+  GstClockTime total = output->duration;
+  if (!GST_CLOCK_TIME_IS_VALID(total)) total = frame.output_count * frame.plan->out.rate().period();
+  // With neither a duration nor a frame rate, the frame lasts until the next one. If that is not
+  // known, it lasts as long as the previous one.
+  if (total == 0) {
+    const GstClockTime other =
+        frame.neighbours.empty() ? GST_CLOCK_TIME_NONE : frame.neighbours.back().buffer->pts;
+    const bool is_timed = GST_CLOCK_TIME_IS_VALID(other) && GST_BUFFER_PTS_IS_VALID(output);
+    total = is_timed ? std::abs(GST_CLOCK_DIFF(other, output->pts)) : kDefaultFrameDuration;
+  }
+  const int index = frame.output_index();
+  const GstClockTime begin = gst_util_uint64_scale_int(total, index, frame.output_count);
+  if (GST_BUFFER_PTS_IS_VALID(output)) output->pts += begin;
+  output->duration = gst_util_uint64_scale_int(total, index + 1, frame.output_count) - begin;
+  output->dts = GST_CLOCK_TIME_NONE;
+  output->offset = output->offset_end = GST_BUFFER_OFFSET_NONE;
+  if (frame.outputs_made > 0) GST_BUFFER_FLAG_UNSET(output, GST_BUFFER_FLAG_DISCONT);
+  if (index > 0) remove_metas(output, GST_VIDEO_CAPTION_META_API_TYPE);
+}
+
+}  // namespace
 
 GstFlowReturn Renderer::render(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output) {
+  constexpr guint kFieldFlags =
+      GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF | GST_VIDEO_BUFFER_FLAG_RFF;
   geometry_ = {};
   const GstFlowReturn flow = make_pixels(frame, pool, output);
-  if (flow == GST_FLOW_OK) move_boxes(frame, output);
+  if (flow != GST_FLOW_OK) return flow;
+  if (frame.output_count > 1) divide_frame(frame, make_writable(output));
+  if (frame.plan->deinterlaces()) GST_BUFFER_FLAG_UNSET(make_writable(output), kFieldFlags);
+  move_boxes(frame, output);
+  ++frame.outputs_made;
   return flow;
+}
+
+GstBuffer* Renderer::make_writable(BufferPtr& buffer) {
+  if (!gst_buffer_is_writable(buffer.get()))
+    buffer = sharing_pool_.share(buffer.get(), GST_BUFFER_COPY_METADATA);
+  return buffer.get();
 }
 
 // Also gives the output its timestamps, flags and all metadata but boxes and masks.
@@ -23,13 +61,15 @@ GstFlowReturn Renderer::make_pixels(PendingFrame& frame, GstBufferPool* pool, Bu
       views.push_back({buffer.get(), &plan.in, i, plan.views.per_buffer});
   }
 
-  const bool in_place = frame.may_forward && frame.mode == TransformMode::InPlace &&
+  // Neither a later output nor a later frame may find the input overwritten.
+  const bool is_read_once = frame.output_count == 1 && !plan.reads_neighbours;
+  const bool in_place = is_read_once && frame.may_forward && frame.mode == TransformMode::InPlace &&
                         can_write_in_place(frame.first_buffer());
   if (in_place) {
     for (const BufferView& view : views) run(frame, view.index, {}, view);
   }
   if (in_place || (frame.may_forward && frame.mode == TransformMode::Unchanged)) {
-    output = std::move(inputs.front());
+    output = frame.output_count == 1 ? std::move(inputs.front()) : share(frame.first_buffer());
     return GST_FLOW_OK;
   }
 
@@ -39,8 +79,11 @@ GstFlowReturn Renderer::make_pixels(PendingFrame& frame, GstBufferPool* pool, Bu
     const GstFlowReturn flow = acquire(*backend_, plan.out, pool, pictures[i]);
     if (flow != GST_FLOW_OK) return flow;
     if (plan.geometry == Geometry::ContentAware) geometry_.boxes = plain_boxes(frame.inputs.links);
-    run(frame, i, std::span(views).subspan(i, views.size() / pictures.size()),
-        {pictures[i].get(), &plan.out});
+    const auto current = std::span(views).subspan(i, views.size() / pictures.size());
+    std::vector<BufferView> sources(current.begin(), current.end());
+    for (const Neighbour& neighbour : frame.neighbours)
+      sources.push_back({neighbour.buffer.get(), &plan.in, i, plan.views.per_buffer});
+    run(frame, i, sources, {pictures[i].get(), &plan.out});
   }
   output = pictures.size() == 1 ? std::move(pictures.front()) : as_separated_views(plan, pictures);
   if (frame.mode == TransformMode::Unchanged) {
@@ -51,20 +94,31 @@ GstFlowReturn Renderer::make_pixels(PendingFrame& frame, GstBufferPool* pool, Bu
   return GST_FLOW_OK;
 }
 
-// Makes one picture. `view` is its index within the buffer. With no inputs, the work is in place.
+// Makes one picture. `view` is its index within the buffer. `inputs` ends with the frame's
+// neighbours. If it is empty, the work is in place.
 void Renderer::run(const PendingFrame& frame, int view, std::span<const BufferView> inputs,
                    const BufferView& output) {
   const Plan& plan = *frame.plan;
   const auto work = [&](Device& device, std::span<Picture> from, Picture to) {
-    const auto describe = [&](Picture& picture) {
-      picture.interlaced = plan.in.is_interlaced(frame.first_buffer());
+    const auto describe = [&](Picture& picture, const GstBuffer* buffer) {
+      picture.interlaced = plan.in.is_interlaced(buffer);
+      picture.top_field_first = plan.in.is_top_field_first(buffer);
       picture.packing = plan.views.packing;
     };
-    std::ranges::for_each(from, describe);
-    describe(to);
+    const std::span current = from.first(from.size() - frame.neighbours.size());
+    for (Picture& picture : current) describe(picture, frame.first_buffer());
+    describe(to, frame.first_buffer());
+    to.interlaced &= !plan.deinterlaces();
     if (frame.mode == TransformMode::Unchanged) return copy_picture(device, from.front(), to);
-    filter_.process(
-        {plan, device, from, to, frame.inputs.first_view + view, frame.first_buffer(), geometry_});
+
+    const Picture* previous = nullptr;
+    const Picture* next = nullptr;
+    for (size_t i = current.size(); const Neighbour& neighbour : frame.neighbours) {
+      describe(from[i], neighbour.buffer.get());
+      (neighbour.arrived_earlier != frame.is_reverse ? previous : next) = &from[i++];
+    }
+    filter_.process({plan, device, current, to, frame.inputs.first_view + view,
+                     frame.first_buffer(), geometry_, previous, next, frame.output_index()});
   };
   backend_->run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
   forget_device_failure(element_);
@@ -89,9 +143,16 @@ BufferPtr Renderer::as_separated_views(const Plan& plan, std::span<const BufferP
 void Renderer::move_boxes(PendingFrame& frame, BufferPtr& output) {
   const Plan& plan = *frame.plan;
   Derivation derivation{.size = plan.out.size(),
-                        .links = std::move(frame.inputs.links),
+                        .links = frame.inputs.links,
                         .buffers = frame.inputs.buffers,
-                        .moved_by_filter = geometry_.boxes};
+                        .moved_by_filter = geometry_.boxes,
+                        .repeats_input = frame.output_count > 1};
+  // The boxes of dropped frames go only with the first output.
+  for (Link& link : frame.inputs.links) link.skipped.clear();
+  for (Neighbour& neighbour : frame.neighbours) {
+    derivation.links.push_back(neighbour.link);
+    neighbour.link.skipped.clear();
+  }
   if (frame.mode != TransformMode::Unchanged) {
     derivation.geometry = plan.geometry;
     derivation.map = {frame.plan, &plan.map};
@@ -100,11 +161,9 @@ void Renderer::move_boxes(PendingFrame& frame, BufferPtr& output) {
     derivation.map = std::make_shared<CoordinateMap>(std::move(geometry_.map));
   if (!box_mover_.has_work(derivation)) return;
 
-  if (!gst_buffer_is_writable(output.get()))
-    output = sharing_pool_.share(output.get(), GST_BUFFER_COPY_METADATA);
   GstVideoMetaTransform scale = plan.scale_transform();
   if (derivation.geometry == Geometry::Scaled) derivation.scale = &scale;
-  box_mover_.move(std::move(derivation), output.get());
+  box_mover_.move(std::move(derivation), make_writable(output));
 }
 
 BufferPtr Renderer::copy_if_pool_is_bounded(const Plan& plan, GstPad* pad, BufferPtr buffer) {

@@ -8,6 +8,13 @@
 
 namespace cudafx::gst {
 
+// A frame that the filter reads beside the current one.
+struct Neighbour {
+  BufferPtr buffer;
+  Link link;
+  bool arrived_earlier = false;
+};
+
 // A frame that has arrived, and whose output is yet to be made.
 struct PendingFrame {
   uint64_t number = 0;
@@ -17,8 +24,13 @@ struct PendingFrame {
   // The rest is decided when the frame leaves the queue.
   std::shared_ptr<const Plan> plan{};
   TransformMode mode = TransformMode::Unchanged;
-  bool may_forward = false;  // Downstream could take the input buffer itself.
+  bool may_forward = false;             // Downstream could take the input buffer itself.
+  std::vector<Neighbour> neighbours{};  // There are at most two, in the order of arrival.
+  bool is_reverse = false;  // In reverse playback, frames arrive and outputs leave last to first.
+  int output_count = 1;
+  int outputs_made = 0;
 
+  int output_index() const { return is_reverse ? output_count - 1 - outputs_made : outputs_made; }
   GstBuffer* first_buffer() const { return inputs.buffers.front().get(); }
   InputFrame as_input(const Plan& under) const {
     return {under, inputs.first_view, number, first_buffer(), when, inputs.links};
@@ -30,11 +42,11 @@ class Renderer {
   Renderer(GstElement* element, Filter& filter, ElementBackend& backend)
       : element_(element), filter_(filter), backend_(backend) {}
 
-  // `pool` may be null if the input is forwarded unchanged.
+  // Makes the frame's next output. `pool` may be null if the input is forwarded unchanged.
   GstFlowReturn render(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output);
 
-  // Returns a buffer that we can hold for any time: the buffer itself, or a copy if holding it could
-  // starve upstream's pool. The buffer has the current caps of `pad`.
+  // Returns a buffer that we can hold for any time: the buffer itself, or a copy if holding it
+  // could starve upstream's pool. The buffer has the current caps of `pad`.
   BufferPtr copy_if_pool_is_bounded(const Plan& plan, GstPad* pad, BufferPtr buffer);
   void forget_caps() { pool_of_copies_.reset(); }
 
@@ -44,6 +56,7 @@ class Renderer {
            const BufferView& output);
   BufferPtr as_separated_views(const Plan& plan, std::span<const BufferPtr> pictures);
   void move_boxes(PendingFrame& frame, BufferPtr& output);
+  GstBuffer* make_writable(BufferPtr& buffer);
 
   GstElement* element_;
   Filter& filter_;

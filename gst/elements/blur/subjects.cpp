@@ -66,7 +66,8 @@ void Subjects::add(Traversal& traversal, const Snapshot& picture, uint64_t branc
                    Timeline::Entry entry) {
   Stream& stream = streams_[Key::of(picture, branch)];
   stream.last_number = entry.number;
-  if (std::exchange(stream.last_serial, picture.serial) == picture.serial) return;
+  if (stream.last_serial == picture.serial) return;
+  if (!entry.is_upcoming) stream.last_serial = picture.serial;
   entry.starts_stream |= picture.starts_stream;
 
   if (picture.provenance) {
@@ -76,10 +77,14 @@ void Subjects::add(Traversal& traversal, const Snapshot& picture, uint64_t branc
     const size_t count = withdrawn.size();
     withdrawn.insert(withdrawn.end(), picture.withdrawn.begin(), picture.withdrawn.end());
     for (const Link& link : picture.provenance->links) {
+      if (link.is_neighbour && traversal.policy.reveals) continue;
       for (const SnapshotPtr& skipped : link.skipped)
         add(traversal, *skipped, branch_of(link, branch),
-            {entry.number, true, entry.starts_stream, {}});
+            {entry.number, true, entry.starts_stream, {}, entry.is_upcoming});
       add(traversal, *link.shown, branch_of(link, branch), entry);
+      if (link.upcoming)
+        add(traversal, *link.upcoming, branch_of(link, branch),
+            {entry.number, false, false, {}, true});
     }
     withdrawn.resize(count);
   }
@@ -105,6 +110,8 @@ void Subjects::cover(uint64_t number, const Snapshot& picture, uint64_t branch,
 
   const CoordinateMap& map = *picture.provenance->map;
   for (const Link& link : picture.provenance->links) {
+    // A box of a neighbouring frame may hide more of this frame, but must not reveal more.
+    if (link.is_neighbour && policy.reveals) continue;
     // Routes are built on demand, because most inputs have no subject.
     std::optional<std::vector<Route>> routes;
     cover(number, *link.shown, branch_of(link, branch), policy, [&](const Appearance& before) {

@@ -32,7 +32,8 @@ int64_t Timeline::advance_clock(const Snapshot& picture) {
 
 void Timeline::add(const Snapshot& picture, Entry entry, const HoldPolicy& policy) {
   const int64_t time = advance_clock(picture);
-  if (std::exchange(latest_number_, entry.number) != entry.number) ++latest_.frame;
+  if (std::exchange(latest_number_, entry.number) != entry.number || entry.is_upcoming)
+    ++latest_.frame;
   if (!policy.tracks_objects()) tracks_.clear();
   if (const Size before = std::exchange(latest_.size, picture.size); before != picture.size) {
     for (Track& track : tracks_) {
@@ -53,7 +54,7 @@ void Timeline::add(const Snapshot& picture, Entry entry, const HoldPolicy& polic
       first = end;
     }
   }
-  queued_.push_back({std::move(entry), picture.size, time, latest_.frame});
+  if (!entry.is_upcoming) queued_.push_back({std::move(entry), picture.size, time, latest_.frame});
 }
 
 void Timeline::update_tracks(std::span<const Detection> detections, int64_t time, bool is_late) {

@@ -35,6 +35,7 @@ class Timeline {
     bool is_skipped;  // The picture was dropped upstream, and came with a later frame.
     bool starts_stream;
     std::vector<Detection> detections;
+    bool is_upcoming = false;  // The picture only continues the tracks. See Link::upcoming.
   };
 
   void add(const Snapshot& picture, Entry entry, const HoldPolicy& policy);

@@ -3,17 +3,6 @@
 #include "core/error.h"
 
 namespace cudafx::gst {
-namespace {
-
-// If the caps name the field order, buffers need not carry the flag.
-bool is_top_field_first(const PadState& input) {
-  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&input.video->info);
-  return order == GST_VIDEO_FIELD_ORDER_UNKNOWN
-             ? GST_BUFFER_FLAG_IS_SET(input.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF)
-             : order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
-}
-
-}  // namespace
 
 CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
   CapsPtr allowed(gst_caps_from_string("video/x-raw(ANY)"));
@@ -38,6 +27,9 @@ CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
 }
 
 guint field_flags_of_mix(std::span<const PadState> inputs) {
+  const auto is_top_field_first = [](const PadState& input) {
+    return input.video->is_top_field_first(input.buffer.get());
+  };
   const PadState* first = nullptr;
   for (const PadState& input : inputs) {
     if (!input.buffer || !input.video->is_interlaced(input.buffer.get())) continue;
