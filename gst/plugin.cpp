@@ -1,4 +1,5 @@
 #include "elements/elements.h"
+#include "meta/analytics.h"
 #include "runtime/report.h"
 
 namespace cudafx::gst {
@@ -7,6 +8,7 @@ namespace {
 // Registration does not touch the CUDA driver, so the registry is the same with and without a GPU.
 gboolean init_plugin(GstPlugin* plugin) {
   GST_DEBUG_CATEGORY_INIT(cudafx_debug, "cudafx", 0, "cudafx elements");
+  repair_analytics_copying();
   for (const ElementDescription* element : {
            &kBlurElement,
            &kRedactElement,

@@ -113,6 +113,25 @@ std::optional<uint64_t> track_of(const GstAnalyticsODMtd& detection) {
 
 }  // namespace
 
+// The faulty transform function of a detection refuses a copy but accepts a scale. It can't be
+// replaced, so that of the enclosing meta is wrapped, and turns each copy into a scale by one.
+void repair_analytics_copying() {
+  const BufferPtr probe(gst_buffer_new());
+  AnalyticsCopier(nullptr, probe.get()).add({.rect = {0, 0, 1, 1}});
+  if (!read_boxes(BufferPtr(gst_buffer_copy(probe.get())).get()).empty()) return;
+
+  auto* info = const_cast<GstMetaInfo*>(gst_analytics_relation_meta_get_info());
+  static const GstMetaTransformFunction original = info->transform_func;
+  info->transform_func = [](GstBuffer* to, GstMeta* meta, GstBuffer* from, GQuark type,
+                            void* data) {
+    if (!GST_META_TRANSFORM_IS_COPY(type)) return original(to, meta, from, type, data);
+    GstVideoInfo pixel;
+    gst_video_info_set_format(&pixel, GST_VIDEO_FORMAT_GRAY8, 1, 1);
+    GstVideoMetaTransform identity{&pixel, &pixel};
+    return original(to, meta, from, gst_video_meta_transform_scale_get_quark(), &identity);
+  };
+}
+
 bool is_analytics_meta(const GstMeta* meta) {
   return meta->info->api == GST_ANALYTICS_RELATION_META_API_TYPE;
 }

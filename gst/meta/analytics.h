@@ -8,6 +8,11 @@
 
 namespace cudafx::gst {
 
+// GStreamer 1.28.0 to 1.28.2 lose all detections whenever a buffer is copied, which would leave
+// their subjects unredacted. If the running library has that bug, this repairs it for the whole
+// process.
+void repair_analytics_copying();
+
 bool is_analytics_meta(const GstMeta* meta);
 
 void read_analytics_boxes(GstBuffer* buffer, std::vector<Box>& boxes);

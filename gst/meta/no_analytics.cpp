@@ -2,6 +2,8 @@
 
 namespace cudafx::gst {
 
+void repair_analytics_copying() {}
+
 bool is_analytics_meta(const GstMeta* /*meta*/) {
   return false;
 }

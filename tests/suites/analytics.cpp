@@ -58,6 +58,18 @@ GST_START_TEST(detections_are_redacted_by_label) {
 }
 GST_END_TEST;
 
+// Without the plugin's repair, this fails on GStreamer 1.28.0 to 1.28.2.
+GST_START_TEST(detections_survive_a_copy_of_their_buffer) {
+  const Picture in = Picture::noise("NV12", {64, 48}, 1);
+  Rig rig("cudaredact margin=0");
+  const BufferPtr buffer = rig.buffer_for(in);
+  add_detection(buffer, {8, 8, 20, 20}, "face");
+  const BufferPtr out = rig.process(BufferPtr(gst_buffer_copy(buffer.get())));
+  check(rig.read(out) == process("cudaredact zones=8,8,20,20", in), "the subject is not hidden");
+  check_equal(detections_of(out), {"face 8,8 20x20 0.5 #8"});
+}
+GST_END_TEST;
+
 GST_START_TEST(detections_are_scaled) {
   Rig rig("cudadownsample factor=2");
   BufferPtr buffer = rig.buffer_for(Picture("NV12", {64, 48}));
@@ -83,6 +95,7 @@ static Suite* analytics_suite() {
   suite_add_tcase(s, tc);
 
   tcase_add_test(tc, detections_are_redacted_by_label);
+  tcase_add_test(tc, detections_survive_a_copy_of_their_buffer);
   tcase_add_test(tc, detections_are_scaled);
   tcase_add_test(tc, detections_move_with_their_eye);
   return s;
