@@ -11,9 +11,12 @@ namespace {
 // At most this many dropped frames are kept for each view, since only a subject's latest boxes tell
 // where it is going.
 constexpr ptrdiff_t kMaxSkipped = 16;
-// These limit the size of a tree, which would grow forever if an application fed its output back
-// in.
-constexpr int kMaxDepth = 32;
+// A tree would grow forever if an application fed its output back in. A large tree is therefore cut
+// where a frame returns to a pad that it has already passed. The hard limits catch loops through
+// ever new elements, and bound the depth of recursion.
+constexpr int kLargeDepth = 32;
+constexpr int kLargeCount = 1 << 12;
+constexpr int kMaxDepth = 512;
 constexpr int kMaxCount = 1 << 16;
 
 struct ProvenanceMeta {
@@ -91,25 +94,38 @@ void reconcile(Snapshot& frame, const std::vector<Box>& sent) {
   }
 }
 
+bool has_passed(const Provenance& provenance, const void* recorder) {
+  return std::ranges::any_of(provenance.links, [&](const Link& link) {
+    const Snapshot& input = *link.shown;
+    return input.recorder == recorder ||
+           (input.provenance && has_passed(*input.provenance, recorder));
+  });
+}
+
 // Links a snapshot to the provenance that came with its buffer, if that still applies.
 void adopt(Snapshot& frame, const std::shared_ptr<const Provenance>& provenance) {
+  if (provenance->size != frame.size) return;
   int depth = 0;
   int count = 0;
-  bool has_boxes = false;
   for (const Link& link : provenance->links) {
     const auto add = [&](const SnapshotPtr& input) {
       depth = max(depth, input->depth);
       count += input->count;
-      has_boxes |= input->has_boxes;
+      frame.has_boxes |= input->has_boxes;
+      frame.is_truncated |= input->is_truncated;
     };
     add(link.shown);
     std::ranges::for_each(link.skipped, add);
   }
-  if (provenance->size != frame.size || depth >= kMaxDepth || count >= kMaxCount) return;
+  const bool is_large = depth >= kLargeDepth || count >= kLargeCount;
+  if (depth >= kMaxDepth || count >= kMaxCount ||
+      (is_large && has_passed(*provenance, frame.recorder))) {
+    frame.is_truncated = true;
+    return;
+  }
   frame.provenance = provenance;
   frame.depth += depth;
   frame.count += count;
-  frame.has_boxes |= has_boxes;
   if (!provenance->boxes.empty()) reconcile(frame, provenance->boxes);
 }
 
@@ -143,6 +159,7 @@ SnapshotPtr SnapshotRecorder::receive(GstBuffer* buffer, const VideoCaps& video,
   frame->serial = new_serial();
   frame->size = video.size();
   frame->view = view;
+  frame->recorder = this;
   if (segment.format == GST_FORMAT_TIME)
     frame->time = gst_segment_to_running_time(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
   frame->period = video.rate().period();

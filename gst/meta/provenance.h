@@ -30,6 +30,7 @@ struct Snapshot {
   GstClockTime time = GST_CLOCK_TIME_NONE;  // This is running time.
   GstClockTime period = 0;                  // This is the frame duration according to the caps.
   bool starts_stream = false;
+  const void* recorder = nullptr;  // This address identifies the pad, and is only compared.
 
   // These are all boxes that were on the buffer. Each is its own origin, unless the provenance
   // lists it.
@@ -40,6 +41,7 @@ struct Snapshot {
 
   // These summarise the whole tree of which this snapshot is the root.
   bool has_boxes = false;
+  bool is_truncated = false;  // Some provenance was dropped to keep the tree from growing forever.
   int depth = 1;
   int count = 1;
 };

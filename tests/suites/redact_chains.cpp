@@ -320,6 +320,32 @@ GST_START_TEST(a_box_reveals_nothing_of_another_layer) {
 }
 GST_END_TEST;
 
+// The first box is outside the crop, so only the provenance knows where the subject comes from.
+GST_START_TEST(a_subject_is_followed_through_a_long_chain) {
+  std::string chain = "cudareformat crop-left=128 ! ";
+  for (int i = 0; i < 40; ++i) chain += "cudareformat video-direction=vert ! ";
+  const Footage footage{11, walking({60, 20, 24, 24}, 16), box_on_every(10, 0, 1)};
+  check_no_leak(judge(chain + redaction("hold=0 look-ahead=10"), footage));
+}
+GST_END_TEST;
+
+GST_START_TEST(redaction_says_so_when_a_loop_has_cut_the_provenance) {
+  Rig loop("cudareformat video-direction=vert");
+  Rig redact(redaction());
+  BufferPtr buffer = loop.buffer_for(Picture("NV12", {16, 16}));
+  redact.buffer_for(Picture("NV12", {16, 16}));
+  add_box(buffer, {4, 4, 8, 8});
+  for (int round = 0; round < 40; ++round) {
+    if (round == 30) check_equal(redact.messages().take(GST_MESSAGE_WARNING), {});
+    buffer = loop.process(std::move(buffer));
+    redact.process(gst::share(buffer.get()));
+  }
+  const std::vector<std::string> warnings = redact.messages().take(GST_MESSAGE_WARNING);
+  check(warnings.size() == 1, "expected one warning, got ", shown(warnings));
+  check_contains(warnings.front(), "round a loop");
+}
+GST_END_TEST;
+
 GST_START_TEST(a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endless_past) {
   Rig mirror("cudareformat video-direction=horiz");
   const Picture in = Picture::flat("NV12", {16, 16}, {200, 128, 128});
@@ -395,6 +421,8 @@ static Suite* redact_chains_suite() {
   tcase_add_test(tc, what_a_box_reveals_ends_with_its_stream);
   tcase_add_test(tc, a_box_reveals_nothing_of_another_layer);
   tcase_add_test(tc, an_application_may_change_the_boxes_between_two_elements);
+  tcase_add_test(tc, a_subject_is_followed_through_a_long_chain);
+  tcase_add_test(tc, redaction_says_so_when_a_loop_has_cut_the_provenance);
   if (!on_gpu()) {
     tcase_add_test(tc, a_frame_that_is_fed_back_in_stays_hidden_and_gathers_no_endless_past);
   }

@@ -86,7 +86,7 @@ class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
     new_labels_.clear();
     subjects_.add(input.number, *input.links.front().shown, latest_->hold_policy(),
                   [this](std::span<const Box* const> boxes) { return select(boxes); });
-    check_labels();
+    warn_of_mistakes(*input.links.front().shown);
   }
 
   TransformMode prepare(const InputFrame& input) override {
@@ -147,7 +147,7 @@ class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
     zones_.restart();
     selector_.restart();
     frames_without_box_ = 0;
-    has_warned_of_boxes_ = has_warned_of_mask_ = false;
+    has_warned_of_boxes_ = has_warned_of_mask_ = has_warned_of_loop_ = false;
     frames_hidden_ = zones_off_frame_ = 0;
   }
 
@@ -182,7 +182,7 @@ class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
   Area area() const { return latest_->settings.area; }
 
   // Warns of the mistakes in a pipeline that would otherwise leave a subject visible in silence.
-  void check_labels() {
+  void warn_of_mistakes(const Snapshot& frame) {
     if (area() == Area::Frame) {
       if (settings().area == Area::Auto && !new_labels_.empty() &&
           !std::exchange(has_warned_of_boxes_, true)) {
@@ -191,6 +191,11 @@ class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
             "set labels or area=regions, or use cudaredact");
       }
       return;
+    }
+    if (frame.is_truncated && !std::exchange(has_warned_of_loop_, true)) {
+      warn(
+          "frames have come round a loop, or through hundreds of elements, so subjects are no "
+          "longer followed back to their source, and may show between detections");
     }
     selector_.check_labels(new_labels_);
     if (!new_labels_.empty()) frames_without_box_ = kFramesBeforeWarning;
@@ -305,6 +310,7 @@ class Blur final : public FilterWith<BlurSettings, CapsHooks, TemporalHooks> {
   int frames_without_box_ = 0;
   bool has_warned_of_boxes_ = false;
   bool has_warned_of_mask_ = false;
+  bool has_warned_of_loop_ = false;
   uint64_t number_counted_ = 0;  // A frame counts once, though process() runs for each view.
   std::atomic<uint64_t> frames_hidden_ = 0;
   std::atomic<uint64_t> zones_off_frame_ = 0;
