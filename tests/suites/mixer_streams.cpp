@@ -246,8 +246,9 @@ GST_START_TEST(boxes_come_out_where_their_layers_are_and_navigation_goes_back) {
         &arrivals, nullptr);
   }
   for (const auto& [x, y] : {std::pair{42, 4}, {42, 30}, {70, 4}}) {
-    gst_element_send_event(scene.pipeline().element("out").get(),
-                           gst_navigation_event_new_mouse_move(x, y, GST_NAVIGATION_MODIFIER_NONE));
+    GstEvent* event = gst_navigation_event_new_mouse_move(x, y, GST_NAVIGATION_MODIFIER_NONE);
+    check(gst_element_send_event(scene.pipeline().element("out").get(), event) != FALSE,
+          "the event at ", x, ',', y, " was not handled");
   }
   check_equal(arrivals, "sink_1 42,4 sink_2 20,12 ");
 }
@@ -302,6 +303,18 @@ GST_START_TEST(other_interlacing_is_neither_offered_nor_mixed) {
   check(!is_offered("interlace-mode=progressive") && !is_offered("field-order=bottom-field-first"),
         "too much is offered");
   check_contains(shown(mixer.pipeline().messages().take(GST_MESSAGE_WARNING)), "deinterlace");
+}
+GST_END_TEST;
+
+GST_START_TEST(the_pads_offer_the_interlacing_that_downstream_takes) {
+  Pipeline pipeline(
+      "videotestsrc num-buffers=1 ! cudavideomixer name=mix ! "
+      "video/x-raw,interlace-mode=interleaved ! appsink name=out");
+  pipeline.set_state(GST_STATE_PLAYING);
+  const SamplePtr sample = pipeline.pull();
+  check(sample != nullptr, "the source was not told to interlace");
+  check_contains(gst::take_string(gst_caps_to_string(gst_sample_get_caps(sample.get()))),
+                 "interleaved");
 }
 GST_END_TEST;
 
@@ -365,6 +378,7 @@ static Suite* mixer_streams_suite() {
   tcase_add_test(tc, boxes_come_out_where_their_layers_are_and_navigation_goes_back);
   tcase_add_test(tc, the_field_order_is_kept);
   tcase_add_test(tc, other_interlacing_is_neither_offered_nor_mixed);
+  tcase_add_test(tc, the_pads_offer_the_interlacing_that_downstream_takes);
   tcase_add_test(tc, the_output_has_colour_if_any_input_has);
   tcase_add_test(tc, caps_that_had_no_frame_before_a_stop_are_forgotten);
   tcase_add_test(tc, what_cannot_be_mixed_is_refused_with_its_cause);

@@ -3,8 +3,9 @@
 #include "core/error.h"
 
 namespace cudafx::gst {
+namespace {
 
-CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
+CapsPtr interlacing_of_pads(GstElement* mixer, GstPad* pad) {
   CapsPtr allowed(gst_caps_from_string("video/x-raw(ANY)"));
   const ObjectLock lock(mixer);
   for (const GList* item = mixer->pads; item != nullptr; item = item->next) {
@@ -24,6 +25,25 @@ CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
       gst_caps_set_simple(allowed.get(), "field-order", G_TYPE_STRING, order, nullptr);
   }
   return allowed;
+}
+
+}  // namespace
+
+CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad) {
+  CapsPtr allowed = interlacing_of_pads(mixer, pad);
+  if (gst_structure_has_field(gst_caps_get_structure(allowed.get(), 0), "interlace-mode"))
+    return allowed;
+  const CapsPtr downstream(gst_pad_peer_query_caps(GST_AGGREGATOR_SRC_PAD(mixer), nullptr));
+  CapsPtr taken(gst_caps_new_empty());
+  for (guint i = 0; i < gst_caps_get_size(downstream.get()); ++i) {
+    const GValue* modes =
+        gst_structure_get_value(gst_caps_get_structure(downstream.get(), i), "interlace-mode");
+    if (modes == nullptr) return allowed;
+    CapsPtr alternative(gst_caps_copy(allowed.get()));
+    gst_caps_set_value(alternative.get(), "interlace-mode", modes);
+    taken.reset(gst_caps_merge(taken.release(), alternative.release()));
+  }
+  return std::move(gst_caps_is_empty(taken.get()) ? allowed : taken);
 }
 
 guint field_flags_of_mix(std::span<const PadState> inputs) {

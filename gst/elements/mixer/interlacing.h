@@ -6,8 +6,8 @@
 
 namespace cudafx::gst {
 
-// Returns the interlace-mode and field-order that the caps on the mixer's pads allow on `pad`. Any
-// thread may call this.
+// Returns the interlace-mode and field-order that the caps on the mixer's pads allow on `pad`.
+// Until a pad has caps, downstream decides. Any thread may call this.
 CapsPtr interlacing_of_mix(GstElement* mixer, GstPad* pad);
 
 // Returns the interlacing flags for the output buffer. Throws if the inputs differ in field order.

@@ -44,8 +44,7 @@ void Mixer::publish(std::shared_ptr<const VisibleLayers> shown) {
 
 CapsPtr Mixer::sink_caps(GstPad* pad) const {
   const CapsPtr all(gst_pad_get_pad_template_caps(pad));
-  return in_each_memory(
-      all.get(), [](GstStructure*) {}, all.get(), backend_.offers_cuda_memory());
+  return in_each_memory(all.get(), [](GstStructure*) {}, all.get(), backend_.offers_cuda_memory());
 }
 
 CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
@@ -56,9 +55,10 @@ CapsPtr Mixer::caps_to_offer(GstPad* pad, GstCaps* filter) {
   // Upstream is about to fail with a bare "not-negotiated", so the cause is given here.
   if (gst_caps_is_empty(offered.get()) && !gst_caps_is_empty(possible.get()) &&
       !has_warned_of_interlacing_.exchange(true)) {
-    post_warning(element(), concat(GST_OBJECT_NAME(pad),
-                                   " is offered video that differs from the mix in its "
-                                   "interlace-mode or field-order; deinterlace the inputs first"));
+    post_warning(element(),
+                 concat(GST_OBJECT_NAME(pad),
+                        " is offered video whose interlace-mode or field-order differs from the "
+                        "mix, or from what downstream takes; deinterlace the inputs first"));
   }
   return offered;
 }
@@ -73,8 +73,8 @@ CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   // downstream itself can tell whether it asks for that.
   const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
   auto [caps, plan] = choose_output(
-      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), states, tried, out); },
-      start, allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
+      [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), states, tried, out); }, start,
+      allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
   GST_INFO_OBJECT(self_, "to %" GST_PTR_FORMAT, caps.get());
   plan_ = std::move(plan);
   backend_->use_device([](Device& device) { device.release_scratch(); });
@@ -113,8 +113,8 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
   }
   if (latch()) gst_pad_mark_reconfigure(self_->srcpad);
   std::vector<PadState> states = MixerInput::pad_states_of(element());
-  has_had_input_ |= std::ranges::any_of(
-      states, [](const PadState& state) { return state.buffer != nullptr; });
+  has_had_input_ |=
+      std::ranges::any_of(states, [](const PadState& state) { return state.buffer != nullptr; });
   empty_until_ = has_had_input_ ? 0 : output->pts + output->duration;
   std::vector<Layer> layers = lay_out(settings(), states, plan_.out);
   remove_hidden(layers);
@@ -126,21 +126,19 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
   std::vector<size_t> link_of_pad;
   for (const PadState& state : states) {
     link_of_pad.push_back(derivation.links.size());
-    if (state.buffer)
-      derivation.links.push_back(MixerInput::of(state.pad.get()).link_to(state));
+    if (state.buffer) derivation.links.push_back(MixerInput::of(state.pad.get()).link_to(state));
   }
 
   // Only visible inputs are mapped. From here on, a layer's view is an index among those.
   auto map = std::make_shared<CoordinateMap>();
-VisibleLayers shown{{}, map};
+  VisibleLayers shown{{}, map};
   std::vector<BufferView> views;
   std::vector<BufferPtr> buffers;
   for (Layer& layer : layers) {
     if (PadState& state = states[layer.placement.view]; state.buffer) {
       const auto view = static_cast<int>(views.size());
       derivation.links[link_of_pad[layer.placement.view]].views = {view, view + 1};
-      views.push_back(
-          {state.buffer.get(), state.video.get(), 0, state.video->views().per_buffer});
+      views.push_back({state.buffer.get(), state.video.get(), 0, state.video->views().per_buffer});
       buffers.push_back(std::move(state.buffer));
       shown.pads.push_back(std::move(state.pad));
     }
@@ -158,7 +156,7 @@ VisibleLayers shown{{}, map};
   step_log_.write(element(), backend_->trace());
 
   move_overlays(*map, buffers, 1, output, plan_.out.size());
-derivation.map = map;
+  derivation.map = map;
   derivation.buffers = buffers;
   box_mover_.move(std::move(derivation), output);
   GST_BUFFER_FLAG_SET(output, field_flags);
@@ -196,17 +194,17 @@ Layer Mixer::checker_for(Device& device, const Picture& frame) {
   return {checker_, moved_into(frame.size, all, 0, 0), {Method::Nearest}};
 }
 
-bool Mixer::navigate(EventPtr event, Point point) const {
+void Mixer::navigate(EventPtr event, Point point) const {
   const std::shared_ptr<const VisibleLayers> shown = locked_copy(self_, shown_);
-  if (!shown) return false;
+  if (!shown) return;
   const auto& parts = shown->map->parts;
   const auto part = std::find_if(parts.rbegin(), parts.rend(), [&](const Placement& tried) {
     const Rect& to = tried.to;
     return point.x >= to.x && point.x < to.right() && point.y >= to.y && point.y < to.bottom();
   });
-  if (part == parts.rend()) return false;
+  if (part == parts.rend()) return;
   move_pointer(event, CoordinateMap{{*part}}.source_of(point));
-  return gst_pad_push_event(shown->pads[part->view].get(), event.release());
+  gst_pad_push_event(shown->pads[part->view].get(), event.release());
 }
 
 }  // namespace cudafx::gst

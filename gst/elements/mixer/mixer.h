@@ -30,7 +30,7 @@ class Mixer : public SettingsStore<MixerSettings> {
   GstFlowReturn aggregate_frames(GstBuffer* output);
 
   // Sends a pointer event to the highest layer under the pointer.
-  bool navigate(EventPtr event, Point point) const;
+  void navigate(EventPtr event, Point point) const;
 
  private:
   struct VisibleLayers {

@@ -81,8 +81,7 @@ bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
   }
   // Both queries mean that upstream wants its buffers back.
   if (type == GST_QUERY_DRAIN || type == GST_QUERY_ALLOCATION) mixer.backend()->drain();
-  return mixer.backend().answer_context(query) ||
-         parent_class()->sink_query(self, pad, query);
+  return mixer.backend().answer_context(query) || parent_class()->sink_query(self, pad, query);
 }
 
 bool sink_event(GstAggregator* self, GstAggregatorPad* pad, EventPtr event) {
@@ -105,7 +104,9 @@ bool sink_event(GstAggregator* self, GstAggregatorPad* pad, EventPtr event) {
 
 bool src_event(GstAggregator* self, EventPtr event) {
   const std::optional<Point> pointer = pointer_of(event.get());
-  return pointer ? mixer_of(self).navigate(std::move(event), *pointer) : parent_class()->src_event(self, event.release());
+  if (!pointer) return parent_class()->src_event(self, event.release());
+  mixer_of(self).navigate(std::move(event), *pointer);
+  return true;  // As in compositor, the event counts as handled even if no input takes it.
 }
 
 // If a buffer has no timestamp, the base class fails without saying why. This finds that cause.
@@ -143,8 +144,7 @@ void install_callbacks(GstAggregatorClass* klass) {
     return guard(self, [&] { return sink_query(self, pad, query); });
   };
   klass->src_query = [](GstAggregator* self, GstQuery* query) -> gboolean {
-    return mixer_of(self).backend().answer_context(query) ||
-           parent_class()->src_query(self, query);
+    return mixer_of(self).backend().answer_context(query) || parent_class()->src_query(self, query);
   };
   klass->sink_event = [](GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) -> gboolean {
     return guard(self, [&] { return sink_event(self, pad, EventPtr(event)); });
@@ -207,14 +207,17 @@ void init_class(GstVideoAggregatorClass* klass) {
   GObjectClass* object_class = G_OBJECT_CLASS(klass);
   object_class->notify = [](GObject* self, GParamSpec* spec) {
     if (std::string_view(spec->name) != "ignore-inactive-pads") return;
-    gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self), mixer_of(self).requested().ignore_inactive_pads);
+    gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self),
+                                            mixer_of(self).requested().ignore_inactive_pads);
   };
   object_class->finalize = [](GObject* self) {
     delete &mixer_of(self);
     G_OBJECT_CLASS(parent_class())->finalize(self);
   };
-  install_properties(object_class, ElementBackend::properties(), [](GObject* self) -> PropertyOwner& { return mixer_of(self).backend(); });
-  install_properties(object_class, properties(), [](GObject* self) -> PropertyOwner& { return mixer_of(self); });
+  install_properties(object_class, ElementBackend::properties(),
+                     [](GObject* self) -> PropertyOwner& { return mixer_of(self).backend(); });
+  install_properties(object_class, properties(),
+                     [](GObject* self) -> PropertyOwner& { return mixer_of(self); });
 }
 
 // The base class flushes downstream before it waits for the current frame, so a probe on the source
