@@ -166,6 +166,36 @@ GST_START_TEST(the_chroma_in_the_lower_half_of_a_split_frame_is_hidden_too) {
 }
 GST_END_TEST;
 
+// The chroma plane of a split frame holds V at full width and in every second row. So two frames
+// that differ only in the subject must merge alike, wherever its edges lie on the chroma grid.
+GST_START_TEST(no_sample_of_a_subject_survives_a_fill_between_split_and_merge) {
+  constexpr Size kSize{32, 22};  // The lower half starts in the middle of a pair of field rows.
+  const Picture scene = Picture::noise("RGBx", kSize, 1);
+  const Picture other = Picture::noise("RGBx", kSize, 2);
+  for (const char* fields : {"", "interlace-mode=interleaved", "multiview-mode=top-bottom"}) {
+    Rig split("cudargba2nv12 mode=split", {.in_fields = fields});
+    Rig redact("cudaredact style=fill margin=0 hold=0", {.in_fields = fields});
+    Rig merge("cudanv12merge", {.in_fields = fields});
+    const auto merged = [&](const Picture& picture, const Rect& box) {
+      BufferPtr buffer = split.buffer_for(picture);
+      add_box(buffer, box);
+      redact.buffer_for(Picture("NV12", {kSize.width, 2 * kSize.height}));
+      merge.buffer_for(Picture("NV12", {kSize.width, 2 * kSize.height}));
+      return merge.read(merge.process(redact.process(split.process(std::move(buffer)))));
+    };
+    for (int y = 0; y < kSize.height; ++y) {
+      const Rect box{3 + y % 2, y, 5 + y % 3, 2 + y % 4};
+      const Picture changed = Picture::painted("RGBx", kSize, [&](int c, int column, int row) {
+        return (box.contains(column, row) ? other : scene).at(c, column, row);
+      });
+      check(merged(scene, box) == merged(changed, box), "a subject at row ", y, " shows with ",
+            fields);
+      check(!(merged(scene, {}) == merged(changed, {})), "the subject makes no difference");
+    }
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST(a_subject_is_hidden_before_its_first_box_and_after_its_last) {
   for (int first = 0; first < 10; ++first) {
     const Footage footage{70, walking({-60, 60, 24, 24}, 6), box_on_every(10, first)};
@@ -408,6 +438,7 @@ static Suite* redact_chains_suite() {
   tcase_add_test(tc, a_copy_is_marked_and_lies_only_on_its_border_or_half);
   tcase_add_test(tc, only_redaction_acts_on_a_copy);
   tcase_add_test(tc, the_chroma_in_the_lower_half_of_a_split_frame_is_hidden_too);
+  tcase_add_test(tc, no_sample_of_a_subject_survives_a_fill_between_split_and_merge);
   tcase_add_test(tc, a_subject_is_hidden_before_its_first_box_and_after_its_last);
   tcase_add_test(tc, a_subject_that_enters_where_another_has_left_is_hidden);
   tcase_add_test(tc, a_bystander_is_hidden_as_the_window_pans_past);
