@@ -1,6 +1,5 @@
-// Blending on the CPU. The general loop works on two rows at a time in floats, and a plain fade
-// works in 16-bit fixed point. Highway compiles both for each instruction set, and the compiler
-// vectorises them.
+// Blending on the CPU. The general loop works on two rows at a time in floats, and the compiler
+// vectorises it for each of Highway's instruction sets. A plain fade works in 16-bit fixed point.
 
 #include <algorithm>
 
@@ -152,12 +151,22 @@ bool is_plain_fade(const BlendParams& params) {
          std::ranges::equal(params.frame, sprite.channels, are_alike);
 }
 
-// The compiler turns this expression into one rounding multiplication (pmulhrsw on x86).
-void fade_row(const uint8_t* __restrict from, uint8_t* __restrict to, int count, int16_t weight) {
-  for (int i = 0; i < count; ++i) {
-    const auto difference = static_cast<int16_t>(from[i] - to[i]);
-    to[i] += static_cast<int16_t>(((difference * weight >> 14) + 1) >> 1);
+// Moves each byte of `to` towards that of `from` by `weight`, in Q15. Memory limits this loop, so
+// it prefetches the rows `ahead`.
+void fade_row(const uint8_t* from, uint8_t* to, int count, int16_t weight,
+              std::array<const uint8_t*, 2> ahead) {
+  const hn::ScalableTag<int16_t> shorts;
+  const hn::Rebind<uint8_t, decltype(shorts)> bytes;
+  const int lanes = static_cast<int>(hn::Lanes(shorts));
+  int i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    for (const uint8_t* row : ahead) prefetch<Cache::Second>(row + i, 1);
+    const auto over = hn::PromoteTo(shorts, hn::LoadU(bytes, from + i));
+    const auto under = hn::PromoteTo(shorts, hn::LoadU(bytes, to + i));
+    const auto change = hn::MulFixedPoint15(hn::Sub(over, under), hn::Set(shorts, weight));
+    hn::StoreU(hn::DemoteTo(bytes, hn::Add(under, change)), bytes, to + i);
   }
+  for (; i < count; ++i) to[i] += ((from[i] - to[i]) * weight + 0x4000) >> 15;
 }
 
 void fade(Cpu& cpu, const BlendParams& params) {
@@ -172,7 +181,8 @@ void fade(Cpu& cpu, const BlendParams& params) {
     const Plane from =
         sprite.channels[c].plane.crop(grid.texels(sprite.area.moved(-sprite.x, -sprite.y)));
     cpu.for_each_row(to.size(), [&](int y) HWY_ATTR {
-      fade_row(from.row(y), to.row(y), to.row_bytes(), weight);
+      const int ahead = min(y + 2, to.height - 1);
+      fade_row(from.row(y), to.row(y), to.row_bytes(), weight, {from.row(ahead), to.row(ahead)});
     });
   }
 }
