@@ -46,6 +46,7 @@ pixel_sources = files(
   'resample/area/downsample_cpu.cpp',
   'resample/area/halve_cpu.cpp',
   'resample/area/ratio_cpu.cpp',
+  'resample/fixed_point_cpu.cpp',
   'resample/pass.cpp',
   'resample/resample.cpp',
   'resample/resample_cpu.cpp',

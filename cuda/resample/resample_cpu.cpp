@@ -252,15 +252,17 @@ namespace cudafx {
 HWY_EXPORT(run_pass);
 
 void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes) {
+  std::vector<TabledPass> tabled;
   for (const Pass& pass : passes) {
-    TabledPass tabled{pass.desc, pass.colour_steps, {}};
+    tabled.push_back({pass.desc, pass.colour_steps, {}});
     for (const auto& [x, y] : std::span(pass.filters).first(pass.filter_count)) {
       const bool upscales = x.ratio <= 1 && y.ratio <= 1 && !pass.desc.transposes;
-      tabled.filters.push_back(
+      tabled.back().filters.push_back(
           {Taps::of(cpu, tables, x, !upscales), Taps::of(cpu, tables, y, true), upscales});
     }
-    HWY_DYNAMIC_DISPATCH(run_pass)(cpu, tabled);
   }
+  if (try_fixed_point(cpu, tabled)) return;
+  for (const TabledPass& pass : tabled) HWY_DYNAMIC_DISPATCH(run_pass)(cpu, pass);
 }
 
 }  // namespace cudafx

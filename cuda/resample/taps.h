@@ -51,4 +51,8 @@ struct TabledPass {
   std::vector<Filter> filters;
 };
 
+// Runs the passes of one placement in 16-bit fixed point. It does nothing and returns false if that
+// path doesn't support them.
+bool try_fixed_point(Cpu& cpu, std::span<const TabledPass> passes);
+
 }  // namespace cudafx

@@ -53,6 +53,87 @@ GST_START_TEST(reformatting) {
 }
 GST_END_TEST;
 
+// The resampler's fixed-point path takes 8-bit pictures that keep their width, and that have at
+// least 160 samples in a row of each channel.
+void check_in_fixed_point(const Picture& in, const Reformatting& job) {
+  const Reference reference = reformatted(in, job);
+  on_every_target([&] {
+    const Log log;
+    check_element(job.element(in), in, reference, {job.in_fields(in), job.out_fields()});
+    check_contains(log.text(), "in fixed point");
+  });
+}
+
+GST_START_TEST(converting_formats_in_fixed_point) {
+  for (const auto& [from, to] : {std::pair{"YUY2", "I420"},
+                                 {"UYVY", "NV12"},
+                                 {"NV12", "I420"},
+                                 {"I420", "BGRx"},
+                                 {"NV12", "ARGB"},
+                                 {"YUY2", "RGB"},
+                                 {"I420", "GBR"},
+                                 {"xBGR", "Y444"},
+                                 {"BGRA", "GBRA"},
+                                 {"GRAY8", "xRGB"},
+                                 {"GRAY8", "NV12"},
+                                 {"NV12", "Y444"},
+                                 {"BGRx", "GRAY8"}}) {
+    const Picture in = Picture::noise(from, {331, 11}, 7);
+    for (const char* method : {"nearest", "bicubic", "lanczos"})
+      check_in_fixed_point(in, {to, in.size(), method});
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST(placing_in_fixed_point) {
+  const Picture in = Picture::noise("I420", {404, 60}, 8);
+  for (const char* method : {"nearest", "bilinear", "lanczos", "area"}) {
+    for (const int height : {30, 47, 131})
+      check_in_fixed_point(in, {"NV12", {404, height}, method});
+    check_in_fixed_point(
+        in, {.format = "RGBx", .size = {363, 9}, .method = method, .crop = {33, 5, 363, 9}});
+    check_in_fixed_point(
+        in, {.format = "RGB", .size = in.size(), .method = method, .direction = "vert"});
+    check_in_fixed_point(
+        in, {.format = "Y444", .size = in.size(), .method = method, .interlaced = true});
+  }
+}
+GST_END_TEST;
+
+// Random extreme codes give the filters their largest overshoot, and the matrix its largest sums.
+GST_START_TEST(resampling_in_fixed_point_holds_at_the_ends_of_its_range) {
+  const Picture noise = Picture::noise("I420", {600, 64}, 9);
+  const Picture in = Picture::painted(
+      "I420", noise.size(), [&](int c, int x, int y) { return noise.at(c, x, y) < 128 ? 0 : 255; });
+  for (const int matrix : {601, 709, 2020}) {
+    for (const char* siting : {"jpeg", "mpeg2", "cosited"})
+      check_in_fixed_point(in, {"BGRx", in.size(), "lanczos", {matrix, siting}});
+  }
+  check_in_fixed_point(in, {"Y444", in.size(), "lanczos", {601}, {2020}});
+  check_in_fixed_point(in, {"BGRx", {600, 101}, "bicubic"});
+}
+GST_END_TEST;
+
+// A mirrored picture takes the path in floats, which must give the same pixels within a rounding.
+GST_START_TEST(fixed_point_agrees_with_floats) {
+  for (const auto& [from, to] : {std::pair{"YUY2", "I420"}, {"I420", "BGRx"}}) {
+    const Picture in = Picture::noise(from, {400, 16}, 10);
+    Reformatting job{to, in.size(), "bicubic", {709, "jpeg"}, {709, "jpeg"}};
+    const Reformatting mirror{to, in.size(), "nearest", job.to, job.to, {}, "horiz"};
+    const Reformatting plain = job;
+    job.direction = "horiz";
+    on_every_target([&] {
+      const Log log;
+      const Picture mirrored = process(job.element(in), in, {job.in_fields(in), job.out_fields()});
+      check(log.text().find("in fixed point") == std::string::npos, "mirrored in fixed point");
+      check_element(plain.element(in), in, reformatted(mirrored, mirror),
+                    {plain.in_fields(in), plain.out_fields()});
+      check_contains(log.text(), "in fixed point");
+    });
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST(converting_light) {
   const Picture in = Picture::noise("P010_10LE", {300, 20}, 4);
   on_every_target([&] {
@@ -72,6 +153,26 @@ GST_START_TEST(blending) {
     Reference reference = exactly(on_the_best_target);
     reference.tolerance = 1;
     on_every_target([&] { check_matches(faded(), reference); });
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST(cross_fading) {
+  for (const auto& [format, width] :
+       {std::pair{"NV12", 302}, {"I420", 70}, {"RGB", 301}, {"GRAY8", 31}}) {
+    const Picture under = Picture::noise(format, {width, 6}, 5);
+    const Picture over = Picture::noise(format, {width, 6}, 6);
+    for (const double alpha : {0.001, 0.3, 0.999}) {
+      const auto faded = [&](int c, int y) {
+        std::vector<double> row(under.size_of(c).width);
+        for (int x = 0; x < under.size_of(c).width; ++x)
+          row[x] = std::lerp(under.at(c, x, y), over.at(c, x, y), alpha);
+        return row;
+      };
+      on_every_target([&] {
+        check_matches(mix("", {{under}, {over, concat("alpha=", alpha)}}), {.row = faded});
+      });
+    }
   }
 }
 GST_END_TEST;
@@ -159,8 +260,13 @@ static Suite* vectors_suite() {
   if (!on_gpu()) {
     tcase_add_test(tc, blurring);
     tcase_add_test(tc, reformatting);
+    tcase_add_test(tc, converting_formats_in_fixed_point);
+    tcase_add_test(tc, placing_in_fixed_point);
+    tcase_add_test(tc, resampling_in_fixed_point_holds_at_the_ends_of_its_range);
+    tcase_add_test(tc, fixed_point_agrees_with_floats);
     tcase_add_test(tc, converting_light);
     tcase_add_test_needing(tc, blending, Needs::App);
+    tcase_add_test_needing(tc, cross_fading, Needs::App);
     tcase_add_test(tc, fixed_point_holds_at_the_ends_of_its_range);
     tcase_add_test(tc, shrinking);
     tcase_add_test(tc, converting);
