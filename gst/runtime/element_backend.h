@@ -53,4 +53,19 @@ class ElementBackend : public SettingsStore<BackendSettings> {
   std::atomic<Active> active_ = Active::None;
 };
 
+// Connects an element class to the back end that its Subclass's state returns from backend().
+template <class Type>
+void install_backend(GstElementClass* klass) {
+  install_properties(G_OBJECT_CLASS(klass), ElementBackend::properties(),
+                     [](GObject* self) -> PropertyOwner& { return Type::of(self).backend(); });
+  klass->set_context = [](GstElement* self, GstContext* context) {
+    offer_cuda_context(self, context);
+    GST_ELEMENT_CLASS(Type::parent_class)->set_context(self, context);
+  };
+  klass->change_state = [](GstElement* self, GstStateChange change) {
+    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) Type::of(self).backend().cancelled() = true;
+    return GST_ELEMENT_CLASS(Type::parent_class)->change_state(self, change);
+  };
+}
+
 }  // namespace cudafx::gst

@@ -21,7 +21,7 @@ struct ElementDescription {
   OverlayPolicy overlays = OverlayPolicy::Forward;
   // The element may implement one GObject interface that consists of properties alone.
   GType (*interface)() = nullptr;
-  std::vector<Property> (*properties)() = nullptr;
+  std::vector<Property> (*properties)() = [] { return std::vector<Property>{}; };
   std::unique_ptr<Filter> (*create)();
 };
 

@@ -4,18 +4,12 @@
 
 #include "elements/reformat/framing.h"
 #include "runtime/request_pads.h"
-
-struct GstCudaFxVideoMixerPad {
-  GstVideoAggregatorPad parent;
-  cudafx::gst::MixerInput* input;
-};
-
-using GstCudaFxVideoMixerPadClass = GstVideoAggregatorPadClass;
-
-G_DEFINE_TYPE(GstCudaFxVideoMixerPad, gst_cudafx_video_mixer_pad, GST_TYPE_VIDEO_AGGREGATOR_PAD)
+#include "runtime/subclass.h"
 
 namespace cudafx::gst {
 namespace {
+
+using PadType = Subclass<MixerInput, GstVideoAggregatorPad, GstVideoAggregatorPadClass>;
 
 std::vector<Property> properties() {
   const auto pixels = [](const PropertyInfo& info, int LayerSettings::* member) {
@@ -49,27 +43,22 @@ void init_class(GstVideoAggregatorPadClass* klass) {
   klass->prepare_frame = nullptr;  // The default would map every frame on the host.
   GST_AGGREGATOR_PAD_CLASS(klass)->skip_buffer = [](GstAggregatorPad* pad, GstAggregator* mixer,
                                                     GstBuffer* buffer) -> gboolean {
-    const bool skips = GST_AGGREGATOR_PAD_CLASS(gst_cudafx_video_mixer_pad_parent_class)
-                           ->skip_buffer(pad, mixer, buffer);
-    if (skips) MixerInput::of(pad).record(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
+    const bool skips = PadType::parent_class->parent_class.skip_buffer(pad, mixer, buffer);
+    if (skips) MixerInput::of(pad).record(buffer);
     return skips;
   };
-  GObjectClass* object_class = G_OBJECT_CLASS(klass);
-  object_class->finalize = [](GObject* pad) {
-    delete &MixerInput::of(pad);
-    G_OBJECT_CLASS(gst_cudafx_video_mixer_pad_parent_class)->finalize(pad);
-  };
-  install_properties(object_class, properties(), [](GObject* pad) -> PropertyOwner& { return MixerInput::of(pad); });
+  install_properties(G_OBJECT_CLASS(klass), properties(),
+                     [](GObject* pad) -> PropertyOwner& { return MixerInput::of(pad); });
 }
 
 }  // namespace
 
 GType MixerInput::pad_type() {
-  return gst_cudafx_video_mixer_pad_get_type();
+  return PadType::define<init_class>(GST_TYPE_VIDEO_AGGREGATOR_PAD, "GstCudaFxVideoMixerPad");
 }
 
 MixerInput& MixerInput::of(void* pad) {
-  return *static_cast<GstCudaFxVideoMixerPad*>(pad)->input;
+  return PadType::of(pad);
 }
 
 std::vector<PadState> MixerInput::pad_states_of(GstElement* mixer) {
@@ -77,7 +66,7 @@ std::vector<PadState> MixerInput::pad_states_of(GstElement* mixer) {
   const ObjectLock lock(mixer);
   states.reserve(mixer->numsinkpads);
   for (const GList* item = mixer->sinkpads; item != nullptr; item = item->next)
-    states.push_back(of(item->data).state(static_cast<GstVideoAggregatorPad*>(item->data)));
+    states.push_back(of(item->data).state());
   return states;
 }
 
@@ -101,11 +90,11 @@ void MixerInput::stop() {
   flush();
 }
 
-void MixerInput::record(GstVideoAggregatorPad* pad, GstBuffer* buffer) {
+void MixerInput::record(GstBuffer* buffer) {
   // More buffers than this accumulate only while the base class drops late outputs.
   constexpr size_t kMaxUnshown = 64;
   if (is_gap(buffer) || announced_.format == nullptr) return;
-  const GstSegment segment = locked_copy(pad, pad->parent.segment);
+  const GstSegment segment = locked_copy(pad_, pad_->parent.segment);
   const std::scoped_lock lock(recorder_mutex_);
   unshown_.push_back({buffer, recorder_.receive(buffer, announced_, 0, segment), caps_announced_});
   if (unshown_.size() <= kMaxUnshown) return;
@@ -144,12 +133,12 @@ Link MixerInput::link_to(const PadState& state) {
   return {shown_.snapshot, recorder_.take_skipped(0), {0, 0}, serial_};
 }
 
-PadState MixerInput::state(GstVideoAggregatorPad* pad) {
-  PadState state{
-      share_object(GST_PAD_CAST(pad)), number_of(GST_PAD_CAST(pad)), requested(), {}, {}};
-  const GstVideoInfo& info = pad->info;
+PadState MixerInput::state() {
+  GstPad* pad = GST_PAD_CAST(pad_);
+  PadState state{share_object(pad), number_of(pad), requested(), {}, {}};
+  const GstVideoInfo& info = pad_->info;
   if (info.finfo == nullptr || GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_UNKNOWN ||
-      gst_aggregator_pad_is_inactive(&pad->parent))
+      gst_aggregator_pad_is_inactive(&pad_->parent))
     return state;
   // The base class decides when new caps take effect, but exposes only their GstVideoInfo. The rest
   // comes from the caps event.
@@ -163,17 +152,9 @@ PadState MixerInput::state(GstVideoAggregatorPad* pad) {
     described_ = info;
   }
   state.video = video_;
-  GstBuffer* buffer = gst_video_aggregator_pad_get_current_buffer(pad);
+  GstBuffer* buffer = gst_video_aggregator_pad_get_current_buffer(pad_);
   if (buffer != nullptr && !is_gap(buffer)) state.buffer = share(buffer);
   return state;
 }
 
 }  // namespace cudafx::gst
-
-static void gst_cudafx_video_mixer_pad_class_init(GstCudaFxVideoMixerPadClass* klass) {
-  cudafx::gst::init_class(klass);
-}
-
-static void gst_cudafx_video_mixer_pad_init(GstCudaFxVideoMixerPad* self) {
-  self->input = new cudafx::gst::MixerInput;
-}

@@ -47,6 +47,8 @@ struct PadState {
 // thread-safe.
 class MixerInput : public SettingsStore<LayerSettings> {
  public:
+  explicit MixerInput(GstVideoAggregatorPad* pad) : pad_(pad) {}
+
   static GType pad_type();
   static MixerInput& of(void* pad);
 
@@ -63,7 +65,7 @@ class MixerInput : public SettingsStore<LayerSettings> {
 
   // Any thread may call the next three. GstVideoAggregator picks the frames to show and drops the
   // others silently, so each buffer is recorded as it leaves the pad's queue.
-  void record(GstVideoAggregatorPad* pad, GstBuffer* buffer);
+  void record(GstBuffer* buffer);
   void start_stream();
   void flush();
   // Returns the provenance link for the current buffer, with an empty range of views.
@@ -76,8 +78,9 @@ class MixerInput : public SettingsStore<LayerSettings> {
     int caps = 0;  // This many caps events had arrived before the buffer.
   };
 
-  PadState state(GstVideoAggregatorPad* pad);
+  PadState state();
 
+  GstVideoAggregatorPad* pad_;
   uint64_t serial_ = new_serial();
   std::mutex recorder_mutex_;  // The mutex guards the next three members.
   SnapshotRecorder recorder_;

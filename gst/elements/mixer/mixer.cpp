@@ -7,11 +7,25 @@
 #include "elements/mixer/interlacing.h"
 #include "meta/overlays.h"
 #include "picture/copy.h"
-#include "runtime/allocation.h"
 #include "runtime/events.h"
 #include "runtime/output_caps.h"
+#include "runtime/report.h"
 
 namespace cudafx::gst {
+
+Mixer::Mixer(GstVideoAggregator* self) : self_(&self->aggregator) {
+  // The base class flushes downstream before it waits for the current frame, so a probe on the
+  // source pad is the place to cancel that frame.
+  const auto follow_flush = [](GstPad*, GstPadProbeInfo* info, gpointer cancelled) {
+    const GstEventType type = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info));
+    if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
+      *static_cast<CancelFlag*>(cancelled) = type == GST_EVENT_FLUSH_START;
+    return GST_PAD_PROBE_OK;
+  };
+  gst_pad_add_probe(self_->srcpad,
+                    combine(GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, GST_PAD_PROBE_TYPE_EVENT_FLUSH),
+                    follow_flush, &backend_.cancelled(), nullptr);
+}
 
 void Mixer::start() {
   has_had_input_ = false;
@@ -81,11 +95,7 @@ CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   return std::move(caps);
 }
 
-void Mixer::decide_allocation(GstQuery* query) {
-  choose_pool(*backend_, plan_, query);
-}
-
-void Mixer::propose_allocation(GstQuery* query) {
+void Mixer::propose_allocation(GstAggregatorPad* /*pad*/, GstQuery* /*decided*/, GstQuery* query) {
   offer_pool(*backend_, 2, query);  // A pad holds its current frame and the next.
 }
 

@@ -3,8 +3,8 @@
 
 #include "elements/mixer/layout.h"
 #include "meta/box_mover.h"
+#include "runtime/allocation.h"
 #include "runtime/element_backend.h"
-#include "runtime/report.h"
 
 namespace cudafx::gst {
 
@@ -12,7 +12,7 @@ namespace cudafx::gst {
 // Const methods are thread-safe. The others run on the aggregator's thread, or while it is stopped.
 class Mixer : public SettingsStore<MixerSettings> {
  public:
-  explicit Mixer(GstAggregator* self) : self_(self) {}
+  explicit Mixer(GstVideoAggregator* self);
 
   ElementBackend& backend() { return backend_; }
 
@@ -23,8 +23,8 @@ class Mixer : public SettingsStore<MixerSettings> {
   // Returns the sink caps that intersect `filter` and match the interlacing of the mix.
   CapsPtr caps_to_offer(GstPad* pad, GstCaps* filter);
   CapsPtr choose_caps(GstCaps* allowed);
-  void decide_allocation(GstQuery* query);
-  void propose_allocation(GstQuery* query);
+  void decide_allocation(GstQuery* query) { choose_pool(*backend_, plan_, query); }
+  void propose_allocation(GstAggregatorPad* pad, GstQuery* decided, GstQuery* query);
   void keep_position();
   GstFlowReturn create_output_buffer(GstBuffer** output);
   GstFlowReturn aggregate_frames(GstBuffer* output);

@@ -3,39 +3,17 @@
 #include "elements/elements.h"
 #include "elements/mixer/mixer.h"
 #include "runtime/request_pads.h"
-
-struct GstCudaFxVideoMixer {
-  GstVideoAggregator parent;
-  cudafx::gst::Mixer* mixer;
-};
-
-using GstCudaFxVideoMixerClass = GstVideoAggregatorClass;
-
-static void init_child_proxy(GstChildProxyInterface* proxy) {
-  proxy->get_children_count = [](GstChildProxy* self) -> guint {
-    return cudafx::gst::locked_copy(self, GST_ELEMENT_CAST(self)->numsinkpads);
-  };
-  proxy->get_child_by_index = [](GstChildProxy* self, guint index) {
-    const cudafx::gst::ObjectLock lock(self);
-    gpointer pad = g_list_nth_data(GST_ELEMENT_CAST(self)->sinkpads, index);
-    return static_cast<GObject*>(pad != nullptr ? gst_object_ref(pad) : nullptr);
-  };
-}
-
-G_DEFINE_TYPE_WITH_CODE(GstCudaFxVideoMixer, gst_cudafx_video_mixer, GST_TYPE_VIDEO_AGGREGATOR,
-                        G_IMPLEMENT_INTERFACE(GST_TYPE_CHILD_PROXY, init_child_proxy))
+#include "runtime/subclass.h"
 
 namespace cudafx::gst {
 namespace {
 
 constexpr int kMaxInputs = 256;
 
-Mixer& mixer_of(void* self) {
-  return *static_cast<GstCudaFxVideoMixer*>(self)->mixer;
-}
+using MixerType = Subclass<Mixer, GstVideoAggregator, GstVideoAggregatorClass>;
 
 GstAggregatorClass* parent_class() {
-  return GST_AGGREGATOR_CLASS(gst_cudafx_video_mixer_parent_class);
+  return GST_AGGREGATOR_CLASS(MixerType::parent_class);
 }
 
 std::vector<Property> properties() {
@@ -63,7 +41,7 @@ std::vector<Property> properties() {
 }
 
 bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
-  Mixer& mixer = mixer_of(self);
+  Mixer& mixer = MixerType::of(self);
   const GstQueryType type = GST_QUERY_TYPE(query);
   GstCaps* asked = nullptr;
   if (type == GST_QUERY_CAPS) {
@@ -85,7 +63,7 @@ bool sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
 }
 
 bool sink_event(GstAggregator* self, GstAggregatorPad* pad, EventPtr event) {
-  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) mixer_of(self).backend()->drain();
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS) MixerType::of(self).backend()->drain();
   MixerInput& input = MixerInput::of(pad);
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP) input.flush();
   if (starts_stream(event.get())) input.start_stream();
@@ -105,7 +83,7 @@ bool sink_event(GstAggregator* self, GstAggregatorPad* pad, EventPtr event) {
 bool src_event(GstAggregator* self, EventPtr event) {
   const std::optional<Point> pointer = pointer_of(event.get());
   if (!pointer) return parent_class()->src_event(self, event.release());
-  mixer_of(self).navigate(std::move(event), *pointer);
+  MixerType::of(self).navigate(std::move(event), *pointer);
   return true;  // As in compositor, the event counts as handled even if no input takes it.
 }
 
@@ -135,16 +113,17 @@ GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
 
 void install_callbacks(GstAggregatorClass* klass) {
   klass->start = [](GstAggregator* self) -> gboolean {
-    return guard(self, [&] { mixer_of(self).start(); }) && parent_class()->start(self);
+    return guard(self, [&] { MixerType::of(self).start(); }) && parent_class()->start(self);
   };
   klass->stop = [](GstAggregator* self) -> gboolean {
-    return parent_class()->stop(self) && guard(self, [&] { mixer_of(self).stop(); });
+    return parent_class()->stop(self) && guard(self, [&] { MixerType::of(self).stop(); });
   };
   klass->sink_query = [](GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) -> gboolean {
     return guard(self, [&] { return sink_query(self, pad, query); });
   };
   klass->src_query = [](GstAggregator* self, GstQuery* query) -> gboolean {
-    return mixer_of(self).backend().answer_context(query) || parent_class()->src_query(self, query);
+    return MixerType::of(self).backend().answer_context(query) ||
+           parent_class()->src_query(self, query);
   };
   klass->sink_event = [](GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) -> gboolean {
     return guard(self, [&] { return sink_event(self, pad, EventPtr(event)); });
@@ -153,36 +132,32 @@ void install_callbacks(GstAggregatorClass* klass) {
     return guard(self, [&] { return src_event(self, EventPtr(event)); });
   };
   klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
-    MixerInput::of(pad).record(GST_VIDEO_AGGREGATOR_PAD(pad), buffer);
+    MixerInput::of(pad).record(buffer);
     return buffer;
   };
   klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
-    mixer_of(self).keep_position();
+    MixerType::of(self).keep_position();
     const GstFlowReturn flow = parent_class()->aggregate(self, timed_out);
     if (flow == GST_FLOW_ERROR) guard(self, [&] { require_timestamps(self); });
     return flow;
   };
   klass->update_src_caps = [](GstAggregator* self, GstCaps* allowed, GstCaps** chosen) {
-    return guard(self, [&] { *chosen = mixer_of(self).choose_caps(allowed).release(); })
+    return guard(self, [&] { *chosen = MixerType::of(self).choose_caps(allowed).release(); })
                ? GST_FLOW_OK
                : GST_FLOW_NOT_NEGOTIATED;
   };
-  klass->decide_allocation = [](GstAggregator* self, GstQuery* query) -> gboolean {
-    return guard(self, [&] { mixer_of(self).decide_allocation(query); });
-  };
-  klass->propose_allocation = [](GstAggregator* self, GstAggregatorPad*, GstQuery*,
-                                 GstQuery* query) -> gboolean {
-    return guard(self, [&] { mixer_of(self).propose_allocation(query); });
-  };
+  klass->decide_allocation = MixerType::guarded<&Mixer::decide_allocation>;
+  klass->propose_allocation = MixerType::guarded<&Mixer::propose_allocation>;
 }
 
 void init_class(GstVideoAggregatorClass* klass) {
   install_callbacks(GST_AGGREGATOR_CLASS(klass));
   klass->create_output_buffer = [](GstVideoAggregator* self, GstBuffer** output) {
-    return guard(self, GST_FLOW_ERROR, [&] { return mixer_of(self).create_output_buffer(output); });
+    return guard(self, GST_FLOW_ERROR,
+                 [&] { return MixerType::of(self).create_output_buffer(output); });
   };
   klass->aggregate_frames = [](GstVideoAggregator* self, GstBuffer* output) {
-    return guard_flow(self, [&] { return mixer_of(self).aggregate_frames(output); });
+    return guard_flow(self, [&] { return MixerType::of(self).aggregate_frames(output); });
   };
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
@@ -191,14 +166,7 @@ void init_class(GstVideoAggregatorClass* klass) {
     gst_child_proxy_child_removed(GST_CHILD_PROXY(self), G_OBJECT(pad), GST_OBJECT_NAME(pad));
     GST_ELEMENT_CLASS(parent_class())->release_pad(self, pad);
   };
-  element_class->set_context = [](GstElement* self, GstContext* context) {
-    offer_cuda_context(self, context);
-    GST_ELEMENT_CLASS(parent_class())->set_context(self, context);
-  };
-  element_class->change_state = [](GstElement* self, GstStateChange change) {
-    if (change == GST_STATE_CHANGE_PAUSED_TO_READY) mixer_of(self).backend().cancelled() = true;
-    return GST_ELEMENT_CLASS(parent_class())->change_state(self, change);
-  };
+  install_backend<MixerType>(element_class);
   gst_element_class_set_static_metadata(
       element_class, "Video mixer", "Filter/Editor/Video/Compositor",
       "Scales, converts and blends video streams into one", kAuthor);
@@ -208,44 +176,32 @@ void init_class(GstVideoAggregatorClass* klass) {
   object_class->notify = [](GObject* self, GParamSpec* spec) {
     if (std::string_view(spec->name) != "ignore-inactive-pads") return;
     gst_aggregator_set_ignore_inactive_pads(GST_AGGREGATOR(self),
-                                            mixer_of(self).requested().ignore_inactive_pads);
+                                            MixerType::of(self).requested().ignore_inactive_pads);
   };
-  object_class->finalize = [](GObject* self) {
-    delete &mixer_of(self);
-    G_OBJECT_CLASS(parent_class())->finalize(self);
-  };
-  install_properties(object_class, ElementBackend::properties(),
-                     [](GObject* self) -> PropertyOwner& { return mixer_of(self).backend(); });
   install_properties(object_class, properties(),
-                     [](GObject* self) -> PropertyOwner& { return mixer_of(self); });
+                     [](GObject* self) -> PropertyOwner& { return MixerType::of(self); });
 }
 
-// The base class flushes downstream before it waits for the current frame, so a probe on the source
-// pad is the place to cancel that frame.
-GstPadProbeReturn follow_flush(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer mixer) {
-  const GstEventType type = GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info));
-  if (type == GST_EVENT_FLUSH_START || type == GST_EVENT_FLUSH_STOP)
-    static_cast<Mixer*>(mixer)->backend().cancelled() = type == GST_EVENT_FLUSH_START;
-  return GST_PAD_PROBE_OK;
+void init_child_proxy(gpointer untyped, gpointer /*data*/) {
+  auto* proxy = static_cast<GstChildProxyInterface*>(untyped);
+  proxy->get_children_count = [](GstChildProxy* self) -> guint {
+    return locked_copy(self, GST_ELEMENT_CAST(self)->numsinkpads);
+  };
+  proxy->get_child_by_index = [](GstChildProxy* self, guint index) {
+    const ObjectLock lock(self);
+    gpointer pad = g_list_nth_data(GST_ELEMENT_CAST(self)->sinkpads, index);
+    return static_cast<GObject*>(pad != nullptr ? gst_object_ref(pad) : nullptr);
+  };
 }
 
 }  // namespace
 
 bool register_video_mixer(GstPlugin* plugin) {
-  return gst_element_register(plugin, "cudavideomixer", GST_RANK_NONE,
-                              gst_cudafx_video_mixer_get_type());
+  const GType type =
+      MixerType::define<init_class>(GST_TYPE_VIDEO_AGGREGATOR, "GstCudaFxVideoMixer");
+  const GInterfaceInfo child_proxy{init_child_proxy, nullptr, nullptr};
+  g_type_add_interface_static(type, GST_TYPE_CHILD_PROXY, &child_proxy);
+  return gst_element_register(plugin, "cudavideomixer", GST_RANK_NONE, type);
 }
 
 }  // namespace cudafx::gst
-
-static void gst_cudafx_video_mixer_class_init(GstCudaFxVideoMixerClass* klass) {
-  cudafx::gst::init_class(klass);
-}
-
-static void gst_cudafx_video_mixer_init(GstCudaFxVideoMixer* self) {
-  using namespace cudafx::gst;
-  self->mixer = new Mixer(&self->parent.aggregator);
-  gst_pad_add_probe(self->parent.aggregator.srcpad,
-                    combine(GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, GST_PAD_PROBE_TYPE_EVENT_FLUSH),
-                    follow_flush, self->mixer, nullptr);
-}

@@ -6,42 +6,28 @@
 #include "meta/metadata.h"
 #include "runtime/mapping.h"
 #include "runtime/request_pads.h"
-
-struct GstCudaFxViewMuxPad {
-  GstAggregatorPad parent;
-  cudafx::gst::Input* input;
-};
-
-using GstCudaFxViewMuxPadClass = GstAggregatorPadClass;
-
-G_DEFINE_TYPE(GstCudaFxViewMuxPad, gst_cudafx_view_mux_pad, GST_TYPE_AGGREGATOR_PAD)
-
-static void gst_cudafx_view_mux_pad_class_init(GstCudaFxViewMuxPadClass* klass) {
-  klass->flush = [](GstAggregatorPad* pad, GstAggregator*) {
-    cudafx::gst::Input::of(pad).flush();
-    return GST_FLOW_OK;
-  };
-  G_OBJECT_CLASS(klass)->finalize = [](GObject* pad) {
-    delete &cudafx::gst::Input::of(pad);
-    G_OBJECT_CLASS(gst_cudafx_view_mux_pad_parent_class)->finalize(pad);
-  };
-}
-
-static void gst_cudafx_view_mux_pad_init(GstCudaFxViewMuxPad* self) {
-  // Downstream may name fields that the caps leave at their defaults, as a mixer does
-  // interlace-mode.
-  GST_PAD_SET_ACCEPT_INTERSECT(self);
-  self->input = new cudafx::gst::Input(&self->parent);
-}
+#include "runtime/subclass.h"
 
 namespace cudafx::gst {
+namespace {
+
+using PadType = Subclass<Input, GstAggregatorPad, GstAggregatorPadClass>;
+
+void init_class(GstAggregatorPadClass* klass) {
+  klass->flush = [](GstAggregatorPad* pad, GstAggregator*) {
+    Input::of(pad).flush();
+    return GST_FLOW_OK;
+  };
+}
+
+}  // namespace
 
 GType Input::pad_type() {
-  return gst_cudafx_view_mux_pad_get_type();
+  return PadType::define<init_class>(GST_TYPE_AGGREGATOR_PAD, "GstCudaFxViewMuxPad");
 }
 
 Input& Input::of(void* pad) {
-  return *static_cast<GstCudaFxViewMuxPad*>(pad)->input;
+  return PadType::of(pad);
 }
 
 uint64_t Input::number() const {

@@ -38,7 +38,9 @@ class Input {
   static GType pad_type();
   static Input& of(void* pad);
 
-  explicit Input(GstAggregatorPad* pad) : pad_(pad) {}
+  // Downstream may name fields that the caps leave at their defaults, as a mixer does
+  // interlace-mode.
+  explicit Input(GstAggregatorPad* pad) : pad_(pad) { GST_PAD_SET_ACCEPT_INTERSECT(pad); }
 
   uint64_t number() const;
   void set_caps(GstCaps* caps);

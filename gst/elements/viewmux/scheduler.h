@@ -16,7 +16,8 @@ class Scheduler {
  public:
   explicit Scheduler(GstAggregator* self) : self_(self), output_(self) {}
 
-  Output& output() { return output_; }
+  void reconfigure() { output_.reconfigure(); }
+  guint buffers_kept() const { return output_.buffers_kept(); }
 
   // Makes the output start at the time that the aggregator selects, rather than at the first frame.
   // Any thread may call this.

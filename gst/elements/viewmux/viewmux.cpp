@@ -3,28 +3,13 @@
 #include "elements/arrangement.h"
 #include "elements/elements.h"
 #include "elements/viewmux/scheduler.h"
-#include "runtime/report.h"
 #include "runtime/request_pads.h"
-
-struct GstCudaFxViewMux {
-  GstAggregator parent;
-  cudafx::gst::Scheduler* scheduler;
-};
-
-using GstCudaFxViewMuxClass = GstAggregatorClass;
-
-G_DEFINE_TYPE(GstCudaFxViewMux, gst_cudafx_view_mux, GST_TYPE_AGGREGATOR)
+#include "runtime/subclass.h"
 
 namespace cudafx::gst {
 namespace {
 
-Scheduler& scheduler_of(void* self) {
-  return *static_cast<GstCudaFxViewMux*>(self)->scheduler;
-}
-
-GstAggregatorClass* parent_class() {
-  return GST_AGGREGATOR_CLASS(gst_cudafx_view_mux_parent_class);
-}
+using MuxType = Subclass<Scheduler, GstAggregator, GstAggregatorClass>;
 
 // Answers with the formats that downstream accepts, at any size and rate, in the memory that it
 // names.
@@ -45,7 +30,7 @@ void answer_caps(GstAggregator* self, GstPad* pad, GstQuery* query) {
 gboolean sink_query(GstAggregator* self, GstAggregatorPad* pad, GstQuery* query) {
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)
     return guard(self, [&] { answer_caps(self, GST_PAD_CAST(pad), query); });
-  return parent_class()->sink_query(self, pad, query);
+  return MuxType::parent_class->sink_query(self, pad, query);
 }
 
 gboolean propose_allocation(GstAggregator* self, GstAggregatorPad* /*pad*/, GstQuery* /*decided*/,
@@ -54,17 +39,18 @@ gboolean propose_allocation(GstAggregator* self, GstAggregatorPad* /*pad*/, GstQ
   gst_query_parse_allocation(query, &caps, nullptr);
   GstVideoInfo info;
   if (caps == nullptr || !gst_video_info_from_caps(&info, caps)) return FALSE;
-  gst_query_add_allocation_pool(query, nullptr, info.size,
-                                scheduler_of(self).output().buffers_kept(), 0);
+  gst_query_add_allocation_pool(query, nullptr, info.size, MuxType::of(self).buffers_kept(), 0);
   gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
   return TRUE;
 }
 
 gboolean sink_event(GstAggregator* self, GstAggregatorPad* pad, GstEvent* event) {
   EventPtr owned(event);
-  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS && !guard(self, [&] { Input::of(pad).set_caps(caps_of(event)); })) return FALSE;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS &&
+      !guard(self, [&] { Input::of(pad).set_caps(caps_of(event)); }))
+    return FALSE;
   if (starts_stream(event)) Input::of(pad).start_stream();
-  return parent_class()->sink_event(self, pad, owned.release());
+  return MuxType::parent_class->sink_event(self, pad, owned.release());
 }
 
 gboolean src_event(GstAggregator* self, GstEvent* event) {
@@ -73,13 +59,13 @@ gboolean src_event(GstAggregator* self, GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
     gst_event_parse_seek(event, &rate, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
   }
-  return rate > 0 && parent_class()->src_event(self, owned.release());
+  return rate > 0 && MuxType::parent_class->src_event(self, owned.release());
 }
 
 GstPad* request_pad(GstElement* self, GstPadTemplate* kind, const gchar* name,
                     const GstCaps* caps) {
   if (const ObjectLock lock(self); self->numsinkpads >= kMaxViews) return nullptr;
-  return GST_ELEMENT_CLASS(parent_class())->request_new_pad(self, kind, name, caps);
+  return GST_ELEMENT_CLASS(MuxType::parent_class)->request_new_pad(self, kind, name, caps);
 }
 
 void init_class(GstAggregatorClass* klass) {
@@ -89,24 +75,21 @@ void init_class(GstAggregatorClass* klass) {
   klass->src_event = src_event;
   klass->get_next_time = [](GstAggregator* self) {
     return guard<GstClockTime>(self, GST_CLOCK_TIME_NONE,
-                               [&] { return scheduler_of(self).next_time(); });
+                               [&] { return MuxType::of(self).next_time(); });
   };
   klass->aggregate = [](GstAggregator* self, gboolean timed_out) {
-    return guard(self, GST_FLOW_ERROR, [&] { return scheduler_of(self).aggregate(timed_out); });
+    return guard(self, GST_FLOW_ERROR, [&] { return MuxType::of(self).aggregate(timed_out); });
   };
   klass->clip = [](GstAggregator*, GstAggregatorPad* pad, GstBuffer* buffer) {
     BufferPtr owned(buffer);
     return Input::of(pad).is_in_segment(buffer) ? owned.release() : nullptr;
   };
-  klass->negotiate = [](GstAggregator* self) -> gboolean {
-    return guard(self, [&] { scheduler_of(self).output().reconfigure(); });
-  };
+  klass->negotiate = MuxType::guarded<&Scheduler::reconfigure>;
   klass->flush = [](GstAggregator* self) {
-    return guard(self, [&] { scheduler_of(self).restart(); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    MuxType::of(self).restart();
+    return GST_FLOW_OK;
   };
-  klass->stop = [](GstAggregator* self) -> gboolean {
-    return guard(self, [&] { scheduler_of(self).stop(); });
-  };
+  klass->stop = MuxType::guarded<&Scheduler::stop>;
 
   GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
   element_class->request_new_pad = request_pad;
@@ -118,27 +101,15 @@ void init_class(GstAggregatorClass* klass) {
   // By default the output starts with the first frame, although the property reads "zero". It takes
   // effect only once it has been set.
   G_OBJECT_CLASS(klass)->notify = [](GObject* self, GParamSpec* spec) {
-    if (std::string_view(spec->name) == "start-time-selection")
-      scheduler_of(self).obey_start_time();
-  };
-  G_OBJECT_CLASS(klass)->finalize = [](GObject* self) {
-    delete &scheduler_of(self);
-    G_OBJECT_CLASS(parent_class())->finalize(self);
+    if (std::string_view(spec->name) == "start-time-selection") MuxType::of(self).obey_start_time();
   };
 }
 
 }  // namespace
 
 bool register_view_mux(GstPlugin* plugin) {
-  return gst_element_register(plugin, "cudaviewmux", GST_RANK_NONE, gst_cudafx_view_mux_get_type());
+  return gst_element_register(plugin, "cudaviewmux", GST_RANK_NONE,
+                              MuxType::define<init_class>(GST_TYPE_AGGREGATOR, "GstCudaFxViewMux"));
 }
 
 }  // namespace cudafx::gst
-
-static void gst_cudafx_view_mux_class_init(GstCudaFxViewMuxClass* klass) {
-  cudafx::gst::init_class(klass);
-}
-
-static void gst_cudafx_view_mux_init(GstCudaFxViewMux* self) {
-  self->scheduler = new cudafx::gst::Scheduler(&self->parent);
-}

@@ -1,19 +1,17 @@
 #include "runtime/gpu/pinned.h"
 
 #include "core/gpu.h"
-#include "runtime/report.h"
-
-struct GstCudaFxPinnedAllocator {
-  GstAllocator parent;
-  GstCudaContext* context;
-};
-
-using GstCudaFxPinnedAllocatorClass = GstAllocatorClass;
-
-G_DEFINE_TYPE(GstCudaFxPinnedAllocator, gst_cudafx_pinned_allocator, GST_TYPE_ALLOCATOR)
+#include "runtime/subclass.h"
 
 namespace cudafx::gst {
 namespace {
+
+struct PinnedAllocator {
+  explicit PinnedAllocator(GstAllocator* self) { self->mem_type = GST_ALLOCATOR_SYSMEM; }
+
+  ContextPtr context;
+};
+using AllocatorType = Subclass<PinnedAllocator, GstAllocator, GstAllocatorClass>;
 
 // A block outlives its element if downstream keeps the buffer, so it holds its own reference to the
 // context.
@@ -44,8 +42,7 @@ GstMemory* allocate(GstAllocator* allocator, gsize size, GstAllocationParams* pa
     return gst_allocator_alloc(nullptr, size, params);
   try {
     const gsize total = params->prefix + size + params->padding;
-    auto* block =
-        new PinnedBlock(reinterpret_cast<GstCudaFxPinnedAllocator*>(allocator)->context, total);
+    auto* block = new PinnedBlock(AllocatorType::of(allocator).context.get(), total);
     return gst_memory_new_wrapped(params->flags, block->data(), total, params->prefix, size, block,
                                   [](gpointer data) { delete static_cast<PinnedBlock*>(data); });
   } catch (const std::exception& failure) {
@@ -54,25 +51,19 @@ GstMemory* allocate(GstAllocator* allocator, gsize size, GstAllocationParams* pa
   }
 }
 
+void init_class(GstAllocatorClass* klass) {
+  klass->alloc = allocate;
+}
+
 }  // namespace
 
 ObjectPtr<GstAllocator> new_pinned_allocator(GstCudaContext* context) {
-  auto* allocator = static_cast<GstCudaFxPinnedAllocator*>(
-      gst_object_ref_sink(g_object_new(gst_cudafx_pinned_allocator_get_type(), nullptr)));
-  allocator->context = share_object(context).release();
-  return ObjectPtr<GstAllocator>(&allocator->parent);
+  const GType type =
+      AllocatorType::define<init_class>(GST_TYPE_ALLOCATOR, "GstCudaFxPinnedAllocator");
+  ObjectPtr<GstAllocator> allocator(
+      GST_ALLOCATOR_CAST(gst_object_ref_sink(g_object_new(type, nullptr))));
+  AllocatorType::of(allocator.get()).context = share_object(context);
+  return allocator;
 }
 
 }  // namespace cudafx::gst
-
-static void gst_cudafx_pinned_allocator_class_init(GstCudaFxPinnedAllocatorClass* klass) {
-  klass->alloc = cudafx::gst::allocate;
-  G_OBJECT_CLASS(klass)->finalize = [](GObject* object) {
-    gst_object_unref(reinterpret_cast<GstCudaFxPinnedAllocator*>(object)->context);
-    G_OBJECT_CLASS(gst_cudafx_pinned_allocator_parent_class)->finalize(object);
-  };
-}
-
-static void gst_cudafx_pinned_allocator_init(GstCudaFxPinnedAllocator* self) {
-  self->parent.mem_type = GST_ALLOCATOR_SYSMEM;
-}
