@@ -33,8 +33,7 @@ std::vector<Property> properties() {
 void choose_colorimetry(const VideoCaps& in, GstStructure* out) {
   const GstVideoColorimetry usual = yuv_defaults(in.info.height).colorimetry;
   for (const GstVideoColorimetry& wanted : {colorimetry_as(Model::Yuv, in), usual}) {
-    if (try_set(out, "colorimetry", take_string(gst_video_colorimetry_to_string(&wanted)).c_str()))
-      return;
+    if (try_set(out, "colorimetry", take_string(gst_video_colorimetry_to_string(&wanted)))) return;
   }
   gst_structure_fixate_field(out, "colorimetry");
   GstVideoColorimetry asked{};
@@ -63,8 +62,7 @@ class Convert final : public FilterWith<Settings, CapsHooks> {
 
   void suggest_input(const GstStructure* output, GstStructure* input) const override {
     if (requested().mode == Mode::Split) return suggest_side(output, input, "height", {1, 2});
-    if (const GValue* heights = gst_structure_get_value(output, "height"))
-      gst_structure_set_value(input, "height", heights);
+    copy_fields(output, input, {"height"});
   }
 
   void negotiate(Plan& plan, GstStructure* output) const override {

@@ -11,7 +11,30 @@ struct PoolParams {
   guint min_buffers = 0;
   guint max_buffers = 0;
   bool video_meta = false;
+
+  // These read and write the pool at one index of an allocation query.
+  PoolPtr read(GstQuery* query, guint index) {
+    GstBufferPool* pool = nullptr;
+    gst_query_parse_nth_allocation_pool(query, index, &pool, &size, &min_buffers, &max_buffers);
+    return PoolPtr(pool);
+  }
+  void write(GstQuery* query, guint index, const PoolPtr& pool) const {
+    gst_query_set_nth_allocation_pool(query, index, pool.get(), size, min_buffers, max_buffers);
+  }
 };
+
+// Adds an entry without a pool, unless downstream has made an offer.
+void ensure_offer(GstQuery* query, const VideoCaps& video) {
+  if (gst_query_get_n_allocation_pools(query) == 0)
+    gst_query_add_allocation_pool(query, nullptr, video.info.size, 0, 0);
+}
+
+[[noreturn]] void throw_no_memory(Backend& backend, const VideoCaps& video) {
+  // A pool also fails after a device error. In that case, draining throws the real cause.
+  backend.drain();
+  throw Error(Cause::Device, "there is not enough ", video.in_cuda_memory ? "GPU " : "",
+              "memory for a frame of ", video.size(), ' ', video.format->name);
+}
 
 // Returns whether the pool accepted the parameters, and updates their size to the one that it
 // chose.
@@ -87,13 +110,6 @@ void add_offer(Backend& backend, PoolRole role, guint min_buffers, GstQuery* que
 
 }  // namespace
 
-void throw_no_memory(Backend& backend, const VideoCaps& video) {
-  // A pool also fails after a device error. In that case, draining throws the real cause.
-  backend.drain();
-  throw Error(Cause::Device, "there is not enough ", video.in_cuda_memory ? "GPU " : "",
-              "memory for a frame of ", video.size(), ' ', video.format->name);
-}
-
 GstFlowReturn acquire(Backend& backend, const VideoCaps& video, GstBufferPool* pool,
                       BufferPtr& buffer) {
   if (pool == nullptr) return GST_FLOW_NOT_NEGOTIATED;
@@ -112,12 +128,11 @@ PoolPtr new_unbounded_pool(Backend& backend, GstCaps* caps) {
   return own_pool(backend, PoolRole::Output, video, wanted);
 }
 
-bool is_from_unbounded_pool(const GstBuffer* buffer) {
-  if (buffer->pool == nullptr) return false;
+guint max_buffers_of(GstBufferPool* pool) {
   guint max_buffers = 0;
-  const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
+  const StructurePtr config(gst_buffer_pool_get_config(pool));
   gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &max_buffers);
-  return max_buffers == 0;
+  return max_buffers;
 }
 
 DownstreamAllocation DownstreamAllocation::from(GstQuery* answer) {
@@ -135,15 +150,9 @@ void choose_pool(Backend& backend, const Plan& plan, GstQuery* query) {
   const VideoCaps& video = plan.out;
   wanted.video_meta = DownstreamAllocation::from(query).takes_video_meta;
 
-  PoolPtr pool;
-  const bool has_offer = gst_query_get_n_allocation_pools(query) > 0;
-  if (has_offer) {
-    GstBufferPool* offered = nullptr;
-    gst_query_parse_nth_allocation_pool(query, 0, &offered, &wanted.size, &wanted.min_buffers,
-                                        &wanted.max_buffers);
-    pool.reset(offered);
-    wanted.size = max(wanted.size, static_cast<guint>(video.info.size));
-  }
+  ensure_offer(query, video);
+  PoolPtr pool = wanted.read(query, 0);
+  wanted.size = max(wanted.size, static_cast<guint>(video.info.size));
   backend.adopt_pool_config(pool.get());
   // Each separated view takes a buffer from the pool, which a bounded pool has not allowed for.
   const bool is_too_small = wanted.max_buffers > 0 && plan.pictures_per_output() > 1;
@@ -151,31 +160,19 @@ void choose_pool(Backend& backend, const Plan& plan, GstQuery* query) {
       !configure(backend, pool.get(), PoolRole::Offered, video, wanted)) {
     pool = own_pool(backend, PoolRole::Output, video, wanted);
   }
-  if (has_offer) {
-    gst_query_set_nth_allocation_pool(query, 0, pool.get(), wanted.size, wanted.min_buffers,
-                                      wanted.max_buffers);
-  } else {
-    gst_query_add_allocation_pool(query, pool.get(), wanted.size, wanted.min_buffers,
-                                  wanted.max_buffers);
-  }
+  wanted.write(query, 0, pool);
 }
 
 void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer) {
   // Upstream already counts the buffer that it is pushing.
   const guint own = own_buffers(backend, plan) - 1;
-  if (gst_query_get_n_allocation_pools(answer) == 0)
-    gst_query_add_allocation_pool(answer, nullptr, plan.in.info.size, 0, 0);
+  ensure_offer(answer, plan.in);
   for (guint i = 0; i < gst_query_get_n_allocation_pools(answer); ++i) {
-    GstBufferPool* offered = nullptr;
     PoolParams wanted;
-    gst_query_parse_nth_allocation_pool(answer, i, &offered, &wanted.size, &wanted.min_buffers,
-                                        &wanted.max_buffers);
-    const PoolPtr pool(offered);
-    const guint min_buffers = wanted.max_buffers > 0
-                                  ? min(wanted.min_buffers + own, wanted.max_buffers)
-                                  : wanted.min_buffers + own;
-    gst_query_set_nth_allocation_pool(answer, i, pool.get(), wanted.size, min_buffers,
-                                      wanted.max_buffers);
+    const PoolPtr pool = wanted.read(answer, i);
+    wanted.min_buffers += own;
+    if (wanted.max_buffers > 0) wanted.min_buffers = min(wanted.min_buffers, wanted.max_buffers);
+    wanted.write(answer, i, pool);
   }
 }
 

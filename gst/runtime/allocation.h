@@ -32,14 +32,11 @@ void add_own_buffers(const Backend& backend, const Plan& plan, GstQuery* answer)
 
 // Creates a pool without a maximum size, whose buffers any element can read.
 PoolPtr new_unbounded_pool(Backend& backend, GstCaps* caps);
-// Returns false for a buffer without a pool, since that may be one of a decoder's few surfaces.
-bool is_from_unbounded_pool(const GstBuffer* buffer);
+// Returns the most buffers that a pool may allocate, or 0 if it is unbounded.
+guint max_buffers_of(GstBufferPool* pool);
 
 // Acquires an output buffer for `video`. A null pool means that the element is not negotiated.
 GstFlowReturn acquire(Backend& backend, const VideoCaps& video, GstBufferPool* pool,
                       BufferPtr& buffer);
-
-// Throws the error that explains why a pool could not be configured or could not allocate.
-[[noreturn]] void throw_no_memory(Backend& backend, const VideoCaps& video);
 
 }  // namespace cudafx::gst

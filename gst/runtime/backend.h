@@ -31,8 +31,6 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  virtual bool is_gpu() const = 0;
-
   // Runs `work` on the buffers as pictures in the device's memory. With no inputs, it runs in place
   // on the output. On return, the caller may push the output and release the inputs.
   virtual void run(std::span<const BufferView> inputs, const BufferView& output,
@@ -42,13 +40,9 @@ class Backend {
   // rather than uploaded.
   virtual void read_pixels(const BufferView& input, const PictureWork& work) = 0;
 
-  // Returns the names of the steps that the last run() took.
-  virtual std::span<const std::string_view> trace() = 0;
-
-  // These run `work` with the device's context current. Any other use of the device, or of memory
-  // that it allocated, must go through them.
-  virtual void use_device(const std::function<void(Device&)>& work) = 0;
-  virtual void use_device_const(const std::function<void(const Device&)>& work) const = 0;
+  // Runs `work` with the device's context current. Any other use of the device, or of memory that
+  // it allocated, must go through this. Other threads may call only the device's const methods.
+  virtual void use_device(const std::function<void(Device&)>& work) const = 0;
 
   // Waits for all queued work, and releases the input buffers that it was reading.
   virtual void drain() {}

@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "core/error.h"
 #include "runtime/handles.h"
 
 namespace cudafx::gst {
@@ -70,13 +69,21 @@ bool try_set(GstStructure* caps, const char* field, Fraction value) {
   return set_if_allowed(caps, field, GST_TYPE_FRACTION, value.numerator, value.denominator);
 }
 
-bool try_set(GstStructure* caps, const char* field, const char* value) {
-  return set_if_allowed(caps, field, G_TYPE_STRING, value);
+bool try_set(GstStructure* caps, const char* field, const std::string& value) {
+  return set_if_allowed(caps, field, G_TYPE_STRING, value.c_str());
 }
 
 bool try_set_multiview_flags(GstStructure* caps, unsigned flags) {
   return set_if_allowed(caps, "multiview-flags", GST_TYPE_VIDEO_MULTIVIEW_FLAGSET, flags,
                         GST_FLAG_SET_MASK_EXACT);
+}
+
+void copy_fields(const GstStructure* from, GstStructure* to,
+                 std::initializer_list<const char*> fields) {
+  for (const char* field : fields) {
+    if (const GValue* value = gst_structure_get_value(from, field))
+      gst_structure_set_value(to, field, value);
+  }
 }
 
 void remove_view_fields(GstStructure* caps) {
@@ -94,7 +101,8 @@ int nearest_allowed(const GstStructure* caps, const char* field, int wanted) {
 Fraction nearest_allowed(const GstStructure* caps, const char* field, Fraction wanted) {
   const StructurePtr copy(gst_structure_copy(caps));
   if (try_set(copy.get(), field, wanted)) return wanted;
-  gst_structure_fixate_field_nearest_fraction(copy.get(), field, wanted.numerator, wanted.denominator);
+  gst_structure_fixate_field_nearest_fraction(copy.get(), field, wanted.numerator,
+                                              wanted.denominator);
   gst_structure_get_fraction(copy.get(), field, &wanted.numerator, &wanted.denominator);
   return wanted;
 }
@@ -112,18 +120,6 @@ void require_size(GstStructure* caps, Size size, const std::string& reason) {
   if (!try_set(caps, "width", size.width) || !try_set(caps, "height", size.height)) {
     throw Error(Cause::Input, reason, " gives ", size, ", but downstream wants ", wanted);
   }
-}
-
-void require(GstStructure* caps, const char* field, Fraction value, const std::string& reason) {
-  if (try_set(caps, field, value)) return;
-  throw Error(Cause::Input, reason, " gives ", field, '=', value.numerator, '/', value.denominator,
-              ", but downstream wants ", describe(caps, field));
-}
-
-void require(GstStructure* caps, const char* field, const char* value, const std::string& reason) {
-  if (try_set(caps, field, value)) return;
-  throw Error(Cause::Input, reason, " gives ", field, '=', value, ", but downstream wants ",
-              describe(caps, field));
 }
 
 void suggest_side(const GstStructure* out, GstStructure* in, const char* side, Fraction ratio) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.h"
 #include "core/geometry.h"
 
 namespace cudafx::gst {
@@ -22,6 +23,9 @@ struct Fraction {
   // Returns the frame duration of a frame rate, or 0 if the rate is variable.
   GstClockTime period() const;
   bool operator==(const Fraction&) const = default;
+  friend std::ostream& operator<<(std::ostream& out, Fraction fraction) {
+    return out << fraction.numerator << '/' << fraction.denominator;
+  }
 };
 
 std::string nick_of(GType enumeration, int value);
@@ -35,8 +39,12 @@ std::vector<std::string> strings_allowed(const GstStructure* caps, const char* f
 // Each of these sets the field if it allows the value, and returns whether it did.
 bool try_set(GstStructure* caps, const char* field, int value);
 bool try_set(GstStructure* caps, const char* field, Fraction value);
-bool try_set(GstStructure* caps, const char* field, const char* value);
+bool try_set(GstStructure* caps, const char* field, const std::string& value);
 bool try_set_multiview_flags(GstStructure* caps, unsigned flags);
+
+// Copies those of the fields that `from` has.
+void copy_fields(const GstStructure* from, GstStructure* to,
+                 std::initializer_list<const char*> fields);
 
 // Removes every field that can change when views are multiplexed or packed.
 void remove_view_fields(GstStructure* caps);
@@ -51,8 +59,11 @@ std::string describe(const GstStructure* caps, const char* field);
 // These set a field, or throw "<reason> gives <value>, but downstream wants ..." if it does not
 // allow the value.
 void require_size(GstStructure* caps, Size size, const std::string& reason);
-void require(GstStructure* caps, const char* field, Fraction value, const std::string& reason);
-void require(GstStructure* caps, const char* field, const char* value, const std::string& reason);
+void require(GstStructure* caps, const char* field, const auto& value, const std::string& reason) {
+  if (try_set(caps, field, value)) return;
+  throw Error(Cause::Input, reason, " gives ", field, '=', value, ", but downstream wants ",
+              describe(caps, field));
+}
 
 // Sets the width or height of `in` to that of `out` times `ratio`, if that is a fixed whole number.
 void suggest_side(const GstStructure* out, GstStructure* in, const char* side, Fraction ratio);

@@ -118,13 +118,12 @@ void inherit_colour(const VideoCaps& in, GstStructure* out) {
   const bool is_explicit =
       text != nullptr && gst_video_colorimetry_from_string(&given, text) &&
       (gst_video_colorimetry_is_equal(&given, &in.info.colorimetry) || in.has_colorimetry);
-  if (!is_explicit && !colorimetry.empty())
-    require(out, "colorimetry", colorimetry.c_str(), "the input");
+  if (!is_explicit && !colorimetry.empty()) require(out, "colorimetry", colorimetry, "the input");
 
   if (in.format->chroma_block() != Size{1, 1} &&
       gst_structure_get_string(out, "chroma-site") == nullptr) {
-    require(out, "chroma-site",
-            take_string(gst_video_chroma_site_to_string(in.info.chroma_site)).c_str(), "the input");
+    require(out, "chroma-site", take_string(gst_video_chroma_site_to_string(in.info.chroma_site)),
+            "the input");
   }
 }
 

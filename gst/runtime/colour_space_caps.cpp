@@ -60,8 +60,8 @@ void HdrMetadata::remove_from(GstStructure* caps) {
 }
 
 void HdrMetadata::add_to(GstStructure* caps) const {
-  if (!mastering_display.empty()) try_set(caps, kMasteringDisplay, mastering_display.c_str());
-  if (!content_light.empty()) try_set(caps, kContentLight, content_light.c_str());
+  if (!mastering_display.empty()) try_set(caps, kMasteringDisplay, mastering_display);
+  if (!content_light.empty()) try_set(caps, kContentLight, content_light);
 }
 
 PeakLuminance HdrMetadata::peak() const {

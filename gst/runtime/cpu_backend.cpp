@@ -11,8 +11,6 @@ class CpuBackend final : public Backend {
  public:
   CpuBackend(int threads, const CancelFlag& cancelled) : cpu_(threads, cancelled) {}
 
-  bool is_gpu() const override { return false; }
-
   void run(std::span<const BufferView> inputs, const BufferView& output,
            const FrameWork& work) override {
     cpu_.trace().clear();
@@ -31,19 +29,14 @@ class CpuBackend final : public Backend {
     work(cpu_, MappedFrame(BufferLayout(input), GST_MAP_READ).frame());
   }
 
-  std::span<const std::string_view> trace() override { return cpu_.trace(); }
-
-  void use_device(const std::function<void(Device&)>& work) override { work(cpu_); }
-  void use_device_const(const std::function<void(const Device&)>& work) const override {
-    work(cpu_);
-  }
+  void use_device(const std::function<void(Device&)>& work) const override { work(cpu_); }
 
   PoolPtr new_pool(const VideoCaps& /*video*/) override {
     return PoolPtr(gst_video_buffer_pool_new());
   }
 
  private:
-  Cpu cpu_;
+  mutable Cpu cpu_;
 };
 
 }  // namespace

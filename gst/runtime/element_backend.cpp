@@ -7,11 +7,13 @@ namespace cudafx::gst {
 void ElementBackend::open() {
   forget_device_failure(element_);
   cancelled_ = false;
+  logged_steps_.clear();
   const BackendSettings wanted = requested();
   const auto threads = static_cast<int>(wanted.threads);
   if (wanted.preference != BackendPreference::Cpu) {
     try {
-      return activate(open_cuda_backend(element_, wanted.device_id, threads, cancelled_));
+      return activate(open_cuda_backend(element_, wanted.device_id, threads, cancelled_),
+                      Active::Cuda);
     } catch (const Error& error) {
       const std::string why =
           concat("CUDA device ", max(wanted.device_id, 0), " cannot be used: ", error.what());
@@ -21,17 +23,31 @@ void ElementBackend::open() {
       post(element_, "running on the CPU, because " + why);
     }
   }
-  activate(open_cpu_backend(threads, cancelled_));
+  activate(open_cpu_backend(threads, cancelled_), Active::Cpu);
 }
 
-void ElementBackend::activate(std::shared_ptr<Backend> backend) {
-  if (backend) GST_INFO_OBJECT(element_, "running on the %s", backend->is_gpu() ? "GPU" : "CPU");
+void ElementBackend::activate(std::shared_ptr<Backend> backend, Active kind) {
+  if (backend) GST_INFO_OBJECT(element_, "running on the %s", kind == Active::Cuda ? "GPU" : "CPU");
   {
     const ObjectLock lock(element_);
     backend_.swap(backend);  // The old back end is destroyed outside the lock.
-    active_ = !backend_ ? Active::None : backend_->is_gpu() ? Active::Cuda : Active::Cpu;
+    active_ = kind;
   }
   g_object_notify(G_OBJECT(element_), "active-backend");
+}
+
+void ElementBackend::run(std::span<const BufferView> inputs, const BufferView& output,
+                         const FrameWork& work) {
+  backend_->run(inputs, output, work);
+  forget_device_failure(element_);
+  if (gst_debug_category_get_threshold(cudafx_debug) < GST_LEVEL_INFO) return;
+  std::string steps;
+  backend_->use_device([&](Device& device) {
+    for (const std::string_view step : device.trace())
+      steps += concat(steps.empty() ? "" : ", ", step);
+  });
+  if (std::exchange(logged_steps_, steps) != steps)
+    GST_INFO_OBJECT(element_, "steps: %s", steps.c_str());
 }
 
 bool ElementBackend::offers_cuda_memory() const {

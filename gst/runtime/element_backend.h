@@ -24,11 +24,13 @@ class ElementBackend : public SettingsStore<BackendSettings> {
 
   // Falls back on the CPU if the GPU can't be used, or throws if the settings insist on the GPU.
   void open();
-  void close() { activate(nullptr); }
+  void close() { activate(nullptr, Active::None); }
 
   // Only the streaming thread may use these, and only while the back end is open.
   Backend& operator*() const { return *backend_; }
   Backend* operator->() const { return backend_.get(); }
+  // Calls Backend::run(), and logs the steps that it took if they differ from the last frame's.
+  void run(std::span<const BufferView> inputs, const BufferView& output, const FrameWork& work);
 
   // The remaining methods are thread-safe.
 
@@ -45,12 +47,13 @@ class ElementBackend : public SettingsStore<BackendSettings> {
  private:
   enum class Active : uint8_t { None, Cuda, Cpu };
 
-  void activate(std::shared_ptr<Backend> backend);
+  void activate(std::shared_ptr<Backend> backend, Active kind);
 
   GstElement* element_;
   CancelFlag cancelled_ = false;
   std::shared_ptr<Backend> backend_;  // The pointer is written under the object lock.
   std::atomic<Active> active_ = Active::None;
+  std::string logged_steps_;
 };
 
 // Connects an element class to the back end that its Subclass's state returns from backend().

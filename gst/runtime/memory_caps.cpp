@@ -32,6 +32,10 @@ std::vector<std::string> spellings_of(bool in_cuda_memory, bool with_overlays) {
   return {concat(memory, ',', kOverlayFeature), kOverlayFeature};
 }
 
+bool names(const GstCapsFeatures* features, const char* feature) {
+  return !gst_caps_features_is_any(features) && gst_caps_features_contains(features, feature);
+}
+
 }  // namespace
 
 CapsPtr within(GstCaps* filter, CapsPtr caps) {
@@ -40,8 +44,7 @@ CapsPtr within(GstCaps* filter, CapsPtr caps) {
 }
 
 bool is_cuda(const GstCapsFeatures* features) {
-  return !gst_caps_features_is_any(features) &&
-         gst_caps_features_contains(features, kCudaMemoryFeature);
+  return names(features, kCudaMemoryFeature);
 }
 
 bool names_cuda_memory(const GstCaps* caps) {
@@ -99,10 +102,8 @@ CapsPtr in_each_memory(const GstCaps* caps, const std::function<void(GstStructur
     if (is_cuda(features) && !with_cuda_memory) continue;
     const StructurePtr changed(gst_structure_copy(gst_caps_get_structure(caps, i)));
     change(changed.get());
-    const bool has_overlays = !gst_caps_features_is_any(features) &&
-                              gst_caps_features_contains(features, kOverlayFeature);
     for (const bool overlays : {false, true}) {
-      if (overlays != has_overlays && !any_overlays) continue;
+      if (overlays != names(features, kOverlayFeature) && !any_overlays) continue;
       if (with_cuda_memory) append_in_memory(result, changed.get(), true, overlays);
       append_in_memory(result, changed.get(), false, overlays);
     }

@@ -36,5 +36,10 @@ bool is_cuda(const GstCapsFeatures* features);
 
 // Returns whether the caps name CUDA memory explicitly. ANY caps and ANY features don't count.
 bool names_cuda_memory(const GstCaps* caps);
+// The caps that a base class allows have been intersected with our own, which always name CUDA
+// memory, so only the peer itself can tell whether it asks for that.
+inline bool peer_names_cuda_memory(GstPad* pad) {
+  return names_cuda_memory(CapsPtr(gst_pad_peer_query_caps(pad, nullptr)).get());
+}
 
 }  // namespace cudafx::gst

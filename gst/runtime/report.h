@@ -4,7 +4,6 @@
 #include <gst/gst.h>
 
 #include <exception>
-#include <span>
 #include <string>
 
 #include "core/error.h"
@@ -21,15 +20,6 @@ void forget_device_failure(GstElement* element);
 
 void post_warning(GstElement* element, const std::string& text);
 void post_info(GstElement* element, const std::string& text);
-
-// Logs the steps that a frame took, but only when they change, so that a long run has a short log.
-class StepLog {
- public:
-  void write(GstElement* element, std::span<const std::string_view> steps);
-
- private:
-  std::string last_;
-};
 
 // Every callback from C wraps its body in this. It returns the result of `work`, or posts the error
 // and returns `failed` if `work` throws.

@@ -27,7 +27,7 @@ Element::Element(GstBaseTransform* self, std::unique_ptr<Filter> filter, Overlay
 
 void Element::start() {
   latch_settings();
-  renderer_.emplace(GST_ELEMENT_CAST(self_), *filter_, backend_);
+  renderer_.emplace(*filter_, backend_);
   backend_.open();
 }
 
@@ -306,7 +306,7 @@ bool Element::src_event(GstEvent* owned) {
   if (std::optional<Point> point = pointer_of(owned); point && std::isfinite(point->x + point->y)) {
     const std::shared_ptr<const Backend> backend = backend_.share();
     if (const std::shared_ptr<const Plan> plan = negotiator_.share_plan(); backend && plan) {
-      backend->use_device_const([&](const Device& device) {
+      backend->use_device([&](const Device& device) {
         move_pointer(event, geometry_hooks_.source_of(*plan, device, *point));
       });
     }

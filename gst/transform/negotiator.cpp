@@ -25,9 +25,7 @@ CapsPtr Negotiator::transform_caps(GstPadDirection direction, GstCaps* caps,
 }
 
 CapsPtr Negotiator::fixate_caps(GstCaps* input, GstCaps* allowed, bool rate_counts_buffers) {
-  // `allowed` has been intersected with our own caps, which always name CUDA memory, so only
-  // downstream itself can tell whether it asks for that. Without a peer, `allowed` is the input.
-  const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
+  // Without a peer, `allowed` is the input.
   const CapsPtr unlinked =
       gst_pad_is_linked(self_->srcpad) ? nullptr : transform_caps(GST_PAD_SINK, input, nullptr);
   try {
@@ -35,7 +33,7 @@ CapsPtr Negotiator::fixate_caps(GstCaps* input, GstCaps* allowed, bool rate_coun
     start.views.rate_counts_buffers = start.views.buffers > 1 && rate_counts_buffers;
     auto [output, plan] =
         choose_output(std::bind_front(&CapsHooks::negotiate, &hooks_), start,
-                      unlinked ? unlinked.get() : allowed, names_cuda_memory(downstream.get()));
+                      unlinked ? unlinked.get() : allowed, peer_names_cuda_memory(self_->srcpad));
     // The plan is set here because set_caps() is skipped if a new plan has the caps of the old. If
     // downstream then refuses the caps, no frame passes until the next negotiation.
     set_plan(std::make_shared<Plan>(std::move(plan)));
@@ -55,7 +53,8 @@ void Negotiator::set_plan(std::shared_ptr<const Plan> plan) {
   plan_.swap(plan);
 }
 
-// New caps are avoided if possible, since they would cost a new pool on every frame of an animation.
+// New caps are avoided if possible, since they would cost a new pool on every frame of an
+// animation.
 bool Negotiator::renew_plan() {
   if (!plan_ || !plan_is_stale_) return false;
   if (auto plan = std::make_shared<Plan>(*plan_); hooks_.update_plan(*plan)) {

@@ -120,9 +120,7 @@ void Renderer::run(const PendingFrame& frame, int view, std::span<const BufferVi
     filter_.process({plan, device, current, to, frame.inputs.first_view + view,
                      frame.first_buffer(), geometry_, previous, next, frame.output_index()});
   };
-  backend_->run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
-  forget_device_failure(element_);
-  step_log_.write(element_, backend_->trace());
+  backend_.run(inputs, output, {std::cref(work), filter_.is_single_pass(plan)});
 }
 
 // Joins one buffer for each view into a single buffer with multiview-mode=separated.
@@ -167,7 +165,8 @@ void Renderer::move_boxes(PendingFrame& frame, BufferPtr& output) {
 }
 
 BufferPtr Renderer::copy_if_pool_is_bounded(const Plan& plan, GstPad* pad, BufferPtr buffer) {
-  if (is_from_unbounded_pool(buffer.get())) return buffer;
+  // A buffer without a pool may be one of a decoder's few surfaces.
+  if (buffer->pool != nullptr && max_buffers_of(buffer->pool) == 0) return buffer;
   if (!pool_of_copies_)
     pool_of_copies_ = new_unbounded_pool(*backend_, CapsPtr(gst_pad_get_current_caps(pad)).get());
   auto copying = std::make_shared<Plan>(Plan::unchanged(plan.in));

@@ -39,8 +39,7 @@ struct PendingFrame {
 
 class Renderer {
  public:
-  Renderer(GstElement* element, Filter& filter, ElementBackend& backend)
-      : element_(element), filter_(filter), backend_(backend) {}
+  Renderer(Filter& filter, ElementBackend& backend) : filter_(filter), backend_(backend) {}
 
   // Makes the frame's next output. `pool` may be null if the input is forwarded unchanged.
   GstFlowReturn render(PendingFrame& frame, GstBufferPool* pool, BufferPtr& output);
@@ -58,14 +57,12 @@ class Renderer {
   void move_boxes(PendingFrame& frame, BufferPtr& output);
   GstBuffer* make_writable(BufferPtr& buffer);
 
-  GstElement* element_;
   Filter& filter_;
   ElementBackend& backend_;
   ContentGeometry geometry_;  // The filter fills this in for the current output.
   BoxMover box_mover_;
   SharingPool sharing_pool_;
   PoolPtr pool_of_copies_;
-  StepLog step_log_;
 };
 
 }  // namespace cudafx::gst

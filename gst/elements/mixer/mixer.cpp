@@ -83,12 +83,9 @@ CapsPtr Mixer::choose_caps(GstCaps* allowed) {
   const VideoCaps* model = reference_video_of(states);
   Plan start;
   start.in = model != nullptr ? *model : plan_.out;
-  // `allowed` has been intersected with our template, which always names CUDA memory, so only
-  // downstream itself can tell whether it asks for that.
-  const CapsPtr downstream(gst_pad_peer_query_caps(self_->srcpad, nullptr));
   auto [caps, plan] = choose_output(
       [&](Plan& tried, GstStructure* out) { negotiate_mix(settings(), states, tried, out); }, start,
-      allowed, backend_->is_gpu() && names_cuda_memory(downstream.get()));
+      allowed, backend_.offers_cuda_memory() && peer_names_cuda_memory(self_->srcpad));
   GST_INFO_OBJECT(self_, "to %" GST_PTR_FORMAT, caps.get());
   plan_ = std::move(plan);
   backend_->use_device([](Device& device) { device.release_scratch(); });
@@ -161,9 +158,7 @@ GstFlowReturn Mixer::aggregate_frames(GstBuffer* output) {
     for (Layer& layer : layers) layer.picture.planes = inputs[layer.placement.view].planes;
     draw(device, layers, frame);
   };
-  backend_->run(views, {output, &plan_.out}, {std::cref(work)});
-  forget_device_failure(element());
-  step_log_.write(element(), backend_->trace());
+  backend_.run(views, {output, &plan_.out}, {std::cref(work)});
 
   move_overlays(*map, buffers, 1, output, plan_.out.size());
   derivation.map = map;

@@ -58,7 +58,6 @@ class Mixer : public SettingsStore<MixerSettings> {
   TableCache tables_;
   ReusableMemory checker_memory_;
   Picture checker_;  // The checker pattern has one pixel for each square.
-  StepLog step_log_;
 };
 
 }  // namespace cudafx::gst

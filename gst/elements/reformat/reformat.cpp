@@ -89,11 +89,8 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
 
   // The best input is the one that needs no conversion.
   void suggest_input(const GstStructure* output, GstStructure* input) const override {
-    for (const char* field :
-         {"format", "width", "height", kPixelAspectRatio, "colorimetry", "chroma-site"}) {
-      if (const GValue* value = gst_structure_get_value(output, field))
-        gst_structure_set_value(input, field, value);
-    }
+    copy_fields(output, input,
+                {"format", "width", "height", kPixelAspectRatio, "colorimetry", "chroma-site"});
     const Settings s = requested();
     if (s.crop_left > 0 || s.crop_right > 0 || s.crop_top > 0 || s.crop_bottom > 0 ||
         orientation_of(s.direction).transposes)

@@ -20,8 +20,9 @@ std::string describe_video(const VideoCaps& video) {
   if (video.format->model == Model::Yuv)
     kind += concat(nick_of(GST_TYPE_VIDEO_COLOR_MATRIX, info.colorimetry.matrix), " matrix, ");
   return concat(kind, video.colorimetry().full_range ? "full" : "limited", " range, ",
-                describe_colour_space(info.colorimetry), ", pixel aspect ratio ", info.par_n, '/',
-                info.par_d, ", ", gst_video_interlace_mode_to_string(info.interlace_mode));
+                describe_colour_space(info.colorimetry), ", pixel aspect ratio ",
+                video.pixel_aspect(), ", ",
+                gst_video_interlace_mode_to_string(info.interlace_mode));
 }
 
 CapsPtr caps_for(const InputCaps& model, int views, Fraction rate, bool in_cuda_memory) {
@@ -72,8 +73,8 @@ GstFlowReturn Output::push(std::span<const ShownView> views, const ShownView& mo
   }
   for (const ShownView& view : views) {
     if (!view.buffer && !black_) black_ = black_like(model);
-    BufferPtr buffer = view.buffer ? prepare(view.buffer, view.caps->video)
-                                   : prepare(black_, model.caps->video);
+    BufferPtr buffer =
+        view.buffer ? prepare(view.buffer, view.caps->video) : prepare(black_, model.caps->video);
     remove_metas(buffer.get(), GST_VIDEO_CAPTION_META_API_TYPE);
     if (view.captions) copy_captions(view.captions.get(), buffer.get());
     if (view.buffer) {
@@ -162,7 +163,8 @@ BufferPtr Output::black_like(const ShownView& model) {
 
 BufferPtr Output::prepare(const BufferPtr& buffer, const VideoCaps& video) {
   const BufferLayout layout({buffer.get(), &video});
-  if (accepts_any_layout_ || layout.is_default()) return sharing_pool_.share(buffer.get(), combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_META));
+  if (accepts_any_layout_ || layout.is_default())
+    return sharing_pool_.share(buffer.get(), combine(GST_BUFFER_COPY_FLAGS, GST_BUFFER_COPY_META));
 
   BufferPtr plain(gst_buffer_new_allocate(nullptr, video.info.size, nullptr));
   Cpu cpu(1);

@@ -60,15 +60,6 @@ bool allows_zero_copy(const MappedView& mapped) {
              });
 }
 
-// Copies the pool options that cudaipcsink sets. They are accessed by name because their accessor
-// functions appeared in different GStreamer versions.
-void copy_allocation_options(const GstStructure* from, GstStructure* to) {
-  for (const char* option : {"cuda-alloc-method", "cuda-stream-ordered-alloc"}) {
-    if (const GValue* value = gst_structure_get_value(from, option))
-      gst_structure_set_value(to, option, value);
-  }
-}
-
 class CudaBackend final : public Backend {
  public:
   CudaBackend(GstElement* element, ContextPtr context, int threads, const CancelFlag& cancelled)
@@ -86,8 +77,6 @@ class CudaBackend final : public Backend {
     guard(element_, [this] { state_->gpu.finish(); });
     state_.reset();
   }
-
-  bool is_gpu() const override { return true; }
 
   void run(std::span<const BufferView> inputs, const BufferView& output,
            const FrameWork& work) override {
@@ -130,14 +119,7 @@ class CudaBackend final : public Backend {
     }
   }
 
-  std::span<const std::string_view> trace() override { return state_->gpu.trace(); }
-
-  void use_device(const std::function<void(Device&)>& work) override {
-    const CurrentContext current(context_.get());
-    work(state_->gpu);
-  }
-
-  void use_device_const(const std::function<void(const Device&)>& work) const override {
+  void use_device(const std::function<void(Device&)>& work) const override {
     const CurrentContext current(context_.get());
     work(state_->gpu);
   }
@@ -176,8 +158,11 @@ class CudaBackend final : public Backend {
   void configure(GstStructure* config, const VideoCaps& video, PoolRole role) override {
     if (video.in_cuda_memory) {
       set_stream(config, preferred_stream_);
+      // cudaipcsink sets these options. They are copied by name because their accessor functions
+      // appeared in different GStreamer versions.
       if (role == PoolRole::Output && downstream_config_)
-        copy_allocation_options(downstream_config_.get(), config);
+        copy_fields(downstream_config_.get(), config,
+                    {"cuda-alloc-method", "cuda-stream-ordered-alloc"});
     } else if (role != PoolRole::Offered) {
       gst_buffer_pool_config_set_allocator(config, pinned_.get(), nullptr);
     }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/allocation.h"
+
 namespace cudafx::gst {
 namespace {
 
@@ -14,9 +16,7 @@ size_t max_frames_to_hold(const std::vector<BufferPtr>& buffers) {
   for (const BufferPtr& buffer : buffers) {
     if (buffer->pool == nullptr || std::exchange(last_asked, buffer->pool) == buffer->pool)
       continue;
-    const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
-    guint most = 0;
-    gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
+    const guint most = max_buffers_of(buffer->pool);
     const size_t each_frame =
         max<size_t>(std::ranges::count(buffers, buffer->pool, &GstBuffer::pool), 1);
     if (most > 0) frames = min(frames, max<size_t>(most / each_frame, 1) - 1);
