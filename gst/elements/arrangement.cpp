@@ -10,9 +10,14 @@ namespace {
 struct SourceView {
   int frame;
   Rect rect;
-  bool flipped = false;  // The flip and flop flags are hints for the sink, which we only pass on.
-  bool flopped = false;
+  // The flip and flop flags are hints for the sink, which we only pass on. They are kept here as
+  // those of a left eye.
+  unsigned mirroring = 0;
 };
+
+constexpr unsigned kLeftMirroring =
+    GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED | GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED;
+constexpr int kRightEyeShift = 2;  // The right eye's flags are the next two bits.
 
 GstVideoMultiviewMode mode_of(const VideoCaps& in, InputLayout layout) {
   if (layout == InputLayout::SideBySide) return GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE;
@@ -54,33 +59,20 @@ std::vector<SourceView> halves_of(const VideoCaps& in, int columns, int rows, Ar
 
 std::vector<SourceView> views_in(const VideoCaps& in, InputLayout layout, Arrangement& result) {
   const GstVideoMultiviewMode mode = mode_of(in, layout);
-  const GstVideoMultiviewMode announced = GST_VIDEO_INFO_MULTIVIEW_MODE(&in.info);
-  const int announced_views = in.info.views;
-  switch (mode) {
-    case GST_VIDEO_MULTIVIEW_MODE_NONE:
-    case GST_VIDEO_MULTIVIEW_MODE_MONO:
-    case GST_VIDEO_MULTIVIEW_MODE_LEFT:
-    case GST_VIDEO_MULTIVIEW_MODE_RIGHT:
-      break;
-    case GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE:
-      return halves_of(in, 2, 1, result);
-    case GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM:
-      return halves_of(in, 1, 2, result);
-    case GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME:
-      result.input.buffers = 2;
-      result.input.rate_counts_buffers |= announced != mode;
-      break;
-    case GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME:
-      result.input.buffers = announced_views;
-      break;
-    case GST_VIDEO_MULTIVIEW_MODE_SEPARATED:
-      result.input.per_buffer = max(announced_views, 2);
-      break;
-    default:
-      throw Error(Cause::Input, "multiview-mode=", gst_video_multiview_mode_to_caps_string(mode),
-                  " is not supported");
+  if (mode == GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE) return halves_of(in, 2, 1, result);
+  if (mode == GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM) return halves_of(in, 1, 2, result);
+  // The enum lists all other frame packings between these two.
+  if (mode > GST_VIDEO_MULTIVIEW_MODE_RIGHT && mode < GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME) {
+    throw Error(Cause::Input, "multiview-mode=", gst_video_multiview_mode_to_caps_string(mode),
+                " is not supported");
   }
-  const int count = result.input.buffers * result.input.per_buffer;
+  const bool is_overridden = mode != GST_VIDEO_INFO_MULTIVIEW_MODE(&in.info);
+  result.input.buffers = is_overridden ? 2 : in.views().buffers;
+  result.input.per_buffer = is_overridden ? 1 : in.views().per_buffer;
+  result.input.rate_counts_buffers |= is_overridden;
+  const int count = mode == GST_VIDEO_MULTIVIEW_MODE_MULTIVIEW_FRAME_BY_FRAME
+                        ? in.info.views
+                        : result.input.buffers * result.input.per_buffer;
   if (count < 1 || count > kMaxViews)
     throw Error(Cause::Input, "views=", count, " is outside 1 to ", kMaxViews);
   std::vector<SourceView> views;
@@ -94,11 +86,11 @@ void order_eyes(const VideoCaps& in, const CompositeSettings& settings,
                 std::vector<SourceView>& views) {
   if (views.size() == 1 && settings.layout != OutputLayout::Grid) views.push_back(views.front());
   if (views.size() < 2) return;
-  if (in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST)) std::swap(views[0], views[1]);
-  views[0].flipped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED);
-  views[0].flopped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED);
-  views[1].flipped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED);
-  views[1].flopped = in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED);
+  if (in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST))
+    std::swap(views[0], views[1]);
+  const unsigned flags = GST_VIDEO_INFO_MULTIVIEW_FLAGS(&in.info);
+  views[0].mirroring = flags & kLeftMirroring;
+  views[1].mirroring = (flags >> kRightEyeShift) & kLeftMirroring;
   if (settings.swap) std::swap(views[0], views[1]);
 }
 
@@ -135,10 +127,7 @@ void pack_stereo(const VideoCaps& in, const CompositeSettings& settings,
   place_in_cells(in, eyes, cell, beside ? 2 : 1, result);
   result.mode =
       beside ? GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE : GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM;
-  if (eyes[0].flipped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLIPPED;
-  if (eyes[0].flopped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_LEFT_FLOPPED;
-  if (eyes[1].flipped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLIPPED;
-  if (eyes[1].flopped) result.flags |= GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_FLOPPED;
+  result.flags |= eyes[0].mirroring | (eyes[1].mirroring << kRightEyeShift);
 }
 
 }  // namespace

@@ -19,13 +19,8 @@ std::vector<Property> properties() {
               "asks for, or else halves",
               Affects::Caps},
              &Settings::factor, 0, 64),
-      choice(
-          {"alpha-mode", "Alpha mode", "How alpha is averaged"}, &Settings::alpha_mode,
-          "GstCudaFxDownsampleAlphaMode",
-          {{AlphaMode::Weighted, "weighted",
-            "Colour is weighted by alpha, so transparent pixels leave no halo"},
-           {AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"},
-           {AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"}}),
+      choice({"alpha-mode", "Alpha mode", "How alpha is averaged"}, &Settings::alpha_mode,
+             "GstCudaFxDownsampleAlphaMode", {kWeightedAlpha, kIndependentAlpha, kMaskAlpha}),
   };
 }
 

@@ -17,6 +17,15 @@ extern const ElementDescription kCompositeElement;
 extern const ElementDescription kOverlayElement;
 extern const ElementDescription kSeamCarveElement;
 
+// The values of alpha-mode, which several elements have.
+inline constexpr EnumValue<AlphaMode> kWeightedAlpha{
+    AlphaMode::Weighted, "weighted",
+    "Colour is weighted by alpha, so transparent pixels leave no halo"};
+inline constexpr EnumValue<AlphaMode> kIndependentAlpha{
+    AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"};
+inline constexpr EnumValue<AlphaMode> kMaskAlpha{
+    AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"};
+
 bool register_video_mixer(GstPlugin* plugin);
 bool register_view_mux(GstPlugin* plugin);
 

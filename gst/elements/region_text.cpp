@@ -104,34 +104,39 @@ TimeRange take_time_range(std::string_view& shape, const char* kind) {
   return range;
 }
 
-// Splits text into lines. A line break next to a comma, or before an @, continues the line.
-std::vector<std::string> lines_of(std::string_view text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, "\r\n")) {
-    if (line.empty()) continue;
-    if (lines.empty() || !(lines.back().ends_with(',') || line[0] == ',' || line[0] == '@'))
-      lines.emplace_back();
-    lines.back() += line;
+// Splits text into non-empty parts, but not after a comma, nor before one of the `continuations`.
+std::vector<std::string> split_unless_continued(std::string_view text, std::string_view separators,
+                                                std::string_view continuations) {
+  std::vector<std::string> parts;
+  for (const std::string_view piece : split(text, separators)) {
+    if (piece.empty()) continue;
+    if (parts.empty() || !(parts.back().ends_with(',') || piece.find_first_of(continuations) == 0))
+      parts.emplace_back();
+    parts.back() += piece;
   }
-  return lines;
+  return parts;
 }
 
-Zone parse_zone(std::string_view text) {
+std::vector<std::string> lines_of(std::string_view text) {
+  return split_unless_continued(text, "\r\n", ",@");
+}
+
+Figure parse_zone(std::string_view text) {
   const auto malformed = [&](std::string_view why) {
     return Error(Cause::Settings, "the zone ", in_quotes(text), ' ', why,
                  "; write zones=\"x,y,w,h;x,y,w,h\"");
   };
   std::string_view numbers = text;
-  Zone zone{{}, take_time_range(numbers, "zone"), std::string(text)};
+  Figure zone{{}, take_time_range(numbers, "zone"), std::string(text)};
   const std::vector<std::string_view> parts = split(numbers, ",");
   if (parts.size() != 4) throw malformed("doesn't have four numbers");
-  for (size_t i = 0; i < 4; ++i) {
-    const std::optional<Length> length = parse_length(parts[i], false);
+  for (const std::string_view part : parts) {
+    const std::optional<Length> length = parse_length(part, false);
     if (!length) {
-      throw malformed(concat("has ", in_quotes(parts[i]),
-                             " where a whole decimal number or a percentage belongs"));
+      throw malformed(
+          concat("has ", in_quotes(part), " where a whole decimal number or a percentage belongs"));
     }
-    zone.numbers[i] = *length;
+    zone.numbers.push_back(*length);
   }
   if (zone.numbers[2].number <= 0 || zone.numbers[3].number <= 0)
     throw malformed("needs a width and a height above 0");
@@ -141,14 +146,7 @@ Zone parse_zone(std::string_view text) {
 // Splits text into runs of comma-separated numbers. White space ends a run unless it is next to a
 // comma.
 std::vector<std::string> joined_numbers(std::string_view text) {
-  std::vector<std::string> runs;
-  for (const std::string_view word : split(text, " \t\r\n")) {
-    if (word.empty()) continue;
-    if (runs.empty() || !(runs.back().ends_with(',') || word[0] == ',' || word[0] == '%'))
-      runs.emplace_back();
-    runs.back() += word;
-  }
-  return runs;
+  return split_unless_continued(text, " \t\r\n", ",%");
 }
 
 // Pixels and percentages can't be compared without a frame size, so a mix of them gives false.
@@ -165,13 +163,13 @@ bool is_on_one_line(std::span<const Length> numbers) {
   return true;
 }
 
-Polygon parse_polygon(std::string_view text) {
+Figure parse_polygon(std::string_view text) {
   const auto malformed = [&](std::string_view why) {
     return Error(Cause::Settings, "the polygon ", in_quotes(text), ' ', why,
                  "; write polygons=\"x,y x,y x,y;x,y x,y x,y\"");
   };
   std::string_view points = text;
-  Polygon polygon{{}, take_time_range(points, "polygon"), std::string(text)};
+  Figure polygon{{}, take_time_range(points, "polygon"), std::string(text)};
   const std::vector<std::string> runs = joined_numbers(points);
   for (const std::string& run : runs) {
     // Commas may join all numbers or each pair. Any other run probably contains decimal commas.
@@ -215,9 +213,9 @@ void refuse_polygons_by_line(std::string_view text) {
 
 }  // namespace
 
-std::vector<Zone> parse_zones(std::string_view text) {
+std::vector<Figure> parse_zones(std::string_view text) {
   const std::string list = valid_utf8(text);
-  std::vector<Zone> zones;
+  std::vector<Figure> zones;
   for (const std::string_view item : items_of(list, ";")) {
     if (item.empty()) parse_zone(item);  // This throws.
     for (const std::string& line : lines_of(item)) zones.push_back(parse_zone(line));
@@ -225,9 +223,9 @@ std::vector<Zone> parse_zones(std::string_view text) {
   return zones;
 }
 
-std::vector<Polygon> parse_polygons(std::string_view text) {
+std::vector<Figure> parse_polygons(std::string_view text) {
   const std::string list = valid_utf8(text);
-  std::vector<Polygon> polygons;
+  std::vector<Figure> polygons;
   size_t points = 0;
   refuse_polygons_by_line(split(list, ";").back());
   for (const std::string_view polygon : items_of(list, ";")) {

@@ -1,7 +1,6 @@
 // Parsers for the text of the properties zones, polygons, zone-size and labels.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,27 +22,20 @@ struct Length {
   bool operator==(const Length&) const = default;
 };
 
-struct Zone {
-  std::array<Length, 4> numbers;  // The order is x, y, width and height.
+// A zone or a polygon, as it was written.
+struct Figure {
+  // A zone has x, y, width and height. In a polygon, the x and y of each point alternate.
+  std::vector<Length> numbers;
   TimeRange when;
   std::string text;
-  bool operator==(const Zone& other) const {
-    return numbers == other.numbers && when == other.when;
-  }
-};
-
-struct Polygon {
-  std::vector<Length> numbers;  // The x and y of each point alternate.
-  TimeRange when;
-  std::string text;
-  bool operator==(const Polygon& other) const {
+  bool operator==(const Figure& other) const {
     return numbers == other.numbers && when == other.when;
   }
 };
 
 // These throw an error that quotes the malformed text. Blank text gives an empty list or size.
-std::vector<Zone> parse_zones(std::string_view text);
-std::vector<Polygon> parse_polygons(std::string_view text);
+std::vector<Figure> parse_zones(std::string_view text);
+std::vector<Figure> parse_polygons(std::string_view text);
 Size parse_size(std::string_view text);
 std::vector<std::string> parse_labels(std::string_view text);  // The labels are normalised.
 

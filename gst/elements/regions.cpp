@@ -27,8 +27,8 @@ bool is_in_pixels(const Length& length) {
 }  // namespace
 
 void Zones::set(const std::string& zones, const std::string& size, const std::string& polygons) {
-  std::vector<Zone> new_zones = parse_zones(zones);
-  std::vector<Polygon> new_polygons = parse_polygons(polygons);
+  std::vector<Figure> new_zones = parse_zones(zones);
+  std::vector<Figure> new_polygons = parse_polygons(polygons);
   const Size new_size = parse_size(size);
   if (new_zones != zones_ || new_polygons != polygons_ || new_size != written_for_) restart();
   zones_ = std::move(new_zones);
@@ -37,7 +37,7 @@ void Zones::set(const std::string& zones, const std::string& size, const std::st
 }
 
 bool Zones::has_pixels() const {
-  const auto any_length = [](const auto& shape) {
+  const auto any_length = [](const Figure& shape) {
     return std::ranges::any_of(shape.numbers, is_in_pixels);
   };
   return std::ranges::any_of(zones_, any_length) || std::ranges::any_of(polygons_, any_length);
@@ -67,13 +67,13 @@ const std::shared_ptr<const Zones::Placed>& Zones::place(Size frame, bool is_str
     filter_.warn(
         concat("the ", kind, ' ', in_quotes(text), " lies wholly outside the ", frame, " frame"));
   };
-  for (const Zone& zone : zones_) {
+  for (const Figure& zone : zones_) {
     const auto [x, y] = point_at(zone.numbers.data());
     const auto [width, height] = point_at(&zone.numbers[2]);
     placed.shapes.push_back({bounded_rect(x, y, width, height), zone.when});
     if (!placed.shapes.back().bounds.meets(Rect::of(frame))) warn_of("zone", zone.text);
   }
-  for (const Polygon& polygon : polygons_) {
+  for (const Figure& polygon : polygons_) {
     std::vector<Point> corners;
     for (size_t i = 0; i < polygon.numbers.size(); i += 2)
       corners.push_back(point_at(&polygon.numbers[i]));
@@ -90,10 +90,6 @@ void BoxSelector::set(const std::string& labels, double min_confidence) {
   if (new_labels != labels_) restart();
   labels_ = std::move(new_labels);
   min_confidence_ = static_cast<float>(min_confidence);
-}
-
-bool BoxSelector::is_confident(const Box& box) const {
-  return !box.has_confidence() || box.confidence >= min_confidence_;
 }
 
 BoxSelector::LabelMatch BoxSelector::match_label(GQuark label) {

@@ -52,8 +52,8 @@ class Zones {
   bool has_pixels() const;
 
   Filter& filter_;
-  std::vector<Zone> zones_;
-  std::vector<Polygon> polygons_;
+  std::vector<Figure> zones_;
+  std::vector<Figure> polygons_;
   Size written_for_;  // This is zone-size, which is empty if it is unset.
 
   Size first_frame_;  // This is the size of the first frame since the shapes were set.
@@ -93,7 +93,9 @@ class BoxSelector {
  private:
   enum class LabelMatch : uint8_t { Other, Any, Named };
 
-  bool is_confident(const Box& box) const;
+  bool is_confident(const Box& box) const {
+    return !box.has_confidence() || box.confidence >= min_confidence_;
+  }
   LabelMatch match_label(GQuark label);
   void warn();
 

@@ -67,10 +67,13 @@ std::vector<Property> properties() {
   };
 }
 
-void check_growth(const char* side, int input, int target, bool of_an_eye) {
-  if (target <= max_widened_side(input)) return;
-  throw Error(Cause::Input, of_an_eye ? "an eye's " : "a ", side, " of ", input, " can grow to ",
-              max_widened_side(input), " at most, not to ", target);
+void check_growth(Size from, Size to, bool of_an_eye) {
+  for (const auto& [side, input, target] :
+       {std::tuple{"width", from.width, to.width}, {"height", from.height, to.height}}) {
+    if (target <= max_widened_side(input)) continue;
+    throw Error(Cause::Input, of_an_eye ? "an eye's " : "a ", side, " of ", input, " can grow to ",
+                max_widened_side(input), " at most, not to ", target);
+  }
 }
 
 struct MeshWarp final : Warp {
@@ -95,8 +98,7 @@ class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
     const Settings& s = settings();
     const Size to{s.width > 0 ? s.width : nearest_allowed(output, "width", from.width),
                   s.height > 0 ? s.height : nearest_allowed(output, "height", from.height)};
-    check_growth("width", from.width, to.width, false);
-    check_growth("height", from.height, to.height, false);
+    check_growth(from, to, false);
     require_size(output, to, concat("width=", s.width, " height=", s.height));
     plan.geometry = Geometry::ContentAware;
     plan.map = {{{0, Rect::of(from), Rect::of(to)}}};
@@ -106,12 +108,8 @@ class SeamCarve final : public FilterWith<Settings, CapsHooks, GeometryHooks> {
     if (packing == Packing::SideBySide ? min(from.width, to.width) < 4
                                        : min(from.height, to.height) < 4)
       packing = Packing::Mono;
-    for (int eye = 0; eye < eye_count(packing); ++eye) {
-      check_growth("width", eye_rect(from, packing, eye).width, eye_rect(to, packing, eye).width,
-                   true);
-      check_growth("height", eye_rect(from, packing, eye).height, eye_rect(to, packing, eye).height,
-                   true);
-    }
+    for (int eye = 0; eye < eye_count(packing); ++eye)
+      check_growth(eye_rect(from, packing, eye).size(), eye_rect(to, packing, eye).size(), true);
   }
 
   bool is_passthrough(const Plan& plan) const override {

@@ -47,10 +47,10 @@ OverlayPtr cut_copy(GstVideoOverlayRectangle* overlay, const Rect& whole, const 
 }
 
 // Adds as much of the overlay as would show if it had been drawn on the input.
-void move_overlay(const CoordinateMap& map, const Route& route, Size frame, GstVideoOverlayRectangle* overlay,
-                  GstVideoOverlayComposition* moved) {
+void move_overlay(const CoordinateMap& map, const Route& route, Size frame,
+                  GstVideoOverlayRectangle* overlay, GstVideoOverlayComposition* moved) {
   const Rect place = place_of(overlay);
-  if (!route.takes(place)) return;
+  if (route.is_copy || !route.takes(place)) return;
   const Rect whole = route.image_of(place);
   const Rect in_frame = whole.intersection(Rect::of(frame));
   const Coverage shown = map.uncovered(route, true).within(in_frame);
@@ -109,14 +109,15 @@ VideoCaps video_of(GstBuffer* pixels) {
                        {static_cast<int>(meta->width), static_cast<int>(meta->height)});
 }
 
-void move_overlays(const CoordinateMap& map, std::span<const BufferPtr> inputs, int views_per_input, GstBuffer* output, Size frame) {
+void move_overlays(const CoordinateMap& map, std::span<const BufferPtr> inputs, int views_per_input,
+                   GstBuffer* output, Size frame) {
   MiniObjectPtr<GstVideoOverlayComposition> moved;
   ViewRange views{0, 0};
   for (const BufferPtr& input : inputs) {
     views = {views.end, views.end + views_per_input};
     for (GstVideoOverlayRectangle* overlay : overlays_of(input.get())) {
       if (!moved) moved.reset(gst_video_overlay_composition_new(nullptr));
-      for (const Route& route : map.routes_of_parts(views))
+      for (const Route& route : map.routes(views))
         move_overlay(map, route, frame, overlay, moved.get());
     }
   }

@@ -53,17 +53,13 @@ std::vector<Rect> Route::images_of(const Rect& rect, int margin) const {
   return images;
 }
 
-std::vector<Route> CoordinateMap::routes_of_parts(ViewRange views) const {
-  std::vector<Route> routes;
-  if (parts.empty() && views.first < views.end) routes.emplace_back();
-  for (const Placement& part : parts) {
-    if (views.contains(part.view)) routes.push_back({.placement = &part, .to = part.to});
-  }
-  return routes;
-}
-
 std::vector<Route> CoordinateMap::routes(ViewRange views) const {
-  std::vector<Route> routes = warps.empty() ? routes_of_parts(views) : std::vector<Route>{};
+  std::vector<Route> routes;
+  if (parts.empty() && warps.empty() && views.first < views.end) routes.emplace_back();
+  for (const Placement& part : parts) {
+    if (warps.empty() && views.contains(part.view))
+      routes.push_back({.placement = &part, .to = part.to});
+  }
   for (const auto& warp : warps) routes.push_back({.warp = warp.get(), .to = warp->to});
   for (const auto& [placement, within, spread] : copies)
     routes.push_back({.placement = &placement, .to = within, .is_copy = true, .spread = spread});

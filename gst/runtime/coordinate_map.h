@@ -82,8 +82,6 @@ struct CoordinateMap {
 
   // Returns all routes that pixels of these views take.
   std::vector<Route> routes(ViewRange views) const;
-  // Returns only the routes through `parts`.
-  std::vector<Route> routes_of_parts(ViewRange views) const;
 
   // Returns the pixels of a route that no higher layer covers, or that no opaque one does.
   Coverage uncovered(const Route& route, bool only_by_opaque) const;

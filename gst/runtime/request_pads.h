@@ -3,6 +3,7 @@
 
 #include <gst/base/gstaggregator.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/events.h"
@@ -23,6 +24,16 @@ inline void add_aggregator_pads(GstElementClass* element_class, GType sink_type)
 // Returns N for a pad named sink_N.
 inline uint64_t number_of(GstPad* pad) {
   return g_ascii_strtoull(GST_OBJECT_NAME(pad) + std::strlen("sink_"), nullptr, 10);
+}
+
+// Returns the sink pads in the order of their numbers.
+inline std::vector<ObjectPtr<GstPad>> sink_pads_of(GstAggregator* self) {
+  std::vector<ObjectPtr<GstPad>> pads;
+  const ObjectLock lock(self);
+  for (const GList* item = GST_ELEMENT_CAST(self)->sinkpads; item != nullptr; item = item->next)
+    pads.push_back(share_object(GST_PAD_CAST(item->data)));
+  std::ranges::sort(pads, {}, [](const ObjectPtr<GstPad>& pad) { return number_of(pad.get()); });
+  return pads;
 }
 
 // GstAggregator turns gap events into empty buffers.

@@ -37,16 +37,16 @@ std::string written(std::span<const Length> numbers, char between_pairs, TimeRan
 
 // What was understood reads the same when it is written out again.
 void check_zones(std::string_view text) {
-  const std::vector<Zone> zones = parse_zones(text);
+  const std::vector<Figure> zones = parse_zones(text);
   std::string again;
-  for (const Zone& zone : zones) again += written(zone.numbers, ',', zone.when);
+  for (const Figure& zone : zones) again += written(zone.numbers, ',', zone.when);
   require(parse_zones(again) == zones);
 }
 
 // And whatever a polygon is, its pixels are within its bounds and the frame.
 void check_polygons(std::string_view text) {
   constexpr Size kFrame{64, 48};
-  const std::vector<Polygon> polygons = parse_polygons(text);
+  const std::vector<Figure> polygons = parse_polygons(text);
   std::string again;
   for (const auto& [numbers, when, as_typed] : polygons) {
     again += written(numbers, ' ', when);

@@ -1,5 +1,7 @@
 #include "elements/blur/settings.h"
 
+#include "elements/elements.h"
+
 namespace cudafx::gst {
 
 std::vector<Property> blur_properties(const BlurSettings& defaults) {
@@ -13,12 +15,8 @@ std::vector<Property> blur_properties(const BlurSettings& defaults) {
       number({"radius", "Radius",
               "Use exactly 2 * radius + 1 taps; 0 is the whole Gaussian. Ignored in regions"},
              &Settings::radius, 0, kMaxRadius),
-      choice(
-          {"alpha-mode", "Alpha mode", "How alpha affects colour"}, &Settings::alpha_mode,
-          "GstCudaFxBlurAlphaMode",
-          {{AlphaMode::Weighted, "weighted",
-            "Colour is weighted by alpha, so transparent pixels leave no halo"},
-           {AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"}}),
+      choice({"alpha-mode", "Alpha mode", "How alpha affects colour"}, &Settings::alpha_mode,
+             "GstCudaFxBlurAlphaMode", {kWeightedAlpha, kIndependentAlpha}),
       choice({"area", "Area", "Which part of the frame changes"}, &Settings::area,
              "GstCudaFxBlurArea",
              {{Area::Auto, "auto",

@@ -54,7 +54,7 @@ void Timeline::add(const Snapshot& picture, Entry entry, const HoldPolicy& polic
       first = end;
     }
   }
-  if (!entry.is_upcoming) queued_.push_back({std::move(entry), picture.size, time, latest_.frame});
+  if (!entry.is_upcoming) queued_.push_back({std::move(entry), latest_});
 }
 
 void Timeline::update_tracks(std::span<const Detection> detections, int64_t time, bool is_late) {
@@ -96,13 +96,13 @@ bool Timeline::is_held(const TimedDetection& timed, const HoldPolicy& policy) co
 
 void Timeline::advance_to(uint64_t number, const HoldPolicy& policy) {
   for (; !queued_.empty() && queued_.front().entry.number <= number; queued_.pop_front()) {
-    auto& [entry, size, time, frame] = queued_.front();
+    auto& [entry, moment] = queued_.front();
     if (entry.starts_stream && policy.reveals) held_.clear();
-    if (size != present_.size) {
+    if (moment.size != present_.size) {
       for (TimedDetection& held : held_)
-        held.detection = held.detection.resized(present_.size, size);
+        held.detection = held.detection.resized(present_.size, moment.size);
     }
-    present_ = {size, time, frame};
+    present_ = moment;
 
     // A new box replaces an identical held one, so that a still object is one region however long
     // the hold.
@@ -118,7 +118,7 @@ void Timeline::advance_to(uint64_t number, const HoldPolicy& policy) {
              (!held.detection.outline && std::ranges::binary_search(renewed, held.detection.box));
     });
     for (Detection& detection : entry.detections)
-      held_.push_back({std::move(detection), time, frame});
+      held_.push_back({std::move(detection), moment.time, moment.frame});
   }
   std::erase_if(motions_,
                 [this](const MotionSegment& motion) { return motion.end <= present_.time; });
@@ -141,7 +141,7 @@ void Timeline::cover(uint64_t number, const HoldPolicy& policy, const Visit& vis
   if (policy.reveals) return;
   for (const QueuedPicture& picture : queued_) {
     for (const Detection& detection : picture.entry.detections)
-      visit(detection.resized(picture.size, present_.size));
+      visit(detection.resized(picture.moment.size, present_.size));
   }
   for (const MotionSegment& motion : motions_) cover_from(motion, policy, visit);
   for (const Track& track : tracks_) {

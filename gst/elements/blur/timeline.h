@@ -65,11 +65,14 @@ class Timeline {
     int64_t begin;
     int64_t end;
   };
+  struct Moment {
+    Size size;
+    int64_t time = 0;
+    int64_t frame = 0;
+  };
   struct QueuedPicture {
     Entry entry;
-    Size size;
-    int64_t time;
-    int64_t frame;
+    Moment moment;
   };
 
   int64_t advance_clock(const Snapshot& picture);
@@ -78,11 +81,6 @@ class Timeline {
   bool is_held(const TimedDetection& timed, const HoldPolicy& policy) const;
   void cover_from(const MotionSegment& motion, const HoldPolicy& policy, const Visit& visit) const;
 
-  struct Moment {
-    Size size;
-    int64_t time = 0;
-    int64_t frame = 0;
-  };
   Moment latest_;  // This describes the newest picture that has arrived.
   uint64_t latest_number_ = 0;
   GstClockTime latest_running_time_ = GST_CLOCK_TIME_NONE;

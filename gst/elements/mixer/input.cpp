@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "elements/reformat/framing.h"
 #include "runtime/request_pads.h"
 #include "runtime/subclass.h"
 

@@ -9,16 +9,14 @@
 #include <utility>
 
 #include "compose/compose.h"
+#include "elements/reformat/framing.h"
 #include "meta/provenance.h"
-#include "runtime/handles.h"
-#include "runtime/settings.h"
-#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
 enum class SizingPolicy : uint8_t { None, KeepAspectRatio, Cover };
 
-struct LayerSettings {
+struct LayerSettings : Crop {
   int xpos = 0;
   int ypos = 0;
   int width = -1;
@@ -26,10 +24,6 @@ struct LayerSettings {
   double alpha = 1;
   Operator op = Operator::Over;
   SizingPolicy sizing_policy = SizingPolicy::None;
-  int crop_left = 0;
-  int crop_right = 0;
-  int crop_top = 0;
-  int crop_bottom = 0;
   Method method = Method::Bicubic;
 };
 

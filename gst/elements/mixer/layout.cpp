@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "elements/reformat/framing.h"
 #include "runtime/colour_caps.h"
 #include "runtime/mapping.h"
 
@@ -15,16 +14,14 @@ constexpr int kMaxLayerSide = 1'070'000'000;
 // The cropped picture of one pad.
 class CroppedInput {
  public:
-  explicit CroppedInput(const PadState& input) : settings_(input.settings) {
-    plan_.in = *input.video;
-    plan_.views = plan_.in.views();
-    const Rect visible = input.buffer ? visible_part(input.buffer.get(), plan_.in)
-                                          : Rect::of(plan_.in.size());
-    const Margins crop{settings_.crop_left, settings_.crop_right, settings_.crop_top,
-                       settings_.crop_bottom};
+  explicit CroppedInput(const PadState& input)
+      : settings_(input.settings), plan_(Plan::unchanged(*input.video)) {
+    const Rect visible =
+        input.buffer ? visible_part(input.buffer.get(), plan_.in) : Rect::of(plan_.in.size());
     const Packing packing = plan_.views.packing;
-    if (crop.leave_anything_of(eye_rect(visible.size(), packing, eye_count(packing) - 1).size()))
-      framing_.emplace(plan_, visible, crop, Orientation{});
+    if (settings_.leaves_anything_of(
+            eye_rect(visible.size(), packing, eye_count(packing) - 1).size()))
+      framing_.emplace(plan_, visible, settings_, Orientation{});
   }
 
   // Returns the size of the layer that the pad's settings ask for, which may be empty.
@@ -66,8 +63,8 @@ class CroppedInput {
 };
 
 // Returns a pad's cell in the grid. The edges of cells are aligned to chroma samples.
-Rect cell_of(const MixerSettings& settings, std::span<const PadState> inputs,
-             const PadState& input, const VideoCaps& out) {
+Rect cell_of(const MixerSettings& settings, std::span<const PadState> inputs, const PadState& input,
+             const VideoCaps& out) {
   const auto count = static_cast<int>(inputs.size());
   const auto index = static_cast<int>(std::ranges::count_if(
       inputs, [&](const PadState& other) { return other.number < input.number; }));
@@ -93,11 +90,9 @@ Fit fit_of(SizingPolicy policy, MixerLayout layout) {
 
 // Returns the caps of the lowest-numbered pad that `suits`, or else of the lowest-numbered pad with
 // caps, or else null.
-const VideoCaps* first_video_of(std::span<const PadState> inputs,
-                                bool (*suits)(const VideoCaps&)) {
+const VideoCaps* first_video_of(std::span<const PadState> inputs, bool (*suits)(const VideoCaps&)) {
   const auto first = std::ranges::min_element(inputs, {}, [&](const PadState& input) {
-    return std::tuple{!input.video, input.video && !suits(*input.video),
-                      input.number};
+    return std::tuple{!input.video, input.video && !suits(*input.video), input.number};
   });
   return first != inputs.end() ? first->video.get() : nullptr;
 }
@@ -136,29 +131,25 @@ void negotiate_mix(const MixerSettings& settings, std::span<const PadState> inpu
                    GstStructure* out) {
   Fraction rate{0, 1};
   for (const PadState& input : inputs) {
-    if (input.video && input.video->rate().value() > rate.value())
-      rate = input.video->rate();
+    if (input.video && input.video->rate().value() > rate.value()) rate = input.video->rate();
   }
   rate = nearest_allowed(out, "framerate", rate.numerator > 0 ? rate : Fraction{25, 1});
   if (rate.numerator == 0)
     throw Error(Cause::Input, "downstream wants framerate=0/1, but a mix has a fixed rate");
   const Fraction aspect = nearest_allowed(out, "pixel-aspect-ratio", Fraction{1, 1});
-try_set(out, "framerate", rate);
-try_set(out, "pixel-aspect-ratio", aspect);
-const VideoCaps* first = first_video_of(inputs, [](const VideoCaps&) { return true; });
-  fixate_size(settings, inputs, first != nullptr ? *first : plan.in,
-              aspect, out);
+  try_set(out, "framerate", rate);
+  try_set(out, "pixel-aspect-ratio", aspect);
+  const VideoCaps* first = first_video_of(inputs, [](const VideoCaps&) { return true; });
+  fixate_size(settings, inputs, first != nullptr ? *first : plan.in, aspect, out);
   require(out, "interlace-mode", gst_video_interlace_mode_to_string(plan.in.info.interlace_mode),
           "the input");
   const VideoCaps* ordered = first_video_of(inputs, [](const VideoCaps& video) {
     return GST_VIDEO_INFO_FIELD_ORDER(&video.info) != GST_VIDEO_FIELD_ORDER_UNKNOWN;
   });
-  if (ordered != nullptr &&
-      GST_VIDEO_INFO_FIELD_ORDER(&ordered->info) != GST_VIDEO_FIELD_ORDER_UNKNOWN) {
-    require(out, "field-order",
-            gst_video_field_order_to_string(GST_VIDEO_INFO_FIELD_ORDER(&ordered->info)),
-            "the input");
-  }
+  const GstVideoFieldOrder order = ordered != nullptr ? GST_VIDEO_INFO_FIELD_ORDER(&ordered->info)
+                                                      : GST_VIDEO_FIELD_ORDER_UNKNOWN;
+  if (order != GST_VIDEO_FIELD_ORDER_UNKNOWN)
+    require(out, "field-order", gst_video_field_order_to_string(order), "the input");
   plan.chooses_colour = true;
   plan.loss = choose_colour(plan.in, out);
 }
@@ -171,8 +162,7 @@ std::vector<Layer> lay_out(const MixerSettings& settings, std::span<const PadSta
   for (const PadState& input : inputs) {
     if (!input.buffer) continue;
     const LayerSettings& own = input.settings;
-    Layer layer{
-        input.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
+    Layer layer{input.video->picture(), {}, {own.method}, static_cast<float>(own.alpha), own.op};
     layer.picture.interlaced = input.video->is_interlaced(input.buffer.get());
     if (const Transfer transfer = layer.picture.colorimetry.space.transfer;
         transfer != out_transfer)

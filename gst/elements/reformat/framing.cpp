@@ -26,19 +26,19 @@ void add_blurred_borders(CoordinateMap& map, Size frame, Packing packing) {
   }
 }
 
-Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
-                 Orientation orientation)
+Framing::Framing(const Plan& plan, const Rect& visible, const Crop& crop, Orientation orientation)
     : orientation_(orientation), pixel_aspect_(plan.in.pixel_aspect()) {
+  const auto [left, right, top, bottom] = crop;
   const Packing packing = plan.views.packing;
   for (int eye = 0; eye < eye_count(packing); ++eye) {
     const Rect all = eye_rect(visible.size(), packing, eye);
-    if (!crop.leave_anything_of(all.size())) {
-      throw Error(Cause::Input, "crop-left=", crop.left, " crop-right=", crop.right,
-                  " crop-top=", crop.top, " crop-bottom=", crop.bottom, " leave nothing of ",
+    if (!crop.leaves_anything_of(all.size())) {
+      throw Error(Cause::Input, "crop-left=", left, " crop-right=", right, " crop-top=", top,
+                  " crop-bottom=", bottom, " leave nothing of ",
                   packing == Packing::Mono ? "" : "an eye of ", all.size());
     }
-    eyes_.push_back({visible.x + all.x + crop.left, visible.y + all.y + crop.top,
-                     all.width - crop.left - crop.right, all.height - crop.top - crop.bottom});
+    eyes_.push_back({visible.x + all.x + left, visible.y + all.y + top, all.width - left - right,
+                     all.height - top - bottom});
     const Size turned = orientation.turned(eyes_.back().size());
     size_ = packing == Packing::TopBottom
                 ? Size{max(size_.width, turned.width), size_.height + turned.height}
@@ -48,8 +48,7 @@ Framing::Framing(const Plan& plan, const Rect& visible, const Margins& crop,
   pixel_aspect_ = {pixel_aspect_.denominator, pixel_aspect_.numerator};
   // The half-aspect flag still squeezes the eyes along the same axis of the frame, which after
   // transposing is the other axis of the picture.
-  if (packing != Packing::Mono &&
-      plan.in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT))
+  if (packing != Packing::Mono && plan.in.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT))
     pixel_aspect_ =
         packing == Packing::SideBySide ? pixel_aspect_.times(1, 4) : pixel_aspect_.times(4, 1);
 }

@@ -8,15 +8,18 @@
 
 namespace cudafx::gst {
 
-struct Margins {
-  int left = 0;
-  int right = 0;
-  int top = 0;
-  int bottom = 0;
+// The settings of an element that crops derive from this.
+struct Crop {
+  int crop_left = 0;
+  int crop_right = 0;
+  int crop_top = 0;
+  int crop_bottom = 0;
 
-  bool leave_anything_of(Size size) const {
-    return int64_t{left} + right < size.width && int64_t{top} + bottom < size.height;
+  bool leaves_anything_of(Size size) const {
+    return int64_t{crop_left} + crop_right < size.width &&
+           int64_t{crop_top} + crop_bottom < size.height;
   }
+  bool operator==(const Crop&) const = default;
 };
 
 template <class Settings>
@@ -31,16 +34,15 @@ Property method_property(Method Settings::* member) {
        {Method::Area, "area", "The mean of the area that a sample covers"}});
 }
 
-// Adds the four crop properties, for a settings struct that has members of the same names.
 template <class Settings>
 void add_crop_properties(std::vector<Property>& properties) {
   for (const auto& [name, nick, side] : {std::tuple{"crop-left", "Crop left", &Settings::crop_left},
                                          {"crop-right", "Crop right", &Settings::crop_right},
                                          {"crop-top", "Crop top", &Settings::crop_top},
                                          {"crop-bottom", "Crop bottom", &Settings::crop_bottom}}) {
-    properties.push_back(
-        number({name, nick, "Input pixels to cut off this side, before all else", Affects::Plan},
-               side, 0, G_MAXINT));
+    properties.push_back(number<Settings, int>(
+        {name, nick, "Input pixels to cut off this side, before all else", Affects::Plan}, side, 0,
+        G_MAXINT));
   }
 }
 
@@ -52,8 +54,8 @@ void add_blurred_borders(CoordinateMap& map, Size frame, Packing packing);
 // The input after cropping and reorienting.
 class Framing {
  public:
-  // The margins are cropped from each eye of `visible`. Throws if that leaves nothing.
-  Framing(const Plan& plan, const Rect& visible, const Margins& crop, Orientation orientation);
+  // The crop applies to each eye of `visible`. Throws if that leaves nothing.
+  Framing(const Plan& plan, const Rect& visible, const Crop& crop, Orientation orientation);
 
   // Returns the size that the whole frame would have without scaling.
   Size size() const { return size_; }

@@ -11,16 +11,12 @@ namespace {
 
 enum class ToneMapping : uint8_t { Bt2390, Clip, None };
 
-struct Settings {
+struct Settings : Crop {
   Method method = Method::Bicubic;
   bool add_borders = true;
   bool crop_to_fill = false;
   BorderStyle border_style = BorderStyle::Colour;
   uint32_t border_color = kOpaqueBlack;
-  int crop_left = 0;
-  int crop_right = 0;
-  int crop_top = 0;
-  int crop_bottom = 0;
   GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
   AlphaMode alpha_mode = AlphaMode::Weighted;
   bool dither = false;
@@ -50,13 +46,9 @@ std::vector<Property> properties() {
               "How to turn or mirror the cropped picture; auto follows the orientation tag",
               Affects::Plan},
              &Settings::direction, GST_TYPE_VIDEO_ORIENTATION_METHOD),
-      choice(
-          {"alpha-mode", "Alpha mode", "How alpha is filtered, if the output has any"},
-          &Settings::alpha_mode, "GstCudaFxReformatAlphaMode",
-          {{AlphaMode::Weighted, "weighted",
-            "Colour is weighted by alpha, so transparent pixels leave no halo"},
-           {AlphaMode::Independent, "independent", "Each channel alone, for premultiplied video"},
-           {AlphaMode::Mask, "mask", "Opaque only where all sources are, otherwise transparent"}}),
+      choice({"alpha-mode", "Alpha mode", "How alpha is filtered, if the output has any"},
+             &Settings::alpha_mode, "GstCudaFxReformatAlphaMode",
+             {kWeightedAlpha, kIndependentAlpha, kMaskAlpha}),
       toggle({"dither", "Dither", "Add an ordered dither of one code value where depth is lost"},
              &Settings::dither),
       choice({"tone-mapping", "Tone mapping", "How to map luminance that the output can't show"},
@@ -92,8 +84,7 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
     copy_fields(output, input,
                 {"format", "width", "height", kPixelAspectRatio, "colorimetry", "chroma-site"});
     const Settings s = requested();
-    if (s.crop_left > 0 || s.crop_right > 0 || s.crop_top > 0 || s.crop_bottom > 0 ||
-        orientation_of(s.direction).transposes)
+    if (Crop{s} != Crop{} || orientation_of(s.direction).transposes)
       gst_structure_remove_fields(input, "width", "height", nullptr);
   }
 
@@ -140,9 +131,8 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
     plan.chooses_colour = true;
     plan.loss = 2 * choose_colour(plan.in, output) + (sizing.size != from ? 1 : 0);
     plan.detail = CapsBasis{from, orientation().transposes, sizing.is_size_forced};
-    framing.place(plan, format_named(gst_structure_get_string(output, "format")), sizing.size,
-                  sizing.aspect, fit_for(sizing.is_size_forced));
-    add_borders(plan, sizing.size);
+    place(framing, plan, format_named(gst_structure_get_string(output, "format")), sizing.size,
+          sizing.aspect);
   }
 
   bool update_plan(Plan& plan) const override {
@@ -152,9 +142,7 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
         basis.source == framing.size() && basis.transposes == orientation().transposes;
     if (!only_pans && !(basis.is_size_forced && aspect_to_keep(plan.in, plan.out.size())))
       return false;
-    framing.place(plan, *plan.out.format, plan.out.size(), plan.out.pixel_aspect(),
-                  fit_for(basis.is_size_forced));
-    add_borders(plan, plan.out.size());
+    place(framing, plan, *plan.out.format, plan.out.size(), plan.out.pixel_aspect());
     return true;
   }
 
@@ -222,23 +210,17 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
   }
 
   Framing framing_for(const Plan& plan) const {
+    return {plan, visible_in(plan.in.size()), settings(), orientation()};
+  }
+
+  void place(const Framing& framing, Plan& plan, const Format& format, Size size,
+             Fraction aspect) const {
     const Settings& s = settings();
-    return {plan,
-            visible_in(plan.in.size()),
-            {s.crop_left, s.crop_right, s.crop_top, s.crop_bottom},
-            orientation()};
-  }
-
-  void add_borders(Plan& plan, Size size) const {
-    if (settings().border_style == BorderStyle::Blur)
+    const Fit if_forced = s.crop_to_fill ? Fit::Cover : s.add_borders ? Fit::Inside : Fit::Stretch;
+    const bool is_forced = std::any_cast<CapsBasis>(plan.detail).is_size_forced;
+    framing.place(plan, format, size, aspect, is_forced ? if_forced : Fit::Stretch);
+    if (s.border_style == BorderStyle::Blur)
       add_blurred_borders(plan.map, size, plan.views.packing);
-  }
-
-  Fit fit_for(bool is_size_forced) const {
-    if (!is_size_forced) return Fit::Stretch;
-    return settings().crop_to_fill  ? Fit::Cover
-           : settings().add_borders ? Fit::Inside
-                                    : Fit::Stretch;
   }
 
   // Returns the pixel aspect ratio of the frames already pushed at this size, if there are any. An

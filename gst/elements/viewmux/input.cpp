@@ -30,10 +30,6 @@ Input& Input::of(void* pad) {
   return PadType::of(pad);
 }
 
-uint64_t Input::number() const {
-  return number_of(GST_PAD_CAST(pad_));
-}
-
 void Input::set_caps(GstCaps* caps) {
   caps_ = std::make_shared<InputCaps>(CapsPtr(gst_caps_ref(caps)), VideoCaps::from(caps));
   if (caps_->video.rate() != rate_monitor_.announced())

@@ -9,8 +9,6 @@
 
 #include "elements/viewmux/frame_rate_monitor.h"
 #include "meta/box_mover.h"
-#include "runtime/handles.h"
-#include "runtime/video_caps.h"
 
 namespace cudafx::gst {
 
@@ -42,7 +40,6 @@ class Input {
   // interlace-mode.
   explicit Input(GstAggregatorPad* pad) : pad_(pad) { GST_PAD_SET_ACCEPT_INTERSECT(pad); }
 
-  uint64_t number() const;
   void set_caps(GstCaps* caps);
   void start_stream() { recorder_.start_stream(); }
   void flush() { was_flushed_ = true; }

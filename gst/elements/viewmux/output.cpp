@@ -8,7 +8,7 @@
 #include "picture/copy.h"
 #include "runtime/allocation.h"
 #include "runtime/colour_caps.h"
-#include "runtime/memory_caps.h"
+#include "runtime/request_pads.h"
 
 namespace cudafx::gst {
 namespace {
@@ -126,13 +126,8 @@ bool Output::negotiate(std::span<const ShownView> views, const ShownView& model,
   const guint announced = buffers_kept();
   kept_downstream_ = (allocation.buffers + views.size() - 1) / views.size();
   if (buffers_kept() > announced) {
-    gst_element_foreach_sink_pad(
-        GST_ELEMENT_CAST(self_),
-        [](GstElement*, GstPad* pad, gpointer) -> gboolean {
-          gst_pad_push_event(pad, gst_event_new_reconfigure());
-          return TRUE;
-        },
-        nullptr);
+    for (const auto& pad : sink_pads_of(self_))
+      gst_pad_push_event(pad.get(), gst_event_new_reconfigure());
   }
 
   negotiated_.resize(views.size());

@@ -40,19 +40,6 @@ GstClockTime next_frame_time(std::span<const ObjectPtr<GstPad>> inputs) {
 
 }  // namespace
 
-// Returns the sink pads in the order of their numbers.
-Scheduler::Pads Scheduler::pads() const {
-  Pads pads;
-  {
-    const ObjectLock lock(self_);
-    for (const GList* item = GST_ELEMENT_CAST(self_)->sinkpads; item != nullptr; item = item->next)
-      pads.push_back(share_object(GST_PAD_CAST(item->data)));
-  }
-  const auto number = [](const ObjectPtr<GstPad>& pad) { return Input::of(pad.get()).number(); };
-  if (!std::ranges::is_sorted(pads, {}, number)) std::ranges::sort(pads, {}, number);
-  return pads;
-}
-
 void Scheduler::restart() {
   origin_ = GST_CLOCK_TIME_NONE;
   earliest_ = 0;
@@ -63,7 +50,7 @@ void Scheduler::stop() {
   rate_ = {0, 1};
   has_started_ = is_outrun_ = false;
   output_.forget();
-  for (const auto& pad : pads()) Input::of(pad.get()).stop();
+  for (const auto& pad : sink_pads_of(self_)) Input::of(pad.get()).stop();
 }
 
 void Scheduler::choose_rate(const Pads& inputs) {
@@ -89,10 +76,6 @@ void Scheduler::choose_rate(const Pads& inputs) {
   rate_ = rate;
   // A tick waits for frames that begin up to half a period after it, and these take time to come.
   gst_aggregator_set_latency(self_, rate.period(), rate.period());
-}
-
-GstClockTime Scheduler::next_time() {
-  return GST_CLOCK_TIME_IS_VALID(origin_) ? time_of(ticks_) : next_time(pads());
 }
 
 GstClockTime Scheduler::next_time(const Pads& inputs) {
@@ -138,7 +121,7 @@ bool Scheduler::advance(const Pads& inputs, GstClockTime now, GstClockTime limit
 }
 
 GstFlowReturn Scheduler::aggregate(bool timed_out) {
-  const Pads inputs = pads();
+  const Pads inputs = sink_pads_of(self_);
   const auto are_over = [&](GstClockTime limit) {
     return std::ranges::all_of(
         inputs, [&](const auto& pad) { return Input::of(pad.get()).is_over(limit); });

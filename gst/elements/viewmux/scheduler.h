@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "elements/viewmux/output.h"
+#include "runtime/request_pads.h"
 
 namespace cudafx::gst {
 
@@ -28,14 +29,13 @@ class Scheduler {
   void stop();
 
   // Returns the running time of the next output, or GST_CLOCK_TIME_NONE if it is not known yet.
-  GstClockTime next_time();
+  GstClockTime next_time() { return next_time(sink_pads_of(self_)); }
   GstFlowReturn aggregate(bool timed_out);
 
  private:
   using Pads = std::vector<ObjectPtr<GstPad>>;
 
   GstSegment& segment() const { return GST_AGGREGATOR_PAD_CAST(self_->srcpad)->segment; }
-  Pads pads() const;
   void choose_rate(const Pads& inputs);
   GstClockTime next_time(const Pads& inputs);
   GstClockTime time_of(uint64_t tick) const;
