@@ -72,7 +72,7 @@ void check_labels(std::string_view text) {
   for (const std::string& label : labels)
     require(!label.empty() && g_utf8_validate(label.c_str(), -1, nullptr));
   if (labels.size() == 1 && text.find_first_of(",;") == std::string_view::npos)
-    require(plain_label(concat(' ', text, "\r\n")) == labels.front());
+    require(normalised_label(concat(' ', text, "\r\n")) == labels.front());
 }
 
 }  // namespace
