@@ -34,8 +34,7 @@ struct PanAxis {
 // Returns the pixel aspect ratio within one eye.
 double eye_pixel_aspect(const VideoCaps& video, Packing packing) {
   const bool is_squeezed =
-      packing != Packing::Mono &&
-      video.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT);
+      packing != Packing::Mono && video.has_multiview_flag(GST_VIDEO_MULTIVIEW_FLAGS_HALF_ASPECT);
   return video.pixel_aspect().value() * (!is_squeezed                     ? 1
                                          : packing == Packing::SideBySide ? 2
                                                                           : 0.5);
@@ -117,8 +116,8 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
 
   void negotiate(Plan& plan, GstStructure* output) const override {
     const bool is_size_forced = fixed_int(output, "width") && fixed_int(output, "height");
-    const Fraction aspect =
-        nearest_allowed(output, kPixelAspectRatio, is_size_forced ? Fraction{} : plan.in.pixel_aspect());
+    const Fraction aspect = nearest_allowed(output, kPixelAspectRatio,
+                                            is_size_forced ? Fraction{} : plan.in.pixel_aspect());
     const double widening = aspect.value() / plan.in.pixel_aspect().value();
     Size size = size_for(plan, output, settings().aspect_ratio.value(), widening);
     if (max(size.width, size.height) <= kMaxSide)

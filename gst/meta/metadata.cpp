@@ -83,7 +83,8 @@ void move_metadata(const Plan& plan, std::span<const BufferPtr> inputs, GstBuffe
     }
   }
   if (plan.joins_views) finish_joined(inputs, output);
-  if (plan.geometry != Geometry::Unchanged) move_overlays(plan.map, inputs, plan.views.per_buffer, output, plan.out.size());
+  if (plan.geometry != Geometry::Unchanged)
+    move_overlays(plan.map, inputs, plan.views.per_buffer, output, plan.out.size());
 }
 
 void copy_captions(GstBuffer* from, GstBuffer* to) {

@@ -19,6 +19,7 @@ VideoCaps video_of(GstBuffer* pixels);
 
 // Maps the inputs' overlays to the output. GStreamer's own transform function can only scale them,
 // and only from version 1.24.12.
-void move_overlays(const CoordinateMap& map, std::span<const BufferPtr> inputs, int views_per_input, GstBuffer* output, Size frame);
+void move_overlays(const CoordinateMap& map, std::span<const BufferPtr> inputs, int views_per_input,
+                   GstBuffer* output, Size frame);
 
 }  // namespace cudafx::gst

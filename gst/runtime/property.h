@@ -87,7 +87,8 @@ Property number(const PropertyInfo& info, T Settings::* member, std::type_identi
                 std::type_identity_t<T> high, const Settings& defaults = {}) {
   const auto make = [&](auto new_spec, auto read, auto write) {
     return detail::bind(new_spec(info.name, info.nick, info.blurb, low, high, defaults.*member,
-                                 detail::flags_of(info, true)), info, member, read, write);
+                                 detail::flags_of(info, true)),
+                        info, member, read, write);
   };
   if constexpr (std::is_same_v<T, double>) {
     return make(g_param_spec_double, g_value_get_double, g_value_set_double);
@@ -126,8 +127,8 @@ Property fraction(const PropertyInfo& info, Fraction Settings::* member, int mos
 
 template <class Owner>
 Property read_only_text(const PropertyInfo& info, std::string (Owner::*read)() const) {
-  return {g_param_spec_string(info.name, info.nick, info.blurb, nullptr, kReadOnly),
-          nullptr, [read](const PropertyOwner& owner, GValue* value) {
+  return {g_param_spec_string(info.name, info.nick, info.blurb, nullptr, kReadOnly), nullptr,
+          [read](const PropertyOwner& owner, GValue* value) {
             const std::string text = (static_cast<const Owner&>(owner).*read)();
             g_value_set_string(value, text.empty() ? nullptr : text.c_str());
           }};

@@ -51,7 +51,9 @@ SizeChoice choose_size(Size from, Fraction aspect, const GstStructure* out,
   // If the size cannot preserve the display aspect ratio, the pixel aspect ratio does where
   // allowed.
   if (sizing.is_size_forced)
-    sizing.aspect = nearest_allowed(out, kPixelAspectRatio, aspect.times(int64_t{from.width} * to.height, int64_t{from.height} * to.width));
+    sizing.aspect = nearest_allowed(
+        out, kPixelAspectRatio,
+        aspect.times(int64_t{from.width} * to.height, int64_t{from.height} * to.width));
   return sizing;
 }
 
