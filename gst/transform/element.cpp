@@ -27,7 +27,7 @@ Element::Element(GstBaseTransform* self, std::unique_ptr<Filter> filter, Overlay
 
 void Element::start() {
   latch_settings();
-  renderer_.emplace(*filter_, backend_);
+  renderer_ = std::make_unique<Renderer>(*filter_, backend_);
   backend_.open();
 }
 

@@ -67,7 +67,7 @@ class Element {
   FrameQueue queue_;
   // This frame has left the queue and has outputs left to make. If a push fails, it is abandoned.
   std::optional<PendingFrame> current_;
-  std::optional<Renderer> renderer_;
+  std::unique_ptr<Renderer> renderer_;
   uint64_t frames_received_ = 0;
   LatencyEstimator latency_estimator_;
   std::atomic<GstClockTime> latency_ = 0;
