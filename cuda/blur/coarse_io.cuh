@@ -9,13 +9,13 @@
 //     PlaneSink gets       that * kWeightScale   that * kWeightScale
 //
 // The first row costs next to no arithmetic (picture/load.cuh). The second is centred on zero,
-// where float16 is finest.
+// where fp16 is finest.
 #pragma once
 
+#include "blur/loader.cuh"
 #include "blur/patch.h"
 #include "blur/polyphase.cuh"
 #include "blur/tuning.h"
-#include "picture/load.cuh"
 #include "picture/store.cuh"
 
 namespace cudafx::detail::blur {
@@ -23,9 +23,6 @@ namespace cudafx::detail::blur {
 template <SampleKind kKind>
 inline constexpr Precision kPrecisionOf =
     kKind == SampleKind::U16 ? Precision::SplitFloat16 : Precision::Float16;
-
-template <SampleKind kKind, int kTexelBytes>
-inline constexpr int kChannelsOf = kKind == SampleKind::U16 ? kTexelBytes / 2 : kTexelBytes;
 
 // The size of one of a patch's two grids, in whole 4x2 groups of points.
 constexpr Size padded_grid_size(const Patch& patch, int buffer) {
@@ -118,7 +115,9 @@ class PlaneSource {
   const float bias;
 
   __device__ __forceinline__ PlaneSource(const Plane& plane, const SampleCoding& coding)
-      : bias(kPremultiplies ? 0 : coding.midpoint()), loader_(loader_of(plane, coding)) {}
+      : bias(kPremultiplies ? 0 : coding.midpoint()),
+        loader_(loader_of<kKind, kTexelBytes>(plane, coding,
+                                              kPremultiplies && coding.alpha_rotation != 0)) {}
 
   // Texels beyond the left or right border have arbitrary values until replicate_borders().
   __device__ __forceinline__ Load load(int x, int y) const {
@@ -170,30 +169,11 @@ class PlaneSource {
   }
 
  private:
-  using Loader = std::conditional_t<
-      (kChannels > 2), PixelLoader<kTexelBytes, kChannels, kPremultiplies>,
-      BitsLoader<kTexelBytes, kChannels,
-                 kKind == SampleKind::U16 ? SampleBits::UpTo16 : SampleBits::Byte>>;
-
-  static __device__ __forceinline__ Loader loader_of(const Plane& plane,
-                                                     const SampleCoding& coding) {
-    if constexpr (kChannels > 2) {
-      const bool is_alpha_first = kPremultiplies && coding.alpha_rotation != 0;
-      return {{plane},
-              {is_alpha_first ? Loader::selector(1, 2) : Loader::selector(0, 1),
-               is_alpha_first ? Loader::selector(3, 0) : Loader::selector(2, kTexelBytes - 1)}};
-    } else if constexpr (kKind == SampleKind::U16) {
-      return {{plane}, {coding.shift, 16 + coding.shift}, static_cast<uint32_t>(coding.peak)};
-    } else {
-      return {{plane}, {0, 8}, 255};
-    }
-  }
-
   __device__ __forceinline__ int clamped_row(int y) const {
     return clamp(y, 0, loader_.plane.height - 1);
   }
 
-  Loader loader_;
+  LoaderOf<kKind, kTexelBytes> loader_;
 };
 
 // A patch's output as a TileSink. It rounds and packs the sums, and writes those texels that lie in

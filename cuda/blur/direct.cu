@@ -25,7 +25,9 @@ void launch_strips(Gpu& gpu, std::span<const PlaneBlur> blurs) {
   std::ranges::transform(blurs, params.planes, strip_plane_of);
   Grid grid{dim3(0, 0, blurs.size()), kStripThreads,
             max(sizeof(StripStorage<Traits>), sizeof(StripStorage<ChromaTraits>))};
-  const int wave = gpu.multiprocessors() * tuning::strip_min_blocks(Traits::kChunks);
+  const auto kernel = blur_strips<Traits, ChromaTraits>;
+  const int resident = resident_blocks(gpu, kernel, kStripThreads, grid.shared_bytes);
+  const int wave = gpu.multiprocessors() * min(resident, tuning::strip_min_blocks(Traits::kChunks));
   for (int steps = 1, blocks = wave + 1; blocks > wave && grid.blocks.y != 1; ++steps) {
     blocks = grid.blocks.y = 0;
     for (StripPlane& plane : std::span(params.planes, blurs.size())) {
@@ -38,7 +40,7 @@ void launch_strips(Gpu& gpu, std::span<const PlaneBlur> blurs) {
       blocks += static_cast<int>(columns * rows);
     }
   }
-  launch(gpu, blur_strips<Traits, ChromaTraits>, grid, params);
+  launch(gpu, kernel, grid, params);
 }
 
 template <int kChunks>

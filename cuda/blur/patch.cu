@@ -1,10 +1,12 @@
-// Every pass covers all patches of a batch in one launch. Its blocks are numbered through the
-// patches, so that a thousand small boxes beside a large one cost no more than their area.
+// Patches on the GPU. An effect is a few passes: those of coarse.cuh for a blur, and otherwise the
+// steps of effects.h. Each pass is one grouped launch over all patches of a batch, with a block for
+// each tile. The tiles of all passes are planned at once, so the list is uploaded only once.
 
 #include <algorithm>
 
 #include "blur/coarse.cuh"
 #include "blur/effects.h"
+#include "core/grouped_launch.cuh"
 #include "picture/copy.h"
 
 namespace cudafx::detail::blur {
@@ -14,68 +16,48 @@ constexpr Size kBlock{kWarpSize, kFilterWarps};
 constexpr int kThreads = kBlock.width * kBlock.height;
 constexpr int kMaxPasses = 4;
 
-// How one pass cuts a patch up among blocks.
-struct Cut {
+template <class T>
+concept PatchPass = requires(const T pass, const Patch& patch, const Rect& tile) {
+  { T::kMinBlocks } -> std::convertible_to<int>;  // for __launch_bounds__
+  // On the host: the points that the pass computes, and how many of them a block takes.
+  { pass.extent(patch) } -> std::same_as<Rect>;
+  { pass.tile_size(patch) } -> std::same_as<Size>;
+  // The work of a block, which must call grid_dependency_sync().
+  pass.run(patch, tile);
+};
+
+// How one pass divides a patch among blocks, in row-major order.
+struct Tiling {
   int first_block = 0;
   int columns = 0;
   Rect extent;
   Size tile;
 };
 
-struct ListedPatch {
+struct TiledPatch {
   Patch patch;
-  Cut cuts[kMaxPasses];
+  Tiling tilings[kMaxPasses];
 
-  ListedPatch() = default;
-  explicit ListedPatch(const Patch& listed) : patch(listed) {}
+  TiledPatch() = default;
+  explicit TiledPatch(const Patch& untiled) : patch(untiled) {}
 };
 
-// The planes of a frame fit a kernel's parameters, which saves a transfer and the stall it brings.
-struct PatchList {
-  ListedPatch few[kMaxPlanes];
-  const ListedPatch* many;
-  int count;
-};
+// The planes of a whole frame fit in the kernel's parameters.
+using PatchList = ProblemList<TiledPatch, kMaxPlanes>;
 
-// A copy in shared memory, since registers are too few to keep all of it.
-__device__ __forceinline__ const ListedPatch& patch_of_block(const PatchList& list, int pass) {
-  constexpr int kWords = sizeof(ListedPatch) / 4;
-  __shared__ Words<kWords> copy;
-  const int thread = threadIdx.y * kWarpSize + threadIdx.x;
-  const auto has_started = [&](const ListedPatch* patches, int i) {
-    return i < list.count && patches[i].cuts[pass].first_block <= static_cast<int>(blockIdx.x);
-  };
-  const auto fetch = [&](const ListedPatch& listed) {
-    if (thread < kWords) copy[thread] = reinterpret_cast<const uint32_t*>(&listed)[thread];
-  };
-  int index = 0;
-  if (list.many == nullptr) {
-    while (has_started(list.few, index + 1)) ++index;
-    fetch(list.few[index]);
-  } else {
-    grid_dependency_sync();
-    for (int first = 1; first < list.count; first += kThreads)
-      index += __syncthreads_count(has_started(list.many, first + thread));
-    fetch(list.many[index]);
-  }
-  __syncthreads();
-  return reinterpret_cast<const ListedPatch&>(copy);
-}
-
-// A Pass has an extent and a size of tile for each patch, and runs a tile. It awaits the stream
-// itself. kMinBlocks is as many as fit a multiprocessor before its registers spill.
-template <class Pass>
+template <PatchPass Pass>
 __global__ void __launch_bounds__(kThreads, Pass::kMinBlocks)
     run_pass(const __grid_constant__ PatchList list, int pass_index,
              const __grid_constant__ Pass pass) {
-  const auto& [patch, cuts] = patch_of_block(list, pass_index);
-  const Cut& cut = cuts[pass_index];
-  const int index = blockIdx.x - cut.first_block;
-  const int row = floor_div(index, cut.columns);
-  const int column = index - row * cut.columns;
-  const Rect tile{cut.extent.x + column * cut.tile.width, cut.extent.y + row * cut.tile.height,
-                  cut.tile.width, cut.tile.height};
-  pass.run(patch, tile.intersection(cut.extent));
+  const auto& [patch, tilings] = problem_of_block<kThreads>(
+      list, [&](const TiledPatch& tiled) { return tiled.tilings[pass_index].first_block; });
+  const auto& [first_block, columns, extent, size] = tilings[pass_index];
+  const int index = blockIdx.x - first_block;
+  const int row = floor_div(index, columns);
+  const int column = index - row * columns;
+  const Rect tile =
+      Rect::of(size).moved(extent.x + column * size.width, extent.y + row * size.height);
+  pass.run(patch, tile.intersection(extent));
 }
 
 // A step from effects.h as a pass, with a thread for each point.
@@ -110,16 +92,16 @@ Rect footprint_of(const Patch& patch) {
 
 // Copies what the patches read of pinned host memory into the GPU's, and points them at the copies.
 // Downsampling reads short runs, some of them twice, and would take twice as long over the bus.
-void stage_inputs(Gpu& gpu, Scratch& scratch, std::span<ListedPatch> list) {
+void stage_inputs(Gpu& gpu, Scratch& scratch, std::span<TiledPatch> list) {
   const auto as_bytes = [](const Patch& patch) {
     const Plane part = patch.in.crop(footprint_of(patch));
     return Plane{part.data, part.stride, round_up(part.row_bytes(), 16), part.height, 1};
   };
   size_t bytes = 0;
-  for (const auto& [patch, cuts] : list) bytes += as_bytes(patch).width * as_bytes(patch).height;
+  for (const auto& [patch, tilings] : list) bytes += as_bytes(patch).width * as_bytes(patch).height;
   uint8_t* memory = scratch.array<uint8_t>(bytes);
   std::vector<PlaneCopy> copies;
-  for (auto& [patch, cuts] : list) {
+  for (auto& [patch, tilings] : list) {
     if (!suits_loaders(patch.in)) continue;
     const Plane from = as_bytes(patch);
     const Rect part = footprint_of(patch);
@@ -152,8 +134,9 @@ void for_each_pass(const PatchBatch& batch, const Visit& visit) {
 }  // namespace
 
 void run_batch(Gpu& gpu, const PatchBatch& batch) {
-  std::vector<ListedPatch> list(batch.patches.begin(), batch.patches.end());
+  std::vector<TiledPatch> list(batch.patches.begin(), batch.patches.end());
 
+  // Only work in place is done directly on pinned host memory.
   Scratch scratch(gpu);
   if (const Patch& first = batch.patches[0]; batch.effect == Effect::Blur &&
                                              first.in.data == first.out.data &&
@@ -163,21 +146,17 @@ void run_batch(Gpu& gpu, const PatchBatch& batch) {
   int blocks[kMaxPasses] = {};
   int index = 0;
   for_each_pass(batch, [&](const auto& pass) {
-    for (auto& [patch, cuts] : list) {
+    for (auto& [patch, tilings] : list) {
       const Rect extent = pass.extent(patch);
       const Size tile = pass.tile_size(patch);
-      cuts[index] = {blocks[index], ceil_div(extent.width, tile.width), extent, tile};
-      blocks[index] += cuts[index].columns * ceil_div(extent.height, tile.height);
+      tilings[index] = {blocks[index], ceil_div(extent.width, tile.width), extent, tile};
+      blocks[index] += tilings[index].columns * ceil_div(extent.height, tile.height);
     }
     ++index;
   });
 
-  PatchList on_gpu{{}, nullptr, static_cast<int>(list.size())};
-  if (list.size() <= std::size(on_gpu.few)) {
-    std::ranges::copy(list, on_gpu.few);
-  } else {
-    on_gpu.many = scratch.copy_of<ListedPatch>(list);
-  }
+  const PatchList on_gpu =
+      PatchList::of(list, [&](std::span<const TiledPatch> all) { return scratch.copy_of(all); });
   index = 0;
   for_each_pass(batch, [&]<class Pass>(const Pass& pass) {
     launch(gpu, run_pass<Pass>, {dim3(blocks[index]), dim3(kBlock.width, kBlock.height)}, on_gpu,

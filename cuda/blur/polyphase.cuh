@@ -79,7 +79,7 @@ concept AxisFilter = std::derived_from<T, PolyphaseAxis> && requires(const T fil
   { filter.weight(distance) } -> std::same_as<float>;
 };
 
-// A float16 has 11 significant bits, which is too few for 16-bit samples. Split precision keeps
+// An fp16 has 11 significant bits, which is too few for 16-bit samples. Split precision keeps
 // each weight and each intermediate value as the sum of two, at three MMAs for one.
 enum class Precision : uint8_t { Float16, SplitFloat16 };
 
@@ -100,7 +100,7 @@ concept TileSource = requires(const T source, typename T::Load load, int x, int 
   { source.load(x, y) } -> std::same_as<typename T::Load>;
   // This is apart from load(), so that no load has to wait for the result of the one before.
   source.replicate_borders(load, x, y);
-  // Passes on the float16 fragments whose sum is one chunk and one channel of the load.
+  // Passes on the fp16 fragments whose sum is one chunk and one channel of the load.
   source.for_each_operand(load, index, index, static_cast<void (*)(HalfFragment)>(nullptr));
 };
 
@@ -115,7 +115,7 @@ concept TileSink = requires(T sink, Fragment* sums, int x, int y) {
   sink.store(sums, y);
 };
 
-// Weights are scaled by this, which keeps the smallest of them out of float16's subnormals.
+// Weights are scaled by this, which keeps the smallest of them out of fp16's subnormals.
 inline constexpr float kWeightScale = 0x1p12F;
 
 enum class Direction : uint8_t { Horizontal, Vertical };
@@ -171,7 +171,7 @@ class WeightTable {
   Operand<kPrecision> entries_[kMaxEntries];
 };
 
-// A block's shared memory. `kSlabFragments` is its room for slabs, in float16 fragments.
+// A block's shared memory. `kSlabFragments` is its room for slabs, in fp16 fragments.
 template <Precision kPrecision, int kSlabFragments, int kMaxSupport, int kMaxPitch>
 struct FilterStorage {
   static constexpr int kEntries = 2 * kMaxSupport + 3 * kMaxPitch + 4;

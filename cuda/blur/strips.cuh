@@ -3,7 +3,7 @@
 // Each direction is a product with a banded Toeplitz matrix of weights. The band is cut into chunks
 // of 16x16, one MMA deep. With n chunks, 16 outputs see 16 * n inputs: a radius of 8 * (n - 1).
 // Every byte of a texel is filtered as a channel of its own, even the two bytes of a 16-bit sample,
-// since the blur is linear and a float16 holds a byte exactly.
+// since the blur is linear and an fp16 holds a byte exactly.
 //
 // Tiling. A block owns a strip of a plane, 512 bytes wide (384 for three-byte texels), and each of
 // its 8 warps an eighth of that. The block walks down the strip in steps of 16 rows:
@@ -18,9 +18,8 @@
 #pragma once
 
 #include "blur/direct.h"
+#include "blur/loader.cuh"
 #include "blur/tuning.h"
-#include "core/fragment.cuh"
-#include "core/words.cuh"
 
 namespace cudafx::detail::blur {
 
@@ -65,7 +64,7 @@ struct StripTraits {
   static constexpr bool kPacked422 = kOrder == ByteOrder::Packed422;
   static constexpr int kHorizontalFilters = kPacked422 ? 2 : 1;
   static constexpr int kStages = tuning::strip_stages(kChunks);
-  // One float16 holds a weight too coarsely for deep samples, so a second holds the remainder.
+  // One fp16 holds a weight too coarsely for deep samples, so a second holds the remainder.
   static constexpr int kWeightParts = kKind == SampleKind::U16 ? 2 : 1;
 
   // A warp has so many columns of 16 texels, and a fragment for each byte of each column.
@@ -79,11 +78,10 @@ struct StripTraits {
   // conflicts.
   static constexpr int kTilePitch = round_up(kTileBytes - 16 * kTexelBytes, 128) + 16 * kTexelBytes;
 
-  // U8 and U16: a byte enters as the subnormal float16 byte * 2^-24, which takes no arithmetic, and
-  // the weights of each direction are scaled by 2^12, so that the final sums are codes. The slabs
-  // have 128 subtracted, since float16 is finest around zero.
-  // Premultiplied: alpha enters as 32 * alpha and colour as colour * alpha / 32, and the weights of
-  // each direction are scaled by 4.
+  // U8 and U16: a byte enters as the subnormal fp16 number byte * 2^-24, which takes no arithmetic,
+  // and the weights of each direction are scaled by 2^12, so that the final sums are codes. The
+  // slabs have 128 subtracted, since fp16 is finest around zero. Premultiplied: alpha enters as 32
+  // * alpha and colour as colour * alpha / 32, and the weights of each direction are scaled by 4.
   static constexpr float kWeightScale = kKind == SampleKind::Premultiplied ? 4 : 0x1p12F;
   static constexpr float kSlabBias = kKind == SampleKind::Premultiplied ? 0 : 128 * 0x1p-12F;
 
@@ -214,7 +212,7 @@ struct StripTile {
 
 // Unpacks a lane's four texels into a B operand for each of their bytes.
 template <class Traits>
-__device__ __forceinline__ void unpack_texels(Words<Traits::kTexelBytes> texels,
+__device__ __forceinline__ void unpack_texels(Words<Traits::kTexelBytes> texels, const Plane& plane,
                                               const SampleCoding& coding,
                                               uint2 (&operands)[Traits::kTexelBytes]) {
   constexpr int kBytes = Traits::kTexelBytes;
@@ -224,35 +222,28 @@ __device__ __forceinline__ void unpack_texels(Words<Traits::kTexelBytes> texels,
     for (uint32_t& word : texels.word)
       word = (word >> coding.shift & coding.peak * 0x10001U) << (__clz(coding.peak) - 16);
   }
-  const auto channel_of_pair = [&](int c, int pair, uint32_t high_byte) {
-    const int a = 2 * pair * kBytes + c;
-    const int b = a + kBytes;
-    if (a / 4 == b / 4) return __byte_perm(texels[a / 4], high_byte, 0x4040 | a % 4 | b % 4 << 8);
-    if (kBytes == 3)
-      return __byte_perm(texels[a / 4], texels[b / 4], a % 4 | (b % 4 + 4) << 8) & 0x00FF00FF;
-    // Two channels share this first permutation, which also brings alpha to the last channel.
-    const uint32_t two_channels =
-        c < 2 ? (Traits::kAlphaFirst ? 0x6521 : 0x5410) : (Traits::kAlphaFirst ? 0x4703 : 0x7632);
-    return __byte_perm(__byte_perm(texels[a / 4], texels[b / 4], two_channels), high_byte,
-                       c % 2 == 0 ? 0x4240 : 0x4341);
-  };
+  const auto bytes = loader_of<SampleKind::U8, kBytes>(plane, coding, Traits::kAlphaFirst);
   CUDAFX_UNROLL
   for (int c = 0; c < kBytes; ++c) {
-    const auto operand = [&](int pair) {
-      if constexpr (Traits::kKind == SampleKind::Premultiplied) {
-        // With 0x3C above it, a byte is the float16 1 + byte / 1024. So one fused multiply-add both
-        // converts it and multiplies it.
+    if constexpr (Traits::kKind != SampleKind::Premultiplied) {
+      operands[c] = bytes.pairs(texels, c);
+    } else {
+      // This takes three instructions fewer for two pixels than the loader's own premultiplication.
+      // With 0x3C above it, a byte is the fp16 number 1 + byte / 1024, so a single fused
+      // multiply-add both converts it and multiplies it.
+      const auto premultiplied_pair = [&](int first) {
         const auto times = [&](int channel, __half2 factor) {
-          return __hfma2(pair_of(channel_of_pair(channel, pair, 0x3C)), factor, __hneg2(factor));
+          const uint32_t two_channels =
+              __byte_perm(texels[first], texels[first + 1], bytes.selectors[channel / 2]);
+          const uint32_t pair = __byte_perm(two_channels, 0x3C, channel % 2 == 0 ? 0x4240 : 0x4341);
+          return __hfma2(pair_of(pair), factor, __hneg2(factor));
         };
         const __half2 alpha =
-            __hmax2(times(3, __float2half2_rn(32768)), __float2half2_rn(32 * kAlphaEpsilon));
-        return bits_of(c == 3 ? alpha : times(c, alpha));
-      } else {
-        return channel_of_pair(c, pair, 0);
-      }
-    };
-    operands[c] = {operand(0), operand(1)};
+            __hmax2(times(kAlpha, __float2half2_rn(32768)), __float2half2_rn(32 * kAlphaEpsilon));
+        return bits_of(c == kAlpha ? alpha : times(c, alpha));
+      };
+      operands[c] = {premultiplied_pair(0), premultiplied_pair(2)};
+    }
   }
 }
 
@@ -317,7 +308,7 @@ struct StripSlab {
 
 template <class Traits>
 __device__ __forceinline__ StripSlab<Traits> filter_horizontally(
-    const StripTile<Traits>& tile, const StripWeights<Traits>& weights,
+    const StripTile<Traits>& tile, const StripWeights<Traits>& weights, const Plane& plane,
     const SampleCoding& coding) {
   constexpr int kBytes = Traits::kTexelBytes;
   const int lane = threadIdx.x % kWarpSize;
@@ -335,7 +326,8 @@ __device__ __forceinline__ StripSlab<Traits> filter_horizontally(
     for (int lower = 0; lower < 2; ++lower) {
       const uint8_t* texels = &tile.rows[8 * lower + lane / 4][first + 16 * input * kBytes];
       uint2 operands[kBytes];
-      unpack_texels<Traits>(*reinterpret_cast<const Words<kBytes>*>(texels), coding, operands);
+      unpack_texels<Traits>(*reinterpret_cast<const Words<kBytes>*>(texels), plane, coding,
+                            operands);
       CUDAFX_UNROLL
       for (int f = 0; f < Traits::kFragments; ++f) {
         const int chunk = input - f / kBytes;
@@ -346,13 +338,13 @@ __device__ __forceinline__ StripSlab<Traits> filter_horizontally(
     }
   }
 
-  const auto to_float16 = [](float a, float b) { return bits_of(__floats2half2_rn(a, b)); };
+  const auto to_fp16 = [](float a, float b) { return bits_of(__floats2half2_rn(a, b)); };
   StripSlab<Traits> slab;
   CUDAFX_UNROLL
   for (int f = 0; f < Traits::kFragments; ++f) {
     const auto& [upper, lower] = sums[f];
-    slab.operands[f][0] = {to_float16(upper.x, upper.y), to_float16(lower.x, lower.y)};
-    slab.operands[f][1] = {to_float16(upper.z, upper.w), to_float16(lower.z, lower.w)};
+    slab.operands[f][0] = {to_fp16(upper.x, upper.y), to_fp16(lower.x, lower.y)};
+    slab.operands[f][1] = {to_fp16(upper.z, upper.w), to_fp16(lower.z, lower.w)};
   }
   return slab;
 }
@@ -454,7 +446,7 @@ __device__ __forceinline__ void blur_strip(const StripParams& params, const Stri
 
     CUDAFX_UNROLL
     for (int i = 0; i + 1 < kChunks; ++i) slabs[i] = slabs[i + 1];
-    slabs[kChunks - 1] = filter_horizontally(tile, weights, params.coding);
+    slabs[kChunks - 1] = filter_horizontally(tile, weights, plane.in, params.coding);
     if (const int output_step = step - (kChunks - 1); output_step >= 0)
       filter_vertically(slabs, weights, plane, params.coding, top + 16 * output_step);
   }
