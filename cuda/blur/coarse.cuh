@@ -157,7 +157,6 @@ template <SampleKind kKind>
 struct Upsample {
   static constexpr int kMinBlocks = tuning::kCoarseMinBlocks;
 
-  const Rect* mask_rects;
   // Aliased planes share their words, and would race in one launch. So their chroma has a second.
   bool is_for_aliased_chroma;
 
@@ -185,8 +184,8 @@ struct Upsample {
     build_tables(storage, horizontal, vertical);
     dispatch_texel_size<kKind>(patch, [&]<int kBytes>() {
       using Grid = CoarseGrid<kChannelsOf<kKind, kBytes>, kPrecisionOf<kKind>>;
-      filter_tile(storage, Grid(patch, kSmoothed), PlaneSink<kKind, kBytes>(patch, mask_rects),
-                  horizontal, vertical, tile);
+      filter_tile(storage, Grid(patch, kSmoothed), PlaneSink<kKind, kBytes>(patch), horizontal,
+                  vertical, tile);
     });
   }
 };

@@ -188,8 +188,7 @@ class PlaneSink {
   static constexpr float kInitialSum =
       kKind == SampleKind::U8 ? (0x1p15F + 128.5F) * kWeightScale : 0;
 
-  __device__ __forceinline__ PlaneSink(const Patch& patch, const Rect* mask_rects)
-      : patch_(patch), mask_rects_(mask_rects) {}
+  explicit __device__ __forceinline__ PlaneSink(const Patch& patch) : patch_(patch) {}
 
   __device__ __forceinline__ void set_column(int x) {
     const Rect& area = patch_.area;
@@ -197,7 +196,7 @@ class PlaneSink {
     column_ = patch_.out.texel(x, 0);
     stride_ = patch_.out.stride;
     const bool stores_vectors = x >= area.x && x + kLaneTexels <= area.right() &&
-                                patch_.mask.rect_count == 0 && patch_.out.is_aligned(alignof(Row));
+                                patch_.mask.allows_all() && patch_.out.is_aligned(alignof(Row));
     vector_rows_end_ = stores_vectors ? area.bottom() : 0;
   }
 
@@ -275,8 +274,8 @@ class PlaneSink {
   // The slow path, for the edges of the area, a mask, or a plane that isn't aligned.
   __device__ __forceinline__ void store_masked(const Row& row, int y) const {
     uint32_t writable = 0;  // a bit for each byte of `row`
-    patch_.mask.for_each_run(mask_rects_, y, max(patch_.area.x, x_),
-                             min(patch_.area.right(), x_ + kLaneTexels), [&](int begin, int end) {
+    patch_.mask.for_each_run(y, max(patch_.area.x, x_), min(patch_.area.right(), x_ + kLaneTexels),
+                             [&](int begin, int end) {
                                writable |= (1U << (end - x_) * kTexelBytes) -
                                            (1U << (begin - x_) * kTexelBytes);
                              });
@@ -298,7 +297,6 @@ class PlaneSink {
   }
 
   const Patch& patch_;
-  const Rect* mask_rects_;
   int x_ = 0;
   uint8_t* column_ = nullptr;  // the lane's first texel in row 0
   ptrdiff_t stride_ = 0;

@@ -63,35 +63,33 @@ struct AverageCells {
   }
 };
 
-// The last step of every effect writes `shader(patch, x, y)` to each texel that the mask allows.
-template <class Shader>
-struct WriteTexels {
-  const Rect* mask_rects;
-  Shader shader;
+// The last step of every effect calls `writer(patch, y, begin, end)` for each run of texels that
+// the mask allows.
+template <class Writer>
+struct WriteRuns {
+  Writer writer;
 
   static constexpr Size extent(const Patch& patch) { return patch.area.size(); }
 
-  CUDAFX_PORTABLE void operator()(const Patch& patch, int column, int row) const {
-    write_row(patch, row, column, column + 1);
-  }
-
-  // The CPU calls this instead, and so searches the mask only once a row. The row and the columns
-  // count from the corner of the patch's area.
-  CUDAFX_PORTABLE void write_row(const Patch& patch, int row, int begin, int end) const {
+  // The CPU takes a whole row at a time. The row and the column count from the area's corner.
+  CUDAFX_PORTABLE void operator()(const Patch& patch, int column, int row, int count = 1) const {
+    const int x = patch.area.x + column;
     const int y = patch.area.y + row;
-    patch.mask.for_each_run(
-        mask_rects, y, patch.area.x + begin, patch.area.x + end, [&](int left, int right) {
-          for (int x = left; x < right; ++x)
-            patch.write_texel(patch.out.texel(x, y), shader(patch, x, y), patch.out.texel_bytes);
-        });
+    patch.mask.for_each_run(y, x, x + count,
+                            [&](int begin, int end) { writer(patch, y, begin, end); });
   }
 };
 
 // For the effects that only look a texel up: filling, restoring and pixelating.
-struct LookupShader {
+struct LookupWriter {
   Effect effect;
 
-  CUDAFX_PORTABLE uint32_t operator()(const Patch& patch, int x, int y) const {
+  CUDAFX_PORTABLE void operator()(const Patch& patch, int y, int begin, int end) const {
+    for (int x = begin; x < end; ++x)
+      patch.write_texel(patch.out.texel(x, y), texel(patch, x, y), patch.out.texel_bytes);
+  }
+
+  CUDAFX_PORTABLE uint32_t texel(const Patch& patch, int x, int y) const {
     if (effect == Effect::Fill) return patch.colour;
     if (effect == Effect::Restore) return read_bytes(patch.in.texel(x, y), patch.in.texel_bytes);
     const float* mean = sums_of_cell(patch, (x - patch.area.x) / patch.cell.width,
@@ -100,34 +98,40 @@ struct LookupShader {
   }
 };
 
-template <SampleKind kKind>
-struct FadeShader {
-  CoverageView hidden;
-  int clear_distance;  // from this distance on, nothing is left of the effect
+// A faded patch always has a stencil, so a run lies within one word.
+template <SampleKind kKind, int kMaxRun>
+struct FadeWriter {
+  Feather feather;
 
-  CUDAFX_PORTABLE uint32_t operator()(const Patch& patch, int x, int y) const {
-    const int squared = hidden.squared_distance(patch.mask.pixels_of(x, y), clear_distance);
+  CUDAFX_PORTABLE void operator()(const Patch& patch, int y, int begin, int end) const {
+    const Rect first = patch.mask.pixels_of(begin, y);
+    if (feather.hidden.at(first.x >> 5, first.y).bits == ~0U) return;
+    const auto squared = feather.squared_distances<kMaxRun>(first, end - begin);
     const int bytes = patch.in.texel_bytes;
-    return lerp_texels<kKind>(
-        read_bytes(patch.out.texel(x, y), bytes), read_bytes(patch.in.texel(x, y), bytes),
-        sqrtf(static_cast<float>(squared)) / static_cast<float>(clear_distance), patch.coding);
+    for (int i = 0; i < kMaxRun && begin + i < end; ++i) {
+      if (squared[i] == 0) continue;
+      const float share =
+          sqrtf(static_cast<float>(squared[i])) / static_cast<float>(feather.clear_distance);
+      uint8_t* to = patch.out.texel(begin + i, y);
+      const uint32_t clear = read_bytes(patch.in.texel(begin + i, y), bytes);
+      patch.write_texel(to, lerp_texels<kKind>(read_bytes(to, bytes), clear, share, patch.coding),
+                        bytes);
+    }
   }
 };
 
 // Calls `visit(step)` for each PointwiseStep of the batch's effect, which is not Effect::Blur.
-template <class Visit>
+// `kMaxRun` is the most texels of a stencil's word that the back end writes in one call.
+template <int kMaxRun, class Visit>
 void for_each_pointwise_step(const PatchBatch& batch, const Visit& visit) {
   dispatch_kind(batch.kind(), [&]<SampleKind kKind>() {
-    if (batch.effect == Effect::Fade) {
-      const auto& [hidden, width] = batch.feather;
-      return visit(WriteTexels<FadeShader<kKind>>{batch.mask_rects,
-                                                  {hidden.view(batch.mask_rects), width + 1}});
-    }
+    if (batch.effect == Effect::Fade)
+      return visit(WriteRuns<FadeWriter<kKind, kMaxRun>>{{batch.feather}});
     if (batch.effect == Effect::Pixelate) {
       visit(SumCellColumns<kKind>{});
       visit(AverageCells<kKind>{});
     }
-    visit(WriteTexels<LookupShader>{batch.mask_rects, {batch.effect}});
+    visit(WriteRuns<LookupWriter>{{batch.effect}});
   });
 }
 

@@ -115,7 +115,7 @@ void PatchQueue::add(Patch patch) {
   add(patch);
 }
 
-void PatchQueue::apply(std::span<const Rect> mask_rects, const Feather& feather) {
+void PatchQueue::apply(const Feather& feather) {
   if (patches_.empty()) return;
   constexpr std::array kEffectNames = {"blur on a coarse grid", "pixelate", "fill",
                                        "restore regions", "feather"};
@@ -123,7 +123,7 @@ void PatchQueue::apply(std::span<const Rect> mask_rects, const Feather& feather)
   Scratch scratch(device_);
   // Borrowing the whole budget means that an animated sigma never has to allocate.
   float* const floats = scratch.array<float>(floats_needed_ > 0 ? float_budget_ : 0);
-  PatchBatch batch{{}, scratch.copy_of(mask_rects), effect_, feather};
+  PatchBatch batch{{}, effect_, feather};
 
   for (std::span<Patch> rest = patches_; !rest.empty(); rest = rest.subspan(batch.patches.size())) {
     size_t count = 0;

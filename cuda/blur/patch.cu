@@ -60,20 +60,25 @@ __global__ void __launch_bounds__(kThreads, Pass::kMinBlocks)
   pass.run(patch, tile.intersection(extent));
 }
 
-// A step from effects.h as a pass, with a thread for each point.
+// A step from effects.h as a pass, with a thread for each point of a few rows.
 template <PointwiseStep Step>
 struct Pointwise {
   static constexpr int kMinBlocks = tuning::kPointwiseMinBlocks;
   Step step;
 
   static Rect extent(const Patch& patch) { return Rect::of(Step::extent(patch)); }
-  static Size tile_size(const Patch& /*patch*/) { return kBlock; }
+  static Size tile_size(const Patch& patch) {
+    const Size size = Step::extent(patch);
+    const int rows_per_thread = size.width * size.height / tuning::kPointwisePointsPerRow;
+    return {kBlock.width, kBlock.height * clamp(rows_per_thread, 1, tuning::kPointwiseMaxRows)};
+  }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
     grid_dependency_sync();
     const int x = tile.x + threadIdx.x;
-    const int y = tile.y + threadIdx.y;
-    if (x < tile.right() && y < tile.bottom()) step(patch, x, y);
+    if (x >= tile.right()) return;
+#pragma unroll 1
+    for (int y = tile.y + threadIdx.y; y < tile.bottom(); y += kBlock.height) step(patch, x, y);
   }
 };
 
@@ -118,7 +123,7 @@ void stage_inputs(Gpu& gpu, Scratch& scratch, std::span<TiledPatch> list) {
 template <class Visit>
 void for_each_pass(const PatchBatch& batch, const Visit& visit) {
   if (batch.effect != Effect::Blur) {
-    return for_each_pointwise_step(
+    return for_each_pointwise_step<1>(
         batch, [&]<class Step>(const Step& step) { visit(Pointwise<Step>{step}); });
   }
   const bool has_aliased_chroma = std::ranges::any_of(
@@ -126,8 +131,8 @@ void for_each_pass(const PatchBatch& batch, const Visit& visit) {
   dispatch_kind(batch.kind(), [&]<SampleKind kKind>() {
     visit(Downsample<kKind>{});
     visit(Smooth<kPrecisionOf<kKind>>{});
-    visit(Upsample<kKind>{batch.mask_rects, false});
-    if (has_aliased_chroma) visit(Upsample<kKind>{batch.mask_rects, true});
+    visit(Upsample<kKind>{false});
+    if (has_aliased_chroma) visit(Upsample<kKind>{true});
   });
 }
 

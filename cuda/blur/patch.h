@@ -130,19 +130,12 @@ struct Patch {
   }
 };
 
-// For Effect::Fade.
-struct Feather {
-  WriteMask hidden;  // the pixels from which distances are measured
-  int width = 0;
-};
-
 // Patches with one effect and one kind of sample, whose masks don't overlap. A blur or a pixelation
 // reads all of them before it writes any, so a batch may work in place.
 struct PatchBatch {
   std::span<const Patch> patches;
-  const Rect* mask_rects = nullptr;  // in the device's memory
   Effect effect = Effect::Blur;
-  Feather feather;
+  Feather feather;  // for Effect::Fade
 
   SampleKind kind() const { return patches[0].coding.kind; }
 };
@@ -163,7 +156,7 @@ class PatchQueue {
   // Several batches can't work in place, since a later one would read what an earlier one wrote.
   bool fits_one_batch() const { return floats_needed_ <= float_budget_; }
 
-  void apply(std::span<const Rect> mask_rects = {}, const Feather& feather = {});
+  void apply(const Feather& feather = {});
 
  private:
   // Sets the patch's pitch, and returns the sizes of its two buffers in floats.

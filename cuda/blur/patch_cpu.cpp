@@ -45,8 +45,7 @@ void convolve_texel(const float* from, const float* weights, int taps, float* to
 template <int kChannels>
 class CoarseBlur {
  public:
-  CoarseBlur(const Cpu& cpu, const Patch& patch, const PatchBatch& batch)
-      : cpu_(cpu), patch_(patch), batch_(batch) {}
+  CoarseBlur(const Cpu& cpu, const Patch& patch) : cpu_(cpu), patch_(patch) {}
 
   // Filters vertically first, so that the slower horizontal filter sees only the grid's rows.
   void downsample(int begin, int end) const {
@@ -137,7 +136,7 @@ class CoarseBlur {
                               window.back());
       }
       convolve_rows(window, spline_weights(y % spacing, spacing).data(), samples, result);
-      const bool masked = patch_.mask.rect_count > 0 || patch_.coding.preserved_bits != 0;
+      const bool masked = !patch_.mask.allows_all() || patch_.coding.preserved_bits != 0;
       encode_row(result, patch_.coding, samples,
                  masked ? encoded.data() : patch_.out.texel(area.x, y));
       if (masked) copy_through_mask(encoded.data(), y);
@@ -161,7 +160,7 @@ class CoarseBlur {
   void copy_through_mask(const uint8_t* row, int y) const {
     const Rect& area = patch_.area;
     const ptrdiff_t bytes = patch_.out.texel_bytes;
-    patch_.mask.for_each_run(batch_.mask_rects, y, area.x, area.right(), [&](int begin, int end) {
+    patch_.mask.for_each_run(y, area.x, area.right(), [&](int begin, int end) {
       const uint8_t* from = row + (begin - area.x) * bytes;
       if (patch_.coding.preserved_bits == 0) {
         std::copy_n(from, (end - begin) * bytes, patch_.out.texel(begin, y));
@@ -176,17 +175,16 @@ class CoarseBlur {
 
   const Cpu& cpu_;
   const Patch& patch_;
-  const PatchBatch& batch_;
 };
 
 // Calls `work(patch, blur)` with a CoarseBlur of each patch.
 template <class Work>
 void for_each_blur(const Cpu& cpu, const PatchBatch& batch, const Work& work) {
   for (const Patch& patch : batch.patches) {
-    if (patch.channels == 1) work(patch, CoarseBlur<1>(cpu, patch, batch));
-    if (patch.channels == 2) work(patch, CoarseBlur<2>(cpu, patch, batch));
-    if (patch.channels == 3) work(patch, CoarseBlur<3>(cpu, patch, batch));
-    if (patch.channels == 4) work(patch, CoarseBlur<4>(cpu, patch, batch));
+    if (patch.channels == 1) work(patch, CoarseBlur<1>(cpu, patch));
+    if (patch.channels == 2) work(patch, CoarseBlur<2>(cpu, patch));
+    if (patch.channels == 3) work(patch, CoarseBlur<3>(cpu, patch));
+    if (patch.channels == 4) work(patch, CoarseBlur<4>(cpu, patch));
   }
 }
 
@@ -195,43 +193,16 @@ void run_step(Cpu& cpu, const Patch& patch, const Step& step) {
   cpu.for_each(step.extent(patch), [&](int x, int y) { step(patch, x, y); });
 }
 
-void run_step(Cpu& cpu, const Patch& patch, const WriteTexels<LookupShader>& step) {
-  cpu.for_each_row(patch.area.size(),
-                   [=](int y) { step.write_row(patch, y, 0, patch.area.width); });
-}
-
-// A distance is measured to every rectangle in the rows around the texel, and in a crowd those are
-// hundreds. So each tile first picks the rectangles that can be nearest to any of its texels.
-template <SampleKind kKind>
-void run_step(Cpu& cpu, const Patch& patch, const WriteTexels<FadeShader<kKind>>& step) {
-  constexpr int kTileSide = tuning::kCpuFadeTileSide;
-  const auto fade = [&](const Rect& tile) {
-    const Rect texels = tile.moved(patch.area.x, patch.area.y);
-    const Rect pixels = patch.mask.pixels_of(texels.x, texels.y)
-                            .joined(patch.mask.pixels_of(texels.right() - 1, texels.bottom() - 1));
-    const auto& [hidden, clear_distance] = step.shader;
-    const double farthest = std::sqrt(hidden.squared_distance(pixels, clear_distance)) +
-                            std::hypot(pixels.width, pixels.height);
-    const int search_radius = min(clear_distance, static_cast<int>(farthest));
-    const Coverage near(hidden, pixels.grown({search_radius, search_radius}));
-    const WriteTexels<FadeShader<kKind>> local{step.mask_rects, {near.view(), clear_distance}};
-    for (int y = tile.y; y < tile.bottom(); ++y) local.write_row(patch, y, tile.x, tile.right());
-  };
-  cpu.split_rows(patch.area.size(), [&](int begin, int end) {
-    const Rect slice = Rect::between(0, begin, patch.area.width, end);
-    for (int y = begin; y < end; y += kTileSide) {
-      cpu.throw_if_cancelled();
-      for (int x = 0; x < slice.width; x += kTileSide)
-        fade(slice.intersection({x, y, kTileSide, kTileSide}));
-    }
-  });
+template <class Writer>
+void run_step(Cpu& cpu, const Patch& patch, const WriteRuns<Writer>& step) {
+  cpu.for_each_row(patch.area.size(), [=](int y) { step(patch, 0, y, patch.area.width); });
 }
 
 }  // namespace
 
 void run_batch(Cpu& cpu, const PatchBatch& batch) {
   if (batch.effect != Effect::Blur) {
-    return for_each_pointwise_step(batch, [&](const auto& step) {
+    return for_each_pointwise_step<32>(batch, [&](const auto& step) {
       for (const Patch& patch : batch.patches) run_step(cpu, patch, step);
     });
   }

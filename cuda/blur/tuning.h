@@ -63,6 +63,11 @@ inline constexpr int kPreferredVerticalSpacing = 8;
 // worth a larger spacing for planes of single bytes, which are cheap to read.
 inline constexpr int kTwoSlabRadius = 95;
 
+// In a pointwise step, a thread takes a row for every so many points of the patch, up to a limit.
+// That spreads the cost of finding the block's patch, and leaves a small patch all its blocks.
+inline constexpr int kPointwisePointsPerRow = 1 << 18;
+inline constexpr int kPointwiseMaxRows = 8;
+
 // ---- The CPU ----
 
 // Beyond this radius the coarse grid is faster than the direct blur. It can't be raised without
@@ -73,8 +78,5 @@ inline constexpr int kCpuStripBytes = 1536;
 // How many rows ahead the direct blur prefetches its input and its output.
 inline constexpr int kCpuInputPrefetchRows = 4;
 inline constexpr int kCpuOutputPrefetchRows = 2;
-// The side of the tiles that a feather is faded in. A smaller tile has fewer rectangles near it to
-// measure distances to, but has to pick them more often.
-inline constexpr int kCpuFadeTileSide = 32;
 
 }  // namespace cudafx::detail::blur::tuning

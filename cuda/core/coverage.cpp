@@ -32,15 +32,6 @@ bool coalesce(std::span<Rect> upper, std::span<const Rect> lower) {
   return true;
 }
 
-std::vector<Rect> parts_within(CoverageView whole, const Rect& limits) {
-  std::vector<Rect> parts;
-  for (int i = whole.first_from(limits.x, limits.y);
-       i < whole.count && whole.rects[i].y < limits.bottom(); ++i) {
-    if (whole.rects[i].meets(limits)) parts.push_back(whole.rects[i].intersection(limits));
-  }
-  return parts;
-}
-
 }  // namespace
 
 // A line sweeps down the parts, and makes a band between each top or bottom edge and the next.
@@ -88,8 +79,14 @@ Coverage::Coverage(std::vector<Rect> parts) {
   }
 }
 
-Coverage::Coverage(CoverageView whole, const Rect& limits)
-    : Coverage(parts_within(whole, limits)) {}
+Coverage Coverage::within(const Rect& limits) const {
+  std::vector<Rect> parts;
+  for (const Rect& rect : rects().subspan(view().first_from(limits.x, limits.y))) {
+    if (rect.y >= limits.bottom()) break;
+    if (rect.meets(limits)) parts.push_back(rect.intersection(limits));
+  }
+  return Coverage(std::move(parts));
+}
 
 bool Coverage::contains(const Rect& rect) const {
   for (int y = rect.y; y < rect.bottom();) {

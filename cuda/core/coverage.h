@@ -38,23 +38,6 @@ struct CoverageView {
     for (int i = first_from(begin, y); i < count && rects[i].y <= y && rects[i].x < end; ++i)
       work(max(rects[i].x, begin), min(rects[i].right(), end));
   }
-
-  // The squared Euclidean distance between the nearest two pixels of `from` and of the set, up to
-  // `limit` squared. The search goes up and then down, until no further band can be nearer.
-  constexpr int squared_distance(const Rect& from, int limit) const {
-    int least = limit * limit;
-    const int start = first_from(from.x, from.y);
-    for (int step = -1; step <= 1; step += 2) {
-      for (int i = step < 0 ? start - 1 : start; i >= 0 && i < count; i += step) {
-        const Rect shared = rects[i].intersection(from);
-        const int across = max(1 - shared.width, 0);
-        const int down = max(1 - shared.height, 0);
-        if (down * down >= least) break;
-        least = min(least, across * across + down * down);
-      }
-    }
-    return least;
-  }
 };
 
 class Coverage {
@@ -62,8 +45,6 @@ class Coverage {
   Coverage() = default;
   // The union of the parts, which may overlap and come in any order.
   explicit Coverage(std::vector<Rect> parts);
-  // The intersection of the two. It reads only the bands that meet `limits`.
-  Coverage(CoverageView whole, const Rect& limits);
 
   CoverageView view() const { return {rects_.data(), static_cast<int>(rects_.size())}; }
   std::span<const Rect> rects() const { return rects_; }
@@ -79,7 +60,8 @@ class Coverage {
     return Coverage(std::move(parts));
   }
 
-  Coverage within(const Rect& limits) const { return {view(), limits}; }
+  // The part of the set in `limits`. It reads only the bands that meet them.
+  Coverage within(const Rect& limits) const;
   // The set dilated by so many columns to the left and right, and rows above and below.
   Coverage grown(Size by) const;
   // The set under the scaling and translation that take `from` to `to`, rounded outward.

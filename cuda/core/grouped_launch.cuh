@@ -27,6 +27,8 @@ struct ProblemList {
     }
     return list;
   }
+
+  constexpr const Problem* data() const { return in_memory != nullptr ? in_memory : in_parameter; }
 };
 
 // Returns the problem that this block belongs to, as a copy in shared memory, since it would not

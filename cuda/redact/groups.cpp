@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "redact/shapes.h"
 #include "redact/tuning.h"
 
 namespace cudafx::detail::redact {
@@ -48,7 +47,9 @@ class Clustering {
       size_t kept = 0;
       size_t hint = 0;
       for (const Cluster& cluster : clusters) {
-        hint = find_partner(std::span(clusters).first(kept), cluster.bounds, hint);
+        // In a crowd, most boxes lie within the cluster that the one before them joined.
+        if (kept == 0 || clusters[hint].bounds.intersection(cluster.bounds) != cluster.bounds)
+          hint = find_partner(std::span(clusters).first(kept), cluster.bounds, hint);
         if (hint < kept) {
           clusters[hint].absorb(cluster);
         } else {
@@ -88,32 +89,32 @@ class Clustering {
   bool only_overlaps_;
 };
 
-Coverage pixels_of(const Device& device, const ChromaGrid& grid, const Cluster& cluster,
-                   Shape shape) {
-  Coverage merged;
-  std::vector<Rect> parts;
-  const auto merge_parts = [&] {
-    device.throw_if_cancelled();
-    std::ranges::copy(merged.rects(), std::back_inserter(parts));
-    merged = Coverage(flatten_trails(parts));
-    parts.clear();
+void add_primitives(std::vector<Primitive>& primitives, const ChromaGrid& grid,
+                    const Cluster& cluster, Shape shape) {
+  // A rectangle joins the one before it if their union is a rectangle too. So a held box that
+  // stands still, or moves along an axis, remains a single primitive.
+  const auto add_rect = [&, first = primitives.size()](const Rect& rect) {
+    if (primitives.size() > first && primitives.back().shape == Shape::Rectangle) {
+      Rect& last = primitives.back().box;
+      const auto area = [](const Rect& of) { return of.empty() ? 0 : of.width * of.height; };
+      if (area(last.joined(rect)) == area(last) + area(rect) - area(last.intersection(rect))) {
+        last = last.joined(rect);
+        return;
+      }
+    }
+    primitives.push_back({rect, Shape::Rectangle});
   };
   for (const Member* member = cluster.first; member != nullptr; member = member->next) {
-    if (!merged.empty() && merged.contains(member->bounds)) continue;
-    const auto add = [&](const Rect& part) {
-      if (part.meets(grid.frame)) parts.push_back(grid.cover(part));
-    };
     if (const Coverage* outline = member->region->outline) {
-      std::ranges::for_each(outline->rects(), add);
+      for (const Rect& rect : outline->rects()) {
+        if (rect.meets(grid.frame)) add_rect(grid.cover(rect));
+      }
     } else if (shape == Shape::Ellipse) {
-      std::ranges::for_each(ellipse_rows(member->region->box, grid.frame), add);
+      primitives.push_back({member->region->box, shape});
     } else {
-      parts.push_back(member->bounds);
+      add_rect(member->bounds);
     }
-    if (parts.size() > tuning::kMaxPendingRects) merge_parts();
   }
-  merge_parts();
-  return merged;
 }
 
 }  // namespace
@@ -124,12 +125,8 @@ ChromaGrid::ChromaGrid(const Picture& picture) : block(picture.format->chroma_bl
   frame = Rect::of(picture.size).widened_to(block);
 }
 
-Coverage ChromaGrid::dilate(const Coverage& pixels, int by) const {
-  return pixels.grown({round_up(by, block.width), round_up(by, block.height)}).within(frame);
-}
-
-std::vector<Group> group_regions(const Device& device, const ChromaGrid& grid,
-                                 std::span<const Region> regions, Style style, Shape shape) {
+Groups group_regions(const ChromaGrid& grid, std::span<const Region> regions, Style style,
+                     Shape shape) {
   std::vector<Member> members;
   members.reserve(regions.size());
   for (const Region& region : regions) {
@@ -142,6 +139,8 @@ std::vector<Group> group_regions(const Device& device, const ChromaGrid& grid,
 
   // Each round takes the regions with the largest sigma that is left, or with nearly that.
   std::vector<Group> groups;
+  std::vector<Primitive> primitives;
+  primitives.reserve(members.size());
   std::vector<Cluster> clusters;
   for (std::span rest(members); !rest.empty();) {
     const double sigma = (is_exact ? rest[0] : std::ranges::max(rest, {}, &Member::sigma)).sigma;
@@ -156,31 +155,15 @@ std::vector<Group> group_regions(const Device& device, const ChromaGrid& grid,
     if (!is_exact || style != Style::Pixelate)
       Clustering(grid.frame.size(), sigma, is_exact).join(clusters);
     if (!is_exact) std::ranges::sort(clusters, std::greater{}, &Cluster::sigma);
-    for (const Cluster& cluster : clusters)
-      groups.push_back({cluster.sigma, cluster.bounds, pixels_of(device, grid, cluster, shape)});
+    for (const Cluster& cluster : clusters) {
+      const int first = static_cast<int>(primitives.size());
+      add_primitives(primitives, grid, cluster, shape);
+      if (const int end = static_cast<int>(primitives.size()); end > first)
+        groups.push_back({cluster.sigma, cluster.bounds, first, end});
+    }
     rest = weaker;
   }
-  return groups;
-}
-
-void resolve_overlaps(const Device& device, std::vector<Group>& groups) {
-  for (size_t i = 0; i < groups.size(); ++i) {
-    device.throw_if_cancelled();
-    Coverage& pixels = groups[i].pixels;
-    std::vector<Rect> taken;
-    for (const Group& stronger : std::span(groups).first(i)) {
-      if (stronger.pixels.bounds().meets(pixels.bounds()))
-        std::ranges::copy(stronger.pixels.rects(), std::back_inserter(taken));
-    }
-    if (!taken.empty()) pixels = pixels.without(std::move(taken));
-  }
-}
-
-Coverage pixels_of(std::span<const Group> groups) {
-  std::vector<Rect> parts;
-  for (const Group& group : groups)
-    std::ranges::copy(group.pixels.rects(), std::back_inserter(parts));
-  return Coverage(std::move(parts));
+  return {std::move(groups), std::move(primitives)};
 }
 
 }  // namespace cudafx::detail::redact

@@ -1,16 +1,10 @@
-// Turns any number of regions, of any shape, into a few sets of pixels that don't overlap.
+// Gathers any number of regions into a few groups, each of which becomes one patch in each plane.
 #pragma once
 
+#include "blur/mask.h"
 #include "redact/redact.h"
 
 namespace cudafx::detail::redact {
-
-// Regions that lie close together and get one sigma. A group with a larger sigma is the stronger.
-struct Group {
-  double sigma = 0;
-  Rect bounds;  // of its regions, including the pixels that a stronger group has taken
-  Coverage pixels;
-};
 
 // A chroma block is the pixels that share their chroma samples. It is hidden whole or not at all.
 struct ChromaGrid {
@@ -20,19 +14,33 @@ struct ChromaGrid {
   explicit ChromaGrid(const Picture& picture);
 
   // The blocks of the frame that `rect` touches.
-  Rect cover(const Rect& rect) const { return rect.intersection(frame).widened_to(block); }
-  // Grows a set of blocks by at least so many pixels in every direction, within the frame.
-  Coverage dilate(const Coverage& pixels, int by) const;
+  constexpr Rect cover(const Rect& rect) const {
+    return rect.intersection(frame).widened_to(block);
+  }
 };
 
-// Returns the groups from the strongest to the weakest. They may still overlap.
-std::vector<Group> group_regions(const Device& device, const ChromaGrid& grid,
-                                 std::span<const Region> regions, Style style, Shape shape);
+// Every region is drawn as rectangles, or as one ellipse.
+struct Primitive {
+  Rect box;
+  Shape shape;
+};
 
-// Removes from each group the pixels of all groups before it.
-void resolve_overlaps(const Device& device, std::vector<Group>& groups);
+// Regions that lie close together and get one sigma. A group with a larger sigma is the stronger.
+struct Group {
+  double sigma = 0;
+  Rect bounds;  // in whole chroma blocks
+  int first_primitive = 0;
+  int end_primitive = 0;
+  blur::Stencil stencil{};  // the pixels that it writes, unless those are all of its bounds
+};
 
-// The union of the groups.
-Coverage pixels_of(std::span<const Group> groups);
+struct Groups {
+  std::vector<Group> groups;  // from the strongest to the weakest
+  std::vector<Primitive> primitives;
+};
+
+// A fill has no strength, so all its groups get a sigma of 0.
+Groups group_regions(const ChromaGrid& grid, std::span<const Region> regions, Style style,
+                     Shape shape);
 
 }  // namespace cudafx::detail::redact

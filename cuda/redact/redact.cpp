@@ -8,8 +8,8 @@
 #include "colour/paint.h"
 #include "picture/copy.h"
 #include "picture/scratch.h"
-#include "redact/groups.h"
 #include "redact/matte.h"
+#include "redact/raster.h"
 
 namespace cudafx {
 namespace detail::redact {
@@ -26,96 +26,20 @@ bool is_in_place(const Picture& in, const Picture& out) {
   return in.planes[0].data == out.planes[0].data;
 }
 
-// One effect on some groups, as a patch for each group in each plane, field and eye.
-class EffectPatches {
- public:
-  EffectPatches(Device& device, const Picture& in, const Picture& out, const RedactParams& params,
-                Effect effect, std::span<const Group> groups)
-      : device_(device),
-        in_(in),
-        out_(out),
-        params_(params),
-        effect_(effect),
-        queue_(device, in, effect) {
-    const std::vector<PlanePart> planes = parts_of(in);
-    queue_.reserve(groups.size() * planes.size());
-    std::vector<Patch> prototypes(planes.size());
-    std::optional<double> sigma;
-    for (const Group& group : groups) {
-      if (group.pixels.empty()) continue;
-      // Groups are sorted by sigma, so those that can share a prototype follow each other.
-      if (std::exchange(sigma, group.sigma) != group.sigma) {
-        for (size_t i = 0; i < planes.size(); ++i)
-          prototypes[i] = prototype_for(planes[i], group.sigma);
-      }
-      // Pixelation cells stay where they would be if no stronger group overlapped this one.
-      const Rect bounds = effect == Effect::Pixelate ? group.bounds : group.pixels.bounds();
-      const WriteMask mask =
-          group.pixels.rects()[0] == bounds ? WriteMask{} : add_mask(group.pixels);
-      for (size_t i = 0; i < planes.size(); ++i) add_patch(prototypes[i], planes[i], bounds, mask);
-    }
+// The bounds of the words that a stencil in the host's memory has any pixels in.
+Rect occupied_bounds(const Stencil& stencil) {
+  Rect occupied;
+  for (int w = stencil.first_word(); w < stencil.end_word(); ++w) {
+    const uint32_t* column = &stencil.at(w, stencil.bounds.y);
+    int first = 0;
+    int end = stencil.rows();
+    while (first < end && column[first] == 0) ++first;
+    while (first < end && column[end - 1] == 0) --end;
+    occupied = occupied.joined({32 * w, stencil.bounds.y + (first << stencil.row_shift), 32,
+                                (end - first) << stencil.row_shift});
   }
-
-  bool fits_one_batch() const { return queue_.fits_one_batch(); }
-  void apply() { queue_.apply(mask_rects_); }
-  void fade_from(const Coverage& hidden) {
-    const WriteMask mask = add_mask(hidden);
-    queue_.apply(mask_rects_, {mask, params_.feather});
-  }
-
- private:
-  WriteMask add_mask(const Coverage& pixels) {
-    const WriteMask mask{static_cast<int>(mask_rects_.size()),
-                         static_cast<int>(pixels.rects().size())};
-    mask_rects_.insert(mask_rects_.end(), pixels.rects().begin(), pixels.rects().end());
-    return mask;
-  }
-
-  // A patch with everything set that doesn't depend on its position.
-  Patch prototype_for(const PlanePart& where, double sigma) const {
-    const Format& format = *in_.format;
-    const auto [plane, texels, row_step] = where;
-    const int x_shift = format.planes[plane].x_shift;
-    const int y_shift = format.planes[plane].y_shift;
-    Patch patch = Patch::of(where.of(in_), where.of(out_),
-                            SampleCoding::of(format, plane, params_.blur.premultiply));
-    patch.mask = {0, 0, x_shift, y_shift, row_step, texels.y, texels.x};
-
-    if (effect_ == Effect::Blur) {
-      const auto [x, y] = gaussians_for(in_, plane, {.sigma = sigma});
-      patch.set_gaussians(device_, x, y);
-    }
-    if (effect_ == Effect::Pixelate) {
-      const Size block = ChromaGrid(in_).block;
-      const int side = max(2, static_cast<int>(std::lround(2 * sigma)));
-      patch.cell = {round_up(side, block.width) >> x_shift,
-                    (round_up(side, max(block.height, row_step)) >> y_shift) / row_step};
-    }
-    if (effect_ == Effect::Fill) patch.colour = texel_of_colour(out_, plane, params_.fill_colour);
-    return patch;
-  }
-
-  void add_patch(Patch& prototype, const PlanePart& where, const Rect& bounds,
-                 const WriteMask& mask) {
-    const auto [plane, texels, row_step] = where;
-    const Rect covered = in_.format->planes[plane].texels(bounds).intersection(texels);
-    if (covered.empty()) return;
-    prototype.area =
-        Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
-                      covered.right() - texels.x, ceil_div(covered.bottom() - texels.y, row_step));
-    prototype.mask.first_rect = mask.first_rect;
-    prototype.mask.rect_count = mask.rect_count;
-    queue_.add(prototype);
-  }
-
-  const Device& device_;
-  const Picture& in_;
-  const Picture& out_;
-  const RedactParams& params_;
-  Effect effect_;
-  PatchQueue queue_;
-  std::vector<Rect> mask_rects_;  // of all masks
-};
+  return occupied.intersection(stencil.bounds);
+}
 
 // The steps of a redaction, on pictures whose planes can be filtered one by one.
 class Redaction {
@@ -125,54 +49,37 @@ class Redaction {
 
   // The output already holds the input's pixels.
   void hide(const Picture& in, std::span<const Region> regions) const {
-    std::vector<Group> groups =
-        group_regions(device_, grid_, regions, params_.style, params_.shape);
-    if (params_.feather == 0) {
-      resolve_overlaps(device_, groups);
-      return apply_effect(in, groups);
-    }
+    Scratch scratch(device_);
+    Groups shapes = group_regions(grid_, regions, params_.style, params_.shape);
+    const Feather feather = rasterise(scratch, grid_, shapes, Purpose::Hide, params_.feather);
+    if (feather.hidden.words == nullptr) return apply_effect(in, shapes.groups);
 
     // The effect is applied out to the end of the feather, and the input is then faded back in.
-    const Coverage hidden = pixels_of(groups);
-    Rect changed;
-    for (Group& group : groups) {
-      group.pixels = grid_.dilate(group.pixels, params_.feather);
-      group.bounds = group.pixels.bounds();
-      changed = changed.joined(group.bounds);
-    }
-    resolve_overlaps(device_, groups);
-    Scratch scratch(device_);
     const Picture original = is_in_place(in, out_) ? scratch_picture(scratch, in) : in;
+    const Rect changed = feather.hidden.bounds;
     if (is_in_place(in, out_)) copy_picture(device_, in.crop(changed), original.crop(changed));
-    apply_effect(in, groups);
-    patches(original, Effect::Fade, without(groups, hidden)).fade_from(hidden);
+    apply_effect(in, shapes.groups);
+    patches(original, Effect::Fade, shapes.groups).apply(feather);
   }
 
   void hide_everything(const Picture& in) const {
     if (params_.style == Style::Gaussian) return cudafx::blur(device_, in, out_, params_.blur);
-    apply_effect(in, std::array{Group{params_.blur.sigma, grid_.frame, Coverage({grid_.frame})}});
+    apply_effect(in, std::array{Group{params_.blur.sigma, grid_.frame}});
   }
 
-  // Brings the regions back after hide_everything(). Their feather lies inside them.
+  // Brings the regions back after hide_everything(). Their feather lies inside them, and a fade
+  // restores all that is beyond it.
   void reveal(const Picture& in, std::span<const Region> regions) const {
-    std::vector<Group> groups = group_regions(device_, grid_, regions, Style::Fill, params_.shape);
-    resolve_overlaps(device_, groups);
-    if (params_.feather == 0) return patches(in, Effect::Restore, groups).apply();
-
-    const Coverage hidden = pixels_of(groups).inverted(grid_.frame);
-    const std::vector<Group> clear = without(groups, grid_.dilate(hidden, params_.feather));
-    patches(in, Effect::Restore, clear).apply();
-    patches(in, Effect::Fade, without(groups, pixels_of(clear))).fade_from(hidden);
+    Scratch scratch(device_);
+    Groups shapes = group_regions(grid_, regions, Style::Fill, params_.shape);
+    const Feather feather = rasterise(scratch, grid_, shapes, Purpose::Reveal, params_.feather);
+    patches(in, params_.feather > 0 ? Effect::Fade : Effect::Restore, shapes.groups).apply(feather);
   }
 
  private:
-  EffectPatches patches(const Picture& in, Effect effect, std::span<const Group> groups) const {
-    return {device_, in, out_, params_, effect, groups};
-  }
-
   // Works from a copy of `in`, if one batch could overwrite what a later one has to read.
   void apply_effect(const Picture& in, std::span<const Group> groups) const {
-    EffectPatches direct = patches(in, effect_of(params_.style), groups);
+    PatchQueue direct = patches(in, effect_of(params_.style), groups);
     if (direct.fits_one_batch() || !is_in_place(in, out_)) return direct.apply();
     Scratch scratch(device_);
     const Picture original = scratch_picture(scratch, in);
@@ -180,12 +87,60 @@ class Redaction {
     apply_effect(original, groups);
   }
 
-  std::vector<Group> without(std::vector<Group> groups, const Coverage& pixels) const {
-    for (Group& group : groups) {
-      device_.throw_if_cancelled();
-      group.pixels = group.pixels.without({pixels.rects().begin(), pixels.rects().end()});
+  // One effect on some groups, as a patch for each group in each plane, field and eye.
+  PatchQueue patches(const Picture& in, Effect effect, std::span<const Group> groups) const {
+    const std::vector<PlanePart> planes = parts_of(in);
+    PatchQueue queue(device_, in, effect);
+    queue.reserve(groups.size() * planes.size());
+    std::vector<Patch> prototypes(planes.size());
+    std::optional<double> sigma;
+    for (const Group& group : groups) {
+      // The CPU can see what stronger groups have left of this one. But pixelation cells stay where
+      // they would be without those.
+      const bool shrinks = !device_.is_gpu() && group.stencil.words != nullptr;
+      const Rect left = shrinks ? occupied_bounds(group.stencil) : group.bounds;
+      if (left.empty()) continue;
+      const Rect bounds = effect == Effect::Pixelate ? group.bounds : left;
+      // Groups are sorted by sigma, so those that can share a prototype follow each other.
+      const bool is_new_sigma = std::exchange(sigma, group.sigma) != group.sigma;
+      for (size_t i = 0; i < planes.size(); ++i) {
+        const auto [plane, texels, row_step] = planes[i];
+        Patch& patch = prototypes[i];
+        if (is_new_sigma) patch = prototype_for(in, effect, planes[i], group.sigma);
+        const Rect covered = in.format->planes[plane].texels(bounds).intersection(texels);
+        if (covered.empty()) continue;
+        patch.area = Rect::between(covered.x - texels.x, ceil_div(covered.y - texels.y, row_step),
+                                   covered.right() - texels.x,
+                                   ceil_div(covered.bottom() - texels.y, row_step));
+        patch.mask.stencil = group.stencil;
+        queue.add(patch);
+      }
     }
-    return groups;
+    return queue;
+  }
+
+  // A patch with everything set that doesn't depend on its position.
+  Patch prototype_for(const Picture& in, Effect effect, const PlanePart& where,
+                      double sigma) const {
+    const Format& format = *in.format;
+    const auto [plane, texels, row_step] = where;
+    const int x_shift = format.planes[plane].x_shift;
+    const int y_shift = format.planes[plane].y_shift;
+    Patch patch = Patch::of(where.of(in), where.of(out_),
+                            SampleCoding::of(format, plane, params_.blur.premultiply));
+    patch.mask = {{}, x_shift, y_shift, row_step, texels.y, texels.x};
+
+    if (effect == Effect::Blur) {
+      const auto [x, y] = gaussians_for(in, plane, {.sigma = sigma});
+      patch.set_gaussians(device_, x, y);
+    }
+    if (effect == Effect::Pixelate) {
+      const int side = max(2, static_cast<int>(std::lround(2 * sigma)));
+      patch.cell = {round_up(side, grid_.block.width) >> x_shift,
+                    (round_up(side, max(grid_.block.height, row_step)) >> y_shift) / row_step};
+    }
+    if (effect == Effect::Fill) patch.colour = texel_of_colour(out_, plane, params_.fill_colour);
+    return patch;
   }
 
   Device& device_;

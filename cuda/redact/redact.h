@@ -1,8 +1,8 @@
 // Hides regions of a frame, or everything but them.
 //
-// Regions are gathered into groups that don't overlap (groups.h). Each group becomes a patch that
-// writes through a mask (blur/patch.h). So no effect knows of shapes, and none writes a pixel
-// twice.
+// Regions are gathered into groups (groups.h), which get stencils that don't overlap (raster.h).
+// Each group becomes a patch that writes through its stencil (blur/patch.h), so no effect knows of
+// shapes.
 #pragma once
 
 #include <span>

@@ -1,9 +1,6 @@
 #include "redact/shapes.h"
 
 #include <algorithm>
-#include <numeric>
-
-#include "redact/tuning.h"
 
 namespace cudafx {
 namespace {
@@ -17,79 +14,14 @@ struct Crossing {
   int winding;
 };
 
-struct Run {
-  int left;
-  int right;
-
-  bool operator==(const Run&) const = default;
-};
-
-constexpr auto kHull = [](const Run& a, const Run& b) {
-  return Run{min(a.left, b.left), max(a.right, b.right)};
-};
-
-// Appends the union of parts that all contain `core`. That union has one run in each row, and the
-// runs only widen toward the core. So each part is entered in its top and bottom rows alone, and a
-// scan from either end fills in the rest. The core's rows are all alike, and share one entry.
-void add_trail(std::vector<Rect>& flat, std::span<const Rect> trail, const Rect& core) {
-  int above = 0;
-  int below = 0;
-  for (const Rect& part : trail) {
-    above = max(above, core.y - part.y);
-    below = max(below, part.bottom() - core.bottom());
-  }
-  const int count = above + 1 + below;
-  std::vector<Run> rows(count, {core.x, core.right()});
-  const auto middle = rows.begin() + above;
-  for (const Rect& part : trail) {
-    for (const int row : {part.y - core.y, part.bottom() - core.bottom()})
-      middle[row] = kHull(middle[row], {part.x, part.right()});
-  }
-  std::partial_sum(rows.begin(), middle + 1, rows.begin(), kHull);
-  std::partial_sum(rows.rbegin(), std::reverse_iterator(middle), rows.rbegin(), kHull);
-  const auto top_of = [&](int row) {
-    return core.y + row - above + (row > above ? core.height - 1 : 0);
-  };
-  for (int row = 0; row < count;) {
-    const int first = row;
-    const Run run = rows[row];
-    while (row < count && rows[row] == run) ++row;
-    flat.push_back(Rect::between(run.left, top_of(first), run.right, top_of(row)));
-  }
-}
-
 }  // namespace
 
 std::vector<Rect> ellipse_rows(const Rect& box, const Rect& limits) {
   std::vector<Rect> rows;
   const Rect inside = box.intersection(limits);
-  const double height = box.height;
-  for (int y = inside.y; y < inside.bottom(); ++y) {
-    // The row's distance from the centre, in half pixels, and the ellipse's width there.
-    const double down = 2.0 * (y - box.y) + 1 - height;
-    const int chord =
-        static_cast<int>(box.width * std::sqrt((height - down) * (height + down)) / height);
-    const int inset = (box.width - chord) / 2;
-    rows.push_back(
-        Rect::between(box.x + inset, y, box.right() - inset, y + 1).intersection(inside));
-  }
+  for (int y = inside.y; y < inside.bottom(); ++y)
+    rows.push_back(ellipse_row(box, y).intersection(inside));
   return rows;
-}
-
-std::vector<Rect> detail::redact::flatten_trails(std::span<const Rect> parts) {
-  std::vector<Rect> flat;
-  flat.reserve(2 * parts.size());
-  for (size_t count = 0; !parts.empty(); parts = parts.subspan(count)) {
-    Rect core = parts[0];
-    for (count = 1; count < parts.size() && core.meets(parts[count]); ++count)
-      core = core.intersection(parts[count]);
-    if (count >= tuning::kMinTrailLength) {
-      add_trail(flat, parts.first(count), core);
-    } else {
-      std::ranges::copy(parts.first(count), std::back_inserter(flat));
-    }
-  }
-  return flat;
 }
 
 Rect bounds_of(std::span<const Point> corners) {

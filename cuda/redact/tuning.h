@@ -16,11 +16,8 @@ constexpr int patch_halo(double sigma) {
 // hardly save any area.
 inline constexpr size_t kMaxClusters = 128;
 
-// A curved shape takes a rectangle for each row. Those are merged into a Coverage whenever so many
-// have piled up, which bounds the memory and lets regions that are covered already be skipped.
-inline constexpr size_t kMaxPendingRects = 1 << 16;
-
-// flatten_trails() takes time for every row of a trail, which only pays for so many boxes or more.
-inline constexpr size_t kMinTrailLength = 8;
+// The threads that rasterise one row on the GPU. More share out a crowd's shapes faster, and fewer
+// let more rows be resident at once.
+inline constexpr int kRasterThreads = 256;
 
 }  // namespace cudafx::detail::redact::tuning

@@ -391,6 +391,72 @@ GST_START_TEST(a_wide_feather_follows_the_nearest_box_of_a_crowd) {
 }
 GST_END_TEST;
 
+GST_START_TEST(where_feathered_ellipses_overlap_the_larger_sigma_wins) {
+  unsigned seed = 0;
+  for (const char* format : {"NV12", "RGBx", "YUY2", "I420"}) {
+    const bool interlaced = std::string_view(format) == "I420";
+    const Route route{.in_fields = interlaced ? "interlace-mode=interleaved" : ""};
+    const Picture in = Picture::noise(format, {132, 72}, 3);
+    for (const int feather : {0, 3, 8}) {
+      Dice dice(++seed);
+      Pixels hidden(in.size());
+      Picture blurs = in;
+      std::string zones;
+      // From the weakest to the strongest. Some reach beyond the frame.
+      for (const int sigma : {3, 4, 6, 9, 13}) {
+        const Rect box{dice.below(140) - 24, dice.below(70) - 10, 4 * sigma + dice.below(40),
+                       4 * sigma};
+        zones += concat(box.x, ',', box.y, ',', box.width, ',', box.height, ';');
+        hidden.add_box(box, true);
+        Pixels own(in.size());
+        own.add_box(box, true);
+        const Picture everywhere = process(concat("cudablur sigma=", sigma), in, route);
+        const Size block{1 << in.x_shift(1), (interlaced ? 2 : 1) << in.y_shift(1)};
+        const Size margin{round_up(feather, block.width), round_up(feather, block.height)};
+        for_each_sample(in, [&](int c, int x, int y) {
+          if (own.has_any(pixels_under(in, c, x, y).widened_to(block).grown(margin)))
+            blurs.set(c, x, y, everywhere.at(c, x, y));
+        });
+      }
+      hidden = hidden.widened(in, interlaced);
+      Reference reference = mixture(in, blurs, [&](int c, int x, int y) {
+        return 1 - hidden.distance(pixels_under(in, c, x, y), feather + 1) / (feather + 1);
+      });
+      reference.tolerance = 1.5;  // a region and a whole frame may round a blur apart
+      const std::string element =
+          concat("cudaredact sigma=2 shape=ellipse feather=", feather, " zones=\"", zones, '"');
+      in_context(element, [&] { check_element(element, in, reference, route); });
+    }
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST(a_crowd_of_ellipses_is_feathered_in_a_full_size_frame) {
+  constexpr int kFeather = 8;
+  const Picture in = Picture::noise("NV12", {1920, 1080}, 5);
+  const Picture everywhere = process("cudablur style=fill area=frame", in);
+  Dice dice(6);
+  Pixels region(in.size());
+  std::string zones;
+  for (int i = 0; i < 300; ++i) {
+    const Rect box{dice.below(2000) - 80, dice.below(1160) - 80, 81 + dice.below(40), 90};
+    zones += concat(box.x, ',', box.y, ',', box.width, ',', box.height, ';');
+    region.add_box(box, true);
+  }
+  region = region.widened(in);
+  for (const bool background : {false, true}) {
+    const Pixels hidden = background ? region.inverted() : region;
+    const Picture out = process(concat(kFill, " shape=ellipse feather=", kFeather, " zones=\"",
+                                       zones, '"', background ? " area=background" : ""),
+                                in);
+    const auto share = [&](int c, int x, int y) {
+      return 1 - hidden.distance(pixels_under(in, c, x, y), kFeather + 1) / (kFeather + 1);
+    };
+    check_matches(out, mixture(in, everywhere, share), 97);
+  }
+}
+GST_END_TEST;
+
 GST_START_TEST(alpha_is_how_much_of_a_pixel_is_region) {
   for (const char* format : all_formats()) {
     const Picture in = Picture::noise(format, {50, 34}, 3);
@@ -527,6 +593,8 @@ static Suite* redact_shapes_suite() {
   tcase_add_test(tc, a_new_size_under_zones_in_pixels_warns_or_stops);
   tcase_add_test(tc, a_feather_fades_with_distance_on_the_side_that_shows);
   tcase_add_test(tc, a_wide_feather_follows_the_nearest_box_of_a_crowd);
+  tcase_add_test(tc, where_feathered_ellipses_overlap_the_larger_sigma_wins);
+  tcase_add_test(tc, a_crowd_of_ellipses_is_feathered_in_a_full_size_frame);
   tcase_add_test(tc, alpha_is_how_much_of_a_pixel_is_region);
   tcase_add_test(tc, alpha_joins_other_regions_and_is_feathered);
   tcase_add_test(tc, beyond_64_regions_a_sigma_rises_by_half_at_most);

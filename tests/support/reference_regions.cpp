@@ -40,11 +40,14 @@ void Pixels::add(const std::function<bool(int x, int y)>& is_in) {
 }
 
 void Pixels::add_box(const Rect& box, bool as_ellipse) {
-  add([&](int x, int y) {
-    const double reach =
-        std::hypot((x + 0.5 - box.x) * 2 / box.width - 1, (y + 0.5 - box.y) * 2 / box.height - 1);
-    return box.contains(x, y) && (!as_ellipse || reach <= 1 + 1e-12);
-  });
+  const Rect inside = box.intersection(Rect::of(size_));
+  for (int y = inside.y; y < inside.bottom(); ++y) {
+    for (int x = inside.x; x < inside.right(); ++x) {
+      const double radius =
+          std::hypot((x + 0.5 - box.x) * 2 / box.width - 1, (y + 0.5 - box.y) * 2 / box.height - 1);
+      if (!as_ellipse || radius <= 1 + 1e-12) set_[y * size_.width + x] = true;
+    }
+  }
 }
 
 void Pixels::add_polygon(const std::vector<Point>& corners) {
