@@ -52,8 +52,8 @@ int convolve_vectors(const float* const* rows, const float* weights, int taps, i
 
 // The two rows at each distance are added first, which halves the multiplications.
 template <class Value, class Weight>
-HWY_INLINE void convolve_pairs(std::span<const Value* const> rows, const Weight* weights, int count,
-                               Value* sum) {
+void convolve_pairs(std::span<const Value* const> rows, const Weight* weights, int count,
+                    Value* sum) {
   using Tag = hn::CappedTag<Value, kRowGranule / 8 / sizeof(Value)>;
   using Vector = hn::Vec<Tag>;
   const Tag tag;
@@ -140,15 +140,9 @@ bool convolve_pixels([[maybe_unused]] const float* row,
 #endif
 }
 
-void convolve_float_pairs(std::span<const float* const> rows, const float* weights, int count,
-                          float* sum) {
-  convolve_pairs(rows, weights, count, sum);
-}
-
-void convolve_fixed_pairs(std::span<const Fixed* const> rows, const FixedPair* weights, int count,
-                          Fixed* sum) {
-  convolve_pairs(rows, weights, count, sum);
-}
+// HWY_EXPORT takes a plain name.
+constexpr auto& convolve_float_pairs = convolve_pairs<float, float>;
+constexpr auto& convolve_fixed_pairs = convolve_pairs<Fixed, FixedPair>;
 
 }  // namespace cudafx::detail::blur::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -25,9 +25,8 @@ struct SumCellColumns {
     const int top = patch.area.y + cell_row * patch.cell.height;
     Float4 sum{};
     for (int y = top; y < min(top + patch.cell.height, patch.area.bottom()); ++y) {
-      const std::array<uint32_t, 2> words{
-          read_bytes(patch.in.texel(patch.area.x + x, y), patch.in.texel_bytes), 0U};
-      const Float4 texel = decode<kKind>(words.data(), patch.coding);
+      const uint8_t* bytes = patch.in.texel(patch.area.x + x, y);
+      const Float4 texel = decode<kKind>(read_bytes(bytes, patch.in.texel_bytes), patch.coding);
       for (int c = 0; c < 4; ++c) sum[c] += texel[c];
     }
     for (int c = 0; c < 4; ++c) {
@@ -57,9 +56,7 @@ struct AverageCells {
       for (int x = 0; x < width; ++x) total += sums[x * patch.channels + c];
       mean[c] = static_cast<float>(total) / static_cast<float>(width * height);
     }
-    std::array<uint32_t, 2> words{};
-    encode<kKind>(mean, patch.coding, words.data());
-    write_bytes(reinterpret_cast<uint8_t*>(sums), words[0], 4);
+    write_bytes(reinterpret_cast<uint8_t*>(sums), encode<kKind>(mean, patch.coding), 4);
   }
 };
 
@@ -85,8 +82,7 @@ struct LookupWriter {
   Effect effect;
 
   CUDAFX_PORTABLE void operator()(const Patch& patch, int y, int begin, int end) const {
-    for (int x = begin; x < end; ++x)
-      patch.write_texel(patch.out.texel(x, y), texel(patch, x, y), patch.out.texel_bytes);
+    for (int x = begin; x < end; ++x) patch.write_texel(x, y, texel(patch, x, y));
   }
 
   CUDAFX_PORTABLE uint32_t texel(const Patch& patch, int x, int y) const {
@@ -112,10 +108,9 @@ struct FadeWriter {
       if (squared[i] == 0) continue;
       const float share =
           sqrtf(static_cast<float>(squared[i])) / static_cast<float>(feather.clear_distance);
-      uint8_t* to = patch.out.texel(begin + i, y);
+      const uint32_t hidden = read_bytes(patch.out.texel(begin + i, y), bytes);
       const uint32_t clear = read_bytes(patch.in.texel(begin + i, y), bytes);
-      patch.write_texel(to, lerp_texels<kKind>(read_bytes(to, bytes), clear, share, patch.coding),
-                        bytes);
+      patch.write_texel(begin + i, y, lerp_texels<kKind>(hidden, clear, share, patch.coding));
     }
   }
 };

@@ -116,8 +116,9 @@ struct Patch {
   constexpr bool is_aliased_chroma() const { return coding.preserved_bits != 0 && channels == 2; }
 
   // Skips the bytes that belong to an aliased plane.
-  constexpr void write_texel(uint8_t* to, uint32_t texel, int bytes) const {
-    for (int i = 0; i < bytes; ++i) {
+  constexpr void write_texel(int column, int row, uint32_t texel) const {
+    uint8_t* to = out.texel(column, row);
+    for (int i = 0, bytes = out.texel_bytes; i < bytes; ++i) {
       if (byte_of(coding.preserved_bits, i) == 0) to[i] = byte_of(texel, i);
     }
   }

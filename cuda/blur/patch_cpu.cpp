@@ -159,17 +159,15 @@ class CoarseBlur {
 
   void copy_through_mask(const uint8_t* row, int y) const {
     const Rect& area = patch_.area;
-    const ptrdiff_t bytes = patch_.out.texel_bytes;
+    const int bytes = patch_.out.texel_bytes;
     patch_.mask.for_each_run(y, area.x, area.right(), [&](int begin, int end) {
-      const uint8_t* from = row + (begin - area.x) * bytes;
+      const uint8_t* from = row + ptrdiff_t{begin - area.x} * bytes;
       if (patch_.coding.preserved_bits == 0) {
         std::copy_n(from, (end - begin) * bytes, patch_.out.texel(begin, y));
         return;
       }
-      for (int x = begin; x < end; ++x, from += bytes) {
-        patch_.write_texel(patch_.out.texel(x, y), read_bytes(from, patch_.out.texel_bytes),
-                           patch_.out.texel_bytes);
-      }
+      for (int x = begin; x < end; ++x, from += bytes)
+        patch_.write_texel(x, y, read_bytes(from, bytes));
     });
   }
 

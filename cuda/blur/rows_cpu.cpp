@@ -22,71 +22,78 @@ using Pixels = hn::RebindToUnsigned<Floats>;
 // Restores the 128 that a `Fixed` lacks, and adds half a code to round to nearest.
 constexpr Fixed kBiasAndRounding = 128 * 128 + 64;
 
-// Calls `work(first)` for runs of samples that cover the row. The last run overlaps the one before,
-// so there is no scalar tail. For a row shorter than one run it does nothing and returns false, and
-// so do the functions below.
-template <class Work>
-HWY_INLINE bool for_each_vector(int count, int run, const Work& work) {
-  if (count < run) return false;
-  for (int first = 0; first < count; first += run) work(min(first, count - run));
-  return true;
+// Calls `work(from, to)` for runs of samples that cover the row. The last run overlaps the one
+// before, so there is no scalar tail. A row shorter than one run goes through padded copies.
+template <class From, class To, class Work>
+HWY_INLINE void for_each_run(const From* from, To* to, int count, size_t lanes, const Work& work) {
+  const int run = static_cast<int>(lanes);
+  if (count >= run) {
+    for (int i = 0; i < count - run; i += run) work(from + i, to + i);
+    return work(from + count - run, to + count - run);
+  }
+  std::array<From, 4 * hn::MaxLanes(Floats())> padded_from{};
+  std::array<To, 4 * hn::MaxLanes(Floats())> padded_to{};
+  std::memcpy(padded_from.data(), from, count * sizeof(From));
+  work(padded_from.data(), padded_to.data());
+  std::memcpy(to, padded_to.data(), count * sizeof(To));
 }
 
-bool decode_vectors(const uint8_t* from, const SampleCoding coding, int count, float* to) {
+void decode_floats(const uint8_t* row, const SampleCoding coding, int count, float* values) {
   const Floats floats;
   const Ints ints;
-  const int lanes = static_cast<int>(hn::Lanes(floats));
+  const size_t lanes = hn::Lanes(floats);
   if (coding.kind == SampleKind::U8) {
-    return for_each_vector(count, lanes, [&](int i) HWY_ATTR {
-      const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Floats>(), from + i);
-      hn::StoreU(hn::ConvertTo(floats, hn::PromoteTo(ints, bytes)), floats, to + i);
+    return for_each_run(row, values, count, lanes, [&](const uint8_t* from, float* to) HWY_ATTR {
+      const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Floats>(), from);
+      hn::StoreU(hn::ConvertTo(floats, hn::PromoteTo(ints, bytes)), floats, to);
     });
   }
   if (coding.kind == SampleKind::U16) {
-    const auto* shorts = reinterpret_cast<const uint16_t*>(from);
-    return for_each_vector(count, lanes, [&](int i) HWY_ATTR {
-      const auto wide = hn::PromoteTo(ints, hn::LoadU(hn::Rebind<uint16_t, Floats>(), shorts + i));
-      const auto value =
-          hn::And(hn::ShiftRightSame(wide, coding.shift), hn::Set(ints, coding.peak));
-      hn::StoreU(hn::ConvertTo(floats, value), floats, to + i);
-    });
+    const auto* shorts = reinterpret_cast<const uint16_t*>(row);
+    return for_each_run(
+        shorts, values, count, lanes, [&](const uint16_t* from, float* to) HWY_ATTR {
+          const auto wide = hn::PromoteTo(ints, hn::LoadU(hn::Rebind<uint16_t, Floats>(), from));
+          const auto value =
+              hn::And(hn::ShiftRightSame(wide, coding.shift), hn::Set(ints, coding.peak));
+          hn::StoreU(hn::ConvertTo(floats, value), floats, to);
+        });
   }
-  return for_each_vector(count, 4 * lanes, [&](int i) HWY_ATTR {
-    const auto pixels = hn::LoadU(ints, reinterpret_cast<const int32_t*>(from + i));
+  for_each_run(row, values, count, 4 * lanes, [&](const uint8_t* from, float* to) HWY_ATTR {
+    const auto pixels = hn::LoadU(ints, reinterpret_cast<const int32_t*>(from));
     const auto channel = [&](int c) HWY_ATTR {
       const auto byte = hn::ShiftRightSame(pixels, (8 * c + coding.alpha_rotation) % 32);
       return hn::ConvertTo(floats, hn::And(byte, hn::Set(ints, 0xFF)));
     };
     const auto weight = hn::Max(channel(3), hn::Set(floats, kAlphaEpsilon));
     hn::StoreInterleaved4(hn::Mul(channel(0), weight), hn::Mul(channel(1), weight),
-                          hn::Mul(channel(2), weight), weight, floats, to + i);
+                          hn::Mul(channel(2), weight), weight, floats, to);
   });
 }
 
-bool encode_vectors(const float* from, const SampleCoding coding, int count, uint8_t* to) {
+void encode_floats(const float* values, const SampleCoding coding, int count, uint8_t* row) {
   const Floats floats;
-  const int lanes = static_cast<int>(hn::Lanes(floats));
+  const size_t lanes = hn::Lanes(floats);
   if (coding.kind == SampleKind::U8) {
     const hn::Rebind<uint8_t, Floats> bytes;
-    return for_each_vector(count, lanes, [&](int i) HWY_ATTR {
-      hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadU(floats, from + i))), bytes, to + i);
+    return for_each_run(values, row, count, lanes, [&](const float* from, uint8_t* to) HWY_ATTR {
+      hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadU(floats, from))), bytes, to);
     });
   }
   if (coding.kind == SampleKind::U16) {
     const hn::Rebind<uint16_t, Floats> shorts;
-    return for_each_vector(count, lanes, [&](int i) HWY_ATTR {
-      const auto value =
-          hn::ShiftLeftSame(hn::NearestInt(hn::LoadU(floats, from + i)), coding.shift);
-      hn::StoreU(hn::DemoteTo(shorts, value), shorts, reinterpret_cast<uint16_t*>(to) + i);
+    auto* codes = reinterpret_cast<uint16_t*>(row);
+    return for_each_run(values, codes, count, lanes, [&](const float* from, uint16_t* to) HWY_ATTR {
+      const auto value = hn::ShiftLeftSame(hn::NearestInt(hn::LoadU(floats, from)), coding.shift);
+      hn::StoreU(hn::DemoteTo(shorts, value), shorts, to);
     });
   }
   const Pixels pixels;
-  return for_each_vector(count, 4 * lanes, [&](int i) HWY_ATTR {
+  for_each_run(values, row, count, 4 * lanes, [&](const float* from, uint8_t* to) HWY_ATTR {
     hn::Vec<Floats> first;
     hn::Vec<Floats> second;
     hn::Vec<Floats> third;
     hn::Vec<Floats> weight;
-    hn::LoadInterleaved4(floats, from + i, first, second, third, weight);
+    hn::LoadInterleaved4(floats, from, first, second, third, weight);
     const auto unpremultiply = hn::Div(hn::Set(floats, 1), weight);
     const auto channel = [&](int c, hn::Vec<Floats> value, hn::Vec<Floats> gain) HWY_ATTR {
       const auto rounded = hn::BitCast(pixels, hn::MulAdd(value, gain, hn::Set(floats, kRounder)));
@@ -96,28 +103,25 @@ bool encode_vectors(const float* from, const SampleCoding coding, int count, uin
     const auto low = hn::Or(channel(0, first, unpremultiply), channel(1, second, unpremultiply));
     const auto high =
         hn::Or(channel(2, third, unpremultiply), channel(3, weight, hn::Set(floats, 1)));
-    hn::StoreU(hn::Or(low, high), pixels, reinterpret_cast<uint32_t*>(to + i));
+    hn::StoreU(hn::Or(low, high), pixels, reinterpret_cast<uint32_t*>(to));
   });
 }
 
-bool decode_fixed(const uint8_t* from, int count, Fixed* to) {
+void decode_fixed(const uint8_t* row, int count, Fixed* values) {
   const hn::ScalableTag<Fixed> shorts;
   const hn::Rebind<uint8_t, decltype(shorts)> bytes;
-  const int lanes = static_cast<int>(hn::Lanes(shorts));
-  return for_each_vector(count, lanes, [&](int i) HWY_ATTR {
-    const auto centred =
-        hn::Sub(hn::PromoteTo(shorts, hn::LoadU(bytes, from + i)), hn::Set(shorts, 128));
-    hn::StoreU(hn::ShiftLeft<7>(centred), shorts, to + i);
+  for_each_run(row, values, count, hn::Lanes(shorts), [&](const uint8_t* from, Fixed* to) HWY_ATTR {
+    const auto wide = hn::PromoteTo(shorts, hn::LoadU(bytes, from));
+    hn::StoreU(hn::ShiftLeft<7>(hn::Sub(wide, hn::Set(shorts, 128))), shorts, to);
   });
 }
 
-bool encode_fixed(const Fixed* from, int count, uint8_t* to) {
+void encode_fixed(const Fixed* values, int count, uint8_t* row) {
   const hn::ScalableTag<Fixed> shorts;
   const hn::Rebind<uint8_t, decltype(shorts)> bytes;
-  const int lanes = static_cast<int>(hn::Lanes(shorts));
-  return for_each_vector(count, lanes, [&](int i) HWY_ATTR {
-    const auto raised = hn::Add(hn::LoadU(shorts, from + i), hn::Set(shorts, kBiasAndRounding));
-    hn::StoreU(hn::DemoteTo(bytes, hn::ShiftRight<7>(raised)), bytes, to + i);
+  for_each_run(values, row, count, hn::Lanes(shorts), [&](const Fixed* from, uint8_t* to) HWY_ATTR {
+    const auto raised = hn::Add(hn::LoadU(shorts, from), hn::Set(shorts, kBiasAndRounding));
+    hn::StoreU(hn::DemoteTo(bytes, hn::ShiftRight<7>(raised)), bytes, to);
   });
 }
 
@@ -138,49 +142,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cudafx::detail::blur {
 
-HWY_EXPORT(decode_vectors);
-HWY_EXPORT(encode_vectors);
+HWY_EXPORT(decode_floats);
+HWY_EXPORT(encode_floats);
 HWY_EXPORT(decode_fixed);
 HWY_EXPORT(encode_fixed);
 HWY_EXPORT(common_bits);
 
 void decode_row(const uint8_t* from, const SampleCoding& coding, int count, float* to) {
-  if (HWY_DYNAMIC_DISPATCH(decode_vectors)(from, coding, count, to)) return;
-  const size_t bytes = coding.bytes();
-  dispatch_kind(coding.kind, [&]<SampleKind kKind>() {
-    for (int i = 0; i < count; i += 4) {
-      const int rest = min(4, count - i);
-      std::array<uint32_t, 2> words{};
-      std::memcpy(words.data(), from + i * bytes, rest * bytes);
-      std::copy_n(decode<kKind>(words.data(), coding).begin(), rest, to + i);
-    }
-  });
+  HWY_DYNAMIC_DISPATCH(decode_floats)(from, coding, count, to);
 }
 
 void encode_row(const float* from, const SampleCoding& coding, int count, uint8_t* to) {
-  if (HWY_DYNAMIC_DISPATCH(encode_vectors)(from, coding, count, to)) return;
-  const size_t bytes = coding.bytes();
-  dispatch_kind(coding.kind, [&]<SampleKind kKind>() {
-    for (int i = 0; i < count; i += 4) {
-      const int rest = min(4, count - i);
-      Float4 values{};
-      std::copy_n(from + i, rest, values.begin());
-      std::array<uint32_t, 2> words{};
-      encode<kKind>(values, coding, words.data());
-      std::memcpy(to + i * bytes, words.data(), rest * bytes);
-    }
-  });
+  HWY_DYNAMIC_DISPATCH(encode_floats)(from, coding, count, to);
 }
 
 void decode_row(const uint8_t* from, const SampleCoding& /*coding*/, int count, Fixed* to) {
-  if (HWY_DYNAMIC_DISPATCH(decode_fixed)(from, count, to)) return;
-  for (int i = 0; i < count; ++i) to[i] = static_cast<Fixed>((from[i] - 128) * 128);
+  HWY_DYNAMIC_DISPATCH(decode_fixed)(from, count, to);
 }
 
 void encode_row(const Fixed* from, const SampleCoding& /*coding*/, int count, uint8_t* to) {
-  if (HWY_DYNAMIC_DISPATCH(encode_fixed)(from, count, to)) return;
-  for (int i = 0; i < count; ++i)
-    to[i] = static_cast<uint8_t>((from[i] + HWY_NAMESPACE::kBiasAndRounding) >> 7);
+  HWY_DYNAMIC_DISPATCH(encode_fixed)(from, count, to);
 }
 
 bool is_opaque(const uint8_t* pixels, const SampleCoding& coding, int count) {

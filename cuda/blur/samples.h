@@ -32,66 +32,51 @@ void dispatch_kind(SampleKind kind, const Work& work) {
   work.template operator()<SampleKind::Premultiplied>();
 }
 
-// Four consecutive samples. Premultiplied ones are a pixel, with alpha last.
+// The samples of a texel. If they are premultiplied, alpha is the last.
 using Float4 = std::array<float, 4>;
 
 constexpr uint32_t rotate_right(uint32_t word, int bits) {
   return word >> bits | word << (-bits & 31);
 }
 
-// These three convert through the mantissa of a float near 2^23, since a GPU's conversion
+// These two convert through the mantissa of a float near 2^23, since a GPU's conversion
 // instructions have a fraction of the throughput of its additions.
 CUDAFX_PORTABLE float to_float(uint32_t value) {
   return __builtin_bit_cast(float, value | 0x4B000000) - 0x1p23F;
-}
-
-CUDAFX_PORTABLE float byte_to_float(uint32_t word, int index) {
-#ifdef __CUDA_ARCH__
-  return __uint_as_float(__byte_perm(word, 0x4B000000, 0x7440 + index)) - 0x1p23F;
-#else
-  return to_float(byte_of(word, index));
-#endif
 }
 
 CUDAFX_PORTABLE uint32_t to_nearest(float value) {
   return __builtin_bit_cast(uint32_t, value + 0x1.8p23F) & 0xFFFF;
 }
 
-// Reads two words of U16 samples, or one of any other kind.
 template <SampleKind kKind>
-CUDAFX_PORTABLE Float4 decode(const uint32_t* words, const SampleCoding& coding) {
+CUDAFX_PORTABLE Float4 decode(uint32_t texel, const SampleCoding& coding) {
   Float4 values{};
   if constexpr (kKind == SampleKind::U16) {
-    for (int i = 0; i < 4; ++i)
-      values[i] = to_float(words[i / 2] >> (16 * (i % 2) + coding.shift) & coding.peak);
+    for (int i = 0; i < 2; ++i)
+      values[i] = to_float(texel >> (16 * i + coding.shift) & coding.peak);
   } else {
-    constexpr bool kPremultiplies = kKind == SampleKind::Premultiplied;
-    const uint32_t word = kPremultiplies ? rotate_right(words[0], coding.alpha_rotation) : words[0];
-    for (int i = 0; i < 4; ++i) values[i] = byte_to_float(word, i);
-    if constexpr (kPremultiplies) {
-      values[3] = max(values[3], kAlphaEpsilon);
-      for (int i = 0; i < 3; ++i) values[i] *= values[3];
-    }
+    if (kKind == SampleKind::Premultiplied) texel = rotate_right(texel, coding.alpha_rotation);
+    for (int i = 0; i < 4; ++i) values[i] = to_float(byte_of(texel, i));
+  }
+  if constexpr (kKind == SampleKind::Premultiplied) {
+    values[3] = max(values[3], kAlphaEpsilon);
+    for (int i = 0; i < 3; ++i) values[i] *= values[3];
   }
   return values;
 }
 
 // The inverse of decode(). All filter weights are positive, so no result needs clamping.
 template <SampleKind kKind>
-CUDAFX_PORTABLE void encode(Float4 values, const SampleCoding& coding, uint32_t* words) {
-  if constexpr (kKind == SampleKind::U16) {
-    for (size_t i = 0; i < 2; ++i)
-      words[i] = (to_nearest(values[2 * i]) | to_nearest(values[2 * i + 1]) << 16) << coding.shift;
-  } else {
-    constexpr bool kPremultiplies = kKind == SampleKind::Premultiplied;
-    if constexpr (kPremultiplies) {
-      const float unpremultiply = reciprocal(values[3]);
-      for (int i = 0; i < 3; ++i) values[i] *= unpremultiply;
-    }
-    uint32_t word = 0;
-    for (int i = 0; i < 4; ++i) word |= (to_nearest(values[i]) & 0xFF) << (8 * i);
-    words[0] = kPremultiplies ? rotate_right(word, -coding.alpha_rotation & 31) : word;
-  }
+CUDAFX_PORTABLE uint32_t encode(Float4 values, const SampleCoding& coding) {
+  if (kKind == SampleKind::U16)
+    return (to_nearest(values[0]) | to_nearest(values[1]) << 16) << coding.shift;
+  constexpr bool kPremultiplies = kKind == SampleKind::Premultiplied;
+  const float unpremultiply = kPremultiplies ? reciprocal(values[3]) : 1;
+  uint32_t texel = 0;
+  for (int i = 0; i < 4; ++i)
+    texel |= (to_nearest(i < 3 ? values[i] * unpremultiply : values[i]) & 0xFF) << (8 * i);
+  return kPremultiplies ? rotate_right(texel, -coding.alpha_rotation & 31) : texel;
 }
 
 // Interpolates between two texels. It returns exactly `first` up to t = 0, and `second` from 1 on.
@@ -99,13 +84,10 @@ template <SampleKind kKind>
 CUDAFX_PORTABLE uint32_t lerp_texels(uint32_t first, uint32_t second, float t,
                                      const SampleCoding& coding) {
   if (t <= 0 || t >= 1) return t <= 0 ? first : second;
-  std::array<uint32_t, 2> words{second, 0U};
-  const Float4 end = decode<kKind>(words.data(), coding);
-  words[0] = first;
-  Float4 values = decode<kKind>(words.data(), coding);
+  const Float4 end = decode<kKind>(second, coding);
+  Float4 values = decode<kKind>(first, coding);
   for (int c = 0; c < 4; ++c) values[c] += (end[c] - values[c]) * t;
-  encode<kKind>(values, coding, words.data());
-  return words[0];
+  return encode<kKind>(values, coding);
 }
 
 }  // namespace cudafx::detail::blur
