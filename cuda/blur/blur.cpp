@@ -54,7 +54,7 @@ void blur_planes(Backend& backend, const Picture& in, const Picture& out,
     Patch patch = Patch::of(plane.in, plane.out, plane.coding);
     // Aliased luma is written first, when the output has no chroma yet that it must preserve.
     if (!patch.is_aliased_chroma()) patch.coding.preserved_bits = 0;
-    patch.set_gaussians(backend, plane.x, plane.y);
+    patch.set_gaussians(backend, plane.x, plane.y, params.sigma);
     coarse.add(patch);
   }
   if (!direct.empty()) blur_directly(backend, direct);

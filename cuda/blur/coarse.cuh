@@ -5,6 +5,9 @@
 //     Smooth       that CoarseGrid   another           the rest of the Gaussian
 //     Upsample     that CoarseGrid   PlaneSink         the same spline, back to texels
 //
+// For a fused patch Smooth has nothing to do, and Upsample goes from the first grid to the plane
+// with the rest of the Gaussian as its filter.
+//
 // Each pass is one launch for all patches of a batch (patch.cu), in which a block runs the filter
 // of polyphase.cuh on one tile. A pass says what its output's extent is, how that is cut into
 // tiles, and which filter, source and sink a tile gets.
@@ -19,37 +22,33 @@
 
 namespace cudafx::detail::blur {
 
-// The cubic B-spline, four grid points wide. At a spacing of 1 it is the identity instead. Grids
-// are indexed from their first stored point, which the offsets make up for.
-struct SplineFilter : PolyphaseAxis {
-  static constexpr int support_at(int spacing) { return spacing > 1 ? 2 * spacing - 1 : 0; }
+// The two kinds of filter, and the passes' uses of them. A grid is indexed from its first stored
+// point, which the offsets make up for.
+struct GridFilter : PolyphaseAxis {
+  float centre_tap = 0;  // of a Gaussian; 0 stands for the cubic B-spline
+  float falloff = 0;
 
-  static constexpr SplineFilter downsampling(const CoarseAxis& axis) {
-    return {{1, axis.spacing, axis.downsampled.first * axis.spacing, support_at(axis.spacing)}};
+  // The spline is four grid points wide. At a spacing of 1 it is the identity instead.
+  static constexpr int spline_support(int spacing) { return spacing > 1 ? 2 * spacing - 1 : 0; }
+
+  static constexpr GridFilter downsampling(const CoarseAxis& axis) {
+    return {{1, axis.spacing, axis.downsampled.first * axis.spacing, spline_support(axis.spacing)}};
   }
-  static constexpr SplineFilter upsampling(const CoarseAxis& axis) {
-    return {{axis.spacing, 1, -axis.smoothed.first * axis.spacing, support_at(axis.spacing)}};
+  static constexpr GridFilter smoothing(const CoarseAxis& axis) {
+    return gaussian(axis, 1, axis.smoothed.first - axis.downsampled.first);
+  }
+  static constexpr GridFilter upsampling(const CoarseAxis& axis) {
+    if (axis.is_fused) return gaussian(axis, axis.spacing, -axis.downsampled.first * axis.spacing);
+    return {{axis.spacing, 1, -axis.smoothed.first * axis.spacing, spline_support(axis.spacing)}};
+  }
+  static constexpr GridFilter gaussian(const CoarseAxis& axis, int input_pitch, int offset) {
+    return {{input_pitch, 1, offset, axis.radius}, axis.centre_tap, axis.falloff};
   }
 
   __device__ __forceinline__ float weight(int distance) const {
+    if (centre_tap != 0) return centre_tap * expf(-falloff * (distance * distance));
     const float normaliser = support > 0 ? reciprocal(output_pitch) : 1 / cubic_bspline(0);
     return cubic_bspline(distance * reciprocal(input_pitch * output_pitch)) * normaliser;
-  }
-};
-
-// The Gaussian from the downsampled grid to the smoothed one.
-struct GaussianFilter : PolyphaseAxis {
-  float centre_tap;
-  float falloff;
-
-  static constexpr GaussianFilter of(const CoarseAxis& axis) {
-    return {{1, 1, axis.smoothed.first - axis.downsampled.first, axis.radius},
-            axis.centre_tap,
-            axis.falloff};
-  }
-
-  __device__ __forceinline__ float weight(int distance) const {
-    return centre_tap * expf(-falloff * (distance * distance));
   }
 };
 
@@ -58,12 +57,9 @@ inline int warp_columns_within(int limit) {
   return static_cast<int>(std::bit_floor<unsigned>(clamp(limit, 1, kFilterWarps)));
 }
 
-// 32 KB of slabs. A slab of one warp tile takes up to four fragments.
-inline constexpr int kSplineSlabFragments = 64;
-
-template <SampleKind kKind>
-using SplineStorage = FilterStorage<kPrecisionOf<kKind>, kSplineSlabFragments,
-                                    SplineFilter::support_at(kMaxGridSpacing), kMaxGridSpacing>;
+// Downsample and Upsample have 32 KB of slabs. A slab of one warp tile takes up to four fragments.
+inline constexpr int kSlabFragments = 64;
+inline constexpr int kMaxSplineSupport = GridFilter::spline_support(kMaxGridSpacing);
 
 // Calls `work.operator()<bytes>()` with the size of the patch's texels. That is decided by the
 // block and not by the host, so that the luma and the chroma of NV12 share a launch.
@@ -91,15 +87,17 @@ struct Downsample {
     const int by_bytes = tuning::kDownsampleTileBytes / (kFragmentSide * patch.x.spacing * bytes);
     const int by_count =
         patch.x.downsampled.count / (tuning::kDownsampleTilesAcross * kFragmentSide);
-    const int by_storage = kSplineSlabFragments / kFilterWarps / (bytes > 2 ? 4 : 2);
+    const int by_storage = kSlabFragments / kFilterWarps / (bytes > 2 ? 4 : 2);
     return {warp_columns_within(std::min({by_bytes, by_count, by_storage})) * kFragmentSide,
-            SplineFilter::downsampling(patch.y).rows_for(kFilterWarps) & ~1};
+            GridFilter::downsampling(patch.y).rows_for(kFilterWarps) & ~1};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
-    __shared__ SplineStorage<kKind> storage;
-    const SplineFilter horizontal = SplineFilter::downsampling(patch.x);
-    const SplineFilter vertical = SplineFilter::downsampling(patch.y);
+    __shared__
+        FilterStorage<kPrecisionOf<kKind>, kSlabFragments, kMaxSplineSupport, kMaxGridSpacing>
+            storage;
+    const GridFilter horizontal = GridFilter::downsampling(patch.x);
+    const GridFilter vertical = GridFilter::downsampling(patch.y);
     build_tables(storage, horizontal, vertical);
     dispatch_texel_size<kKind>(patch, [&]<int kBytes>() {
       const CoarseGrid<kChannelsOf<kKind, kBytes>, kPrecisionOf<kKind>> grid(patch, kDownsampled);
@@ -120,8 +118,8 @@ struct Smooth {
   static constexpr int kMinBlocks = tuning::kCoarseMinBlocks;
   static constexpr bool kIsSplit = kPrecision == Precision::SplitFloat16;
   static constexpr int kTileRows = tuning::kSmoothTileRows;
-  static constexpr int kSlabFragments = 48;
-  static constexpr int kMaxSlabs = kSlabFragments / Operand<kPrecision>::kParts;
+  static constexpr int kFragments = 48;
+  static constexpr int kMaxSlabs = kFragments / Operand<kPrecision>::kParts;
   static_assert(kMaxSlabs >= PolyphaseAxis{.support = kMaxRadius}.slabs_for(kTileRows));
 
   static constexpr int rows_per_channel(const Patch& patch) {
@@ -133,14 +131,14 @@ struct Smooth {
   }
   static Size tile_size(const Patch& patch) {
     const int by_count = patch.x.smoothed.count / tuning::kSmoothPointsPerColumn;
-    const int by_storage = kMaxSlabs / GaussianFilter::of(patch.y).slabs_for(kTileRows);
+    const int by_storage = kMaxSlabs / GridFilter::smoothing(patch.y).slabs_for(kTileRows);
     return {warp_columns_within(min(by_count, by_storage)) * kFragmentSide, kTileRows};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, Rect tile) const {
-    __shared__ FilterStorage<kPrecision, kSlabFragments, kMaxRadius, 1> storage;
-    const GaussianFilter horizontal = GaussianFilter::of(patch.x);
-    const GaussianFilter vertical = GaussianFilter::of(patch.y);
+    __shared__ FilterStorage<kPrecision, kFragments, kMaxRadius, 1> storage;
+    const GridFilter horizontal = GridFilter::smoothing(patch.x);
+    const GridFilter vertical = GridFilter::smoothing(patch.y);
     build_tables(storage, horizontal, vertical);
     const int channel = floor_div(tile.y, rows_per_channel(patch));
     tile.y -= channel * rows_per_channel(patch);
@@ -169,23 +167,27 @@ struct Upsample {
 
   static Size tile_size(const Patch& patch) {
     const int stretch = patch.y.spacing <= tuning::kFineGridSpacing ? 2 : 1;
-    const int rows =
-        kFragmentSide * clamp(stretch * patch.area.height / tuning::kUpsampleRowsPerFragment, 1,
-                              stretch * tuning::kUpsampleMaxFragments);
-    const int by_storage =
-        kSplineSlabFragments / 4 / SplineFilter::upsampling(patch.y).slabs_for(rows);
+    const int height = patch.area.height;
+    const int fragments =
+        patch.y.is_fused ? min(height / tuning::kFusedRowsPerFragment, tuning::kFusedMaxFragments)
+                         : min(stretch * height / tuning::kUpsampleRowsPerFragment,
+                               stretch * tuning::kUpsampleMaxFragments);
+    const int rows = kFragmentSide * max(fragments, 1);
+    const int by_storage = kSlabFragments / 4 / GridFilter::upsampling(patch.y).slabs_for(rows);
     return {warp_columns_within(by_storage) * (4 / patch.in.texel_bytes) * kFragmentSide, rows};
   }
 
   __device__ __forceinline__ void run(const Patch& patch, const Rect& tile) const {
-    __shared__ SplineStorage<kKind> storage;
-    const SplineFilter horizontal = SplineFilter::upsampling(patch.x);
-    const SplineFilter vertical = SplineFilter::upsampling(patch.y);
+    constexpr int kMaxSupport = kKind == SampleKind::U16 ? kMaxSplineSupport : kMaxRadius;
+    __shared__ FilterStorage<kPrecisionOf<kKind>, kSlabFragments, kMaxSupport, kMaxGridSpacing>
+        storage;
+    const GridFilter horizontal = GridFilter::upsampling(patch.x);
+    const GridFilter vertical = GridFilter::upsampling(patch.y);
     build_tables(storage, horizontal, vertical);
     dispatch_texel_size<kKind>(patch, [&]<int kBytes>() {
       using Grid = CoarseGrid<kChannelsOf<kKind, kBytes>, kPrecisionOf<kKind>>;
-      filter_tile(storage, Grid(patch, kSmoothed), PlaneSink<kKind, kBytes>(patch), horizontal,
-                  vertical, tile);
+      filter_tile(storage, Grid(patch, patch.x.is_fused ? kDownsampled : kSmoothed),
+                  PlaneSink<kKind, kBytes>(patch), horizontal, vertical, tile);
     });
   }
 };

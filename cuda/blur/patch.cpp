@@ -32,36 +32,48 @@ int CoarseAxis::spacing_for(const Gaussian& gaussian, const SampleCoding& coding
   return clamp(static_cast<int>(spacing), 1, kMaxGridSpacing);
 }
 
-CoarseAxis CoarseAxis::of(const Gaussian& gaussian, const SampleCoding& coding, int spacing) {
-  CoarseAxis axis;
-  axis.spacing = spacing;
-  Gaussian on_grid = gaussian;
+CoarseAxis CoarseAxis::of(const Gaussian& gaussian, const SampleCoding& coding, int spacing,
+                          bool is_fused) {
+  Gaussian rest = gaussian;
   if (spacing > 1) {
-    // In units of the grid, each of the two splines has a variance of 1/3.
+    // In units of the grid, each spline has a variance of 1/3. A fused radius is long enough for
+    // the weights of every phase to add up to 1 within 0.0002.
     const double sigma = gaussian.sigma / spacing;
-    on_grid.sigma = std::sqrt(sigma * sigma - 2.0 / 3);
-    on_grid.radius = static_cast<int>(std::ceil(radius_in_sigmas(coding) * on_grid.sigma - 0.5));
+    rest.sigma = is_fused ? spacing * std::sqrt(sigma * sigma - 1.0 / 3)
+                          : std::sqrt(sigma * sigma - 2.0 / 3);
+    const double sigmas = is_fused ? 3.7 : radius_in_sigmas(coding);
+    rest.radius = static_cast<int>(std::ceil(sigmas * rest.sigma - 0.5));
   }
-  axis.radius = on_grid.radius;
-  axis.falloff = on_grid.radius > 0 ? static_cast<float>(0.5 / (on_grid.sigma * on_grid.sigma)) : 0;
-  axis.centre_tap = static_cast<float>(on_grid.centre_tap());
-  return axis;
+  // A fused texel takes only one tap in every `spacing`.
+  return {spacing, is_fused, rest.radius,
+          rest.radius > 0 ? static_cast<float>(0.5 / (rest.sigma * rest.sigma)) : 0,
+          static_cast<float>(rest.centre_tap() * (is_fused ? spacing : 1))};
 }
 
 void CoarseAxis::cover(const Interval& texels, int length) {
-  const int low = texels.first / spacing - 1;
-  const int high = (texels.end() - 1) / spacing + 2;
-  smoothed = {low, high - low + 1};
+  // The last step reads one point beyond the two that a texel lies between, or its whole radius.
+  const int support = is_fused ? ceil_div(radius, spacing) : 1;
+  const int low = texels.first / spacing - support;
+  const int high = (texels.end() - 1) / spacing + support + 1;
+  if (!is_fused) smoothed = {low, high - low + 1};
   // From two points beyond a border on, the spline sees nothing but the replicated edge, and all
   // points are equal. The GPU repeats the outermost four points, so it needs three more of those.
   constexpr int kPointsBeyondBorder = 2 + 3;
-  const int lowest = max(low - radius, -kPointsBeyondBorder);
-  const int highest = min(high + radius, ceil_div(length - 1, spacing) + kPointsBeyondBorder);
+  const int halo = is_fused ? 0 : radius;
+  const int lowest = max(low - halo, -kPointsBeyondBorder);
+  const int highest = min(high + halo, ceil_div(length - 1, spacing) + kPointsBeyondBorder);
   downsampled = {lowest, highest - lowest + 1};
 }
 
 void Patch::set_gaussians(const Device& device, const Gaussian& horizontal,
-                          const Gaussian& vertical) {
+                          const Gaussian& vertical, double frame_sigma) {
+  if (device.is_gpu() && coding.kind != SampleKind::U16 && horizontal.is_complete &&
+      vertical.is_complete && frame_sigma < tuning::kMaxFusedSigma) {
+    // With one spline rather than two, 1.5 points to a sigma are enough.
+    x = CoarseAxis::of(horizontal, coding, max(static_cast<int>(horizontal.sigma / 1.5), 1), true);
+    y = CoarseAxis::of(vertical, coding, max(static_cast<int>(vertical.sigma / 1.5), 1), true);
+    return;
+  }
   x = CoarseAxis::of(horizontal, coding, CoarseAxis::spacing_for(horizontal, coding));
   const int limit = device.is_gpu() ? max_vertical_spacing_on_gpu(vertical, coding, in.texel_bytes)
                                     : kMaxGridSpacing;

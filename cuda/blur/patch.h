@@ -2,7 +2,7 @@
 // blur of a whole frame is a patch for each plane, and a redaction one for each region and plane.
 //
 // A patch is blurred by the coarse blur. A wide Gaussian leaves no fine detail, so it can be
-// computed on a grid with a point every `spacing` texels, where the spacing is about sigma / 2:
+// computed on a grid with a point every `spacing` texels, which is 1/3 to 2/3 of sigma:
 //
 //   1. Downsample: filter the plane with a cubic B-spline, at the grid's points only.
 //   2. Smooth: blur the grid with a Gaussian.
@@ -10,6 +10,10 @@
 //
 // The spline is itself close to a Gaussian, and the variances of filters in series add up. Each of
 // the two splines has a variance of spacing^2 / 3, so step 2 supplies sigma^2 less twice that.
+//
+// Steps 2 and 3 can also be fused: the upsampling weights are then a Gaussian of sigma^2 less the
+// variance of the one spline. That takes more taps for each texel, which tensor cores have to
+// spare, and saves a pass. So the GPU fuses them for 8-bit samples, up to kMaxFusedSigma.
 //
 // The grid is anchored at the plane's origin and not at the patch, so a patch shows exactly what a
 // blur of the whole plane would. The grid also extends past the plane's borders, which are
@@ -46,16 +50,19 @@ struct Interval {
 // One axis of a patch's coarse grid. Point i lies at texel i * spacing, and i may be negative.
 struct CoarseAxis {
   int spacing = 1;
-  // The Gaussian on the grid. Up to the radius, its weights are centre_tap * exp(-falloff * d * d).
+  bool is_fused = false;  // both axes of a patch agree in this
+  // The Gaussian, whose weights up to the radius are centre_tap * exp(-falloff * d * d). Distances
+  // are in grid points, or in texels if it is fused.
   int radius = 0;
   float falloff = 0;
   float centre_tap = 1;
-  Interval downsampled;  // the points that step 1 makes; any beyond equal the outermost
-  Interval smoothed;     // the points that step 2 makes, and step 3 reads
+  Interval downsampled{};  // the points that step 1 makes; any beyond equal the outermost
+  Interval smoothed{};     // the points that step 2 makes, and step 3 reads; none if they are fused
 
   // The largest spacing that keeps the blur within its tolerance.
   static int spacing_for(const Gaussian& gaussian, const SampleCoding& coding);
-  static CoarseAxis of(const Gaussian& gaussian, const SampleCoding& coding, int spacing);
+  static CoarseAxis of(const Gaussian& gaussian, const SampleCoding& coding, int spacing,
+                       bool is_fused = false);
 
   // Sets the two intervals to what these texels depend on, in a plane of `length` texels.
   void cover(const Interval& texels, int length);
@@ -109,8 +116,10 @@ struct Patch {
     return patch;
   }
 
-  // Chooses the coarse grid for a blur.
-  void set_gaussians(const Device& device, const Gaussian& horizontal, const Gaussian& vertical);
+  // Chooses the coarse grid for a blur. The sigma in the frame's pixels decides whether to fuse,
+  // since a launch is saved only if all planes do.
+  void set_gaussians(const Device& device, const Gaussian& horizontal, const Gaussian& vertical,
+                     double frame_sigma);
 
   // Whether this is the chroma of packed 4:2:2 (planes.h), which is written after all the luma.
   constexpr bool is_aliased_chroma() const { return coding.preserved_bits != 0 && channels == 2; }

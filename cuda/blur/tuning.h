@@ -10,8 +10,8 @@ namespace cudafx::detail::blur::tuning {
 // ---- The direct blur on the GPU (strips.cuh) ----
 
 // A Gaussian of radius 17 to 32 runs directly only if its coarse grid would have a smaller spacing
-// than this. On an H100, 3840x2160 RGBA takes 30 us up to radius 8, 40 us up to radius 16, and
-// 53 us on a grid with a spacing of 3.
+// than this. On an H200, 3840x2160 RGBA takes 29 us up to radius 8, 40 us up to radius 16, and
+// 45 us on a grid with a spacing of 3.
 inline constexpr int kMinGridSpacing = 3;
 
 // The blocks per multiprocessor in __launch_bounds__. A longer filter keeps more rows in registers.
@@ -41,8 +41,9 @@ inline constexpr int kUpsampleLoadsInFlight = 2;
 
 // A wider tile spreads the cost of building the weight tables, and a narrower one gives a small
 // patch more blocks. A downsampling tile reads at most so many bytes of a row, and is kept narrow
-// enough for a patch to have so many tiles across.
-inline constexpr int kDownsampleTileBytes = 512;
+// enough for a patch to have so many tiles across. On an H200, 1024 bytes are up to 2 us faster
+// than 512 for 3840x2160 RGBA.
+inline constexpr int kDownsampleTileBytes = 1024;
 inline constexpr int kDownsampleTilesAcross = 7;
 
 // A smoothing tile has this height, and a column of warps for every so many points of the grid's
@@ -67,6 +68,15 @@ inline constexpr int kTwoSlabRadius = 95;
 // That spreads the cost of finding the block's patch, and leaves a small patch all its blocks.
 inline constexpr int kPointwisePointsPerRow = 1 << 18;
 inline constexpr int kPointwiseMaxRows = 8;
+
+// Below this sigma, smoothing is fused into upsampling. On an H200, that takes 3840x2160 RGBA from
+// 48-51 us to 39-45. From here on the vertical spacing would exceed kPreferredVerticalSpacing, and
+// NV12 gains nothing.
+inline constexpr double kMaxFusedSigma = 13.5;
+// A fused tile has a longer halo to filter, and so is higher. At sigma 6, that frame takes 44.6 us
+// with tiles of 6 fragments, 41.4 with 8 and 38.8 with 12. More than 14 could overflow the slabs.
+inline constexpr int kFusedRowsPerFragment = 176;
+inline constexpr int kFusedMaxFragments = 12;
 
 // ---- The CPU ----
 

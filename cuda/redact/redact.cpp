@@ -132,7 +132,7 @@ class Redaction {
 
     if (effect == Effect::Blur) {
       const auto [x, y] = gaussians_for(in, plane, {.sigma = sigma});
-      patch.set_gaussians(device_, x, y);
+      patch.set_gaussians(device_, x, y, sigma);
     }
     if (effect == Effect::Pixelate) {
       const int side = max(2, static_cast<int>(std::lround(2 * sigma)));

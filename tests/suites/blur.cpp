@@ -55,9 +55,23 @@ GST_START_TEST(wide_blurs_of_many_tiles_both_ways) {
 }
 GST_END_TEST;
 
+// The tiles of a coarse blur grow with the height of its area. A zone takes a coarse grid at any
+// sigma.
+GST_START_TEST(the_tallest_tiles_fit_their_storage) {
+  for (const char* format : {"RGBA", "NV12"}) {
+    for (const double sigma : {2.9, 4.4, 5.9, 13.4}) {
+      const Picture in = harsh(format, {140, 3200}, sigma);
+      check_matches(process(concat("cudablur strength=0 zones=0,0,140,3200 sigma=", sigma), in),
+                    blurred(in, sigma), 13);
+    }
+  }
+}
+GST_END_TEST;
+
 // A coarse grid mistakes stripes of nearly its own pitch for broad ones.
 GST_START_TEST(fine_stripes_do_not_alias) {
-  for (const auto& [sigma, step] : {std::pair{4.66, 3}, {8.0, 4}, {10.0, 5}, {16.0, 8}}) {
+  for (const auto& [sigma, step] :
+       {std::pair{4.66, 3}, {6.0, 4}, {8.0, 4}, {9.0, 6}, {10.0, 5}, {12.0, 8}, {16.0, 8}}) {
     const Picture in = Picture::painted("BGRx", {200, 8}, [step = step](int c, int x, int) {
       return std::fmod(x / ((1.2 + 0.1 * c) * step), 1) < 0.5 ? 255 : 0;
     });
@@ -80,9 +94,9 @@ GST_END_TEST;
 
 GST_START_TEST(both_sides_of_every_change_of_algorithm) {
   for (const char* format : {"RGBA", "GRAY8", "P010_10LE", "I422_10LE", "GRAY16_LE", "NV12"}) {
-    for (const double sigma : {0.3,  0.45, 0.8,  2.17, 2.19, 2.39, 2.4,  4.2,   4.25,  4.55,
-                               4.57, 4.64, 4.66, 6.0,  8.3,  8.4,  9.0,  9.1,   9.15,  9.16,
-                               9.99, 10.0, 12.0, 16.0, 31.9, 32.0, 48.0, 100.0, 241.0, 256.0}) {
+    for (const double sigma : {0.3,  0.45,  0.8,  2.17, 2.19, 2.39, 2.4,  4.2,   4.25,  4.55, 4.57,
+                               4.64, 4.66,  6.0,  8.3,  8.4,  9.0,  9.1,  9.15,  9.16,  9.99, 10.0,
+                               12.0, 13.49, 13.5, 16.0, 31.9, 32.0, 48.0, 100.0, 241.0, 256.0}) {
       const Picture in = harsh(format, {120, 70}, min(sigma, 20.0));
       in_context(concat("sigma ", sigma), [&] {
         check_matches(process(concat("cudablur sigma=", sigma), in), blurred(in, sigma));
@@ -206,6 +220,7 @@ static Suite* blur_suite() {
   tcase_add_test(tc, every_format_at_odd_sizes);
   tcase_add_test(tc, wide_and_tall_pictures);
   tcase_add_test(tc, wide_blurs_of_many_tiles_both_ways);
+  tcase_add_test(tc, the_tallest_tiles_fit_their_storage);
   tcase_add_test(tc, fine_stripes_do_not_alias);
   tcase_add_test(tc, packed_422_has_its_own_borders_for_luma_and_chroma);
   tcase_add_test(tc, both_sides_of_every_change_of_algorithm);
