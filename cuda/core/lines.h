@@ -21,6 +21,16 @@ template <Cache kCache = Cache::First>
     __builtin_prefetch(static_cast<const char*>(first) + i, 0, static_cast<int>(kCache));
 }
 
+// Calls `work(first)` for runs of `run` values that cover a row of `count`. The last run overlaps
+// the one before it, so a vector loop needs no scalar tail. For a row shorter than one run it does
+// nothing, and returns false.
+template <class Work>
+[[gnu::always_inline]] inline bool for_each_run(int count, int run, const Work& work) {
+  if (count < run) return false;
+  for (int first = 0; first < count; first += run) work(min(first, count - run));
+  return true;
+}
+
 template <class Value>
 using AlignedArray = hwy::AlignedFreeUniquePtr<Value[]>;  // NOLINT(*-c-arrays)
 

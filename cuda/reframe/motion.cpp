@@ -16,7 +16,7 @@ constexpr int kHeight = Thumbnail::kHeight;
 constexpr int kStripWidth = 16;
 constexpr int kSubcellSteps = 16;  // motion vectors are in sixteenths of a cell
 
-using ColumnCounts = std::array<int, kWidth>;  // a count of cells for each column
+using ColumnCounts = std::array<uint8_t, kWidth>;  // a count of cells for each column
 
 struct MotionVector {
   int x = 0;
@@ -95,7 +95,7 @@ Thumbnail compensate(const Thumbnail& before, const Thumbnail& now, MotionVector
 // contrast around them.
 ColumnCounts count_changes(const Thumbnail& now, const Thumbnail& before, int least,
                            int edge_tolerance, int exposure) {
-  std::array<uint8_t, kWidth> counts{};
+  ColumnCounts counts{};
   for (int row = 1; row + 1 < kHeight; ++row) {
     const auto& cells = before.cells;
     for (int x = 1; x + 1 < kWidth; ++x) {
@@ -107,14 +107,12 @@ ColumnCounts count_changes(const Thumbnail& now, const Thumbnail& before, int le
           static_cast<int16_t>(least + (static_cast<int16_t>(contrast * edge_tolerance) >> 4));
     }
   }
-  ColumnCounts result;
-  std::ranges::copy(counts, result.begin());
-  return result;
+  return counts;
 }
 
 // This is separate from count_changes(), because every frame needs it and it is ten times as quick.
 double fraction_changed(const Thumbnail& now, const Thumbnail& before, uint8_t least) {
-  std::array<uint8_t, kWidth> counts{};
+  ColumnCounts counts{};
   for (int row = 0; row < kHeight; ++row) {
     for (int x = 0; x < kWidth; ++x) {
       const uint8_t a = now.cells[row][x];

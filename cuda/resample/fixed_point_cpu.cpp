@@ -49,13 +49,6 @@ constexpr int kPrefetchRows = 12;
 using Shorts = hn::CappedTag<int16_t, kRun / 4>;
 using Run = std::array<int16_t, kRun>;
 
-// Calls `work(x)` for runs of kRun samples. The last run overlaps the one before it, so no loop
-// needs a scalar tail.
-template <class Work>
-HWY_INLINE void for_each_run(int count, const Work& work) {
-  for (int x = 0; x < count; x += kRun) work(ptrdiff_t{min(x, count - kRun)});
-}
-
 // A constant plus a weighted sum of rows. The weights are in Q15, and so must lie between -1 and 1.
 class WeightedSum {
  public:
@@ -100,7 +93,7 @@ class WeightedSum {
 // loop.
 template <size_t kSums, class Value>
 void store_sums(const std::array<WeightedSum, kSums>& sums, int count, Value* to, ptrdiff_t ahead) {
-  for_each_run(count, [&](ptrdiff_t x) HWY_ATTR {
+  for_each_run(count, kRun, [&](ptrdiff_t x) HWY_ATTR {
     HWY_ALIGN std::array<Run, kSums> runs;  // NOLINT(*-member-init)
     if (ahead != 0) prefetch<Cache::Second>(to + x * kSums + ahead, kRun * kSums);
     for (size_t s = 0; s < kSums; ++s) sums[s].evaluate(x, runs[s]);
@@ -139,7 +132,7 @@ void load_row(const Channel channel, const uint8_t* from, int count, int16_t* to
   // their loops, and keeps memory busy during the arithmetic.
   const uint8_t* ahead =
       from + kPrefetchRows * channel.plane.stride + channel.first_bit / 8 * kCacheLine;
-  for_each_run(count, [&](ptrdiff_t x) HWY_ATTR {
+  for_each_run(count, kRun, [&](ptrdiff_t x) HWY_ATTR {
     for (int i = 0; i < kRun; i += kCacheLine)
       prefetch<Cache::Second>(ahead + (x + i) * kTexelBytes, 1);
     for (int i = 0; i < kRun; i += hn::Lanes(shorts)) {

@@ -74,14 +74,8 @@ void compact_row(const Search& search, int y) {
   if (last > 0) compact_outer(last);
 }
 
-// Calls `work(first, count)` on runs of a constant length, so that the vectorised loops need no
-// scalar remainder. The last run overlaps the one before it.
-template <class Work>
-HWY_INLINE void for_each_run(int count, const Work& work) {
-  constexpr int kRun = 64;
-  if (count < kRun) return work(0, count);
-  for (int first = 0; first < count; first += kRun) work(min(first, count - kRun), kRun);
-}
+// The vectorised loops work in runs of this length.
+constexpr int kRun = 64;
 
 // Copies `count` pixels from column `begin` on, and a neighbour on each side. The image's edges are
 // replicated.
@@ -90,9 +84,10 @@ void copy_short_pixels(const WorkImage& image, int y, int begin, int count,
   const WorkPixel* row = image.row(clamp(y, 0, image.height - 1));
   const auto low_bits = [&](ptrdiff_t x) { return static_cast<uint16_t>(row[x].bits); };
   to[-1].bits = low_bits(max(begin - 1, 0));
-  for_each_run(count, [&](ptrdiff_t first, int run) HWY_ATTR {
+  const auto copy = [&](ptrdiff_t first, int run = kRun) HWY_ATTR {
     for (int x = 0; x < run; ++x) to[first + x].bits = low_bits(begin + first + x);
-  });
+  };
+  if (!for_each_run(count, kRun, copy)) copy(0, count);
   to[count].bits = low_bits(min(begin + count, image.width - 1));
 }
 
@@ -140,13 +135,14 @@ void sweep_strips(const Cpu& cpu, const Search& search, const Strips& strips, in
     const WorkPixel* pixels = image.row(y) + begin;
     uint8_t* backpointers = backpointers_in(search, y) + begin;
     const ptrdiff_t pitch = image.pitch;
-    for_each_run(count, [=](ptrdiff_t x, int run) HWY_ATTR {
+    const auto advance = [=](ptrdiff_t x, int run = kRun) HWY_ATTR {
       // The arithmetic hides the latency of fetching the rows to come.
       prefetch(pixels + 3 * pitch + x, run * int{sizeof(WorkPixel)});
       __builtin_prefetch(backpointers + pitch + x, 1, 2);
       sweep_run<Model>({rows[0] + x, rows[1] + x, rows[2] + x}, pixels + x, above + x, walls + x,
                        run, keys + x, backpointers + x);
-    });
+    };
+    if (!for_each_run(count, kRun, advance)) advance(0, count);
     std::swap(above, keys);
   }
 
@@ -171,10 +167,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cudafx::detail::seamcarve {
 
-using HWY_NAMESPACE::backpointers_in;
-using HWY_NAMESPACE::pending_strips;
-using HWY_NAMESPACE::seam_columns_in;
-using HWY_NAMESPACE::seam_ends;
+using namespace HWY_NAMESPACE;
 HWY_EXPORT(sweep);
 HWY_EXPORT(compact_row);
 

@@ -37,9 +37,9 @@ struct Penalties {
 struct SceneState {
   Foreground foreground;
   CellGrid<Penalties> penalties;
-  std::array<uint8_t, kGridWidth>
-      wake_frames;  // how much longer each column is in a subject's wake
-                    // Decaying peaks of two measurements of SceneChange.
+  // How much longer each column is in a subject's wake.
+  std::array<uint8_t, kGridWidth> wake_frames;
+  // Decaying peaks of two measurements of SceneChange.
   int recent_mismatch;
   int recent_changed;
   bool starts_shot;
