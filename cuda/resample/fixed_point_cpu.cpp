@@ -221,15 +221,15 @@ class OutputRows {
     const bool takes_matrix = desc_.has_matrix && slot != kAlpha;
     float bias = offset * peak + 0.5F;  // the half makes the final shift round
     for (int from = takes_matrix ? 0 : slot; from <= (takes_matrix ? 2 : slot); ++from) {
-      if (!sources_[from]) continue;
+      std::optional<SourceRows>& rows = sources_[from];
+      if (!rows) continue;
       const float gain = (takes_matrix ? desc_.matrix[slot][from] : 1) * scale * peak;
       const Taps& vertical = pass_.filters[desc_.sources[from].filter].vertical;
       bias += 128 * gain;
       for (int tap = 0; tap < vertical.taps; ++tap) {
         const float weight = gain * vertical.table[tap * vertical.pitch() + y];
         if (weight != 0)
-          sum.add(sources_[from]->row(vertical.firsts[y] + tap),
-                  weight / (1 << (kSampleBits - kCodeBits)));
+          sum.add(rows->row(vertical.firsts[y] + tap), weight / (1 << (kSampleBits - kCodeBits)));
       }
     }
     sum.bias = static_cast<int16_t>(std::rint(bias * (1 << kCodeBits)));
