@@ -70,9 +70,9 @@ kernel_sources = files(
   'resample/area/downsample.cu',
   'resample/area/halve.cu',
   'resample/area/small_ratio.cu',
-  'resample/band.cu',
-  'resample/lit.cu',
-  'resample/precise.cu',
+  'resample/weight_matrix.cu',
+  'resample/colour_kernels.cu',
+  'resample/split_half_kernels.cu',
   'resample/resample.cu',
 )
 if get_option('seamcarve')

@@ -5,7 +5,7 @@ namespace {
 
 constexpr double kSdrGamma = 2.4;
 
-// Both take light as a share of PQ's peak.
+// These two are PQ's inverse EOTF and its EOTF. Light is a fraction of PQ's peak.
 double pq_signal_of(double light) {
   const double y = std::pow(light, pq::kM1);
   return std::pow((pq::kC1 + pq::kC2 * y) / (1 + pq::kC3 * y), pq::kM2);
@@ -46,7 +46,8 @@ Matrix3 inverse(const Matrix3& m) {
   return result;
 }
 
-// Rows X, Y and Z by columns R, G and B. White is always D65, and so stays white.
+// Returns the matrix from linear RGB to CIE XYZ. The white point is always D65, so no chromatic
+// adaptation is needed.
 Matrix3 xyz_matrix(const Primaries& primaries) {
   constexpr std::array kWhite{0.3127 / 0.3290, 1.0, 0.3583 / 0.3290};
   Matrix3 matrix{};
@@ -94,7 +95,9 @@ ColourMap::ColourMap(const ColourSpace& from, const ColourSpace& to, double sour
   to_luminance_ = floats_of(target[1]);
 
   if (!compresses) return;
-  // BT.2390's spline is in PQ signals, and with its knee where it is, comes down to one cube.
+  // The tone curve is BT.2390's EETF, a Hermite spline in PQ signals. With its knee at the
+  // standard's place, the spline reduces to one cubic term. A polynomial is fitted to that in
+  // stops.
   const double target_peak = peak_of(to_) / kPqPeak;
   const double top = pq_signal_of(source_peak / kPqPeak);
   const double ceiling = pq_signal_of(target_peak);

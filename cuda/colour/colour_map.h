@@ -1,10 +1,10 @@
-// From an RGB signal to the one that shows the same light, or as much of it as can be shown, in
-// another transfer and gamut. docs/light.md defines the result.
+// Converts an RGB signal to another transfer function and other primaries, with tone mapping.
+// docs/light.md defines the result.
 //
-//     signal --> light --> other primaries --> stops --> tone curve --> a power of light --> signal
+//     signal -> EOTF -> linear light -> gamut matrix -> log2 -> tone curve -> exp2 -> inverse EOTF
 //
-// Stops are the base 2 logarithm of light. There, scaling a pixel is an addition, and the power
-// that each transfer starts with is a product.
+// The tone curve works in stops, the base 2 logarithm of light. There its gain is an addition, and
+// the power that each inverse EOTF starts with is a multiplication, so one exp2 does both.
 #pragma once
 
 #include "core/fast_math.h"
@@ -12,7 +12,7 @@
 
 namespace cudafx {
 
-// In cd/m².
+// These luminances are in cd/m².
 inline constexpr double kSdrWhite = 203;
 inline constexpr double kHlgPeak = 1000;
 inline constexpr double kPqPeak = 10000;
@@ -53,11 +53,12 @@ CUDAFX_PORTABLE Rgb each_of(const Rgb& rgb, const Function& function) {
   return {function(rgb[0]), function(rgb[1]), function(rgb[2])};
 }
 
-// One channel's light by its signal, as a share of the peak. For HLG, the scene's.
+// An EOTF as a piecewise linear table, from a signal to a fraction of the peak luminance. For HLG
+// it is the inverse OETF, and gives scene light.
 struct alignas(16) EotfTable {
   static constexpr int kSteps = 512;
 
-  // Each is a chord, of the signals that round to its step.
+  // Line i is the chord over the signals that round to i / kSteps.
   struct alignas(8) Line {
     float slope;
     float offset;
@@ -85,10 +86,11 @@ class ColourMap {
   template <class ChangeAll>
   CUDAFX_PORTABLE void apply(const EotfTable& table, const ChangeAll& change_all) const {
     change_all([&](const Rgb& signal) { return each_of(signal, table); });
-    if (from_ == Transfer::Hlg) change_all([this](const Rgb& scene) { return hlg_light(scene); });
-    change_all([this](const Rgb& light) { return power_of(stops_of(light)); });
-    if (to_ == Transfer::Pq) change_all([](const Rgb& power) { return pq_signal(power); });
-    if (to_ == Transfer::Hlg) change_all([this](const Rgb& light) { return hlg_signal(light); });
+    if (from_ == Transfer::Hlg) change_all([this](const Rgb& scene) { return hlg_ootf(scene); });
+    change_all([this](const Rgb& light) { return tone_mapped(stops_of(light)); });
+    if (to_ == Transfer::Pq) change_all([](const Rgb& power) { return pq_inverse_eotf(power); });
+    if (to_ == Transfer::Hlg)
+      change_all([this](const Rgb& light) { return hlg_inverse_eotf(light); });
   }
 
   Transfer from() const { return from_; }
@@ -101,7 +103,7 @@ class ColourMap {
  private:
   static constexpr float kLn2 = std::numbers::ln2_v<float>;
 
-  CUDAFX_PORTABLE Rgb hlg_light(const Rgb& scene) const {
+  CUDAFX_PORTABLE Rgb hlg_ootf(const Rgb& scene) const {
     const float gain = fast_pow(dot(from_luminance_, scene), hlg::kGamma - 1);
     return each_of(scene, [=](float light) { return light * gain; });
   }
@@ -111,8 +113,10 @@ class ColourMap {
     return {stops(0), stops(1), stops(2)};
   }
 
-  // Tone-mapped, as a share of the output's peak. For SDR this is the signal itself.
-  CUDAFX_PORTABLE Rgb power_of(const Rgb& stops) const {
+  // Applies the tone curve to the brightest channel, and the same gain to the others, which keeps
+  // the hue. The result is a fraction of the output's peak, raised to `exponent_`: for SDR, the
+  // signal.
+  CUDAFX_PORTABLE Rgb tone_mapped(const Rgb& stops) const {
     const float brightest = fast_max(fast_max(stops[0], stops[1]), stops[2]);
     const float depth = saturated_fma(brightest, depth_.terms[1], depth_.terms[0]);
     const float on_the_curve = depth * depth * depth * shoulder_(depth);
@@ -120,13 +124,13 @@ class ColourMap {
     return each_of(stops, [&](float value) { return fast_exp2(exponent_ * value + change); });
   }
 
-  static CUDAFX_PORTABLE Rgb pq_signal(const Rgb& power) {
+  static CUDAFX_PORTABLE Rgb pq_inverse_eotf(const Rgb& power) {
     return each_of(power, [](float y) {
       return fast_pow((pq::kC1 + pq::kC2 * y) * reciprocal(1 + pq::kC3 * y), pq::kM2);
     });
   }
 
-  CUDAFX_PORTABLE Rgb hlg_signal(const Rgb& light) const {
+  CUDAFX_PORTABLE Rgb hlg_inverse_eotf(const Rgb& light) const {
     const float gain = fast_pow(dot(to_luminance_, light), 1 / hlg::kGamma - 1);
     return each_of(light, [=](float value) {
       const float scene = saturated_fma(value, gain, 0);
@@ -137,7 +141,8 @@ class ColourMap {
 
   Transfer from_ = Transfer::Sdr;
   Transfer to_ = Transfer::Sdr;
-  // It also scales light so that 1 is where it is clipped: this many stops above the output's peak.
+  // The gamut matrix also scales light so that it clips at 1, which is `headroom_` stops above the
+  // output's peak.
   std::array<Rgb, 3> gamut_{};
   float headroom_ = 0;
   float exponent_ = 1;
@@ -145,7 +150,8 @@ class ColourMap {
   Rgb to_luminance_{};
 
   // The tone curve. Depth runs from 0 at the source's peak to 1 at the knee, and the curve falls
-  // from the output's peak by the cube of that times the shoulder. At first it is out of reach.
+  // from the output's peak by the cube of that times the shoulder. The defaults put the curve
+  // above all light, so that it has no effect.
   Polynomial<1> depth_{{1}};
   Polynomial<4> shoulder_{{100}};
 };

@@ -10,7 +10,7 @@
 namespace cudafx {
 namespace {
 
-// Rectangles that don't overlap.
+// A region is a set of rectangles that don't overlap.
 using Region = std::vector<Rect>;
 
 Region uncovered(const Rect& area, std::span<const Rect> covers) {
@@ -33,36 +33,37 @@ Region uncovered(const Rect& area, std::span<const Rect> covers) {
   return region;
 }
 
-bool goes_straight_in(const Layer& layer, const Picture& frame) {
+// Whether the layer replaces whole chroma samples of the frame, and so needs no blending.
+bool is_drawn_directly(const Layer& layer, const Picture& frame) {
   const Rect& to = layer.placement.to;
   const Rect blocks = to.widened_to(frame.format->alignment_block(layer.picture.interlaced));
   return hides_all(layer) && (layer.opacity == 1 || !frame.format->has_alpha) &&
          blocks.intersection(Rect::of(frame.size)) == to;
 }
 
-// Where a layer shares chroma with one that hides all above it, it takes the whole sample. So
-// nothing shows through the join.
-Rect reach_of(const Layer& layer, std::span<const Layer> above, const Picture& frame) {
-  Rect reach = layer.placement.to;
+// Where a layer shares a chroma sample with an opaque layer above it, it covers that whole sample,
+// so that the background doesn't show through the join.
+Rect blend_area(const Layer& layer, std::span<const Layer> above, const Picture& frame) {
+  Rect area = layer.placement.to;
   const Rect blocks =
-      reach.widened_to(frame.format->chroma_block()).intersection(Rect::of(frame.size));
-  if (blocks == reach) return reach;
+      area.widened_to(frame.format->chroma_block()).intersection(Rect::of(frame.size));
+  if (blocks == area) return area;
   std::vector<Rect> covers;
   for (const Layer& other : above) {
     if (hides_all(other)) covers.push_back(other.placement.to);
   }
-  const auto [x, y, width, height] = reach;
+  const auto [x, y, width, height] = area;
   for (const Rect& side : {Rect{x - 1, y, 1, height},
                            {x + width, y, 1, height},
                            {x, y - 1, width, 1},
                            {x, y + height, width, 1}}) {
-    if (side.meets(blocks) && uncovered(side, covers).empty()) reach = reach.joined(side);
+    if (side.meets(blocks) && uncovered(side, covers).empty()) area = area.joined(side);
   }
-  return reach;
+  return area;
 }
 
-// The layer's own pixels, if they need no filter and no conversion.
-std::optional<Sprite> as_it_is(const Layer& layer, const Picture& frame) {
+// Returns a sprite of the layer's own pixels, if they need no filter and no conversion.
+std::optional<Sprite> unconverted_sprite(const Layer& layer, const Picture& frame) {
   const Rect& to = layer.placement.to;
   const Window shown = layer.placement.shown();
   const Size block = frame.format->alignment_block(layer.picture.interlaced);
@@ -123,7 +124,7 @@ void resample_layers(Device& device, TableCache& tables, std::span<const Layer* 
 // Blends the layers through no more scratch than one of them can need.
 void blend_layers(Device& device, TableCache& tables,
                   std::span<const std::pair<const Layer*, Region>> layers, const Picture& frame,
-                  bool sees_through) {
+                  bool uses_frame_alpha) {
   const size_t allowance = Picture::bytes_for(with_alpha_plane(*frame.format), frame.size);
   Scratch scratch(device);
   uint8_t* memory = nullptr;
@@ -132,17 +133,17 @@ void blend_layers(Device& device, TableCache& tables,
   const auto borrow = [&](size_t bytes) {
     if (memory == nullptr) memory = scratch.array<uint8_t>(allowance);
     if (used + bytes > allowance) {
-      blend(device, std::exchange(sprites, {}), frame, sees_through);
+      blend(device, std::exchange(sprites, {}), frame, uses_frame_alpha);
       used = 0;
     }
     return memory + std::exchange(used, used + bytes);
   };
   for (const auto& [layer, region] : layers) {
-    std::optional<Sprite> sprite = as_it_is(*layer, frame);
+    std::optional<Sprite> sprite = unconverted_sprite(*layer, frame);
     if (!sprite) sprite = make_sprite(device, tables, *layer, frame, borrow);
     for (const Rect& part : region) sprites.emplace_back(*sprite).area = part;
   }
-  blend(device, sprites, frame, sees_through);
+  blend(device, sprites, frame, uses_frame_alpha);
 }
 
 }  // namespace
@@ -204,9 +205,9 @@ Sprite make_sprite(Device& device, TableCache& tables, const Layer& layer, const
 
 void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
              std::optional<uint32_t> background, const Picture& frame) {
-  std::vector<Rect> covers;  // of the layers that go straight in, highest first
+  std::vector<Rect> covers;  // the layers that are drawn directly, highest first
   for (size_t i = layers.size(); i-- > 0;) {
-    if (goes_straight_in(layers[i], frame)) covers.push_back(layers[i].placement.to);
+    if (is_drawn_directly(layers[i], frame)) covers.push_back(layers[i].placement.to);
   }
   if (background) fill(device, frame, uncovered(Rect::of(frame.size), covers), *background);
 
@@ -215,12 +216,13 @@ void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
   std::vector<std::pair<const Layer*, Region>> blended;
   for (std::span<const Layer> above = layers; const Layer& layer : layers) {
     above = above.subspan(1);
-    const bool is_straight = goes_straight_in(layer, frame);
-    if (is_straight) covers.pop_back();
+    const bool is_direct = is_drawn_directly(layer, frame);
+    if (is_direct) covers.pop_back();
     if (layer.placement.to.empty()) continue;
-    if (!is_straight) {
-      blended.emplace_back(&layer, uncovered(reach_of(layer, above, frame), covers));
-    } else if (const auto own = as_it_is(layer, frame); own && own->pixels.format == frame.format) {
+    if (!is_direct) {
+      blended.emplace_back(&layer, uncovered(blend_area(layer, above, frame), covers));
+    } else if (const auto own = unconverted_sprite(layer, frame);
+               own && own->pixels.format == frame.format) {
       for (const Rect& part : uncovered(own->area, covers))
         add_picture_copy(copies, own->pixels.crop(part.moved(-own->x, -own->y)), frame.crop(part));
     } else {

@@ -1,4 +1,4 @@
-// Making a frame of a list of layers.
+// Composites a list of layers into a frame.
 #pragma once
 
 #include "compose/blend.h"
@@ -14,18 +14,18 @@ struct Layer {
   Operator op = Operator::Source;
 };
 
-// What a frame shows of an unturned placement that is moved by `x`, `y`. It may be empty.
+// Moves an unrotated placement by `x`, `y`, and clips it to the frame. The result may be empty.
 Placement moved_into(Size frame, const Placement& placement, int64_t x, int64_t y);
 
-// Whether nothing shows through it.
+// Whether nothing under the layer shows through it.
 bool hides_all(const Layer& layer);
 
-// Removes those that would add nothing to a frame. It looks at no pixels.
+// Occlusion culling: removes the layers that would not show. It reads no pixels.
 void remove_hidden(std::vector<Layer>& layers);
 
 // Draws the layers, lowest first, on the sRGB colour 0xAARRGGBB or else on what the frame holds.
-// Layers that replace whole chroma samples go straight into the frame, and spare the work under
-// them. The rest are then blended in one pass.
+// Layers that replace whole chroma samples are drawn directly, and what they cover is not drawn.
+// The rest are then blended in one pass.
 void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
              std::optional<uint32_t> background, const Picture& frame);
 

@@ -11,11 +11,11 @@ GatherTexels gathering(const Picture& from, const Picture& to, int plane) {
   const Format& format = *to.format;
   GatherTexels gather{to.planes[plane]};
   for (int c = 0; c < 4; ++c) {
-    const bool weighs_chroma = c == kAlpha && plane > 0 && gather.to.texel_bytes == 4;
-    if (format.components[c].plane != plane && !weighs_chroma) continue;
+    const bool holds_alpha = c == kAlpha && plane > 0 && gather.to.texel_bytes == 4;
+    if (format.components[c].plane != plane && !holds_alpha) continue;
     gather.from[gather.count] = from.channel(c);
     gather.first_bits[gather.count++] = format.first_bit(c);
-    if (weighs_chroma) gather.alpha_block = format.chroma_block();
+    if (holds_alpha) gather.alpha_block = format.chroma_block();
   }
   return gather;
 }
@@ -34,19 +34,20 @@ void repack(Device& device, const Picture& from, const Picture& to) {
   });
 }
 
-// Both go a byte of each NV16 plane at a time. At an odd width the last luma is the packed
-// format's padding, and lands in the padding of the scratch frame's aligned rows.
-void run_unpacking(Cpu& cpu, const Repacking& job) {
-  cpu.for_each({job.chroma.row_bytes(), job.chroma.height}, [job](int x, int y) {
-    job.luma.row(y)[x] = job.packed.row(y)[2 * x + job.first_luma];
-    job.chroma.row(y)[x] = job.packed.row(y)[2 * x + 1 - job.first_luma];
+// Both loops move one byte of each NV16 plane at a time. At an odd width the last luma is the
+// packed format's padding, and lands in the padding of the scratch frame's aligned rows.
+void run_unpacking(Cpu& cpu, const Repacking& params) {
+  cpu.for_each({params.chroma.row_bytes(), params.chroma.height}, [params](int x, int y) {
+    params.luma.row(y)[x] = params.packed.row(y)[2 * x + params.first_luma];
+    params.chroma.row(y)[x] = params.packed.row(y)[2 * x + 1 - params.first_luma];
   });
 }
 
-void run_packing(Cpu& cpu, const Repacking& job) {
-  cpu.for_each({job.chroma.row_bytes(), job.chroma.height}, [job](int x, int y) {
-    job.packed.row(y)[2 * x + job.first_luma] = job.luma.row(y)[min(x, job.luma.width - 1)];
-    job.packed.row(y)[2 * x + 1 - job.first_luma] = job.chroma.row(y)[x];
+void run_packing(Cpu& cpu, const Repacking& params) {
+  cpu.for_each({params.chroma.row_bytes(), params.chroma.height}, [params](int x, int y) {
+    params.packed.row(y)[2 * x + params.first_luma] =
+        params.luma.row(y)[min(x, params.luma.width - 1)];
+    params.packed.row(y)[2 * x + 1 - params.first_luma] = params.chroma.row(y)[x];
   });
 }
 

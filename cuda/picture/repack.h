@@ -1,4 +1,6 @@
-// Filters that go plane by plane can't take every format as it is, and work on a copy of those.
+// The stage that unpacks and packs awkward formats. A filter that works plane by plane can't take
+// packed 4:2:2 or packed 10-bit RGB, nor premultiply by another plane's alpha. It then runs on a
+// copy in a working_format().
 #pragma once
 
 #include "core/backends.h"
@@ -7,10 +9,10 @@
 
 namespace cudafx {
 
-// Between a format and its working_format(), either way. Exact.
+// Converts exactly between a format and its working_format(), in either direction.
 void repack(Device& device, const Picture& from, const Picture& to);
 
-// Calls `work(in, out)`, in the working format. One picture given as both stays one picture.
+// Calls `work(in, out)`, in the working format. Work in place stays in place.
 template <class Work>
 void in_working_format(Device& device, const Picture& in, const Picture& out, bool premultiply,
                        const Work& work) {
@@ -26,7 +28,7 @@ void in_working_format(Device& device, const Picture& in, const Picture& out, bo
   repack(device, working_out, out);
 }
 
-// Makes the texels of a plane from channels.
+// A for_each functor that assembles the texels of a plane from channels.
 struct GatherTexels {
   Plane to;
   int count = 0;
@@ -37,7 +39,7 @@ struct GatherTexels {
   constexpr void operator()(int x, int y) const {
     uint32_t texel = 0;
     for (int i = 0; i < count; ++i) {
-      // Rounded up, so that what shows at all has some weight.
+      // The mean alpha rounds up, so that a barely visible pixel keeps some weight.
       const bool is_mean = i + 1 == count && alpha_block.width > 1;
       texel |= (is_mean ? (from[i].fourfold_mean(x, y, alpha_block) + 3) / 4 : from[i].at(x, y))
                << first_bits[i];
@@ -54,9 +56,9 @@ struct Repacking {
   int first_luma = 0;  // its channel in the packed texel
 };
 
-void run_unpacking(Cpu& cpu, const Repacking& job);
-void run_unpacking(Gpu& gpu, const Repacking& job);
-void run_packing(Cpu& cpu, const Repacking& job);
-void run_packing(Gpu& gpu, const Repacking& job);
+void run_unpacking(Cpu& cpu, const Repacking& params);
+void run_unpacking(Gpu& gpu, const Repacking& params);
+void run_packing(Cpu& cpu, const Repacking& params);
+void run_packing(Gpu& gpu, const Repacking& params);
 
 }  // namespace cudafx

@@ -8,7 +8,7 @@
 namespace cudafx {
 namespace {
 
-// Narrows a side to `wanted`, in the middle and on whole blocks.
+// Narrows a side to the length `wanted`, centred and aligned to `block`.
 void centre(int& begin, int& length, double wanted, int block) {
   if (wanted > length - 0.5) return;
   const int first = round_up(begin, block);
@@ -40,11 +40,11 @@ void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, c
 
 }  // namespace
 
-Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit how, double shape,
+Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit how, double aspect,
               Size block) {
   Placement placement{0, from, frame, orientation};
   if (how == Fit::Stretch || frame.empty()) return placement;
-  const double excess = shape * frame.height / frame.width;  // above 1 if the picture is the wider
+  const double excess = aspect * frame.height / frame.width;  // above 1 if the picture is the wider
   if (how == Fit::Inside) {
     Rect& to = placement.to;
     centre(to.x, to.width, frame.width * excess, block.width);

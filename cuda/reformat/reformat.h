@@ -1,4 +1,4 @@
-// Fitting a picture into a frame, and what surrounds it there.
+// Fits a picture into a frame, and draws the borders that it leaves.
 #pragma once
 
 #include "resample/resample.h"
@@ -7,13 +7,13 @@ namespace cudafx {
 
 enum class Fit : uint8_t {
   Stretch,
-  Inside,  // between borders
-  Cover,   // cut equally at both ends
+  Inside,  // letterboxed or pillarboxed
+  Cover,   // cropped equally at both ends
 };
 
-// Places `from` in `frame`. `shape` is the width over the height that it should have there, and
-// borders are whole `block`s.
-Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit how, double shape,
+// Places `from` in `frame`. `aspect` is the width over the height that it should have there.
+// Borders are multiples of `block`.
+Placement fit(const Rect& from, Orientation orientation, const Rect& frame, Fit how, double aspect,
               Size block);
 
 enum class BorderStyle : uint8_t { Colour, Blur };

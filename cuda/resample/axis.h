@@ -1,4 +1,5 @@
-// A filter along one direction of one plane: which sources each output takes, and by what weights.
+// A resampling filter along one direction of one plane: which source samples each output reads, and
+// with what weights. Each back end turns it into a table of its own.
 #pragma once
 
 #include <cmath>
@@ -8,10 +9,10 @@
 
 namespace cudafx {
 
-// The values of the three in the middle count their lobes.
+// The values of Bilinear, Bicubic and Lanczos are their kernels' radii.
 enum class Method : uint8_t { Nearest, Bilinear, Bicubic, Lanczos, Area };
 
-// Sources from `first` to `last`, both included.
+// The sources from `first` to `last`, both included.
 struct SourceRange {
   int first = 0;
   int last = 0;
@@ -25,22 +26,21 @@ struct FilterAxis {
   int outputs = 0;
   double origin = 0;  // output o is centred on source origin + o * step
   double step = 1;
-  double ratio = 1;                // the sources that one output stands for
-  SourceRange readable{};          // the sources beyond repeat these two
-  int length = 0;                  // of the whole plane
-  bool has_equal_weights = false;  // every source that the filter would weigh counts the same
+  double ratio = 1;        // sources to an output; above 1 it widens the kernel, to antialias
+  SourceRange readable{};  // taps beyond these are clamped to them
+  int length = 0;          // of the whole plane
+  bool has_equal_weights = false;  // every tap with a nonzero weight gets the same, as masks need
 
   bool operator==(const FilterAxis&) const = default;
 
-  // Whether each output is simply one source.
   constexpr bool is_point_sampled() const { return method == Method::Nearest; }
 
-  // The distance at which the weights end. Products here and in centre_of() are fused, as a GPU
-  // would have them, since the host sizes the tables that the GPU fills.
+  // Returns the filter's radius in sources, plus `more`. The host sizes tables that the GPU fills,
+  // so the two must round alike: that is why this and centre_of() spell out their FMA.
   CUDAFX_PORTABLE double support(double more = 0) const {
     if (method == Method::Area) return std::fma(ratio + 1, 0.5, more);
-    const double lobes = static_cast<int>(method);
-    return is_point_sampled() ? 0.5 : std::fma(max(ratio, 1.0), lobes, more);
+    const double radius = static_cast<int>(method);
+    return is_point_sampled() ? 0.5 : std::fma(max(ratio, 1.0), radius, more);
   }
 
   CUDAFX_PORTABLE int max_taps() const {
@@ -79,7 +79,7 @@ struct FilterAxis {
   CUDAFX_PORTABLE SourceRange taps_around(double centre) const {
     const auto below = [](double place) { return static_cast<int>(std::floor(place)); };
     if (is_point_sampled()) return {below(centre + 0.5), below(centre + 0.5)};
-    const double inside = support(-1e-9);  // a tap right at the end would weigh nothing
+    const double inside = support(-1e-9);  // a tap right at the end has a weight of zero
     return {below(centre - inside) + 1, below(centre + inside)};
   }
 

@@ -1,150 +1,182 @@
-// The ways to fill a pass's slots. Common layouts are read with all their channels at once.
+// A Reader fills a pass's slots for one warp tile: it makes the loaders that the input's layout
+// needs, and runs the main loop on each. It is a kernel's template parameter, and so also says what
+// that kernel is compiled for. Common layouts load all their channels at once.
 #pragma once
 
-#include "resample/short_tiles.cuh"
+#include "resample/single_step_loop.cuh"
 
-namespace cudafx {
+namespace cudafx::detail::resample {
 
-// On a multiprocessor, which leaves each thread 128 registers.
-inline constexpr int kResidentWarps = 16;
+template <class T>
+concept Reader = MainLoop<typename T::General> && MainLoop<typename T::SingleStep> &&
+                 requires(typename T::General& loop, const PassDescriptor& desc,
+                          Fragment (&slots)[T::kSlotCount][1]) { T::fill(loop, desc, slots); };
 
-// Short tiles go in gangs that give a warp four sums.
-template <int kSlotCount, bool kIsPrecise, bool kReadsOnePlane>
-struct Reader {
-  static constexpr int kCount = kSlotCount;
-  static constexpr bool kPrecise = kIsPrecise;
-  static constexpr bool kMayWeigh = false;
-  static constexpr bool kIsLit = false;
-  static constexpr bool kHasAnyDepth = false;  // if not, its output is deep if it is precise
-  static constexpr int kShortWarps = kResidentWarps;
-  static constexpr int kShortGang = kSlots / kCount;
-  using Long = Tiles<kPrecise, kReadsOnePlane>;
-  using Short = ShortTiles<kShortGang, kPrecise>;
+// The default members of a Reader. Each reader overrides what its layout needs.
+template <int kCount, Precision kOperands, Loaders kLoaders>
+struct ReaderDefaults {
+  static constexpr int kSlotCount = kCount;
+  static constexpr Precision kPrecision = kOperands;
+  static constexpr bool kMayPremultiply = false;
+  static constexpr bool kHasColourSteps = false;
+  // If this is false, the output is deep exactly where the precision is SplitHalf.
+  static constexpr bool kStoresAnyDepth = false;
+  static constexpr int kSingleStepWarps = kResidentWarps;
+  using General = GeneralLoop<kPrecision, kLoaders>;
+  using SingleStep = SingleStepLoop<kPrecision, kSlots / kCount>;  // four accumulators in all
 };
 
-// For a pass that converts light, and only for that.
-template <class Plain>
-struct Lit : Plain {
-  static constexpr bool kIsLit = true;
-  static constexpr bool kHasAnyDepth = true;
+// A reader whose kernel takes only passes with colour steps.
+template <Reader Plain>
+struct WithColourSteps : Plain {
+  static constexpr bool kHasColourSteps = true;
+  static constexpr bool kStoresAnyDepth = true;
 };
 
-// What filtering takes off the samples of a channel.
-constexpr int centre_of(int depth) {
-  return 1 << (depth - 1);
-}
+// The layouts of YUV and of planar RGB, by the bytes of a texel of luma and of chroma. The samples'
+// depth and their bit offsets are read at run time.
+struct Planar8 {  // I420, RGBP, A420
+  static constexpr int kLumaBytes = 1, kChromaBytes = 1;
+  static constexpr SampleBits kBits = SampleBits::Byte;
+};
+struct SemiPlanar8 {  // NV12
+  static constexpr int kLumaBytes = 1, kChromaBytes = 2;
+  static constexpr SampleBits kBits = SampleBits::Byte;
+};
+struct Planar16 {  // I420_10LE, GBR_16LE
+  static constexpr int kLumaBytes = 2, kChromaBytes = 2;
+  static constexpr SampleBits kBits = SampleBits::UpTo16;
+};
+struct SemiPlanar10 {  // P010, and UYVY, whose luma and chroma are two views of one plane
+  static constexpr int kLumaBytes = 2, kChromaBytes = 4;
+  static constexpr SampleBits kBits = SampleBits::UpTo10;
+};
+struct SemiPlanar16 : SemiPlanar10 {  // those, and P016
+  static constexpr SampleBits kBits = SampleBits::UpTo16;
+};
+struct Packed32 {  // RGB10A2, VUYA
+  static constexpr int kLumaBytes = 4, kChromaBytes = 4;
+  static constexpr SampleBits kBits = SampleBits::UpTo10;
+};
 
-// YUV and planar RGB. `kPairs` if U and V share a texel, and `kDeep` if they may have over ten
-// bits.
-template <int kLumaBytes, int kChromaBytes, bool kPairs, bool kPrecise,
-          bool kDeep = kLumaBytes == 2>
-struct Layout {
+// The readers of such a layout: for a pass of luma, a pass of chroma, and a pass of both.
+template <class Layout, Precision kPrecision>
+struct Planes {
+  static constexpr bool kInterleavesChroma =
+      Layout::kChromaBytes > Layout::kLumaBytes || Layout::kChromaBytes == 4;
+
   template <int kBytes, int kChannels>
-  static __device__ __forceinline__ void read(auto& tiles, const Source* sources, int filter,
+  static __device__ __forceinline__ void read(auto& loop, const Source* sources, int filter,
                                               auto* sums) {
     const Channel& first = sources[0].channel;
-    const BitsLoader<kBytes, kChannels,
-                     kLumaBytes == 1 ? SampleBits::Byte
-                     : kDeep         ? SampleBits::UpTo16
-                                     : SampleBits::UpTo10>
-        loader{{first.plane},
-               {first.first_bit, sources[kChannels - 1].channel.first_bit},
-               first.peak()};
-    tiles.filter(loader, filter, centre_of(kLumaBytes == 1 ? 8 : first.depth), sums);
+    const BitsLoader<kBytes, kChannels, Layout::kBits> loader{
+        {first.plane}, {first.first_bit, sources[kChannels - 1].channel.first_bit}, first.peak()};
+    loop.filter(loader, filter, centre_of(Layout::kBits == SampleBits::Byte ? 8 : first.depth),
+                sums);
   }
 
-  static __device__ __forceinline__ void read_chroma(auto& tiles, const Source* sources, int filter,
+  static __device__ __forceinline__ void read_chroma(auto& loop, const Source* sources, int filter,
                                                      auto* sums) {
-    read<kChromaBytes, kPairs ? 2 : 1>(tiles, sources, filter, sums);
-    if constexpr (!kPairs) read<kChromaBytes, 1>(tiles, sources + 1, filter, sums + 1);
+    read<Layout::kChromaBytes, kInterleavesChroma ? 2 : 1>(loop, sources, filter, sums);
+    if constexpr (!kInterleavesChroma)
+      read<Layout::kChromaBytes, 1>(loop, sources + 1, filter, sums + 1);
   }
 
-  struct Luma : Reader<1, kPrecise, true> {
-    static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+  struct Luma : ReaderDefaults<1, kPrecision, Loaders::One> {
+    static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc,
                                                 auto& slots) {
-      read<kLumaBytes, 1>(tiles, &desc.sources[0], 0, slots);
+      read<Layout::kLumaBytes, 1>(loop, &desc.sources[0], 0, slots);
     }
   };
-  struct Chroma : Reader<2, kPrecise, kPairs> {
-    static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+  struct Chroma
+      : ReaderDefaults<2, kPrecision, kInterleavesChroma ? Loaders::One : Loaders::Several> {
+    static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc,
                                                 auto& slots) {
-      read_chroma(tiles, &desc.sources[0], 0, slots);
+      read_chroma(loop, &desc.sources[0], 0, slots);
     }
   };
-  struct Both : Reader<kSlots, kPrecise, false> {
-    static constexpr bool kMayHaveAlpha = kLumaBytes == kChromaBytes && kLumaBytes != 2;
-    static constexpr int kShortWarps = kPrecise || kMayHaveAlpha ? kResidentWarps : 20;
+  struct Both : ReaderDefaults<kSlots, kPrecision, Loaders::Several> {
+    static constexpr bool kMayHaveAlpha =
+        Layout::kLumaBytes == Layout::kChromaBytes && Layout::kLumaBytes != 2;
+    static constexpr int kSingleStepWarps =
+        kPrecision == Precision::SplitHalf || kMayHaveAlpha ? kResidentWarps : kLeanResidentWarps;
 
-    static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
+    static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc,
                                                 auto& slots) {
-      read<kLumaBytes, 1>(tiles, &desc.sources[0], 0, slots);
-      read_chroma(tiles, &desc.sources[1], desc.sources[1].filter, slots + 1);
+      read<Layout::kLumaBytes, 1>(loop, &desc.sources[0], 0, slots);
+      read_chroma(loop, &desc.sources[1], desc.sources[1].filter, slots + 1);
       if (kMayHaveAlpha && desc.alpha().exists())
-        read<kLumaBytes, 1>(tiles, &desc.alpha(), desc.alpha().filter, slots + kAlpha);
+        read<Layout::kLumaBytes, 1>(loop, &desc.alpha(), desc.alpha().filter, slots + kAlpha);
     }
   };
 };
 
-__device__ __forceinline__ void unweigh(Fragment& colour, Fragment& weights) {
+// Divides a filtered premultiplied colour by its filtered alpha, into the unit of plain sums.
+__device__ __forceinline__ void unpremultiply(Fragment& colour, Fragment& alpha) {
   for_each_element([&](int r, int c) {
-    colour.at(r, c) *= reciprocal(weights.at(r, c)) * (kSumPerCode / kColourUnit);
+    colour.at(r, c) *= reciprocal(alpha.at(r, c)) * (kSumPerCode / kColourUnit);
   });
 }
 
-// Pixels of three or four bytes.
-template <int kBytes, int kChannels, bool kPremultiplies, bool kPrecise = false>
-struct Pixels : Reader<kSlots, kPrecise, true> {
-  static constexpr bool kMayWeigh = kPremultiplies;
+template <class PixelLoader>
+__device__ __forceinline__ PixelLoader pixel_loader(const PassDescriptor& desc) {
+  const auto byte = [&](int slot) {
+    return static_cast<uint32_t>(desc.sources[slot].channel.first_bit) / 8;
+  };
+  return {{desc.sources[0].channel.plane},
+          {PixelLoader::selector(byte(0), byte(1)), PixelLoader::selector(byte(2), byte(3))}};
+}
 
-  static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
-                                              auto& slots) {
-    using Loader = PixelLoader<kBytes, kChannels, kPremultiplies>;
-    const auto byte = [&](int slot) {
-      return static_cast<uint32_t>(desc.sources[slot].channel.first_bit) / 8;
-    };
-    const Loader loader{{desc.sources[0].channel.plane},
-                        {Loader::selector(byte(0), byte(1)), Loader::selector(byte(2), byte(3))}};
-    if constexpr (kPremultiplies) {
-      // Most video with alpha is opaque, which takes half the work. Slices can't choose alone.
-      const OpaquePixelLoader opaque{{{loader.plane}, {loader.selectors[0], loader.selectors[1]}}};
-      if (!tiles.is_sliced()) {
-        tiles.filter(opaque, 0, centre_of(8), slots);
-        slots[kAlpha][0] = Fragment::of((255 - centre_of(8)) * kSumPerCode);
-        if (!opaque.has_failed()) return;
-      }
-      CUDAFX_UNROLL
-      for (int slot = 0; slot < kSlots; ++slot) slots[slot][0] = {};
-    }
-    tiles.filter(loader, 0, kPremultiplies ? 0 : centre_of(8), slots);
-    if constexpr (kPremultiplies) {
-      Fragment& alpha = slots[kAlpha][0];
-      CUDAFX_UNROLL
-      for (int slot = 0; slot < kAlpha; ++slot) unweigh(slots[slot][0], alpha);
-      for_each_element([&](int r, int c) {
-        alpha.at(r, c) = alpha.at(r, c) * (255 * kSumPerCode / (kFullWeight * kWeightScale)) -
-                         centre_of(8) * kSumPerCode;
-      });
-    }
+// Reads interleaved 8-bit pixels of three or four bytes, and filters each channel by itself.
+template <int kBytes, int kChannels, Precision kPrecision>
+struct Pixels : ReaderDefaults<kSlots, kPrecision, Loaders::One> {
+  static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc, auto& slots) {
+    loop.filter(pixel_loader<PixelLoader<kBytes, kChannels, false>>(desc), 0, centre_of(8), slots);
   }
 };
 
-// Anything, a channel at a time.
-template <bool kPrecise>
-struct AnyChannels : Reader<kSlots, kPrecise, false> {
-  static constexpr bool kMayWeigh = !kPrecise;
-  static constexpr bool kHasAnyDepth = kMayWeigh;
+// Reads four-byte pixels, and filters them with premultiplied alpha.
+struct PremultipliedPixels : ReaderDefaults<kSlots, Precision::Half, Loaders::One> {
+  static constexpr bool kMayPremultiply = true;
 
-  static __device__ __forceinline__ void fill(auto& tiles, const PassDescriptor& desc,
-                                              auto& slots) {
+  static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc, auto& slots) {
+    // Most video with an alpha channel is opaque, which takes half the work. So each tile is first
+    // tried as that. The slices of split-K would all have to agree, and don't try.
+    if (!loop.is_split_k()) {
+      const OpaquePixelLoader opaque{pixel_loader<PixelLoader<4, 3, false>>(desc)};
+      loop.filter(opaque, 0, centre_of(8), slots);
+      slots[kAlpha][0] = Fragment::of((255 - centre_of(8)) * kSumPerCode);
+      if (!opaque.has_failed()) return;
+    }
+    CUDAFX_UNROLL
+    for (int slot = 0; slot < kSlots; ++slot) slots[slot][0] = {};
+    loop.filter(pixel_loader<PixelLoader<4, 4, true>>(desc), 0, 0, slots);
+    Fragment& alpha = slots[kAlpha][0];
+    CUDAFX_UNROLL
+    for (int slot = 0; slot < kAlpha; ++slot) unpremultiply(slots[slot][0], alpha);
+    for_each_element([&](int r, int c) {
+      alpha.at(r, c) = alpha.at(r, c) * (255 * kSumPerCode / (kFullWeight * kWeightScale)) -
+                       centre_of(8) * kSumPerCode;
+    });
+  }
+};
+
+// Reads any layout but three-byte pixels, one channel at a time.
+template <Precision kPrecision>
+struct AnyChannels : ReaderDefaults<kSlots, kPrecision, Loaders::Several> {
+  static constexpr bool kMayPremultiply = kPrecision == Precision::Half;
+  static constexpr bool kStoresAnyDepth = kMayPremultiply;
+
+  static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc, auto& slots) {
 #pragma unroll 1
     for (int slot = 0; slot < kSlots; ++slot) {
       const Source& source = desc.sources[slot];
       if (!source.exists()) continue;
       Fragment values =
-          kMayWeigh && desc.alpha_mode == AlphaMode::Weighted && slot != kAlpha
-              ? read_weighted(tiles, source, desc.alpha_plane)
-              : read(tiles, source, slot == kAlpha && desc.alpha_mode == AlphaMode::Mask);
-      // Only constant indices keep the slots in registers.
+          kMayPremultiply && desc.alpha_mode == AlphaMode::Weighted && slot != kAlpha
+              ? read_premultiplied(loop, source, desc.alpha_plane)
+              : read(loop, source, slot == kAlpha && desc.alpha_mode == AlphaMode::Mask);
+      // A dynamic index would move the slots to local memory.
       CUDAFX_UNROLL
       for (int i = 0; i < kSlots; ++i) {
         for_each_element([&](int r, int c) {
@@ -154,14 +186,14 @@ struct AnyChannels : Reader<kSlots, kPrecise, false> {
     }
   }
 
-  static __device__ __forceinline__ Fragment read_weighted(auto& tiles, const Source& source,
-                                                           const Channel& alpha) {
+  static __device__ __forceinline__ Fragment read_premultiplied(auto& loop, const Source& source,
+                                                                const Channel& alpha) {
     const Channel& colour = source.channel;
     Fragment sums[2][1] = {};
     const auto filter = [&]<int kBytes, bool kSubsampled>() {
       const PremultiplyingLoader<kBytes, kSubsampled> loader{
           {{colour.plane}, {colour.first_bit}, 255}, alpha};
-      tiles.filter(loader, source.filter, 0, sums);
+      loop.filter(loader, source.filter, 0, sums);
     };
     if (source.block.width > 1) {
       filter.template operator()<1, true>();
@@ -170,22 +202,22 @@ struct AnyChannels : Reader<kSlots, kPrecise, false> {
     } else {
       filter.template operator()<4, false>();
     }
-    unweigh(sums[0][0], sums[1][0]);
+    unpremultiply(sums[0][0], sums[1][0]);
     return sums[0][0];
   }
 
-  static __device__ __forceinline__ Fragment read(auto& tiles, const Source& source, bool is_mask) {
+  static __device__ __forceinline__ Fragment read(auto& loop, const Source& source, bool is_mask) {
     const Channel& channel = source.channel;
     Fragment sums[1][1] = {};
     dispatch_texel_bytes(channel.plane.texel_bytes, [&]<int kBytes>() {
       if constexpr (kBytes != 3) {
         const BitsLoader<kBytes, 1> loader{
             {channel.plane}, {channel.first_bit}, channel.peak(), is_mask ? ~0U : 0};
-        tiles.filter(loader, source.filter, is_mask ? 0 : centre_of(channel.depth), sums);
+        loop.filter(loader, source.filter, is_mask ? 0 : centre_of(channel.depth), sums);
       }
     });
     Fragment& values = sums[0][0];
-    // A mask was inverted, so its sum is exactly zero where all sources are opaque.
+    // A mask is loaded inverted, so its sum is exactly zero where all sources are opaque.
     const float beyond_range = (channel.peak() + 1) * kSumPerCode;
     if (is_mask)
       for_each_element([&](int r, int c) {
@@ -195,4 +227,4 @@ struct AnyChannels : Reader<kSlots, kPrecise, false> {
   }
 };
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::resample

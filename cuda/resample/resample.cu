@@ -4,9 +4,9 @@
 
 #include "picture/copy.h"
 #include "picture/scratch.h"
-#include "resample/choice.cuh"
+#include "resample/dispatch.cuh"
 
-namespace cudafx {
+namespace cudafx::detail::resample {
 namespace {
 
 // Gray has no chroma, and the recipe makes nothing of those slots. Letting them read one sample of
@@ -69,7 +69,7 @@ void align_sources(Gpu& gpu, Scratch& scratch, PassDescriptor& desc) {
   copy_planes(gpu, copies);
 }
 
-const EotfTable* light_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
+const EotfTable* eotf_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
   const TableCache::Entry entry =
       tables.next(gpu, {{.outputs = 1, .readable = {}}, {static_cast<int>(transfer)}},
                   [](const FilterAxis&) { return sizeof(EotfTable); });
@@ -77,133 +77,139 @@ const EotfTable* light_table_on(Gpu& gpu, TableCache& tables, Transfer transfer)
   return reinterpret_cast<const EotfTable*>(entry.memory);
 }
 
-Size blocks_for(const Work& work) {
-  return {ceil_div(work.gangs.width, kWarpsPerBlock), ceil_div(work.gangs.height, work.strip)};
+Size blocks_for(const Problem& problem) {
+  return {ceil_div(problem.warp_tiles.width, kWarpsPerBlock),
+          ceil_div(problem.warp_tiles.height, problem.strip_height)};
 }
 
-Work work_for(const Pass& pass, Bands& bands, int short_gang, bool is_precise) {
+Problem problem_for(const Pass& pass, WeightMatrices& matrices, int single_step_tiles,
+                    Precision precision) {
   const Target& target = pass.desc.target;
-  const bool turns = pass.desc.transposes;
-  Work work{};
-  work.desc = pass.desc;
-  if (target.horizontal_taps[0] != 0) work.columns = {4, kWarpsPerBlock};
-  if (target.vertical_taps[0] != 0) work.rows = {2};
-  const auto layout = [&](bool reads_down) {
-    const bool ends_down = reads_down != turns;
-    return BandLayout{ends_down ? work.rows : work.columns, reads_down, ends_down, is_precise,
-                      ends_down ? 1 : max(short_gang, 1)};
+  const bool transposes = pass.desc.transposes;
+  Problem problem{};
+  problem.desc = pass.desc;
+  if (target.horizontal_taps[0] != 0) problem.columns = {4, kWarpsPerBlock};
+  if (target.vertical_taps[0] != 0) problem.rows = {2};
+  const auto layout = [&](bool sources_are_rows) {
+    const bool outputs_are_rows = sources_are_rows != transposes;
+    return WeightLayout{outputs_are_rows ? problem.rows : problem.columns, sources_are_rows,
+                        outputs_are_rows, precision == Precision::SplitHalf ? 2 : 1,
+                        outputs_are_rows ? 1 : max(single_step_tiles, 1)};
   };
-  work.is_short = short_gang > (turns ? 1 : 0);
+  problem.is_single_step = single_step_tiles > (transposes ? 1 : 0);
   for (int i = 0; i < pass.filter_count; ++i) {
-    work.across[i] = bands.add(pass.filters[i].x, layout(false));
-    work.down[i] = bands.add(pass.filters[i].y, layout(true));
-    work.is_short &= work.across[i].chunks == 1 && work.down[i].chunks == 1;
+    problem.horizontal[i] = matrices.add(pass.filters[i].x, layout(false));
+    problem.vertical[i] = matrices.add(pass.filters[i].y, layout(true));
+    problem.is_single_step &=
+        problem.horizontal[i].k_tiles == 1 && problem.vertical[i].k_tiles == 1;
   }
-  work.gangs = {ceil_div(work.columns.groups(target.size.width), work.is_short ? short_gang : 1),
-                work.rows.groups(target.size.height)};
-  work.is_matrix_to_rgba = pass.desc.is_matrix_to_rgba();
-  work.mixes_to_nv12 =
+  problem.warp_tiles = {ceil_div(problem.columns.tiles(target.size.width),
+                                 problem.is_single_step ? single_step_tiles : 1),
+                        problem.rows.tiles(target.size.height)};
+  problem.is_matrix_to_rgba = pass.desc.is_matrix_to_rgba();
+  problem.is_matrix_to_nv12 =
       pass.desc.has_matrix && target.subsamples && target.plane_count == 2 && !target.dithers;
-  work.block_columns = blocks_for(work).width;
-  return work;
+  problem.block_columns = blocks_for(problem).width;
+  return problem;
 }
 
 // Enough to fill the chip, while each has many more samples to read than sums to write.
-int slices_for(const Gpu& gpu, const Work& work) {
-  constexpr int kLeastChunks = 12;
-  const int rows = work.down[0].chunks;
-  const int worthwhile = min(rows, rows * work.across[0].chunks / kLeastChunks);
-  const Size warps = work.gangs;
+int slices_for(const Gpu& gpu, const Problem& problem) {
+  const int rows = problem.vertical[0].k_tiles;
+  const int worthwhile = min(rows, rows * problem.horizontal[0].k_tiles / kMinKTilesPerSlice);
+  const Size warps = problem.warp_tiles;
   return max(min(gpu.multiprocessors() * kResidentWarps / (warps.width * warps.height), worthwhile),
              1);
 }
 
 // What a gang costs, in products of a chunk, by the instructions that a profile counts.
-int effort_of(const Work& work) {
-  if (work.is_short) return 19;
-  int effort = work.desc.transposes ? 12 : 6;
-  for (const Source& source : work.desc.sources) {
+int cost_of(const Problem& problem) {
+  if (problem.is_single_step) return kSingleStepCost;
+  int cost = problem.desc.transposes ? kTransposedEpilogueCost : kEpilogueCost;
+  for (const Source& source : problem.desc.sources) {
     if (source.exists())
-      effort += work.across[source.filter].chunks * work.down[source.filter].chunks;
+      cost += problem.horizontal[source.filter].k_tiles * problem.vertical[source.filter].k_tiles;
   }
-  return effort;
+  return cost;
 }
 
-// Strips that all take about as long, and whose blocks all fit in `room` at once. If that
-// would leave much of it idle, they are short instead, and take turns.
-void choose_strips(std::span<Work> works, int room) {
+// Strips that all take about as long, and whose blocks all fit in `resident_blocks` at once. If
+// that would leave much of it idle, they are short instead, and take transposes.
+void choose_strips(std::span<Problem> problems, int resident_blocks) {
   const auto blocks_within = [&](double budget) {
     int blocks = 0;
-    for (Work& work : works) {
-      work.strip = max(static_cast<int>(budget / effort_of(work)), 1);
-      blocks += blocks_for(work).width * blocks_for(work).height;
+    for (Problem& problem : problems) {
+      problem.strip_height = max(static_cast<int>(budget / cost_of(problem)), 1);
+      blocks += blocks_for(problem).width * blocks_for(problem).height;
     }
     return blocks;
   };
   double share = 0;
-  for (const Work& work : works)
-    share += 1.0 * blocks_for(work).width * blocks_for(work).height * effort_of(work) / room;
-  // Beside converting light, starting a strip costs little.
-  if (works[0].desc.has_colour_steps) return void(blocks_within(share / 4));
-  for (double budget = share; budget < 1.3 * share; budget += share / 32) {
-    if (blocks_within(budget) <= room) return;
+  for (const Problem& problem : problems)
+    share += 1.0 * blocks_for(problem).width * blocks_for(problem).height * cost_of(problem) /
+             resident_blocks;
+  if (problems[0].desc.has_colour_steps) return void(blocks_within(share / kColourMappingWaves));
+  for (double budget = share; budget < kMaxWaveStretch * share; budget += share / 32) {
+    if (blocks_within(budget) <= resident_blocks) return;
   }
-  blocks_within(share / 3);
+  blocks_within(share / kWaves);
 }
 
 }  // namespace
 
 void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
   const PassDescriptor& first = passes[0].desc;
-  // Alpha weighs only bytes, and only in the kernels that aren't precise.
-  const bool weighs = passes.back().desc.alpha_mode == AlphaMode::Weighted ||
-                      first.alpha_mode == AlphaMode::Weighted;
-  const Kernel kernel = first.has_colour_steps              ? lit_kernel_for(first)
-                        : first.target.is_deep() && !weighs ? kernel_for<true>(passes)
-                                                            : kernel_for<false>(passes);
+  // Alpha premultiplies only bytes, and only in the kernels that aren't precise.
+  const bool premultiplies = passes.back().desc.alpha_mode == AlphaMode::Weighted ||
+                             first.alpha_mode == AlphaMode::Weighted;
+  const Kernels kernels = first.has_colour_steps ? colour_kernels_for(first)
+                          : first.target.is_deep() && !premultiplies
+                              ? kernels_for<Precision::SplitHalf>(passes)
+                              : kernels_for<Precision::Half>(passes);
   Scratch scratch(gpu);
-  Bands bands(gpu, tables);
-  Job job{};
-  const std::span works(job.passes, passes.size());
+  WeightMatrices matrices(gpu, tables);
+  KernelParams params{};
+  const std::span problems(params.problems, passes.size());
   for (size_t i = 0; i < passes.size(); ++i) {
     Pass pass = passes[i];
     const PassDescriptor& desc = pass.desc;
     if (i == 1 || desc.has_matrix || desc.target.quantisers[1].peak > 0)
       stand_in_for_chroma(pass, passes[0].desc.sources[0].channel, i == 1 ? 0 : 1);
     fold_sums_in(pass);
-    if (desc.has_colour_steps) job.colour_steps = pass.colour_steps;
-    works[i] = work_for(pass, bands, kernel.short_gangs[i], kernel.is_precise);
-    align_sources(gpu, scratch, works[i].desc);
+    if (desc.has_colour_steps) params.colour_steps = pass.colour_steps;
+    problems[i] = problem_for(pass, matrices, kernels.single_step_tiles[i], kernels.precision);
+    align_sources(gpu, scratch, problems[i].desc);
   }
-  bands.build();
+  matrices.build();
   if (first.has_colour_steps)
-    job.light_table = light_table_on(gpu, tables, job.colour_steps.map.from());
+    params.eotf_table = eotf_table_on(gpu, tables, params.colour_steps.map.from());
 
   const std::span twins = passes[0].twins;
   const int copies = max<int>(twins.size(), 1);
-  const int slices = works.back().is_short || copies > 1 ? 1 : slices_for(gpu, works[0]);
-  const int warps =
-      gpu.multiprocessors() * (works[0].is_short ? kernel.short_warps : kResidentWarps);
-  if (slices == 1) choose_strips(works, max(warps / kWarpsPerBlock / copies, 1));
+  const int slices =
+      problems.back().is_single_step || copies > 1 ? 1 : slices_for(gpu, problems[0]);
+  const int warps = gpu.multiprocessors() *
+                    (problems[0].is_single_step ? kernels.single_step_warps : kResidentWarps);
+  if (slices == 1) choose_strips(problems, max(warps / kWarpsPerBlock / copies, 1));
   Grid grid{dim3(0, copies, slices), dim3(kWarpSize, kWarpsPerBlock)};
-  for (Work& work : works) {
-    grid.blocks.x += blocks_for(work).width * blocks_for(work).height;
-    if (&work == &works[0]) job.first_blocks = grid.blocks.x;
-    const size_t sums =
-        size_t{Slicing::kSumsPerTile} * work.gangs.width * work.gangs.height * slices;
-    if (slices > 1) work.slicing = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
+  for (Problem& problem : problems) {
+    grid.blocks.x += blocks_for(problem).width * blocks_for(problem).height;
+    if (&problem == &problems[0]) params.first_blocks = grid.blocks.x;
+    const size_t sums = size_t{SplitK::kSumsPerTile} * problem.warp_tiles.width *
+                        problem.warp_tiles.height * slices;
+    if (slices > 1) problem.split_k = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
   }
   if (!twins.empty()) {
-    using Nv12 = Layout<1, 2, true, false>;
+    using Nv12 = Planes<SemiPlanar8, Precision::Half>;
     std::array<Twin, kMostTwins> all{};
     std::ranges::copy(twins, all.begin());
-    return launch(gpu, resample_twins<Nv12::Luma, Nv12::Chroma>, grid, job, all);
+    return launch(gpu, resample_twins<Nv12::Luma, Nv12::Chroma>, grid, params, all);
   }
-  launch(gpu, works[0].is_short ? kernel.if_short : kernel.if_long, grid, job);
+  launch(gpu, problems[0].is_single_step ? kernels.single_step : kernels.general, grid, params);
   if (slices == 1) return;
-  for (Work& work : works) work.slicing.adds_up = true;
+  for (Problem& problem : problems) problem.split_k.is_reduction = true;
   grid.blocks.z = 1;
-  launch(gpu, kernel.if_long, grid, job);
+  launch(gpu, kernels.general, grid, params);
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::resample

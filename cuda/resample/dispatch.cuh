@@ -1,0 +1,80 @@
+// Chooses the kernel for an item's passes, by the layout of its input.
+#pragma once
+
+#include <algorithm>
+
+#include "resample/kernel.cuh"
+
+namespace cudafx::detail::resample {
+
+// The kernels of one Reader, or of a pair, and what the host has to know of them.
+struct Kernels {
+  Precision precision = Precision::Half;
+  void (*general)(KernelParams) = nullptr;
+  void (*single_step)(KernelParams) = general;
+  std::array<int, 2> single_step_tiles{};  // in a warp tile of each pass, or 0 without that loop
+  int single_step_warps = kResidentWarps;
+};
+
+template <Reader R>
+Kernels kernels_of() {
+  return {R::kPrecision,
+          resample_item<Loops::General, R>,
+          resample_item<Loops::SingleStep, R>,
+          {1},
+          R::kSingleStepWarps};
+}
+
+template <Reader First, class Second = void>
+Kernels general_kernel_of() {
+  return {First::kPrecision, resample_item<Loops::General, First, Second>};
+}
+
+template <class Layout, Precision kPrecision>
+Kernels kernels_of(bool has_luma_pass) {
+  using Luma = Planes<Layout, kPrecision>::Luma;
+  using Chroma = Planes<Layout, kPrecision>::Chroma;
+  if (!has_luma_pass) return kernels_of<typename Planes<Layout, kPrecision>::Both>();
+  return {.precision = kPrecision,
+          .general = resample_item<Loops::Both, Luma, Chroma>,
+          .single_step_tiles = {Luma::SingleStep::kTiles, Chroma::SingleStep::kTiles}};
+}
+
+template <Precision kPrecision>
+Kernels kernels_for(std::span<const Pass> passes) {
+  const PassDescriptor& desc = passes[0].desc;
+  const Channel& luma = desc.sources[0].channel;
+  const int luma_bytes = luma.plane.texel_bytes;
+  const bool has_alpha = desc.alpha().exists();
+
+  if (luma_bytes == 3) return kernels_of<Pixels<3, 3, kPrecision>>();
+  if (luma_bytes == 4 && luma.depth == 8 && desc.sources[2].exists() &&
+      passes[0].filter_count == 1) {
+    if (!has_alpha) return kernels_of<Pixels<4, 3, kPrecision>>();
+    if (desc.alpha_mode == AlphaMode::Independent) return kernels_of<Pixels<4, 4, kPrecision>>();
+    if constexpr (kPrecision == Precision::Half) {
+      if (desc.alpha_mode == AlphaMode::Weighted && !desc.target.is_deep())
+        return kernels_of<PremultipliedPixels>();
+    }
+  }
+  const bool has_luma_pass = !desc.has_matrix && desc.target.quantisers[1].peak == 0;
+  const bool uses_alpha = std::ranges::any_of(
+      passes, [](const Pass& pass) { return pass.desc.alpha_mode != AlphaMode::Independent; });
+  if (uses_alpha || (has_alpha && has_luma_pass))
+    return general_kernel_of<AnyChannels<kPrecision>, AnyChannels<kPrecision>>();
+
+  const Source& chroma = passes.size() == 2 ? passes[1].desc.sources[0] : desc.sources[1];
+  const bool is_semi_planar = chroma.exists() && chroma.channel.plane.texel_bytes > luma_bytes;
+  if (luma_bytes == 4) return kernels_of<Packed32, kPrecision>(has_luma_pass);
+  if (luma_bytes == 2)
+    return is_semi_planar ? kernels_of<SemiPlanar16, kPrecision>(has_luma_pass)
+                          : kernels_of<Planar16, kPrecision>(has_luma_pass);
+  return is_semi_planar ? kernels_of<SemiPlanar8, kPrecision>(has_luma_pass)
+                        : kernels_of<Planar8, kPrecision>(has_luma_pass);
+}
+
+// The kernels are spread over three files, so that they compile in parallel.
+extern template Kernels kernels_for<Precision::SplitHalf>(std::span<const Pass> passes);
+Kernels colour_kernels_for(const PassDescriptor& desc);
+
+}  // namespace cudafx::detail::resample

@@ -1,0 +1,190 @@
+// The epilogue of a pass that carries whole pixels. It takes a filtered tile through the colour
+// steps, the colour matrix and chroma subsampling, and stores it. All of that is arithmetic on a
+// lane's own 4x2 pixels, except that cosited chroma needs a neighbour's.
+#pragma once
+
+#include "picture/store.cuh"
+#include "resample/readers.cuh"
+
+namespace cudafx::detail::resample {
+
+using Tile = Fragment[kSlots][1];
+
+// These return the position in the target of a lane's first pixel, in the tile of that index.
+__device__ __forceinline__ int lane_x(const Problem& problem, int tile) {
+  return Tiling{problem.columns.halo, kWarpsPerBlock}.first_output(tile) + lane_column();
+}
+
+__device__ __forceinline__ int lane_y(const Problem& problem, int tile) {
+  return Tiling{problem.rows.halo}.first_output(tile) + lane_row();
+}
+
+__device__ __forceinline__ bool lane_is_in_halo(const Problem& problem) {
+  return (threadIdx.y == 0 && lane_column() < problem.columns.halo) ||
+         lane_row() < problem.rows.halo;
+}
+
+// Returns the last column of U and V, in the lane's two rows, of the tile that the block's previous
+// warp has made. The buffer is double, and successive calls must alternate `phase`, so that one
+// barrier is enough.
+__device__ __forceinline__ float4 chroma_to_the_left(Fragment& u, Fragment& v,
+                                                     const Problem& problem, int phase) {
+  if (problem.columns.halo == 0) return {};
+  __shared__ float4 edges[2][kWarpsPerBlock][kFragmentSide / 2];
+  if (lane_column() == kFragmentSide - 4)
+    edges[phase % 2][threadIdx.y][lane_row() / 2] = {u.at(0, 3), u.at(1, 3), v.at(0, 3),
+                                                     v.at(1, 3)};
+  __syncthreads();
+  return edges[phase % 2][(threadIdx.y - 1) % kWarpsPerBlock][lane_row() / 2];
+}
+
+__device__ __forceinline__ void subsample_pair(Fragment& u, Fragment& v, const Problem& problem,
+                                               int phase) {
+  const float4 left = chroma_to_the_left(u, v, problem, phase);
+  subsample(u, problem.desc.target, {left.x, left.y});
+  subsample(v, problem.desc.target, {left.z, left.w});
+}
+
+// Subsamples chroma with each pixel weighted by its alpha.
+__device__ __forceinline__ void subsample_premultiplied(Tile& slots, const Problem& problem) {
+  const auto& quantisers = problem.desc.target.quantisers;
+  Fragment alpha;
+  for_each_element([&](int r, int c) {
+    const auto level = [&](int slot) {
+      return saturated_fma(slots[slot][0].at(r, c), quantisers[slot].scale,
+                           quantisers[slot].offset);
+    };
+    alpha.at(r, c) = level(kAlpha) + kAlphaEpsilon / 255;
+    slots[1][0].at(r, c) = level(1) * alpha.at(r, c);
+    slots[2][0].at(r, c) = level(2) * alpha.at(r, c);
+  });
+  Fragment unused = alpha;
+  subsample_pair(slots[1][0], slots[2][0], problem, 0);
+  subsample_pair(alpha, unused, problem, 1);
+  for_each_element([&](int r, int c) {
+    slots[1][0].at(r, c) = slots[1][0].at(r, c) * reciprocal(alpha.at(r, c)) - quantisers[1].offset;
+    slots[2][0].at(r, c) = slots[2][0].at(r, c) * reciprocal(alpha.at(r, c)) - quantisers[2].offset;
+  });
+}
+
+__device__ __forceinline__ Rgb pixel_of(Tile& slots, int row, int column) {
+  return {slots[0][0].at(row, column), slots[1][0].at(row, column), slots[2][0].at(row, column)};
+}
+
+// Replaces the colour of each of the lane's pixels by `function(colour)`.
+__device__ __forceinline__ void transform_pixels(Tile& slots, const auto& function) {
+  for_each_element([&](int r, int c) {
+    const Rgb colour = function(pixel_of(slots, r, c));
+    CUDAFX_UNROLL
+    for (int i = 0; i < 3; ++i) slots[i][0].at(r, c) = colour[i];
+  });
+}
+
+// The host has folded the quantisers' scales into the matrix. `kClips` also adds their offsets, and
+// clips to 0..1.
+template <bool kClips>
+__device__ __forceinline__ void apply_matrix(Tile& slots, const PassDescriptor& desc) {
+  transform_pixels(slots, [&](const Rgb& in) {
+    const auto row = [&](int i) {
+      return kClips ? saturated_dot(desc.matrix[i], in, desc.target.quantisers[i].offset)
+                    : dot(desc.matrix[i], in);
+    };
+    return Rgb{row(0), row(1), row(2)};
+  });
+}
+
+// Lookups in the EOTF table are gathers, which only shared memory serves quickly.
+__device__ __forceinline__ EotfTable& shared_eotf_table() {
+  __shared__ EotfTable table;
+  return table;
+}
+
+// The copy overlaps the first tile's main loop. Warp 0 makes it, since the others may have exited.
+__device__ __forceinline__ void prefetch_eotf_table(const EotfTable* from) {
+  auto* to = reinterpret_cast<uint4*>(&shared_eotf_table());
+  for (int i = threadIdx.x; threadIdx.y == 0 && i < sizeof(EotfTable) / 16; i += kWarpSize)
+    cp_async(to + i, reinterpret_cast<const uint4*>(from) + i);
+  cp_async_commit_group();
+}
+
+__device__ __forceinline__ void await_eotf_table() {
+  cp_async_wait_group<0>();
+  __syncthreads();
+}
+
+// The fast path to semi-planar 4:2:0, which encoders take. The matrix is linear, so each pair of
+// rows is summed before it, which halves the work on chroma.
+template <bool kDeep>
+__device__ __forceinline__ void matrix_to_nv12(Tile& slots, const Problem& problem, int x, int y) {
+  const SlotMatrix& matrix = problem.desc.matrix;
+  const Target& target = problem.desc.target;
+  Fragment luma;
+  for_each_element([&](int r, int c) {
+    luma.at(r, c) = saturated_dot(matrix[0], pixel_of(slots, r, c), target.quantisers[0].offset);
+  });
+  if (problem.rows.halo > 0) {  // cosited taps: the lower row shares its weight with the row above
+    CUDAFX_UNROLL
+    for (int i = 0; i < 3 * 4; ++i) {
+      float& lower = slots[i / 4][0].at(1, i % 4);
+      lower = (lower + __shfl_up_sync(kFullMask, lower, 4)) / 2;
+    }
+  }
+  CUDAFX_UNROLL
+  for (int c = 0; c < 4; ++c) {
+    const Rgb upper = pixel_of(slots, 0, c);
+    const Rgb lower = pixel_of(slots, 1, c);
+    const Rgb sum{upper[0] + lower[0], upper[1] + lower[1], upper[2] + lower[2]};
+    CUDAFX_UNROLL
+    for (int i = 1; i < 3; ++i) slots[i][0].at(0, c) = slots[i][0].at(1, c) = dot(matrix[i], sum);
+  }
+  slots[0][0] = luma;
+  const float4 left = chroma_to_the_left(slots[1][0], slots[2][0], problem, y);
+  const Rgb taps = each_of(target.horizontal_taps, [](float tap) { return tap / 2; });
+  CUDAFX_UNROLL
+  for (int i = 1; i < 3; ++i) {
+    Fragment& values = slots[i][0];
+    const float before = value_before(values, 0, i == 1 ? left.x : left.z);
+    const float offset = target.quantisers[i].offset;
+    values.at(0, 0) = saturated_dot(taps, {before, values.at(0, 0), values.at(0, 1)}, offset);
+    values.at(0, 1) =
+        saturated_dot(taps, {values.at(0, 1), values.at(0, 2), values.at(0, 3)}, offset);
+  }
+  if (!lane_is_in_halo(problem))
+    store_like_nv12<kDeep>(slots, target, lane_x(problem, x), lane_y(problem, y));
+}
+
+// `x` and `y` count tiles.
+template <Reader R>
+__device__ __forceinline__ void epilogue(Tile& slots, const Problem& problem,
+                                         const ColourSteps& colour_steps, int x, int y) {
+  const Target& target = problem.desc.target;
+  if constexpr (R::kHasColourSteps)
+    colour_steps.apply(shared_eotf_table(),
+                       [&](const auto& step) { transform_pixels(slots, step); });
+  if (problem.is_matrix_to_rgba) {
+    apply_matrix<true>(slots, problem.desc);
+    return Texels<1, 4>(slots, target, target.planes[0], {.are_clipped = true})
+        .store<4>(target.planes[0], x * kFragmentSide + lane_column(),
+                  y * kFragmentSide + lane_row(), 2);
+  }
+  const bool is_deep =
+      R::kStoresAnyDepth ? target.is_deep() : R::kPrecision == Precision::SplitHalf;
+  if (problem.is_matrix_to_nv12)
+    return dispatch_bool(is_deep,
+                         [&]<bool kDeep>() { matrix_to_nv12<kDeep>(slots, problem, x, y); });
+  if (problem.desc.has_matrix) apply_matrix<false>(slots, problem.desc);
+  if (target.subsamples) {
+    if (R::kMayPremultiply && problem.desc.premultiplies_chroma()) {
+      subsample_premultiplied(slots, problem);
+    } else {
+      subsample_pair(slots[1][0], slots[2][0], problem, y);
+    }
+    if (target.is_packed_422) deinterleave_luma(slots[0][0], slots[kSlots - 1][0]);
+    if (lane_is_in_halo(problem)) return;
+  }
+  dispatch_bool(is_deep, [&]<bool kDeep>() {
+    store<kDeep>(slots, target, lane_x(problem, x), lane_y(problem, y));
+  });
+}
+
+}  // namespace cudafx::detail::resample

@@ -1,0 +1,74 @@
+// A Problem is a pass as its kernel sees it: with weight matrices, and cut into tiles.
+//
+// A tile is 16x16 outputs. A warp tile is the one tile, or the few side by side, that a warp makes
+// at once. A strip is the column of warp tiles that a warp makes in turn, from the top down.
+#pragma once
+
+#include "picture/load.cuh"
+#include "resample/tuning.h"
+#include "resample/weight_matrix.cuh"
+
+namespace cudafx::detail::resample {
+
+// The precision of the weights, and of the horizontal sums, as operands. Accumulators are fp32.
+enum class Precision : uint8_t {
+  Half,       // 11 bits, which is enough for 8-bit output once samples are centred on zero
+  SplitHalf,  // a high and a low fp16 part, for deeper output and for colour mapping
+};
+
+template <Precision kPrecision>
+using Operand = SplitHalfFragment<kPrecision == Precision::SplitHalf>;
+
+// A main loop leaves (code - centre) * kSumPerCode in its accumulators. The host folds the inverse
+// of that into the epilogue's colour matrix and quantisers, so it costs no instruction.
+inline constexpr float kSumPerCode = kSubnormalUnit * kWeightScale * kWeightScale;
+
+// The middle code of a channel.
+constexpr int centre_of(int depth) {
+  return 1 << (depth - 1);
+}
+
+// The initial value of a horizontal sum. The weights sum to one, so this centres every sample.
+__device__ __forceinline__ Fragment centred_accumulator(float centre) {
+  return Fragment::of(-centre * (kSubnormalUnit * kWeightScale));
+}
+
+// A large reduction in size has too few tiles to fill the chip. Split-K then deals each tile's rows
+// of k-tiles out to slices, by blockIdx.z, which store their partial sums. A second launch of the
+// same kernel, the reduction pass, adds those up and runs the epilogue.
+struct SplitK {
+  static constexpr int kSumsPerTile = 2 * kSlots;  // a premultiplied channel brings its alpha
+
+  int slices = 1;
+  bool is_reduction = false;
+  Fragment* partial_sums = nullptr;  // indexed by tile, sum, slice and lane
+};
+
+struct Problem {
+  PassDescriptor desc;
+  WeightMatrix horizontal[kMaxFilters];  // along the input's rows, also if the pass transposes
+  WeightMatrix vertical[kMaxFilters];
+  Tiling columns;  // of the output
+  Tiling rows;
+  bool is_single_step = false;  // every matrix has one k-tile, so SingleStepLoop can take it
+  bool is_matrix_to_rgba = false;
+  bool is_matrix_to_nv12 = false;
+  Size warp_tiles;  // that cover the output
+  unsigned block_columns = 0;
+  int strip_height = 1;  // in warp tiles
+  SplitK split_k;
+};
+
+// A main loop filters the channels of one loader, for one warp tile of a problem.
+template <class T>
+concept MainLoop =
+    requires(T loop, const BitsLoader<1, 1>& loader, int i, Fragment (*sums)[T::kTiles]) {
+      // Selects a warp tile, by its column and row in the output.
+      loop.move_to(i, i);
+      // Filters with the problem's matrices of index `i`, and adds channel c of tile t to
+      // sums[c][t].
+      loop.filter(loader, i, 0.0F, sums);
+      { loop.is_split_k() } -> std::same_as<bool>;
+    };
+
+}  // namespace cudafx::detail::resample

@@ -1,0 +1,92 @@
+// A FilterAxis as a banded matrix of fp16 weights, stored as operands for the tensor cores.
+//
+//                 sources, in k-tiles of 16
+//     tile 0      [##][##][# ]
+//     tile 1              [ #][##][##]
+//     tile 2                      [ #][##][# ]
+//
+// A tile is 16 outputs. Its k-tiles start at a source of its own, and are zero outside the band.
+#pragma once
+
+#include "core/fragment.cuh"
+#include "resample/pass.h"
+
+namespace cudafx::detail::resample {
+
+// This scale keeps the smallest weights of the widest filter out of fp16's subnormal range.
+inline constexpr float kWeightScale = 0x1p14F;
+
+struct WeightMatrix {
+  const int* first_sources = nullptr;       // indexed by tile
+  const HalfFragment* fragments = nullptr;  // indexed by tile, k-tile, high or low part, and lane
+  int k_tiles = 0;                          // of each tile
+  int fragments_per_tile = 0;
+
+  // `Operand` is a SplitHalfFragment.
+  template <class Operand>
+  __device__ __forceinline__ Operand load(unsigned tile, unsigned k_tile,
+                                          unsigned lane = threadIdx.x) const {
+    Operand operand;
+    CUDAFX_UNROLL
+    for (int part = 0; part < Operand::kParts; ++part)
+      operand.parts[part] =
+          fragments[(tile * fragments_per_tile + (k_tile * Operand::kParts + part)) * kWarpSize +
+                    lane];
+    return operand;
+  }
+};
+
+// How one direction of the target is cut into tiles. Subsampling to cosited chroma reads the output
+// before a sample's own. So each run of `period` tiles, which can exchange values, starts with a
+// halo: outputs that the previous run has stored, and that this one only recomputes.
+struct Tiling {
+  int halo = 0;
+  int period = 1;  // 1, 2 or 4
+
+  constexpr int tiles(int outputs) const {
+    return ceil_div(outputs, period * kFragmentSide - halo) * period;
+  }
+  constexpr int first_output(int tile) const {
+    return tile * kFragmentSide - halo * ((tile >> period / 2) + 1);
+  }
+};
+
+// What a WeightMatrix depends on, beside its axis. A fragment permutes its rows and its columns
+// differently, so the matrix has to know which of the two it reads, and which it makes.
+struct WeightLayout {
+  Tiling tiling;
+  bool sources_are_rows = false;
+  bool outputs_are_rows = false;
+  int parts = 1;       // of each weight: see SplitHalfFragment
+  int warp_tiles = 1;  // the matrix is padded to a multiple of this many tiles
+
+  constexpr int tiles(int outputs) const { return round_up(tiling.tiles(outputs), warp_tiles); }
+};
+
+// Collects the matrices of one launch.
+class WeightMatrices {
+ public:
+  WeightMatrices(Gpu& gpu, TableCache& tables) : gpu_(gpu), tables_(tables) {}
+
+  WeightMatrix add(const FilterAxis& axis, const WeightLayout& layout);
+  // Has the GPU fill in those that are new. So a filter can change on every frame without a
+  // transfer or a wait.
+  void build();
+
+  struct Request {
+    FilterAxis axis;
+    WeightLayout layout;
+    WeightMatrix matrix;
+  };
+  struct Requests {
+    Request request[2 * kMaxFilters + 2];
+  };
+
+ private:
+  Gpu& gpu_;
+  TableCache& tables_;
+  Requests stale_;
+  int stale_count_ = 0;
+};
+
+}  // namespace cudafx::detail::resample
