@@ -51,6 +51,7 @@ pixel_sources = files(
   'resample/pass.cpp',
   'resample/resample.cpp',
   'resample/resample_cpu.cpp',
+  'resample/table_cache.cpp',
   'resample/taps.cpp',
 )
 kernel_sources = files(

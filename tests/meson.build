@@ -10,7 +10,8 @@ if have_cuda
   test_deps += gst_cuda_deps
 endif
 
-# Tests reach the plugin only as its users do. From its source they take header-only helpers.
+# Tests reach the plugin only as its users do. From its source they take header-only helpers,
+# and two suites call the pixel library for what no element shows: reframe_path and resampler.
 test_includes = include_directories('.', '../cuda', '../gst')
 # Sanitizers are for the plugin. In the references they would only cost minutes.
 test_args = ['-fno-sanitize=all']
@@ -53,8 +54,6 @@ test_sources = rig_sources + files(
   'support/mix.cpp',
   'support/element_cases.cpp',
 )
-# The camera's path is also tested by itself, without pixels.
-test_sources += files('../cuda/reframe/tracker.cpp', '../cuda/reframe/path.cpp')
 if get_option('b_sanitize') == 'thread'
   test_sources += files('support/glib_locks.cpp')
 endif
@@ -86,6 +85,7 @@ suites = [
   'reformat_framing',
   'reframe',
   'reframe_path',
+  'resampler',
   'split',
   'stopping',
   'stress',
@@ -137,7 +137,7 @@ tests = executable(
   'cudafx-tests', test_sources,
   cpp_args: test_args + element_args + pixel_args + '-O1',  # they spend their time in the plugin and the references
   cpp_pch: 'pch/tests.h',
-  dependencies: [support_dep, gst_analytics_dep, highway_dep],
+  dependencies: [support_dep, gst_analytics_dep, highway_dep, pixels_dep],
 )
 foreach suite : suites
   if suite in ['base_class', 'soak']

@@ -79,14 +79,18 @@ const EotfTable& EotfTable::of(Transfer transfer) {
 
 ColourMap::ColourMap(const ColourSpace& from, const ColourSpace& to, double source_peak)
     : from_(from.transfer),
-      to_(to.transfer),
-      exponent_(to_ == Transfer::Sdr  ? 1 / kSdrGamma
-                : to_ == Transfer::Pq ? pq::kM1
-                                      : 1) {
-  const bool compresses = source_peak > peak_of(to_) * 1.0001;
+      steps_(kEotf | kGamutAndToneCurve),
+      exponent_(to.transfer == Transfer::Sdr  ? 1 / kSdrGamma
+                : to.transfer == Transfer::Pq ? pq::kM1
+                                              : 1) {
+  if (from_ == Transfer::Hlg) steps_ |= kHlgOotf;
+  if (to.transfer == Transfer::Pq) steps_ |= kPqInverseEotf;
+  if (to.transfer == Transfer::Hlg) steps_ |= kHlgInverseEotf;
+
+  const bool compresses = source_peak > peak_of(to.transfer) * 1.0001;
   // The tone curve and HLG's gain both need whole pixels, before any channel is clipped.
-  headroom_ = compresses || to_ == Transfer::Hlg ? 10 : 0;
-  const double gain = peak_of(from_) / peak_of(to_) / std::exp2(headroom_);
+  headroom_ = compresses || to.transfer == Transfer::Hlg ? 10 : 0;
+  const double gain = peak_of(from_) / peak_of(to.transfer) / std::exp2(headroom_);
   const Matrix3 source = xyz_matrix(from.primaries);
   const Matrix3 target = xyz_matrix(to.primaries);
   const Matrix3 between = product(inverse(target), source);
@@ -98,7 +102,7 @@ ColourMap::ColourMap(const ColourSpace& from, const ColourSpace& to, double sour
   // The tone curve is BT.2390's EETF, a Hermite spline in PQ signals. With its knee at the
   // standard's place, the spline reduces to one cubic term. A polynomial is fitted to that in
   // stops.
-  const double target_peak = peak_of(to_) / kPqPeak;
+  const double target_peak = peak_of(to.transfer) / kPqPeak;
   const double top = pq_signal_of(source_peak / kPqPeak);
   const double ceiling = pq_signal_of(target_peak);
   const double knee = 1.5 * ceiling - 0.5 * top;

@@ -80,17 +80,19 @@ class ColourMap {
   // clipped.
   ColourMap(const ColourSpace& from, const ColourSpace& to, double source_peak);
 
-  // Calls `change_all(step)` for each step in turn, which is to replace every pixel by
-  // `step(pixel)`. So no branch is taken for a single pixel. Signals are within 0..1.
+  // Calls `transform_all(step)` for each step in turn, which must replace every pixel by
+  // `step(pixel)`. So each branch is taken once for many pixels. Signals are within 0..1.
   // `table` is that of from(), in the fastest memory at hand.
-  template <class ChangeAll>
-  CUDAFX_PORTABLE void apply(const EotfTable& table, const ChangeAll& change_all) const {
-    change_all([&](const Rgb& signal) { return each_of(signal, table); });
-    if (from_ == Transfer::Hlg) change_all([this](const Rgb& scene) { return hlg_ootf(scene); });
-    change_all([this](const Rgb& light) { return tone_mapped(stops_of(light)); });
-    if (to_ == Transfer::Pq) change_all([](const Rgb& power) { return pq_inverse_eotf(power); });
-    if (to_ == Transfer::Hlg)
-      change_all([this](const Rgb& light) { return hlg_inverse_eotf(light); });
+  template <class TransformAll>
+  CUDAFX_PORTABLE void apply(const EotfTable& table, const TransformAll& transform_all) const {
+    const auto run = [&](Step step, const auto& function) {
+      if ((steps_ & step) != 0) transform_all(function);
+    };
+    run(kEotf, [&](const Rgb& signal) { return each_of(signal, table); });
+    run(kHlgOotf, [this](const Rgb& scene) { return hlg_ootf(scene); });
+    run(kGamutAndToneCurve, [this](const Rgb& light) { return tone_mapped(stops_of(light)); });
+    run(kPqInverseEotf, [](const Rgb& power) { return pq_inverse_eotf(power); });
+    run(kHlgInverseEotf, [this](const Rgb& light) { return hlg_inverse_eotf(light); });
   }
 
   Transfer from() const { return from_; }
@@ -101,6 +103,16 @@ class ColourMap {
   }
 
  private:
+  // The steps are chosen at run time, but their order is fixed. A loop over a free list of them
+  // made the kernels 3 to 9% slower on an H200.
+  enum Step : uint8_t {
+    kEotf = 1,
+    kHlgOotf = 2,
+    kGamutAndToneCurve = 4,
+    kPqInverseEotf = 8,
+    kHlgInverseEotf = 16,
+  };
+
   static constexpr float kLn2 = std::numbers::ln2_v<float>;
 
   CUDAFX_PORTABLE Rgb hlg_ootf(const Rgb& scene) const {
@@ -140,7 +152,7 @@ class ColourMap {
   }
 
   Transfer from_ = Transfer::Sdr;
-  Transfer to_ = Transfer::Sdr;
+  unsigned steps_ = 0;
   // The gamut matrix also scales light so that it clips at 1, which is `headroom_` stops above the
   // output's peak.
   std::array<Rgb, 3> gamut_{};

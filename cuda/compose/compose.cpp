@@ -1,7 +1,6 @@
 #include "compose/compose.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "colour/paint.h"
@@ -77,75 +76,6 @@ std::optional<Sprite> unconverted_sprite(const Layer& layer, const Picture& fram
   return Sprite{layer.picture, x, y, to, layer.opacity, layer.op};
 }
 
-// Whether they differ only in where their pixels lie, in both pictures.
-bool are_twins(const Layer& a, const Layer& b) {
-  const auto terms = [](const Layer& layer) {
-    const auto& [view, from, to, orientation, window] = layer.placement;
-    const Picture& in = layer.picture;
-    return std::tuple{from,
-                      to.size(),
-                      to.x % 8,
-                      orientation,
-                      window,
-                      in.size,
-                      in.siting,
-                      in.colorimetry,
-                      in.planes[0].stride,
-                      in.planes[1].stride,
-                      layer.resampling};
-  };
-  return terms(a) == terms(b);
-}
-
-// In order, but with runs of twins at once.
-void resample_layers(Device& device, TableCache& tables, std::span<const Layer* const> layers,
-                     const Picture& frame) {
-  std::vector<Twin> twins;
-  for (; !layers.empty(); layers = layers.subspan(max<size_t>(twins.size(), 1))) {
-    twins.clear();
-    for (const Layer* next : layers.first(layers.size() > 1 ? min(layers.size(), kMostTwins) : 0)) {
-      const auto is_under = [&](const Layer* earlier) {
-        return earlier->placement.to.meets(next->placement.to);
-      };
-      if (!takes_twins(device, next->picture, frame, next->resampling) ||
-          !are_twins(*layers.front(), *next) ||
-          std::ranges::any_of(layers.first(twins.size()), is_under))
-        break;
-      const auto& in = next->picture.planes;
-      const auto out = frame.crop(next->placement.to).planes;
-      twins.push_back({{in[0].data, in[1].data}, {out[0].data, out[1].data}});
-    }
-    if (twins.size() == 1) twins.clear();
-    const Layer& layer = *layers.front();
-    resample(device, tables, layer.picture, frame, layer.placement, layer.resampling, twins);
-  }
-}
-
-// Blends the layers through no more scratch than one of them can need.
-void blend_layers(Device& device, TableCache& tables,
-                  std::span<const std::pair<const Layer*, Region>> layers, const Picture& frame,
-                  bool uses_frame_alpha) {
-  const size_t allowance = Picture::bytes_for(with_alpha_plane(*frame.format), frame.size);
-  Scratch scratch(device);
-  uint8_t* memory = nullptr;
-  size_t used = 0;
-  std::vector<Sprite> sprites;
-  const auto borrow = [&](size_t bytes) {
-    if (memory == nullptr) memory = scratch.array<uint8_t>(allowance);
-    if (used + bytes > allowance) {
-      blend(device, std::exchange(sprites, {}), frame, uses_frame_alpha);
-      used = 0;
-    }
-    return memory + std::exchange(used, used + bytes);
-  };
-  for (const auto& [layer, region] : layers) {
-    std::optional<Sprite> sprite = unconverted_sprite(*layer, frame);
-    if (!sprite) sprite = make_sprite(device, tables, *layer, frame, borrow);
-    for (const Rect& part : region) sprites.emplace_back(*sprite).area = part;
-  }
-  blend(device, sprites, frame, uses_frame_alpha);
-}
-
 }  // namespace
 
 Placement moved_into(Size frame, const Placement& placement, int64_t x, int64_t y) {
@@ -181,8 +111,9 @@ void remove_hidden(std::vector<Layer>& layers) {
   std::erase_if(layers, [](const Layer& layer) { return layer.placement.to.empty(); });
 }
 
-Sprite make_sprite(Device& device, TableCache& tables, const Layer& layer, const Picture& frame,
-                   const std::function<uint8_t*(size_t)>& memory) {
+Sprite plan_sprite(const Layer& layer, const Picture& frame,
+                   const std::function<uint8_t*(size_t)>& memory,
+                   std::vector<ResampleItem>& items) {
   const Picture& in = layer.picture;
   const bool has_alpha =
       in.format->has_alpha && (layer.op != Operator::Source || frame.format->has_alpha);
@@ -199,19 +130,50 @@ Sprite make_sprite(Device& device, TableCache& tables, const Layer& layer, const
   }
   Placement local = layer.placement;
   local.to = to.moved(-bounds.x, -bounds.y);
-  resample(device, tables, in, pixels, local, layer.resampling);
+  items.push_back({in, pixels, local, layer.resampling});
   return {pixels, bounds.x, bounds.y, to, layer.opacity, layer.op};
 }
 
-void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
-             std::optional<uint32_t> background, const Picture& frame) {
+// The sprites go through no more scratch than one of them can need, and so may take several
+// batches.
+void Compositor::blend_layers(Device& device,
+                              std::span<const std::pair<const Layer*, Region>> layers,
+                              const Picture& frame, bool uses_frame_alpha) {
+  const size_t allowance = Picture::bytes_for(with_alpha_plane(*frame.format), frame.size);
+  Scratch scratch(device);
+  uint8_t* memory = nullptr;
+  size_t used = 0;
+  size_t batch = 0;
+  std::vector<ResampleItem> items;
+  std::vector<Sprite> sprites;
+  const auto flush = [&] {
+    if (batch == sprite_batches_.size()) sprite_batches_.emplace_back();
+    sprite_batches_[batch++].run(device, std::exchange(items, {}));
+    blend(device, std::exchange(sprites, {}), frame, uses_frame_alpha);
+    used = 0;
+  };
+  const auto borrow = [&](size_t bytes) {
+    if (memory == nullptr) memory = scratch.array<uint8_t>(allowance);
+    if (used + bytes > allowance) flush();
+    return memory + std::exchange(used, used + bytes);
+  };
+  for (const auto& [layer, region] : layers) {
+    std::optional<Sprite> sprite = unconverted_sprite(*layer, frame);
+    if (!sprite) sprite = plan_sprite(*layer, frame, borrow, items);
+    for (const Rect& part : region) sprites.emplace_back(*sprite).area = part;
+  }
+  flush();
+}
+
+void Compositor::compose(Device& device, std::span<const Layer> layers,
+                         std::optional<uint32_t> background, const Picture& frame) {
   std::vector<Rect> covers;  // the layers that are drawn directly, highest first
   for (size_t i = layers.size(); i-- > 0;) {
     if (is_drawn_directly(layers[i], frame)) covers.push_back(layers[i].placement.to);
   }
   if (background) fill(device, frame, uncovered(Rect::of(frame.size), covers), *background);
 
-  std::vector<const Layer*> resampled;
+  std::vector<ResampleItem> resampled;
   std::vector<PlaneCopy> copies;
   std::vector<std::pair<const Layer*, Region>> blended;
   for (std::span<const Layer> above = layers; const Layer& layer : layers) {
@@ -226,13 +188,13 @@ void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
       for (const Rect& part : uncovered(own->area, covers))
         add_picture_copy(copies, own->pixels.crop(part.moved(-own->x, -own->y)), frame.crop(part));
     } else {
-      resampled.push_back(&layer);
+      resampled.push_back({layer.picture, frame, layer.placement, layer.resampling});
     }
   }
-  resample_layers(device, tables, resampled, frame);
+  direct_.run(device, resampled);
   copy_planes(device, copies);
   if (!blended.empty())
-    blend_layers(device, tables, blended, frame, !background || byte_of(*background, 3) < 0xFF);
+    blend_layers(device, blended, frame, !background || byte_of(*background, 3) < 0xFF);
 }
 
 }  // namespace cudafx

@@ -1,6 +1,8 @@
 // Composites a list of layers into a frame.
 #pragma once
 
+#include <deque>
+
 #include "compose/blend.h"
 #include "resample/resample.h"
 
@@ -23,14 +25,27 @@ bool hides_all(const Layer& layer);
 // Occlusion culling: removes the layers that would not show. It reads no pixels.
 void remove_hidden(std::vector<Layer>& layers);
 
-// Draws the layers, lowest first, on the sRGB colour 0xAARRGGBB or else on what the frame holds.
-// Layers that replace whole chroma samples are drawn directly, and what they cover is not drawn.
-// The rest are then blended in one pass.
-void compose(Device& device, TableCache& tables, std::span<const Layer> layers,
-             std::optional<uint32_t> background, const Picture& frame);
+// Returns the sprite of a layer, in `memory(bytes)`, and appends the item that fills its pixels.
+Sprite plan_sprite(const Layer& layer, const Picture& frame,
+                   const std::function<uint8_t*(size_t)>& memory, std::vector<ResampleItem>& items);
 
-// Converts a layer for blend(), into `memory(bytes)`.
-Sprite make_sprite(Device& device, TableCache& tables, const Layer& layer, const Picture& frame,
-                   const std::function<uint8_t*(size_t)>& memory);
+// Composites one stream of frames on one device, and keeps its plans from frame to frame.
+class Compositor {
+ public:
+  // Draws the layers, lowest first, on the sRGB colour 0xAARRGGBB or else on what the frame holds.
+  // Layers that replace whole chroma samples are drawn directly, and what they cover is not drawn.
+  // The rest are then blended in one pass.
+  void compose(Device& device, std::span<const Layer> layers, std::optional<uint32_t> background,
+               const Picture& frame);
+
+ private:
+  using Region = std::vector<Rect>;
+
+  void blend_layers(Device& device, std::span<const std::pair<const Layer*, Region>> layers,
+                    const Picture& frame, bool uses_frame_alpha);
+
+  Resampler direct_;
+  std::deque<Resampler> sprite_batches_;
+};
 
 }  // namespace cudafx

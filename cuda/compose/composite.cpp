@@ -18,8 +18,8 @@ void composite(Device& device, std::span<const Picture> views, const Picture& ou
     view.siting = out.siting;
     layers.push_back({view, placement, {.method = Method::Area, .fields_cover = true}});
   }
-  TableCache no_tables;  // copies and area averages need no filter tables
-  compose(device, no_tables, layers, kOpaqueBlack, out);
+  // Copies and area averages need no tables, so there is nothing to keep for the next frame.
+  Compositor().compose(device, layers, kOpaqueBlack, out);
 }
 
 void anaglyph(Device& device, const Picture& left, const Picture& right, const Picture& out) {

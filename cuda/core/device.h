@@ -22,6 +22,7 @@ using Memory = std::unique_ptr<uint8_t, std::function<void(uint8_t*)>>;
 class ReusableMemory {
  public:
   bool holds(size_t bytes) const { return bytes <= capacity_; }
+  size_t capacity() const { return capacity_; }
   uint8_t* data() const { return memory_.get(); }
 
   // The old contents are lost if the memory has to grow.

@@ -8,8 +8,9 @@
 //
 // Each lane holds a block of 4x2 neighbouring pixels. So it loads and stores one vector in each of
 // two rows, and has all the pixels of a 4:2:0 chroma sample. This is a permutation of the rows and
-// columns that the PTX manual gives for the same registers. A product is indifferent to the order
-// of its terms, so only the tables of weights have to know: see mma_row() and mma_column().
+// columns that the PTX manual gives for the same registers. The tables of weights are permuted to
+// match, in both their outputs and their sources, so nothing else has to know: see mma_row() and
+// mma_column().
 #pragma once
 
 #include <cuda_fp16.h>
@@ -94,8 +95,8 @@ __device__ __forceinline__ HalfFragment rounding_error(const Fragment& f, HalfFr
   return to_half({less(f.left, h.x, h.y), less(f.right, h.z, h.w)});
 }
 
-// sum += P * transpose(Q). The result has the layout of the operands, so it can be an operand of
-// the next product without leaving its registers.
+// sum += P * transpose(Q), by the PTX manual's indices. The result has the layout of the operands,
+// so it can be an operand of the next product without leaving its registers.
 __device__ __forceinline__ void mma_transposed(Fragment& sum, HalfFragment p, HalfFragment q) {
   mma_m16n8k16(sum.left, p, {q.x, q.z});
   mma_m16n8k16(sum.right, p, {q.y, q.w});

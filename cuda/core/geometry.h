@@ -117,6 +117,7 @@ struct Placement {
   std::optional<Window> window{};  // the part of `from` that shows, if not all does
 
   Window shown() const { return window.value_or(Window::of(from)); }
+  bool operator==(const Placement&) const = default;
 };
 
 // How many pictures a frame holds: one, or the two eyes of stereo.

@@ -1,19 +1,52 @@
 #include "core/gpu.h"
 
+#include <mutex>
+#include <set>
+
 #include "core/launch.cuh"
 
 namespace cudafx {
 namespace {
 
-// This kernel is never launched. Its attributes say which of the built architectures the device
-// runs.
-__global__ void probe() {}
+__device__ bool multiplies_subnormals;
+
+// The loaders give samples to mma as fp16 subnormals, but PTX leaves it unspecified whether mma
+// flushes those to zero. This known-answer test tries them as each operand.
+__global__ void probe() {
+  constexpr uint32_t kSamples = 0x03FE'0001;  // 1 and 1022, times 2^-24
+  constexpr uint32_t kWeights = 0x7400'7400;  // 2^14
+  float4 sum{};
+  mma_m16n8k16(sum, {kSamples, kSamples, kSamples, kSamples}, {kWeights, kWeights});
+  mma_m16n8k16(sum, {kWeights, kWeights, kWeights, kWeights}, {kSamples, kSamples});
+  multiplies_subnormals = sum.x == 16 * 1023 * 0x1p-10F;
+}
+
+void require_subnormal_mma(int device) {
+  static std::mutex mutex;
+  static std::set<int> passed;
+  const std::lock_guard lock(mutex);
+  if (passed.contains(device)) return;
+  bool has_passed = false;
+  probe<<<1, kWarpSize, 0, cudaStreamPerThread>>>();
+  check(cudaMemcpyFromSymbolAsync(&has_passed, multiplies_subnormals, sizeof has_passed, 0,
+                                  cudaMemcpyDeviceToHost, cudaStreamPerThread),
+        "testing the tensor cores");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "testing the tensor cores");
+  check(cudaGetLastError(), "testing the tensor cores");
+  if (!has_passed)
+    throw Error(Cause::Device, "its tensor cores don't multiply fp16 subnormals exactly");
+  passed.insert(device);
+}
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  return device;
+}
 
 int device_attribute(cudaDeviceAttr attribute) {
-  int device = 0;
   int value = 0;
-  check(cudaGetDevice(&device), "finding the current device");
-  check(cudaDeviceGetAttribute(&value, attribute, device), "querying the device");
+  check(cudaDeviceGetAttribute(&value, attribute, current_device()), "querying the device");
   return value;
 }
 
@@ -83,6 +116,7 @@ Gpu::Gpu(Stream stream, const CancelFlag& cancelled)
   // The version of the code counts, not that of the chip: in PTX for an older architecture,
   // grid_dependency_sync() is empty.
   supports_pdl_ = kernel.ptxVersion >= 90;
+  require_subnormal_mma(current_device());
 }
 
 int Gpu::resident_blocks(const void* kernel, int threads, size_t shared_bytes) {

@@ -43,7 +43,8 @@ class Event {
 
 class Gpu final : public Device {
  public:
-  // Throws if the build has no kernels for the current context's device.
+  // Throws if the build has no kernels for the current context's device, or if that fails a
+  // known-answer test of its tensor cores.
   explicit Gpu(Stream stream, const CancelFlag& cancelled = kNeverCancelled);
   ~Gpu() override { release_scratch(); }
 

@@ -37,6 +37,7 @@ struct Plane {
   constexpr Plane upside_down() const {
     return {row(height - 1), -stride, width, height, texel_bytes};
   }
+  bool operator==(const Plane&) const = default;
 };
 
 // Turns a texel size of 1 to 4 bytes into a template argument: calls `work.operator()<bytes>()`.

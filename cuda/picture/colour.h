@@ -75,6 +75,7 @@ constexpr Levels chroma_levels(bool full_range, int depth) {
 }
 
 constexpr Levels levels_of(const Format& format, int component, bool full_range) {
+  if (format.is_float()) return {0, 1};
   if (component == kAlpha) return {0, (1 << format.depth_of(kAlpha)) - 1.0};
   const bool is_chroma = component > 0 && format.model != Model::Rgb;
   return (is_chroma ? chroma_levels : luma_levels)(full_range, format.depth);

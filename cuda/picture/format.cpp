@@ -1,5 +1,7 @@
 #include "picture/format.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 
 namespace cudafx {
@@ -101,6 +103,21 @@ constexpr std::array kFormats = {
     planar("A420", "YUVA", 1, 1),
 };
 
+// What the loaders and stores assume of a row. Chroma is halved at most once each way, and along
+// the rows first. Alpha that premultiplies has 8 bits, and goes with 4:4:4 or planar 4:2:0.
+constexpr bool suits_kernels(const Format& format) {
+  const Size block = format.chroma_block();
+  const bool has_small_texels = std::ranges::all_of(
+      format.planes, [](const PlaneFormat& plane) { return plane.texel_bytes <= 4; });
+  const bool has_simple_alpha =
+      format.is_packed_10() ||
+      (format.depth == 8 && (block.width == 1 || (block.height == 2 && format.plane_count == 4)));
+  return has_small_texels && format.depth >= 8 && format.depth <= 16 && block.width <= 2 &&
+         block.height <= block.width && (!format.has_alpha || has_simple_alpha) &&
+         (!format.is_packed_422() || format.depth == 8);
+}
+static_assert(std::ranges::all_of(kFormats, suits_kernels));
+
 // These never leave the library.
 constexpr Format kUnpacked422 = semi_planar("NV16", 0, 0);
 constexpr Format kUnpacked10 = planar("RGBA in planes", "RGBA", 0, 0, 10);
@@ -136,6 +153,14 @@ const Format& with_alpha_plane(const Format& format) {
   const Size block = format.chroma_block();
   return kWithAlphaPlanes[format.sample_bytes() - 1]
                          [format.model == Model::Rgb ? 0 : block.width + block.height - 1];
+}
+
+Format with_float_samples(const Format& like, SampleType type) {
+  Format format = like;
+  format.sample_type = type;
+  format.depth = type == SampleType::Float16 ? 16 : 32;
+  for (PlaneFormat& plane : format.planes) plane.texel_bytes *= format.sample_bytes();
+  return format;
 }
 
 const Format& format_named(std::string_view name) {

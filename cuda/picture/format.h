@@ -19,6 +19,8 @@ inline constexpr int kNoChannel = -1;
 
 enum class Model : uint8_t { Rgb, Yuv, Gray };
 
+enum class SampleType : uint8_t { Integer, Float16, Float32 };
+
 struct PlaneFormat {
   int texel_bytes = 0;
   int x_shift = 0;  // a texel covers 2^x_shift columns of pixels
@@ -50,11 +52,13 @@ struct Format {
   bool has_alpha = false;
   int depth = 8;  // the significant bits of a sample
   int shift = 0;  // the unused bits below them, as in P010
+  SampleType sample_type = SampleType::Integer;
 
   constexpr bool has(int component) const {
     return component == kAlpha ? has_alpha : component == 0 || model != Model::Gray;
   }
-  constexpr int sample_bytes() const { return depth > 8 ? 2 : 1; }
+  constexpr int sample_bytes() const { return ceil_div(depth, 8); }
+  constexpr bool is_float() const { return sample_type != SampleType::Integer; }
   constexpr bool is_packed_422() const { return planes[0].x_shift > 0; }
   // Whether a texel is one word with three 10-bit channels and two bits of alpha.
   constexpr bool is_packed_10() const { return depth == 10 && planes[0].texel_bytes == 4; }
@@ -94,6 +98,10 @@ const Format* working_format(const Format& format, bool premultiply);
 // Returns a planar format with alpha, the same subsampling and at least the same depth. Gray
 // becomes 4:4:4.
 const Format& with_alpha_plane(const Format& format);
+
+// Returns the format with the layout of `like`, which is RGB, BGR, RGBP, BGRP or GRAY8, and samples
+// that are floats from 0 to 1. Its texels are up to 12 bytes, and only the resampler stores them.
+Format with_float_samples(const Format& like, SampleType type);
 
 // Throws if there is no such format.
 const Format& format_named(std::string_view name);

@@ -106,7 +106,8 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
 
   int first_bits[2];
   uint32_t peak;
-  uint32_t inverted = 0;  // all ones gives peak - sample
+  uint32_t inverted =
+      0;  // all ones gives peak - sample, for alpha, whose texels never have 2 bytes
 
   __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& words, int channel) const {
     return bits(words, channel, 0, peak % (1 << kSubnormalBits));
@@ -152,7 +153,9 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
 inline constexpr float kFullWeight = 0x1p13F;
 inline constexpr float kColourUnit = 0x1p-9F;
 
-// Turns two alphas, as subnormals from 0 to `kOpaque`, into weights.
+// Turns two alphas, as subnormals from 0 to `kOpaque`, into weights. The factor would overflow
+// fp16, so the first product only reaches a quarter. kAlphaEpsilon rounds away beside any alpha but
+// 0.
 template <int kOpaque>
 __device__ __forceinline__ uint32_t weights_of(uint32_t alphas) {
   const __half2 quarters =
@@ -233,19 +236,19 @@ struct PremultiplyingLoader : BitsLoader<kTexelBytes, 1> {
       CUDAFX_UNROLL
       for (int i = 0; i < 4; ++i) {
         const int row = min(2 * y + i / 2, alpha.plane.height - 1);
-        const int left = alpha.plane.width - 2 * static_cast<int>(x) - 4 * (i % 2);
+        const int remaining = alpha.plane.width - 2 * static_cast<int>(x) - 4 * (i % 2);
         // At an odd width, the last chroma sample has one column of alpha, which counts twice.
         const uint32_t bytes =
             load_vector<Words<2>>(alpha.plane, alpha.plane.width, x / 4, row)[i % 2];
         words[2 + i % 2] += __byte_perm(bytes, 0, 0x4240) + __byte_perm(bytes, 0,
-                                                                        left > 3   ? 0x4341
-                                                                        : left > 1 ? 0x4241
-                                                                                   : 0x4240);
+                                                                        remaining > 3   ? 0x4341
+                                                                        : remaining > 1 ? 0x4241
+                                                                                        : 0x4240);
       }
       return words;
     } else {
-      const Colour like{{alpha.plane}, {alpha.first_bit}, 255};
-      const uint2 alphas = like.pairs(like.fetch(x, y), 0);
+      const Colour loader{{alpha.plane}, {alpha.first_bit}, 255};
+      const uint2 alphas = loader.pairs(loader.fetch(x, y), 0);
       return {samples.x, samples.y, alphas.x, alphas.y};
     }
   }

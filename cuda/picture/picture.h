@@ -62,6 +62,8 @@ struct Picture {
   // `bytes_for(other, extent)` bytes at `memory`. Its rows are aligned.
   Picture alike(uint8_t* memory, const Format& other, Size extent) const;
   static size_t bytes_for(const Format& format, Size size);
+
+  bool operator==(const Picture&) const = default;  // of the view, and not of the pixels
 };
 
 class Device;

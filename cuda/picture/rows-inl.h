@@ -217,6 +217,34 @@ inline void store_rows(const Target& target, const TargetPlane& to, const SlotRo
   store(fields, constant_bits, target.dithers, to.plane, rows.texels, pitch);
 }
 
+// Stores one slot as float16 or float32, clipped to 0..1.
+inline void store_floats(const Target& target, size_t slot, const SlotRows& rows) {
+  const RowFloats floats;
+  const hn::Rebind<hwy::float16_t, RowFloats> halves;
+  const Plane& plane = target.planes[slot].plane;
+  const Target::Quantiser& quantiser = target.quantisers[slot];
+  const auto store_as = [&]<class Sample>(const auto& store_vector) HWY_ATTR {
+    std::array<Sample, kMaxRowLength> samples{};
+    for (int y = 0; y < rows.texels.height; ++y) {
+      for (int x = 0; x < rows.texels.width; x += row_lanes()) {
+        const auto level =
+            hn::MulAdd(hn::LoadU(floats, rows.values[slot] + y * rows.pitch + x),
+                       hn::Set(floats, quantiser.scale), hn::Set(floats, quantiser.offset));
+        store_vector(hn::Clamp(level, hn::Zero(floats), hn::Set(floats, 1)), &samples[x]);
+      }
+      uint8_t* to = plane.texel(rows.texels.x, rows.texels.y + y);
+      for (int x = 0; x < rows.texels.width; ++x, to += plane.texel_bytes)
+        std::memcpy(to, &samples[x], sizeof(Sample));
+    }
+  };
+  if (target.sample_type == SampleType::Float32)
+    return store_as.operator()<float>([&](auto v, float* to)
+                                          HWY_ATTR { hn::StoreU(v, floats, to); });
+  store_as.operator()<hwy::float16_t>([&](auto v, hwy::float16_t* to) HWY_ATTR {
+    hn::StoreU(hn::DemoteTo(halves, v), halves, to);
+  });
+}
+
 }  // namespace cudafx::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -155,6 +155,35 @@ __device__ __forceinline__ void store_like_nv12(Fragment (&levels)[kSlots][1], c
       .store<2 * kSampleBytes>(planes[1], x >> 1, y >> 1, 1);
 }
 
+// Stores levels in 0..1 as float16 or float32. Each slot has a plane, or a strided view of one.
+__device__ __forceinline__ void store_floats(Fragment (&levels)[kSlots][1], const Target& target,
+                                             int x, int y) {
+  const bool is_half = target.sample_type == SampleType::Float16;
+  CUDAFX_UNROLL
+  for (int i = 0; i < 3 * 2; ++i) {
+    const TargetPlane& to = target.planes[i / 2];
+    if (y + i % 2 >= to.plane.height) continue;
+    const auto level = [&](int column) { return levels[i / 2][0].at(i % 2, column); };
+    float4 floats{level(0), level(1), level(2), level(3)};
+    uint8_t* texel = to.plane.texel(x, y + i % 2);
+    __builtin_assume(__isGlobal(texel));
+    if (x + 4 > to.aligned_width) {
+#pragma unroll 1
+      for (int column = x; column < min(x + 4, to.plane.width); ++column) {
+        if (is_half) *reinterpret_cast<__half*>(texel) = __float2half(floats.x);
+        if (!is_half) *reinterpret_cast<float*>(texel) = floats.x;
+        floats = {floats.y, floats.z, floats.w, 0};
+        texel += to.plane.texel_bytes;
+      }
+    } else if (is_half) {
+      *reinterpret_cast<uint2*>(texel) = {bits_of(__floats2half2_rn(floats.x, floats.y)),
+                                          bits_of(__floats2half2_rn(floats.z, floats.w))};
+    } else {
+      *reinterpret_cast<float4*>(texel) = floats;
+    }
+  }
+}
+
 // Stores a lane's values at `x`, `y` of the target's grid. `kDeep` if its samples take two bytes.
 template <bool kDeep, int kCount, int kTiles>
 __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const Target& target,

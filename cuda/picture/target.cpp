@@ -16,10 +16,25 @@ ChromaTaps taps_for(int pixels, Site site) {
   return site == Site::Cosited ? ChromaTaps{0.25, 0.5, 0.25} : ChromaTaps{0, 0.5, 0.5};
 }
 
+Target float_target(const Picture& picture) {
+  const Format& format = *picture.format;
+  Target target{.size = picture.size, .sample_type = format.sample_type};
+  for (int c = 0; c < 3 && format.has(c); ++c) {
+    const int index = format.components[c].plane;
+    Plane plane = picture.planes[index];
+    plane.data += format.first_bit(c) / 8;
+    const bool is_dense = plane.texel_bytes == format.sample_bytes();
+    target.planes[target.plane_count++] = {plane, index, is_dense ? aligned_width(plane) : 0};
+    target.quantisers[c].peak = 1;
+  }
+  return target;
+}
+
 }  // namespace
 
 Target Target::of(const Picture& picture, const SlotComponents& components) {
   const Format& format = *picture.format;
+  if (format.is_float()) return float_target(picture);
   const Size grid = format.block_of(components[0]);
   Target target;
   target.size = picture.channel(components[0]).plane.size();
@@ -28,6 +43,7 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
   for (int p = 0; p < format.plane_count; ++p) {
     TargetPlane plane{
         .plane = picture.planes[p],
+        .index = p,
         .aligned_width = aligned_width(picture.planes[p]),
         .constant_bits = format.depth == 8 ? 0xFFFFFFFF : 0,  // an unused byte reads as opaque
         .subsampled_x = 1 << format.planes[p].x_shift > grid.width,

@@ -21,6 +21,7 @@ using ChromaTaps = std::array<float, 3>;
 
 struct TargetPlane {
   Plane plane;
+  int index = 0;          // in the picture
   int aligned_width = 0;  // the plane's width if vectors of four texels are aligned, and else 0
   // Slots are packed by integer multiply-add: texel = constant_bits + sum(multiplier * bits), where
   // `bits` are those of the float kRounder + code. The multiplier shifts the code into its field,
@@ -44,6 +45,8 @@ struct Target {
   std::array<TargetPlane, kMaxPlanes> planes{};
   std::array<Quantiser, kSlots> quantisers{};
   bool dithers = false;
+  // Floats are not rounded or packed. Each slot then has a plane, which may be a strided view.
+  SampleType sample_type = SampleType::Integer;
 
   // Whether slots 1 and 2 hold chroma for every pixel, which these taps reduce to its own grid.
   bool subsamples = false;
@@ -55,7 +58,8 @@ struct Target {
   // component. The caller sets the quantisers' scales and offsets.
   static Target of(const Picture& picture, const SlotComponents& components);
 
-  // Whether a sample takes two bytes, or is a field of a packed word.
+  constexpr bool is_float() const { return sample_type != SampleType::Integer; }
+  // Whether an integer sample takes two bytes, or is a field of a packed word.
   constexpr bool is_deep() const { return quantisers[0].peak > 255; }
 
   // Makes a slot that has no values store its quantiser's offset, as part of the constant bits.

@@ -2,7 +2,6 @@
 
 #include "blur/blur.h"
 #include "colour/paint.h"
-#include "compose/compose.h"
 #include "picture/scratch.h"
 
 namespace cudafx {
@@ -18,22 +17,23 @@ void centre(int& begin, int& length, double wanted, int block) {
   length = rounded;
 }
 
-void draw(Device& device, TableCache& tables, const Picture& in, const Picture& out,
+void draw(Device& device, Compositor& compositor, const Picture& in, const Picture& out,
           std::span<const Placement> eyes, const ResampleParams& params,
           std::optional<uint32_t> background) {
   std::vector<Layer> layers;
   for (const Placement& eye : eyes) layers.push_back({in, eye, params});
-  compose(device, tables, layers, background, out);
+  compositor.compose(device, layers, background, out);
 }
 
-void draw_blurred_cover(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-                        std::span<const Placement> eyes, const ResampleParams& params) {
+void draw_blurred_cover(Device& device, Compositor& compositor, const Picture& in,
+                        const Picture& out, std::span<const Placement> eyes,
+                        const ResampleParams& params) {
   std::vector<Placement> covers(eye_count(out.packing));
   for (int eye = 0; eye < eye_count(out.packing); ++eye)
     covers[eye] = border_cover(eyes[eye], eye_rect(out.size, out.packing, eye));
   Scratch scratch(device);
   const Picture sharp = scratch_picture(scratch, out);
-  draw(device, tables, in, sharp, covers, params, kOpaqueBlack);
+  draw(device, compositor, in, sharp, covers, params, kOpaqueBlack);
   blur(device, sharp, out,
        {.sigma = border_sigma(out.size), .premultiply = params.alpha_mode == AlphaMode::Weighted});
 }
@@ -70,15 +70,14 @@ double border_sigma(Size frame) {
   return min(0.02 * max(frame.width, frame.height), kMaxSigma);
 }
 
-void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-              std::span<const Placement> eyes, const ReformatParams& params) {
+void Reformatter::run(Device& device, const Picture& in, const Picture& out,
+                      std::span<const Placement> eyes, const ReformatParams& params) {
   bool has_borders = false;
   for (int eye = 0; eye < eye_count(out.packing); ++eye)
     has_borders |= eyes[eye].to != eye_rect(out.size, out.packing, eye);
   const bool blurs = has_borders && params.border_style == BorderStyle::Blur;
-  tables.start_frame();
-  if (blurs) draw_blurred_cover(device, tables, in, out, eyes, params.resampling);
-  draw(device, tables, in, out, eyes, params.resampling,
+  if (blurs) draw_blurred_cover(device, borders_, in, out, eyes, params.resampling);
+  draw(device, eyes_, in, out, eyes, params.resampling,
        blurs ? std::nullopt : std::optional(params.border_colour));
 }
 

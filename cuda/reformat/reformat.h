@@ -1,7 +1,7 @@
 // Fits a picture into a frame, and draws the borders that it leaves.
 #pragma once
 
-#include "resample/resample.h"
+#include "compose/compose.h"
 
 namespace cudafx {
 
@@ -28,8 +28,16 @@ struct ReformatParams {
   uint32_t border_colour = 0;  // 0xAARRGGBB
 };
 
-// Draws a placement for each eye of `out`, and borders on what they leave of it.
-void reformat(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-              std::span<const Placement> eyes, const ReformatParams& params);
+// Reformats one stream of frames on one device.
+class Reformatter {
+ public:
+  // Draws a placement for each eye of `out`, and borders on what they leave of it.
+  void run(Device& device, const Picture& in, const Picture& out, std::span<const Placement> eyes,
+           const ReformatParams& params);
+
+ private:
+  Compositor borders_;
+  Compositor eyes_;
+};
 
 }  // namespace cudafx

@@ -18,7 +18,7 @@ struct SourceRange {
   int last = 0;
 
   constexpr int count() const { return last - first + 1; }
-  bool operator==(const SourceRange&) const = default;
+  auto operator<=>(const SourceRange&) const = default;
 };
 
 struct FilterAxis {
@@ -31,7 +31,7 @@ struct FilterAxis {
   int length = 0;          // of the whole plane
   bool has_equal_weights = false;  // every tap with a nonzero weight gets the same, as masks need
 
-  bool operator==(const FilterAxis&) const = default;
+  auto operator<=>(const FilterAxis&) const = default;
 
   constexpr bool is_point_sampled() const { return method == Method::Nearest; }
 

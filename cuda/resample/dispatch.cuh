@@ -13,16 +13,13 @@ struct Kernels {
   void (*general)(KernelParams) = nullptr;
   void (*single_step)(KernelParams) = general;
   std::array<int, 2> single_step_tiles{};  // in a warp tile of each pass, or 0 without that loop
-  int single_step_warps = kResidentWarps;
+  void (*list)(List) = nullptr;            // only the formats of decoders and desktops have one
 };
 
 template <Reader R>
 Kernels kernels_of() {
-  return {R::kPrecision,
-          resample_item<Loops::General, R>,
-          resample_item<Loops::SingleStep, R>,
-          {1},
-          R::kSingleStepWarps};
+  return {
+      R::kPrecision, resample_item<Loops::General, R>, resample_item<Loops::SingleStep, R>, {1}};
 }
 
 template <Reader First, class Second = void>
@@ -30,14 +27,42 @@ Kernels general_kernel_of() {
   return {First::kPrecision, resample_item<Loops::General, First, Second>};
 }
 
+template <Loops kLoops, Reader First, Reader Second = First>
+Kernels with_list(Kernels kernels) {
+  kernels.list = resample_list<kLoops, First, Second>;
+  return kernels;
+}
+
 template <class Layout, Precision kPrecision>
 Kernels kernels_of(bool has_luma_pass) {
   using Luma = Planes<Layout, kPrecision>::Luma;
   using Chroma = Planes<Layout, kPrecision>::Chroma;
-  if (!has_luma_pass) return kernels_of<typename Planes<Layout, kPrecision>::Both>();
-  return {.precision = kPrecision,
-          .general = resample_item<Loops::Both, Luma, Chroma>,
-          .single_step_tiles = {Luma::SingleStep::kTiles, Chroma::SingleStep::kTiles}};
+  using Both = Planes<Layout, kPrecision>::Both;
+  Kernels kernels =
+      has_luma_pass
+          ? Kernels{.precision = kPrecision,
+                    .general = resample_item<Loops::Both, Luma, Chroma>,
+                    .single_step_tiles = {Luma::SingleStep::kTiles, Chroma::SingleStep::kTiles}}
+          : kernels_of<Both>();
+  if constexpr (std::is_same_v<Layout, SemiPlanar8> && kPrecision == Precision::Half) {
+    if (!has_luma_pass) return with_list<Loops::Both, Both>(kernels);
+  }
+  using DecodersLayout =
+      std::conditional_t<kPrecision == Precision::Half, SemiPlanar8, SemiPlanar16>;
+  if constexpr (std::is_same_v<Layout, DecodersLayout>) {
+    if (has_luma_pass) return with_list<Loops::Both, Luma, Chroma>(kernels);
+  }
+  return kernels;
+}
+
+template <Precision kPrecision>
+Kernels generic_kernels() {
+  using Any = AnyChannels<kPrecision>;
+  if constexpr (kPrecision == Precision::SplitHalf) {
+    return general_kernel_of<Any, Any>();
+  } else {
+    return with_list<Loops::General, Any>(general_kernel_of<Any, Any>());
+  }
 }
 
 template <Precision kPrecision>
@@ -54,14 +79,13 @@ Kernels kernels_for(std::span<const Pass> passes) {
     if (desc.alpha_mode == AlphaMode::Independent) return kernels_of<Pixels<4, 4, kPrecision>>();
     if constexpr (kPrecision == Precision::Half) {
       if (desc.alpha_mode == AlphaMode::Weighted && !desc.target.is_deep())
-        return kernels_of<PremultipliedPixels>();
+        return with_list<Loops::Both, PremultipliedPixels>(kernels_of<PremultipliedPixels>());
     }
   }
   const bool has_luma_pass = !desc.has_matrix && desc.target.quantisers[1].peak == 0;
   const bool uses_alpha = std::ranges::any_of(
       passes, [](const Pass& pass) { return pass.desc.alpha_mode != AlphaMode::Independent; });
-  if (uses_alpha || (has_alpha && has_luma_pass))
-    return general_kernel_of<AnyChannels<kPrecision>, AnyChannels<kPrecision>>();
+  if (uses_alpha || (has_alpha && has_luma_pass)) return generic_kernels<kPrecision>();
 
   const Source& chroma = passes.size() == 2 ? passes[1].desc.sources[0] : desc.sources[1];
   const bool is_semi_planar = chroma.exists() && chroma.channel.plane.texel_bytes > luma_bytes;

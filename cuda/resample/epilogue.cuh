@@ -112,6 +112,10 @@ __device__ __forceinline__ void await_eotf_table() {
   __syncthreads();
 }
 
+__device__ __forceinline__ void apply_colour_steps(Tile& slots, const ColourSteps& steps) {
+  steps.apply(shared_eotf_table(), [&](const auto& step) { transform_pixels(slots, step); });
+}
+
 // The fast path to semi-planar 4:2:0, which encoders take. The matrix is linear, so each pair of
 // rows is summed before it, which halves the work on chroma.
 template <bool kDeep>
@@ -153,19 +157,18 @@ __device__ __forceinline__ void matrix_to_nv12(Tile& slots, const Problem& probl
     store_like_nv12<kDeep>(slots, target, lane_x(problem, x), lane_y(problem, y));
 }
 
-// `x` and `y` count tiles.
+// The rest of the epilogue, after any colour steps. `x` and `y` count tiles.
 template <Reader R>
-__device__ __forceinline__ void epilogue(Tile& slots, const Problem& problem,
-                                         const ColourSteps& colour_steps, int x, int y) {
+__device__ __forceinline__ void epilogue(Tile& slots, const Problem& problem, int x, int y) {
   const Target& target = problem.desc.target;
-  if constexpr (R::kHasColourSteps)
-    colour_steps.apply(shared_eotf_table(),
-                       [&](const auto& step) { transform_pixels(slots, step); });
-  if (problem.is_matrix_to_rgba) {
+  constexpr bool kStoresFloats = R::kStoresAnyDepth || R::kPrecision == Precision::Half;
+  if (problem.clips_in_matrix) {
     apply_matrix<true>(slots, problem.desc);
+    const int left = x * kFragmentSide + lane_column();
+    const int top = y * kFragmentSide + lane_row();
+    if (kStoresFloats && target.is_float()) return store_floats(slots, target, left, top);
     return Texels<1, 4>(slots, target, target.planes[0], {.are_clipped = true})
-        .store<4>(target.planes[0], x * kFragmentSide + lane_column(),
-                  y * kFragmentSide + lane_row(), 2);
+        .store<4>(target.planes[0], left, top, 2);
   }
   const bool is_deep =
       R::kStoresAnyDepth ? target.is_deep() : R::kPrecision == Precision::SplitHalf;

@@ -25,6 +25,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace cudafx::HWY_NAMESPACE {
 
+using namespace detail::resample;
 using Vector = hn::Vec<RowFloats>;
 
 // The vertical pass makes a block of rows that is this many vectors high, a strip of columns that

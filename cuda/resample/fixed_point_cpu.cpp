@@ -31,6 +31,7 @@ namespace cudafx::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using namespace detail::resample;
 
 // These are fractional bits. A filter's overshoot takes centred samples up to 198, and the colour
 // matrix takes a final sum up to 1014 before it is clamped.
@@ -263,6 +264,8 @@ HWY_AFTER_NAMESPACE();
 namespace cudafx {
 namespace {
 
+using namespace detail::resample;
+
 bool is_supported(const TabledPass& pass) {
   using namespace HWY_NAMESPACE;
   const PassDescriptor& desc = pass.desc;
@@ -287,7 +290,7 @@ bool is_supported(const TabledPass& pass) {
 
 HWY_EXPORT(run_rows);
 
-bool try_fixed_point(Cpu& cpu, std::span<const TabledPass> passes) {
+bool detail::resample::try_fixed_point(Cpu& cpu, std::span<const TabledPass> passes) {
   if (!std::ranges::all_of(passes, is_supported)) return false;
   const TraceScope trace(cpu, "in fixed point");
   cpu.split_rows(passes[0].desc.target.size, [&](int begin, int end) {

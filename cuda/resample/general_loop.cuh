@@ -19,8 +19,8 @@
 
 namespace cudafx::detail::resample {
 
-// Whether filter() is called once for each tile. Only then can a tile reuse the weights and the
-// horizontal sums that it has in common with the tile above.
+// Whether a reader's channels all come from one plane, with one filter. Only then can a tile reuse
+// the weights and the horizontal sums that it has in common with the tile above.
 enum class Loaders : uint8_t { One, Several };
 
 template <Precision kPrecision, Loaders kLoaders = Loaders::Several>
@@ -44,9 +44,10 @@ class GeneralLoop {
     const SplitK& split_k = problem_.split_k;
     const WeightMatrix& horizontal = problem_.horizontal[index];
     const WeightMatrix& vertical = problem_.vertical[index];
+    // Registers bound the size of what is unrolled, and its window has to fit in a row.
     if constexpr (sizeof(typename L::Fetched) * Weights::kParts <= 8) {
       if (horizontal.k_tiles <= kStages && vertical.k_tiles <= kStages &&
-          loader.plane.width >= 64 && !is_split_k())
+          loader.plane.width >= kMaxWindow && !is_split_k())
         return filter_unrolled(loader, horizontal, vertical, centre, sums);
     }
     if (!split_k.is_reduction) filter_pipelined(loader, horizontal, vertical, centre, sums);
@@ -75,6 +76,8 @@ class GeneralLoop {
 
  private:
   using Weights = Operand<kPrecision>;
+  using RowSums = Operand<kPrecision>;                  // H, rounded to fp16
+  static constexpr int kMaxWindow = 4 * kFragmentSide;  // in texels
   static constexpr bool kReuses = kLoaders == Loaders::One;
 
   // Walks along each row of k-tiles in steps of a few. Each step ends by issuing the loads of the
@@ -107,7 +110,7 @@ class GeneralLoop {
       });
     };
 
-    // At an integer ratio, a tile's first row of k-tiles is the last row of the tile above.
+    // At some ratios, such as 2, a tile's first row of k-tiles is the last row of the tile above.
     const bool may_reuse = kReuses && !L::kPremultiplies && !problem_.desc.transposes;
     const bool has_first_row = may_reuse && top == last_row_top_;
     last_row_top_ = -1;
@@ -144,10 +147,16 @@ class GeneralLoop {
   // With small texels and at most 3x3 k-tiles, a tile's whole input fits in registers. So this
   // issues all its loads first, and waits for memory only once.
   //
-  // A vector is the four texels that a lane gives to one k-tile. Here lanes load other vectors than
-  // the matrix assigns to them: the window moves left if it would pass the end of the row, and
-  // one-byte texels come four vectors to a 16-byte load. A sum is indifferent to the order of its
-  // terms, so each lane takes the weights of the k-tile and lane that its vector belongs to.
+  // A vector is four texels. The matrix expects vector v of a row in k-tile v / 4, from the lane
+  // with threadIdx.x % 4 == v % 4. Here the four lanes of a row load a window of it that is
+  // convenient for memory instead: it is aligned to a load, and moves left if it would pass the
+  // row's end. One-byte texels also come four vectors to a 16-byte load:
+  //
+  //     vectors of the window    0 1 2 3   4 5 6 7   8 9 10 11   12 13 14 15
+  //     the lane that loads it   0 0 0 0   1 1 1 1   2 2  2  2    3  3  3  3
+  //
+  // A sum is indifferent to the order of its terms, so samples need no shuffle. Each lane just
+  // takes the weights of the k-tile and the lane that its vector was meant for.
   template <Loader L>
   __device__ __forceinline__ void filter_unrolled(const L& loader, const WeightMatrix& horizontal,
                                                   const WeightMatrix& vertical, float centre,
@@ -180,6 +189,8 @@ class GeneralLoop {
       }
     }
 
+    // The loads run backwards, so that the first product needs the last of them, and the compiler
+    // can't start it before all are issued. Two vectors a row are always loaded, without a branch.
     Load loads[kStages][2][kLoads];
     Weights vertical_weights[kStages];
     CUDAFX_UNROLL
@@ -215,7 +226,7 @@ class GeneralLoop {
             horizontal_weights_[i].mma_horizontal(row_sums[c], fragment_of(bits, upper, lower, c));
         }
       });
-      Weights operands[L::kChannels];
+      RowSums operands[L::kChannels];
       to_operands<L>(row_sums, operands);
       mma_vertical<L>(vertical_weights[row], operands, sums);
     }
@@ -224,17 +235,17 @@ class GeneralLoop {
   // Rounds horizontal sums to fp16. Premultiplied samples are far larger than subnormals, and their
   // sums would overflow with the weights' scale left in.
   template <Loader L>
-  static __device__ __forceinline__ void to_operands(Fragment* row_sums, Weights* operands) {
+  static __device__ __forceinline__ void to_operands(Fragment* row_sums, RowSums* operands) {
     CUDAFX_UNROLL
     for (int c = 0; c < L::kChannels; ++c) {
       if (L::kPremultiplies)
         for_each_element([&](int r, int i) { row_sums[c].at(r, i) *= 1 / kWeightScale; });
-      operands[c] = Weights::of(row_sums[c]);
+      operands[c] = RowSums::of(row_sums[c]);
     }
   }
 
   template <Loader L>
-  __device__ __forceinline__ void mma_vertical(const Weights& weights, const Weights* operands,
+  __device__ __forceinline__ void mma_vertical(const Weights& weights, const RowSums* operands,
                                                Fragment (*sums)[1]) const {
     dispatch_bool(problem_.desc.transposes, [&]<bool kTransposes>() {
       CUDAFX_UNROLL
@@ -252,9 +263,10 @@ class GeneralLoop {
   // What filter_pipelined() keeps: the horizontal sums of the last row of k-tiles, and where it
   // was.
   int last_row_top_ = -1;
-  Weights last_row_[kSlots];
+  RowSums last_row_[kSlots];
 
-  // What filter_unrolled() keeps: the lane's vectors in a row, where they start, and their weights.
+  // What filter_unrolled() keeps: how many vectors the lane has in a row (0 before the first tile),
+  // their byte offset, and their weights.
   int vectors_ = 0;
   unsigned offset_ = 0;
   Weights horizontal_weights_[4];

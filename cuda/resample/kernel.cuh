@@ -1,29 +1,30 @@
-// The resampler's kernels. Each filters, converts and stores a pass, from global memory to global
-// memory in the registers of a warp.
+// The resampler's kernels. Each filters, converts and stores a pass (see pass.h), from global
+// memory to global memory in the registers of a warp.
 //
 // A block is four warps side by side, and each makes a strip of warp tiles: a prologue, and then
 // for each warp tile the reader's main loops and the epilogue. Scaling is limited by the latency
 // and bandwidth of memory, and colour mapping by arithmetic.
 #pragma once
 
+#include "core/grouped_launch.cuh"
 #include "resample/epilogue.cuh"
 
 namespace cudafx::detail::resample {
 
 inline constexpr int kBlockThreads = kWarpsPerBlock * kWarpSize;
 
-// The blocks of the second problem follow those of the first.
+// An item has one or two problems, and the blocks of the second follow those of the first.
 struct KernelParams {
   Problem problems[2];
   unsigned first_blocks = 0;
-  // A pass with colour steps is always alone.
+  // An item with colour steps has only one problem.
   ColourSteps colour_steps;
   const EotfTable* eotf_table = nullptr;
 };
 
-// `block` counts from the problem's first.
+// `block` counts from the problem's first. Only a reader with colour steps needs `params`.
 template <Reader R, MainLoop Loop>
-__device__ __forceinline__ void make_strip(const KernelParams& params, const Problem& problem,
+__device__ __forceinline__ void make_strip(const KernelParams* params, const Problem& problem,
                                            unsigned block) {
   constexpr bool kIsSingleStep = std::is_same_v<Loop, typename R::SingleStep>;
   // The shuffle tells the compiler that x is warp-uniform.
@@ -33,7 +34,7 @@ __device__ __forceinline__ void make_strip(const KernelParams& params, const Pro
   const int end = min(first + problem.strip_height, problem.warp_tiles.height);
   if (x >= problem.warp_tiles.width) return;
 
-  if constexpr (R::kHasColourSteps) prefetch_eotf_table(params.eotf_table);
+  if constexpr (R::kHasColourSteps) prefetch_eotf_table(params->eotf_table);
   Loop loop(problem);
   if constexpr (kIsSingleStep) {
     Fragment unused[R::kSlotCount][Loop::kTiles] = {};
@@ -49,7 +50,8 @@ __device__ __forceinline__ void make_strip(const KernelParams& params, const Pro
     if (R::kHasColourSteps && !kIsSingleStep && y == first) await_eotf_table();
     if (loop.is_split_k() && !problem.split_k.is_reduction) return;
     if constexpr (R::kSlotCount == kSlots) {
-      epilogue<R>(slots, problem, params.colour_steps, x, y);
+      if constexpr (R::kHasColourSteps) apply_colour_steps(slots, params->colour_steps);
+      epilogue<R>(slots, problem, x, y);
     } else {  // luma or chroma alone only has to be quantised
       store<R::kPrecision == Precision::SplitHalf>(slots, problem.desc.target,
                                                    x * Loop::kTiles * kFragmentSide + lane_column(),
@@ -62,7 +64,7 @@ __device__ __forceinline__ void make_strip(const KernelParams& params, const Pro
 enum class Loops : uint8_t { SingleStep, General, Both };
 
 template <Loops kLoops, Reader R>
-__device__ __forceinline__ void run_problem(const KernelParams& params, const Problem& problem,
+__device__ __forceinline__ void run_problem(const KernelParams* params, const Problem& problem,
                                             unsigned block) {
   if constexpr (kLoops != Loops::General) {
     if (kLoops == Loops::SingleStep || problem.is_single_step)
@@ -72,8 +74,8 @@ __device__ __forceinline__ void run_problem(const KernelParams& params, const Pr
     make_strip<R, typename R::General>(params, problem, block);
 }
 
-// `First` and `Second` are the Readers of the two problems. If they are the same, the problems
-// share one copy of the code.
+// The kernel for one item, whose problems it reads from the constant bank. `First` and `Second` are
+// their Readers. If those are the same, the two problems share one copy of the code.
 template <Loops kLoops, class First, class Second = void>
 __global__ void __launch_bounds__(
     kBlockThreads, (kLoops == Loops::SingleStep ? First::kSingleStepWarps : kResidentWarps) /
@@ -81,37 +83,42 @@ __global__ void __launch_bounds__(
   grid_dependency_sync();
   const bool is_second = blockIdx.x >= params.first_blocks;
   if constexpr (std::is_same_v<First, Second>) {
-    run_problem<kLoops, First>(params, params.problems[is_second],
+    run_problem<kLoops, First>(&params, params.problems[is_second],
                                blockIdx.x - is_second * params.first_blocks);
   } else if (std::is_void_v<Second> || !is_second) {
-    run_problem<kLoops, First>(params, params.problems[0], blockIdx.x);
+    run_problem<kLoops, First>(&params, params.problems[0], blockIdx.x);
   } else if constexpr (!std::is_void_v<Second>) {
-    run_problem<kLoops, Second>(params, params.problems[1], blockIdx.x - params.first_blocks);
+    run_problem<kLoops, Second>(&params, params.problems[1], blockIdx.x - params.first_blocks);
   }
 }
 
-// blockIdx.y picks the batch item. The block's own copy of the problem gets that item's addresses.
-template <class First, class Second>
+// An item of a list. Its problems stay in global memory for as long as the plan lasts, and only
+// this much travels with each frame.
+struct ListEntry {
+  int first_block = 0;
+  int second_block = 0;  // where its second problem starts
+  const Problem* problems = nullptr;
+  Displacement displacement{};
+};
+using List = ProblemList<ListEntry, 32>;
+
+// The kernel for a list of items, as a grouped launch. A block reads its problem from shared
+// memory, which costs more registers than the constant bank does.
+template <Loops kLoops, class First, class Second = First>
 __global__ void __launch_bounds__(kBlockThreads, kResidentWarps / kWarpsPerBlock)
-    resample_twins(const __grid_constant__ KernelParams params,
-                   const __grid_constant__ std::array<Twin, kMostTwins> twins) {
-  __shared__ Words<sizeof(Problem) / 4> words;
-  static_assert(alignof(decltype(words)) >= alignof(Problem));
-  Problem& problem = reinterpret_cast<Problem&>(words);
-  const bool is_second = blockIdx.x >= params.first_blocks;
-  const int thread = threadIdx.y * kWarpSize + threadIdx.x;
-  for (int i = thread; i < sizeof(Problem) / 4; i += kBlockThreads)
-    words[i] = reinterpret_cast<const uint32_t*>(&params.problems[is_second])[i];
-  __syncthreads();
-  if (thread == 0) {
-    problem.desc.sources[0].channel.plane.data = twins[blockIdx.y].in[is_second];
-    problem.desc.target.planes[0].plane.data = twins[blockIdx.y].out[is_second];
-  }
-  __syncthreads();
+    resample_list(const __grid_constant__ List list) {
+  const ListEntry& entry =
+      problem_of_block<kBlockThreads>(list, [](const ListEntry& e) { return e.first_block; });
   grid_dependency_sync();
-  if (is_second)
-    return run_problem<Loops::Both, Second>(params, problem, blockIdx.x - params.first_blocks);
-  run_problem<Loops::Both, First>(params, problem, blockIdx.x);
+  const bool is_second = static_cast<int>(blockIdx.x) >= entry.second_block;
+  Problem& problem = copy_to_shared<kBlockThreads>(entry.problems[is_second]);
+  if (threadIdx.x == 0 && threadIdx.y == 0) problem.desc.displace(entry.displacement);
+  __syncthreads();
+  const unsigned block = blockIdx.x - (is_second ? entry.second_block : entry.first_block);
+  if constexpr (!std::is_same_v<First, Second>) {
+    if (is_second) return run_problem<kLoops, Second>(nullptr, problem, block);
+  }
+  run_problem<kLoops, First>(nullptr, problem, block);
 }
 
 }  // namespace cudafx::detail::resample

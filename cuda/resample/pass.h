@@ -1,18 +1,22 @@
-// A pass filters up to four channels onto one grid, mixes them and stores them, with no picture in
-// between. This is what the back ends are given.
+// A pass filters up to four channels onto one grid, converts their colour and stores them, with no
+// picture in between. It is plain data, so there is no code for any particular pair of formats.
+// This is what the back ends are given.
 #pragma once
 
 #include "colour/colour_map.h"
 #include "core/backends.h"
 #include "picture/target.h"
-#include "resample/axis.h"
+#include "resample/item.h"
 
-namespace cudafx {
+namespace cudafx::detail::resample {
 
-// Luma, chroma, and alpha if it is a mask.
+// Luma, chroma, and alpha if it is a mask, may each have a filter of their own.
 inline constexpr int kMaxFilters = 3;
 
-// Along the input's rows and columns.
+// A plan depends on its planes' addresses only modulo this. The GPU's sources are aligned to it.
+inline constexpr int kAlignment = 16;
+
+// `x` is along the input's rows, also if the pass transposes.
 struct Filter2d {
   FilterAxis x;
   FilterAxis y;
@@ -22,106 +26,94 @@ struct Filter2d {
 
 struct Source {
   Channel channel;  // without data, the slot's values are 0
+  int plane = 0;    // of the input picture
   int filter = 0;
-  Size block{1, 1};  // the pixels of alpha under a sample
+  Size block{1, 1};  // the pixels that share a sample
 
   constexpr bool exists() const { return channel.plane.data != nullptr; }
 };
 
-// Leaves the output's RGB signal in the first three slots.
+// How many bytes each plane of an item has moved since its passes were derived.
+struct Displacement {
+  std::array<ptrdiff_t, kMaxPlanes> in{};
+  std::array<ptrdiff_t, kMaxPlanes> out{};
+};
+
+// Converts the first three slots to the output's RGB signal.
 struct ColourSteps {
-  SlotMatrix rows{};  // from those slots to the input's signal
+  SlotMatrix rows{};  // from the slots to the input's RGB signal
   Rgb offsets{};
   ColourMap map;
 
-  // As ColourMap::apply().
-  template <class ChangeAll>
-  CUDAFX_PORTABLE void apply(const EotfTable& table, const ChangeAll& change_all) const {
-    change_all([this](const Rgb& slots) {
+  // See ColourMap::apply().
+  template <class TransformAll>
+  CUDAFX_PORTABLE void apply(const EotfTable& table, const TransformAll& transform_all) const {
+    transform_all([this](const Rgb& slots) {
       const auto signal = [&](int c) { return saturated_dot(rows[c], slots, offsets[c]); };
       return Rgb{signal(0), signal(1), signal(2)};
     });
-    map.apply(table, change_all);
+    map.apply(table, transform_all);
   }
 };
 
+// The stages of a pass are: filter, colour steps, colour matrix, and the target's own.
 struct PassDescriptor {
   std::array<Source, kSlots> sources{};
   AlphaMode alpha_mode = AlphaMode::Independent;
-  Channel alpha_plane;  // alpha, if it weighs, even where no slot has it
+  Channel alpha_plane;  // what colour is premultiplied by, even in a pass that doesn't store alpha
+  int alpha_plane_index = 0;
   bool transposes = false;
-  bool has_colour_steps = false;  // before it mixes
+  bool has_colour_steps = false;
   bool has_matrix = false;
-  SlotMatrix matrix{};  // of the first three slots, if it mixes
+  SlotMatrix matrix{};  // of the first three slots
   Target target;
 
   constexpr const Source& alpha() const { return sources[kAlpha]; }
-  // Pixels that share a chroma sample then count by their alpha. Their chroma is clipped first,
-  // since it has no bounds where a filter's lobes bring alpha through zero.
+  // Whether the pixels that share a chroma sample count by their alpha. Their chroma is clipped
+  // first, since it has no bounds where a filter's negative lobes bring alpha through zero.
   constexpr bool premultiplies_chroma() const {
     return alpha_mode == AlphaMode::Weighted && target.subsamples;
   }
-  // As from YUV to RGBA, which is common enough for a shorter way.
+  // YUV to four-byte RGB is common enough for a fast path.
   constexpr bool is_matrix_to_rgba() const {
-    return has_matrix && !target.subsamples && !target.dithers &&
+    return has_matrix && !target.subsamples && !target.dithers && !target.is_float() &&
            target.planes[0].plane.texel_bytes == 4;
+  }
+
+  constexpr void displace(const Displacement& by) {
+    const auto move = [](Plane& plane, ptrdiff_t bytes) {
+      if (plane.data != nullptr) plane.data += bytes;
+    };
+    for (Source& source : sources) move(source.channel.plane, by.in[source.plane]);
+    move(alpha_plane.plane, by.in[alpha_plane_index]);
+    for (TargetPlane& to : target.planes) move(to.plane, by.out[to.index]);
   }
 };
 
-// The same passes again, on other memory: where each reads and writes its one plane.
-struct Twin {
-  std::array<uint8_t*, 2> in;
-  std::array<uint8_t*, 2> out;
-};
-inline constexpr size_t kMostTwins = 32;
-
 struct Pass {
   PassDescriptor desc;
-  ColourSteps colour_steps;  // if the recipe converts it
+  ColourSteps colour_steps;
   int filter_count = 0;
   std::array<Filter2d, kMaxFilters> filters{};
-  std::span<const Twin> twins;  // if there are any, in place of its own planes
 };
 
-// Tables of weights in a device's memory, kept from frame to frame. Each frame asks for its tables
-// in the same order, so each keeps its block, and is built again only when it has changed.
-class TableCache {
- public:
-  struct Key {
-    FilterAxis axis;
-    std::array<int, 6> layout{};  // the back end's own terms
-
-    bool operator==(const Key&) const = default;
-  };
-  struct Entry {
-    uint8_t* memory;
-    bool is_stale;  // and so for the caller to build
-    int& width;     // for the caller to note there
-  };
-
-  void start_frame() { used_ = 0; }
-  // After a frame that was left unfinished.
-  void invalidate();
-
-  // `bytes_for` sizes a table. It is asked about the longest filter that any crop could bring, so
-  // that an animated one never allocates.
-  Entry next(Device& device, const Key& key,
-             const std::function<size_t(const FilterAxis&)>& bytes_for);
-
- private:
-  struct Slot {
-    Key key;
-    ReusableMemory block;
-    uint8_t* memory = nullptr;
-    int width = 0;
-  };
-
-  std::vector<Slot> slots_;
-  size_t used_ = 0;
+// The passes of an item, or of one of its fields. Luma and chroma have one each if no colour matrix
+// brings them together.
+struct ItemPasses {
+  size_t item = 0;  // its index in the list
+  std::vector<Pass> passes;
 };
 
-// One or two passes: luma and chroma, where they stay apart.
-void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes);
-void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes);
+// Appends one ItemPasses for a frame, or two for its fields.
+void derive_passes(const ResampleItem& item, size_t index, std::vector<ItemPasses>& list);
 
-}  // namespace cudafx
+// A plan is a list of steps. Each is given the displacements of all items.
+using Plan = std::vector<std::function<void(std::span<const Displacement>)>>;
+
+class TableCache;
+
+// Appends the steps that draw `items`, which don't overlap.
+void plan_passes(Cpu& cpu, TableCache& tables, std::span<const ItemPasses> items, Plan& plan);
+void plan_passes(Gpu& gpu, TableCache& tables, std::span<const ItemPasses> items, Plan& plan);
+
+}  // namespace cudafx::detail::resample

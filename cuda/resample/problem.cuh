@@ -1,10 +1,11 @@
-// A Problem is a pass as its kernel sees it: with weight matrices, and cut into tiles.
+// A Problem is a pass (see pass.h) as its kernel sees it: with weight matrices, and cut into tiles.
 //
 // A tile is 16x16 outputs. A warp tile is the one tile, or the few side by side, that a warp makes
 // at once. A strip is the column of warp tiles that a warp makes in turn, from the top down.
 #pragma once
 
 #include "picture/load.cuh"
+#include "resample/pass.h"
 #include "resample/tuning.h"
 #include "resample/weight_matrix.cuh"
 
@@ -19,7 +20,7 @@ enum class Precision : uint8_t {
 template <Precision kPrecision>
 using Operand = SplitHalfFragment<kPrecision == Precision::SplitHalf>;
 
-// A main loop leaves (code - centre) * kSumPerCode in its accumulators. The host folds the inverse
+// A reader leaves (code - centre) * kSumPerCode in its accumulators. The host folds the inverse
 // of that into the epilogue's colour matrix and quantisers, so it costs no instruction.
 inline constexpr float kSumPerCode = kSubnormalUnit * kWeightScale * kWeightScale;
 
@@ -33,9 +34,9 @@ __device__ __forceinline__ Fragment centred_accumulator(float centre) {
   return Fragment::of(-centre * (kSubnormalUnit * kWeightScale));
 }
 
-// A large reduction in size has too few tiles to fill the chip. Split-K then deals each tile's rows
-// of k-tiles out to slices, by blockIdx.z, which store their partial sums. A second launch of the
-// same kernel, the reduction pass, adds those up and runs the epilogue.
+// Downscaling by a large ratio has too few tiles to fill the chip. Split-K then deals each tile's
+// rows of k-tiles out to slices, by blockIdx.z, which store their partial sums. A second launch of
+// the same kernel, the reduction, adds those up and runs the epilogue.
 struct SplitK {
   static constexpr int kSumsPerTile = 2 * kSlots;  // a premultiplied channel brings its alpha
 
@@ -51,12 +52,16 @@ struct Problem {
   Tiling columns;  // of the output
   Tiling rows;
   bool is_single_step = false;  // every matrix has one k-tile, so SingleStepLoop can take it
-  bool is_matrix_to_rgba = false;
+  // These pick the epilogue's fast paths: from the colour matrix straight to four-byte pixels or
+  // floats, and to semi-planar 4:2:0.
+  bool clips_in_matrix = false;
   bool is_matrix_to_nv12 = false;
   Size warp_tiles;  // that cover the output
   unsigned block_columns = 0;
   int strip_height = 1;  // in warp tiles
   SplitK split_k;
+
+  constexpr int blocks() const { return block_columns * ceil_div(warp_tiles.height, strip_height); }
 };
 
 // A main loop filters the channels of one loader, for one warp tile of a problem.

@@ -19,7 +19,8 @@ struct ReaderDefaults {
   static constexpr Precision kPrecision = kOperands;
   static constexpr bool kMayPremultiply = false;
   static constexpr bool kHasColourSteps = false;
-  // If this is false, the output is deep exactly where the precision is SplitHalf.
+  // Most kernels are compiled with the stores for one depth: 8 bits for Half, and more for
+  // SplitHalf.
   static constexpr bool kStoresAnyDepth = false;
   static constexpr int kSingleStepWarps = kResidentWarps;
   using General = GeneralLoop<kPrecision, kLoaders>;
@@ -47,7 +48,7 @@ struct Planar16 {  // I420_10LE, GBR_16LE
   static constexpr int kLumaBytes = 2, kChromaBytes = 2;
   static constexpr SampleBits kBits = SampleBits::UpTo16;
 };
-struct SemiPlanar10 {  // P010, and UYVY, whose luma and chroma are two views of one plane
+struct SemiPlanar10 {  // P010, and UYVY, whose luma and chroma are views with these texel sizes
   static constexpr int kLumaBytes = 2, kChromaBytes = 4;
   static constexpr SampleBits kBits = SampleBits::UpTo10;
 };
@@ -96,6 +97,7 @@ struct Planes {
     }
   };
   struct Both : ReaderDefaults<kSlots, kPrecision, Loaders::Several> {
+    // A420, GBRA and VUYA have these layouts, and no format of two-byte samples has alpha.
     static constexpr bool kMayHaveAlpha =
         Layout::kLumaBytes == Layout::kChromaBytes && Layout::kLumaBytes != 2;
     static constexpr int kSingleStepWarps =

@@ -1,16 +1,15 @@
-// Prepares passes for their kernel, and shares their tiles out among warps.
+// Plans the launches of passes: turns each into a Problem, and deals its tiles out to warps.
 
 #include <algorithm>
+#include <map>
 
-#include "picture/copy.h"
-#include "picture/scratch.h"
 #include "resample/dispatch.cuh"
 
 namespace cudafx::detail::resample {
 namespace {
 
-// Gray has no chroma, and the recipe makes nothing of those slots. Letting them read one sample of
-// luma over and over spares it readers of its own.
+// Gray has no chroma, and its pass gives those slots no weight. They read one sample of luma over
+// and over, so that gray needs no kernels of its own.
 void stand_in_for_chroma(Pass& pass, const Channel& luma, int first_slot) {
   if (pass.desc.sources[first_slot].exists()) return;
   const Size size = Orientation{.transposes = pass.desc.transposes}.turned(pass.desc.target.size);
@@ -18,13 +17,14 @@ void stand_in_for_chroma(Pass& pass, const Channel& luma, int first_slot) {
     return FilterAxis{.outputs = outputs, .step = 0, .length = 1};
   };
   for (const int slot : {first_slot, first_slot + 1})
-    pass.desc.sources[slot] = {{luma.plane.crop({0, 0, 1, 1}), luma.first_bit, luma.depth},
-                               pass.filter_count};
+    pass.desc.sources[slot] = {
+        {luma.plane.crop({0, 0, 1, 1}), luma.first_bit, luma.depth}, 0, pass.filter_count};
   pass.filters[pass.filter_count++] = {one_sample(size.width), one_sample(size.height)};
 }
 
-// Makes the pass take sums, as the products leave them, in place of code values.
-void fold_sums_in(Pass& pass) {
+// The pass was derived for code values. This rewrites its colour arithmetic for the centred and
+// scaled sums that a main loop leaves, and moves the quantisers' scales into the matrix.
+void fold_accumulator_scale(Pass& pass) {
   PassDescriptor& desc = pass.desc;
   const auto centre = [&](int i) -> double {
     return desc.sources[i].exists() ? centre_of(desc.sources[i].channel.depth) : 0;
@@ -52,51 +52,21 @@ void fold_sums_in(Pass& pass) {
   if (desc.target.is_packed_422) desc.target.quantisers.back() = desc.target.quantisers.front();
 }
 
-// Planes at odd addresses are rare, and are copied to where the loaders can take them.
-void align_sources(Gpu& gpu, Scratch& scratch, PassDescriptor& desc) {
-  std::vector<PlaneCopy> copies;
-  const auto align = [&](Plane& plane) {
-    if (plane.data == nullptr || suits_loaders(plane)) return;
-    auto copy = std::ranges::find_if(copies, [&](const PlaneCopy& made) {
-      return made.from.data == plane.data && made.from.width == plane.width;
-    });
-    if (copy == copies.end())
-      copy = copies.insert(copy, {plane, scratch_plane(scratch, plane.size(), plane.texel_bytes)});
-    plane = copy->to;
-  };
-  for (Source& source : desc.sources) align(source.channel.plane);
-  align(desc.alpha_plane.plane);
-  copy_planes(gpu, copies);
-}
-
-const EotfTable* eotf_table_on(Gpu& gpu, TableCache& tables, Transfer transfer) {
-  const TableCache::Entry entry =
-      tables.next(gpu, {{.outputs = 1, .readable = {}}, {static_cast<int>(transfer)}},
-                  [](const FilterAxis&) { return sizeof(EotfTable); });
-  if (entry.is_stale) gpu.write(entry.memory, &EotfTable::of(transfer), sizeof(EotfTable));
-  return reinterpret_cast<const EotfTable*>(entry.memory);
-}
-
-Size blocks_for(const Problem& problem) {
-  return {ceil_div(problem.warp_tiles.width, kWarpsPerBlock),
-          ceil_div(problem.warp_tiles.height, problem.strip_height)};
-}
-
 Problem problem_for(const Pass& pass, WeightMatrices& matrices, int single_step_tiles,
                     Precision precision) {
-  const Target& target = pass.desc.target;
-  const bool transposes = pass.desc.transposes;
+  const PassDescriptor& desc = pass.desc;
+  const Target& target = desc.target;
   Problem problem{};
-  problem.desc = pass.desc;
-  if (target.horizontal_taps[0] != 0) problem.columns = {4, kWarpsPerBlock};
-  if (target.vertical_taps[0] != 0) problem.rows = {2};
+  problem.desc = desc;
+  if (target.horizontal_taps[0] != 0) problem.columns = {.halo = 4, .period = kWarpsPerBlock};
+  if (target.vertical_taps[0] != 0) problem.rows = {.halo = 2};
   const auto layout = [&](bool sources_are_rows) {
-    const bool outputs_are_rows = sources_are_rows != transposes;
+    const bool outputs_are_rows = sources_are_rows != desc.transposes;
     return WeightLayout{outputs_are_rows ? problem.rows : problem.columns, sources_are_rows,
                         outputs_are_rows, precision == Precision::SplitHalf ? 2 : 1,
                         outputs_are_rows ? 1 : max(single_step_tiles, 1)};
   };
-  problem.is_single_step = single_step_tiles > (transposes ? 1 : 0);
+  problem.is_single_step = single_step_tiles > (desc.transposes ? 1 : 0);
   for (int i = 0; i < pass.filter_count; ++i) {
     problem.horizontal[i] = matrices.add(pass.filters[i].x, layout(false));
     problem.vertical[i] = matrices.add(pass.filters[i].y, layout(true));
@@ -106,24 +76,66 @@ Problem problem_for(const Pass& pass, WeightMatrices& matrices, int single_step_
   problem.warp_tiles = {ceil_div(problem.columns.tiles(target.size.width),
                                  problem.is_single_step ? single_step_tiles : 1),
                         problem.rows.tiles(target.size.height)};
-  problem.is_matrix_to_rgba = pass.desc.is_matrix_to_rgba();
-  problem.is_matrix_to_nv12 =
-      pass.desc.has_matrix && target.subsamples && target.plane_count == 2 && !target.dithers;
-  problem.block_columns = blocks_for(problem).width;
+  problem.block_columns = ceil_div(problem.warp_tiles.width, kWarpsPerBlock);
+  problem.clips_in_matrix = desc.is_matrix_to_rgba() || target.is_float();
+  problem.is_matrix_to_nv12 = desc.has_matrix && target.plane_count == 2 &&
+                              target.planes[1].subsampled_y && !target.dithers;
   return problem;
 }
 
-// Enough to fill the chip, while each has many more samples to read than sums to write.
-int slices_for(const Gpu& gpu, const Problem& problem) {
-  const int rows = problem.vertical[0].k_tiles;
-  const int worthwhile = min(rows, rows * problem.horizontal[0].k_tiles / kMinKTilesPerSlice);
-  const Size warps = problem.warp_tiles;
-  return max(min(gpu.multiprocessors() * kResidentWarps / (warps.width * warps.height), worthwhile),
-             1);
+struct PlannedItem {
+  size_t index = 0;
+  Kernels kernels;
+  KernelParams params{};
+  size_t problem_count = 0;
+
+  std::span<Problem> problems() { return {params.problems, problem_count}; }
+};
+
+Kernels choose_kernels(std::span<const Pass> passes, size_t items_in_list) {
+  const PassDescriptor& first = passes[0].desc;
+  if (first.has_colour_steps) return colour_kernels_for(first);
+  // Only 8-bit input is premultiplied, and only with plain fp16 operands.
+  const bool premultiplies = first.alpha_mode == AlphaMode::Weighted ||
+                             passes.back().desc.alpha_mode == AlphaMode::Weighted;
+  if (first.target.is_deep() && !premultiplies) return kernels_for<Precision::SplitHalf>(passes);
+  const Kernels own = kernels_for<Precision::Half>(passes);
+  const bool joins_generic_list =
+      own.list == nullptr && items_in_list > 2 && first.sources[0].channel.plane.texel_bytes != 3 &&
+      first.target.size.width * first.target.size.height <= kMaxSmallItemPixels;
+  return joins_generic_list ? generic_kernels<Precision::Half>() : own;
 }
 
-// What a gang costs, in products of a chunk, by the instructions that a profile counts.
-int cost_of(const Problem& problem) {
+PlannedItem prepare(Gpu& gpu, TableCache& tables, WeightMatrices& matrices, const ItemPasses& item,
+                    const Kernels& kernels) {
+  PlannedItem planned{item.item, kernels};
+  for (Pass pass : item.passes) {
+    const size_t i = planned.problem_count++;
+    if (i == 1 || pass.desc.has_matrix || pass.desc.target.quantisers[1].peak > 0)
+      stand_in_for_chroma(pass, item.passes[0].desc.sources[0].channel, i == 1 ? 0 : 1);
+    fold_accumulator_scale(pass);
+    planned.params.problems[i] =
+        problem_for(pass, matrices, kernels.single_step_tiles[i], kernels.precision);
+    if (!pass.desc.has_colour_steps) continue;
+    planned.params.colour_steps = pass.colour_steps;
+    planned.params.eotf_table = tables.eotf_table(gpu, pass.colour_steps.map.from());
+  }
+  return planned;
+}
+
+int warps_of(const Problem& problem) {
+  return problem.warp_tiles.width * problem.warp_tiles.height;
+}
+
+// Returns as many slices of split-K as bring `warps` up to a full chip, or as are worthwhile.
+int slices_for(const Gpu& gpu, std::span<const Problem> problems, int warps) {
+  if (problems.back().is_single_step) return 1;
+  const int rows = problems[0].vertical[0].k_tiles;
+  const int worthwhile = min(rows, rows * problems[0].horizontal[0].k_tiles / kMinKTilesPerSlice);
+  return max(min(gpu.multiprocessors() * kResidentWarps / warps, worthwhile), 1);
+}
+
+int warp_tile_cost(const Problem& problem) {
   if (problem.is_single_step) return kSingleStepCost;
   int cost = problem.desc.transposes ? kTransposedEpilogueCost : kEpilogueCost;
   for (const Source& source : problem.desc.sources) {
@@ -133,83 +145,117 @@ int cost_of(const Problem& problem) {
   return cost;
 }
 
-// Strips that all take about as long, and whose blocks all fit in `resident_blocks` at once. If
-// that would leave much of it idle, they are short instead, and take transposes.
-void choose_strips(std::span<Problem> problems, int resident_blocks) {
-  const auto blocks_within = [&](double budget) {
+// Gives all strips about the same cost, and if possible so few blocks that they run in one wave.
+void choose_strips(Gpu& gpu, auto kernel, std::span<Problem* const> problems) {
+  const int wave = gpu.multiprocessors() * resident_blocks(gpu, kernel, kBlockThreads);
+  const auto set_strips = [&](double cost) {
     int blocks = 0;
-    for (Problem& problem : problems) {
-      problem.strip_height = max(static_cast<int>(budget / cost_of(problem)), 1);
-      blocks += blocks_for(problem).width * blocks_for(problem).height;
+    for (Problem* problem : problems) {
+      problem->strip_height = max(static_cast<int>(cost / warp_tile_cost(*problem)), 1);
+      blocks += problem->blocks();
     }
     return blocks;
   };
-  double share = 0;
-  for (const Problem& problem : problems)
-    share += 1.0 * blocks_for(problem).width * blocks_for(problem).height * cost_of(problem) /
-             resident_blocks;
-  if (problems[0].desc.has_colour_steps) return void(blocks_within(share / kColourMappingWaves));
-  for (double budget = share; budget < kMaxWaveStretch * share; budget += share / 32) {
-    if (blocks_within(budget) <= resident_blocks) return;
+  double even_share = 0;
+  for (const Problem* problem : problems)
+    even_share += 1.0 * problem->blocks() * warp_tile_cost(*problem) / wave;
+  if (problems[0]->desc.has_colour_steps) return void(set_strips(even_share / kColourMappingWaves));
+  for (double cost = even_share; cost < kMaxWaveStretch * even_share; cost += even_share / 32) {
+    if (set_strips(cost) <= wave) return;
   }
-  blocks_within(share / kWaves);
+  set_strips(even_share / kWaves);
+}
+
+std::vector<Problem*> problems_of(std::span<PlannedItem> items) {
+  std::vector<Problem*> problems;
+  for (PlannedItem& item : items) {
+    for (Problem& problem : item.problems()) problems.push_back(&problem);
+  }
+  return problems;
+}
+
+void plan_alone(Gpu& gpu, PlannedItem item, Plan& plan) {
+  const Problem& first = item.params.problems[0];
+  const auto kernel = first.is_single_step ? item.kernels.single_step : item.kernels.general;
+  const int slices = slices_for(gpu, item.problems(), warps_of(first));
+  if (slices == 1) choose_strips(gpu, kernel, problems_of({&item, 1}));
+  item.params.first_blocks = first.blocks();
+
+  plan.emplace_back([&gpu, item, kernel, slices](std::span<const Displacement> displacements) {
+    const TraceScope trace(gpu, "resample");
+    Scratch scratch(gpu);
+    PlannedItem now = item;
+    Grid grid{dim3(0, 1, slices), dim3(kWarpSize, kWarpsPerBlock)};
+    for (Problem& problem : now.problems()) {
+      problem.desc.displace(displacements[item.index]);
+      grid.blocks.x += problem.blocks();
+      const size_t sums = size_t{SplitK::kSumsPerTile} * warps_of(problem) * slices;
+      if (slices > 1) problem.split_k = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
+    }
+    launch(gpu, kernel, grid, now.params);
+    if (slices == 1) return;
+    for (Problem& problem : now.problems()) problem.split_k.is_reduction = true;
+    grid.blocks.z = 1;
+    launch(gpu, kernel, grid, now.params);
+  });
+}
+
+// `on_device` has room for two problems an item.
+void plan_list(Gpu& gpu, std::span<PlannedItem> items, Problem* on_device, Plan& plan) {
+  const auto kernel = items[0].kernels.list;
+  choose_strips(gpu, kernel, problems_of(items));
+
+  std::vector<Problem> problems;
+  std::vector<ListEntry> entries;
+  std::vector<size_t> indices;
+  int blocks = 0;
+  for (PlannedItem& item : items) {
+    entries.push_back({blocks, blocks + item.problems()[0].blocks(), on_device + problems.size()});
+    indices.push_back(item.index);
+    for (const Problem& problem : item.problems())
+      blocks += problems.emplace_back(problem).blocks();
+  }
+  gpu.write(on_device, problems.data(), problems.size() * sizeof(Problem));
+
+  plan.emplace_back([=, &gpu](std::span<const Displacement> displacements) mutable {
+    const TraceScope trace(gpu, "resample a list");
+    Scratch scratch(gpu);
+    for (size_t i = 0; i < entries.size(); ++i) entries[i].displacement = displacements[indices[i]];
+    launch(gpu, kernel, {dim3(blocks), dim3(kWarpSize, kWarpsPerBlock)},
+           List::of(entries, [&](auto list) { return scratch.copy_of(list); }));
+  });
+}
+
+// A list has no split-K. Its items go alone if that would shorten them by more than their number.
+bool shares_launch(const Gpu& gpu, std::span<PlannedItem> items) {
+  int warps = 0;
+  for (const PlannedItem& item : items) warps += warps_of(item.params.problems[0]);
+  return std::ranges::all_of(items, [&](PlannedItem& item) {
+    return slices_for(gpu, item.problems(), warps) <= static_cast<int>(items.size());
+  });
 }
 
 }  // namespace
 
-void run_passes(Gpu& gpu, TableCache& tables, std::span<const Pass> passes) {
-  const PassDescriptor& first = passes[0].desc;
-  // Alpha premultiplies only bytes, and only in the kernels that aren't precise.
-  const bool premultiplies = passes.back().desc.alpha_mode == AlphaMode::Weighted ||
-                             first.alpha_mode == AlphaMode::Weighted;
-  const Kernels kernels = first.has_colour_steps ? colour_kernels_for(first)
-                          : first.target.is_deep() && !premultiplies
-                              ? kernels_for<Precision::SplitHalf>(passes)
-                              : kernels_for<Precision::Half>(passes);
-  Scratch scratch(gpu);
+void plan_passes(Gpu& gpu, TableCache& tables, std::span<const ItemPasses> items, Plan& plan) {
   WeightMatrices matrices(gpu, tables);
-  KernelParams params{};
-  const std::span problems(params.problems, passes.size());
-  for (size_t i = 0; i < passes.size(); ++i) {
-    Pass pass = passes[i];
-    const PassDescriptor& desc = pass.desc;
-    if (i == 1 || desc.has_matrix || desc.target.quantisers[1].peak > 0)
-      stand_in_for_chroma(pass, passes[0].desc.sources[0].channel, i == 1 ? 0 : 1);
-    fold_sums_in(pass);
-    if (desc.has_colour_steps) params.colour_steps = pass.colour_steps;
-    problems[i] = problem_for(pass, matrices, kernels.single_step_tiles[i], kernels.precision);
-    align_sources(gpu, scratch, problems[i].desc);
+  std::map<void (*)(List), std::vector<PlannedItem>> lists;
+  for (const ItemPasses& item : items) {
+    const Kernels kernels = choose_kernels(item.passes, items.size());
+    lists[kernels.list].push_back(prepare(gpu, tables, matrices, item, kernels));
   }
   matrices.build();
-  if (first.has_colour_steps)
-    params.eotf_table = eotf_table_on(gpu, tables, params.colour_steps.map.from());
-
-  const std::span twins = passes[0].twins;
-  const int copies = max<int>(twins.size(), 1);
-  const int slices =
-      problems.back().is_single_step || copies > 1 ? 1 : slices_for(gpu, problems[0]);
-  const int warps = gpu.multiprocessors() *
-                    (problems[0].is_single_step ? kernels.single_step_warps : kResidentWarps);
-  if (slices == 1) choose_strips(problems, max(warps / kWarpsPerBlock / copies, 1));
-  Grid grid{dim3(0, copies, slices), dim3(kWarpSize, kWarpsPerBlock)};
-  for (Problem& problem : problems) {
-    grid.blocks.x += blocks_for(problem).width * blocks_for(problem).height;
-    if (&problem == &problems[0]) params.first_blocks = grid.blocks.x;
-    const size_t sums = size_t{SplitK::kSumsPerTile} * problem.warp_tiles.width *
-                        problem.warp_tiles.height * slices;
-    if (slices > 1) problem.split_k = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
+  for (auto& [kernel, list] : lists) {
+    if (kernel != nullptr && list.size() > 1) {
+      // This is borrowed either way, so that a crop that changes the answer allocates nothing.
+      uint8_t* memory = tables.borrow(gpu, list.size() * sizeof(KernelParams::problems));
+      if (shares_launch(gpu, list)) {
+        plan_list(gpu, list, reinterpret_cast<Problem*>(memory), plan);
+        continue;
+      }
+    }
+    for (const PlannedItem& item : list) plan_alone(gpu, item, plan);
   }
-  if (!twins.empty()) {
-    using Nv12 = Planes<SemiPlanar8, Precision::Half>;
-    std::array<Twin, kMostTwins> all{};
-    std::ranges::copy(twins, all.begin());
-    return launch(gpu, resample_twins<Nv12::Luma, Nv12::Chroma>, grid, params, all);
-  }
-  launch(gpu, problems[0].is_single_step ? kernels.single_step : kernels.general, grid, params);
-  if (slices == 1) return;
-  for (Problem& problem : problems) problem.split_k.is_reduction = true;
-  grid.blocks.z = 1;
-  launch(gpu, kernels.general, grid, params);
 }
 
 }  // namespace cudafx::detail::resample

@@ -1,37 +1,33 @@
-// Any picture to any other, at any size and in any orientation, in one pass over memory.
+// The resampler draws any picture into any other, at any size and in any orientation, with one pass
+// over memory. docs/cudareformat.md defines the result.
 #pragma once
 
 #include "resample/pass.h"
+#include "resample/table_cache.h"
 
 namespace cudafx {
 
-struct ResampleParams {
-  Method method = Method::Bicubic;
-  AlphaMode alpha_mode = AlphaMode::Weighted;
-  bool dither = false;
-  double source_peak = 0;     // as for a ColourMap
-  bool fields_cover = false;  // for Method::Area: each covers the other exactly, as in downsample()
+// Draws lists of items on one device.
+//
+// It plans a list once: it derives the passes, builds their tables and sizes the launches. Later
+// lists reuse that plan for as long as they differ only in where their pixels lie, as the frames of
+// a stream do. A new plan keeps the tables that it shares with the old one, and recycles the memory
+// of the rest, so a moving crop allocates nothing.
+class Resampler {
+ public:
+  // Consecutive items with the same `out` may overlap, and the later one is then on top. No other
+  // items may. On the GPU, those that don't overlap share a launch.
+  void run(Device& device, std::span<const ResampleItem> items);
 
-  bool operator==(const ResampleParams&) const = default;
+ private:
+  bool plan_fits();
+  void make_plan(Device& device);
+
+  std::vector<ResampleItem> items_;    // of this call
+  std::vector<ResampleItem> planned_;  // of the call that the plan was made for
+  std::vector<detail::resample::Displacement> displacements_;  // from the one to the other
+  detail::resample::Plan plan_;
+  detail::resample::TableCache tables_;
 };
-
-inline constexpr const char* kInterlacedOnItsSide =
-    "interlaced video can't be turned on its side; deinterlace it first";
-
-// Whether they differ at most in layout, depth and alpha.
-bool has_same_samples(const Picture& in, const Picture& out);
-// Whether the same bytes mean the same in both.
-bool is_coded_alike(const Picture& in, const Picture& out);
-
-// Draws one placement; docs/cudareformat.md defines the result. If `to` starts within a chroma
-// sample or a pair of fields, the pixels before it in that block are overwritten too.
-void resample(Device& device, TableCache& tables, const Picture& in, const Picture& out,
-              const Placement& placement, const ResampleParams& params,
-              std::span<const Twin> twins = {});
-
-// Whether resample() can draw such a placement many times in one launch, as a wall of like cameras
-// needs. The twins' planes then have the same strides, and start as aligned as its own.
-bool takes_twins(const Device& device, const Picture& in, const Picture& out,
-                 const ResampleParams& params);
 
 }  // namespace cudafx

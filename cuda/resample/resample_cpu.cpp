@@ -195,6 +195,7 @@ class TileMaker {
     if (!to.subsampled_x) {
       SlotRows rows = rows_from(y);
       rows.texels.height = min(area_.bottom(), to.plane.height) - y;
+      if (target.is_float()) return store_floats(target, &to - target.planes.data(), rows);
       return store_rows(target, to, rows, is_matrix_to_rgba_ ? &desc_.matrix : nullptr);
     }
     for (int row = y; row < area_.bottom(); row += to.subsampled_y ? 2 : 1) {
@@ -251,18 +252,26 @@ namespace cudafx {
 
 HWY_EXPORT(run_pass);
 
-void run_passes(Cpu& cpu, TableCache& tables, std::span<const Pass> passes) {
-  std::vector<TabledPass> tabled;
-  for (const Pass& pass : passes) {
-    tabled.push_back({pass.desc, pass.colour_steps, {}});
-    for (const auto& [x, y] : std::span(pass.filters).first(pass.filter_count)) {
-      const bool upscales = x.ratio <= 1 && y.ratio <= 1 && !pass.desc.transposes;
-      tabled.back().filters.push_back(
-          {Taps::of(cpu, tables, x, !upscales), Taps::of(cpu, tables, y, true), upscales});
+void detail::resample::plan_passes(Cpu& cpu, TableCache& tables, std::span<const ItemPasses> items,
+                                   Plan& plan) {
+  for (const ItemPasses& item : items) {
+    std::vector<TabledPass> planned;
+    for (const Pass& pass : item.passes) {
+      planned.push_back({pass.desc, pass.colour_steps, {}});
+      for (const auto& [x, y] : std::span(pass.filters).first(pass.filter_count)) {
+        const bool upscales = x.ratio <= 1 && y.ratio <= 1 && !pass.desc.transposes;
+        planned.back().filters.push_back(
+            {Taps::of(cpu, tables, x, !upscales), Taps::of(cpu, tables, y, true), upscales});
+      }
     }
+    plan.emplace_back([&cpu, planned, i = item.item](std::span<const Displacement> displacements) {
+      const TraceScope trace(cpu, "resample");
+      std::vector<TabledPass> passes = planned;
+      for (TabledPass& pass : passes) pass.desc.displace(displacements[i]);
+      if (try_fixed_point(cpu, passes)) return;
+      for (const TabledPass& pass : passes) HWY_DYNAMIC_DISPATCH(run_pass)(cpu, pass);
+    });
   }
-  if (try_fixed_point(cpu, tabled)) return;
-  for (const TabledPass& pass : tabled) HWY_DYNAMIC_DISPATCH(run_pass)(cpu, pass);
 }
 
 }  // namespace cudafx

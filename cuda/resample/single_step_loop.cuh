@@ -6,7 +6,8 @@
 // strip, and the loop is software-pipelined: each call of filter() multiplies what the previous
 // call loaded, and issues the loads of the warp tile below, which then overlap the epilogue.
 //
-// Only warp tiles of several tiles can transpose, which saves the others registers.
+// Only warp tiles of several tiles can transpose, which saves the others registers. The host gives
+// those others to GeneralLoop.
 #pragma once
 
 #include "resample/general_loop.cuh"
@@ -122,7 +123,7 @@ class SingleStepLoop {
   int x_ = 0;
   int y_ = 0;
   bool is_prologue_ = false;
-  int calls_ = 0;  // a constant after inlining, so that stages_ stays in registers
+  int calls_ = 0;  // its readers unroll their calls, so this is a constant and stages_ is registers
   Stage stages_[kSlots];
 };
 

@@ -1,11 +1,11 @@
 #include "resample/taps.h"
 
-namespace cudafx {
+namespace cudafx::detail::resample {
 
 Taps Taps::of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool paired) {
   const int outputs = axis.outputs + 2 * kMargin;
-  const auto [memory, is_stale,
-              width] = tables.next(cpu, {axis, {paired}}, [&](const FilterAxis& longest) {
+  const auto [memory, is_new,
+              width] = tables.find(cpu, axis, {paired}, [&](const FilterAxis& longest) {
     return outputs * (sizeof(int) + (longest.max_taps() + static_cast<size_t>(longest.ratio) + 2) *
                                         sizeof(float));
   });
@@ -15,11 +15,11 @@ Taps Taps::of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool paired)
     return SourceRange{min(one.first, other.first), max(one.last, other.last)};
   };
   auto* firsts = reinterpret_cast<int*>(memory) + kMargin;
-  for (int output = 0; is_stale && output < axis.outputs; ++output)
+  for (int output = 0; is_new && output < axis.outputs; ++output)
     width = max(output == 0 ? 0 : width, window_of(output).count());
   const int taps = width;
   auto* table = reinterpret_cast<float*>(memory + outputs * sizeof(int)) + kMargin;
-  if (is_stale) {
+  if (is_new) {
     cpu.for_each_row({taps, outputs}, [&](int index) {
       const int output = index - kMargin;
       // A window that an edge cuts short stays inside the plane, and is padded with zero weights.
@@ -33,4 +33,4 @@ Taps Taps::of(Cpu& cpu, TableCache& tables, const FilterAxis& axis, bool paired)
   return {axis, taps, firsts, table};
 }
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::resample

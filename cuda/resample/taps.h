@@ -2,8 +2,9 @@
 #pragma once
 
 #include "resample/pass.h"
+#include "resample/table_cache.h"
 
-namespace cudafx {
+namespace cudafx::detail::resample {
 
 struct Taps {
   // The table has this many more outputs beyond either end, which repeat the output at that end.
@@ -46,8 +47,8 @@ struct TabledPass {
     // unless this is so, and the vertical taps always are.
     bool upscales;
   };
-  const PassDescriptor& desc;
-  const ColourSteps& colour_steps;
+  PassDescriptor desc;
+  ColourSteps colour_steps;
   std::vector<Filter> filters;
 };
 
@@ -55,4 +56,4 @@ struct TabledPass {
 // path doesn't support them.
 bool try_fixed_point(Cpu& cpu, std::span<const TabledPass> passes);
 
-}  // namespace cudafx
+}  // namespace cudafx::detail::resample

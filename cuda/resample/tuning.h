@@ -29,6 +29,11 @@ inline constexpr int kSingleStepCost = 19;
 inline constexpr int kEpilogueCost = 6;
 inline constexpr int kTransposedEpilogueCost = 12;  // weights and rows can't be reused either
 
+// An item with no more outputs than this takes less time than a launch does. So it joins a list of
+// the generic kernel, if its own kernel takes none. This is an estimate, from 3 microseconds a
+// launch.
+inline constexpr int kMaxSmallItemPixels = 1 << 17;
+
 // Strips are sized for a single wave of blocks, if their rounding lengthens them by no more than
 // this factor. Otherwise they are cut short, into several waves, so that the last is a small part.
 inline constexpr double kMaxWaveStretch = 1.3;

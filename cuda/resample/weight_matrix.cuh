@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/fragment.cuh"
-#include "resample/pass.h"
+#include "resample/table_cache.h"
 
 namespace cudafx::detail::resample {
 
@@ -38,7 +38,8 @@ struct WeightMatrix {
 
 // How one direction of the target is cut into tiles. Subsampling to cosited chroma reads the output
 // before a sample's own. So each run of `period` tiles, which can exchange values, starts with a
-// halo: outputs that the previous run has stored, and that this one only recomputes.
+// halo: outputs that the previous run has stored, and that this one only recomputes. With a halo of
+// 4 and a period of 4, the runs compute outputs -4 to 59, 56 to 119, and so on.
 struct Tiling {
   int halo = 0;
   int period = 1;  // 1, 2 or 4
@@ -47,7 +48,8 @@ struct Tiling {
     return ceil_div(outputs, period * kFragmentSide - halo) * period;
   }
   constexpr int first_output(int tile) const {
-    return tile * kFragmentSide - halo * ((tile >> period / 2) + 1);
+    const int run = tile >> period / 2;  // period / 2 is also its logarithm
+    return tile * kFragmentSide - halo * (run + 1);
   }
 };
 
@@ -57,13 +59,13 @@ struct WeightLayout {
   Tiling tiling;
   bool sources_are_rows = false;
   bool outputs_are_rows = false;
-  int parts = 1;       // of each weight: see SplitHalfFragment
-  int warp_tiles = 1;  // the matrix is padded to a multiple of this many tiles
+  int parts = 1;           // of each weight: see SplitHalfFragment
+  int tiles_per_warp = 1;  // the matrix is padded to a multiple of this many tiles
 
-  constexpr int tiles(int outputs) const { return round_up(tiling.tiles(outputs), warp_tiles); }
+  constexpr int tiles(int outputs) const { return round_up(tiling.tiles(outputs), tiles_per_warp); }
 };
 
-// Collects the matrices of one launch.
+// Collects the matrices of a plan.
 class WeightMatrices {
  public:
   WeightMatrices(Gpu& gpu, TableCache& tables) : gpu_(gpu), tables_(tables) {}
@@ -77,16 +79,14 @@ class WeightMatrices {
     FilterAxis axis;
     WeightLayout layout;
     WeightMatrix matrix;
-  };
-  struct Requests {
-    Request request[2 * kMaxFilters + 2];
+    int first_block = 0;
   };
 
  private:
   Gpu& gpu_;
   TableCache& tables_;
-  Requests stale_;
-  int stale_count_ = 0;
+  std::vector<Request> requests_;
+  int blocks_ = 0;
 };
 
 }  // namespace cudafx::detail::resample

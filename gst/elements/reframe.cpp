@@ -197,8 +197,8 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
   }
 
   void process(const ProcessArgs& args) override {
-    reformat(args.device, tables_, args.inputs.front(), args.output, args.plan.map.parts,
-             {{settings().method}, BorderStyle::Blur});
+    reformatter_.run(args.device, args.inputs.front(), args.output, args.plan.map.parts,
+                     {{settings().method}, BorderStyle::Blur});
   }
 
   void reset(ResetCause cause) override {
@@ -206,7 +206,7 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
     if (cause == ResetCause::Eos) selector_.finish();
     if (cause != ResetCause::Stop) return;
     planner_ = {};
-    tables_ = {};
+    reformatter_ = {};
     zones_.restart();
     selector_.restart();
   }
@@ -233,7 +233,7 @@ class Reframe final : public FilterWith<Settings, CapsHooks, TemporalHooks, Geom
   Zones zones_{*this};
   BoxSelector selector_{*this};
   WindowPlanner planner_;
-  TableCache tables_;
+  Reformatter reformatter_;
   mutable std::mutex window_mutex_;
   std::optional<Window> last_window_;
 };

@@ -60,7 +60,8 @@ OverlayPainter::CachedOverlay& OverlayPainter::find_or_upload(Device& device,
 void OverlayPainter::draw(Device& device, GstBuffer* carrier, const Picture& frame) {
   std::list<CachedOverlay> unused = std::exchange(shown_, {});
   std::vector<Sprite> sprites;
-  tables_.start_frame();
+  std::vector<ResampleItem> items;
+  std::vector<std::pair<CachedOverlay*, Rect>> moved;
   for (GstVideoOverlayRectangle* overlay : overlays_of(carrier)) {
     const Rect place = place_of(overlay);
     if (!place.meets(Rect::of(frame.size))) continue;
@@ -70,15 +71,18 @@ void OverlayPainter::draw(Device& device, GstBuffer* carrier, const Picture& fra
           .picture = cached.upload,
           .placement = moved_into(frame.size, {0, Rect::of(cached.upload.size), place}, 0, 0),
           .op = Operator::Over};
-      cached.sprite = make_sprite(device, tables_, layer, frame, [&](size_t bytes) {
-        return device.reserve(cached.sprite_memory, bytes);
-      });
-      cached.place = place;
+      cached.sprite = plan_sprite(
+          layer, frame, [&](size_t bytes) { return device.reserve(cached.sprite_memory, bytes); },
+          items);
+      cached.place.reset();  // until it has been drawn, which a flush may prevent
+      moved.emplace_back(&cached, place);
     }
     sprites.emplace_back(cached.sprite).opacity =
         gst_video_overlay_rectangle_get_global_alpha(overlay);
   }
   spare_.splice(spare_.end(), unused);
+  resampler_.run(device, items);
+  for (const auto& [cached, place] : moved) cached->place = place;
   blend(device, sprites, frame, true);
 }
 

@@ -33,7 +33,7 @@ class OverlayPainter {
 
   std::list<CachedOverlay> shown_;
   std::list<CachedOverlay> spare_;  // These entries are kept only to reuse their memory.
-  TableCache tables_;
+  Resampler resampler_;
 };
 
 // Blends the buffer's overlays into each of its views on the CPU, and removes their meta.

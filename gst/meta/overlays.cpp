@@ -25,10 +25,10 @@ OverlayPtr redrawn(GstVideoOverlayRectangle* overlay, const std::function<Placem
                             out.info.height);
   const bool is_premultiplied = (flags & GST_VIDEO_OVERLAY_FORMAT_FLAG_PREMULTIPLIED_ALPHA) != 0;
   Cpu cpu(1);
-  TableCache tables;
-  resample(cpu, tables, MappedFrame(BufferLayout({pixels, &in}), GST_MAP_READ).frame(),
-           MappedFrame(BufferLayout({drawn.get(), &out}), GST_MAP_WRITE).frame(), placement,
-           {.alpha_mode = is_premultiplied ? AlphaMode::Independent : AlphaMode::Weighted});
+  const MappedFrame from(BufferLayout({pixels, &in}), GST_MAP_READ);
+  const MappedFrame to(BufferLayout({drawn.get(), &out}), GST_MAP_WRITE);
+  const AlphaMode alpha = is_premultiplied ? AlphaMode::Independent : AlphaMode::Weighted;
+  Resampler().run(cpu, {{{from.frame(), to.frame(), placement, {.alpha_mode = alpha}}}});
   return OverlayPtr(gst_video_overlay_rectangle_new_raw(drawn.get(), 0, 0, 1, 1, flags));
 }
 

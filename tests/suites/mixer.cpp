@@ -4,6 +4,7 @@
 #include <random>
 #include <span>
 
+#include "support/messages.h"
 #include "support/mix.h"
 
 namespace cudafx::test {
@@ -213,7 +214,6 @@ GST_START_TEST(a_scaled_layer_is_what_cudareformat_makes_of_it) {
 }
 GST_END_TEST;
 
-// On the GPU, runs of them share a launch.
 GST_START_TEST(a_wall_of_like_cameras_shows_each_in_its_place) {
   for (const Size cell : {Size{48, 26}, {136, 90}, {42, 20}}) {
     std::vector<MixInput> inputs;
@@ -230,6 +230,34 @@ GST_START_TEST(a_wall_of_like_cameras_shows_each_in_its_place) {
     inputs[1].settings += "xpos=8";
     check_matches(mix("", inputs).crop({8, 0, cell.width, cell.height}),
                   reformatted(inputs[1].picture, {"NV12", cell}), 5);
+  }
+}
+GST_END_TEST;
+
+GST_START_TEST(layers_of_unequal_sizes_and_crops_share_a_launch) {
+  constexpr std::array<Rect, 4> kPlaces{
+      {{0, 0, 1280, 720}, {1280, 0, 640, 402}, {1280, 402, 640, 678}, {0, 720, 1280, 360}}};
+  const auto crop_of = [](int i) { return Rect{40 * i, 22 * i, 960 - 40 * i, 540 - 22 * i}; };
+  for (const char* format : {"NV12", "P010_10LE", "RGBA"}) {
+    std::vector<MixInput> inputs;
+    for (int i = 0; i < 4; ++i) {
+      const Picture in = Picture::noise(format, {960, 540}, i, true);
+      inputs.push_back({in,
+                        concat(placed_at(kPlaces[i]), "operator=source crop-left=", crop_of(i).x,
+                               " crop-top=", crop_of(i).y),
+                        Coding{}.fields(in)});
+    }
+    const Log log;
+    const Picture frame = mix("", inputs);
+    for (int i = 0; i < 4; ++i)
+      check_matches(frame.crop(kPlaces[i]),
+                    reformatted(inputs[i].picture,
+                                {.format = format, .size = kPlaces[i].size(), .crop = crop_of(i)}),
+                    37);
+    if (!on_gpu()) continue;
+    check_contains(log.text(), "resample a list");
+    for (const char* alone : {"resample,", "resample\n"})
+      check(log.text().find(alone) == std::string::npos, log.text());
   }
 }
 GST_END_TEST;
@@ -434,6 +462,7 @@ static Suite* mixer_suite() {
   tcase_add_test(tc, seeded_random_stacks_in_every_format);
   tcase_add_test(tc, a_scaled_layer_is_what_cudareformat_makes_of_it);
   tcase_add_test(tc, a_wall_of_like_cameras_shows_each_in_its_place);
+  tcase_add_test(tc, layers_of_unequal_sizes_and_crops_share_a_launch);
   tcase_add_test(tc, a_logo_gets_no_rim);
   tcase_add_test(tc, chroma_at_an_odd_edge_goes_by_the_share_that_is_covered);
   tcase_add_test(tc, an_unscaled_layer_at_an_odd_place_keeps_its_chroma_on_its_luma);

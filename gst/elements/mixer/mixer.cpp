@@ -41,7 +41,7 @@ void Mixer::stop() {
   has_warned_of_interlacing_ = false;
   if (backend_.is_open()) {
     backend_->use_device([this](Device&) {
-      tables_ = {};
+      compositor_ = {};
       checker_memory_ = {};
       checker_ = {};
     });
@@ -175,12 +175,11 @@ void Mixer::draw(Device& device, std::vector<Layer>& layers, const Picture& fram
     layers.insert(layers.begin(), checker_for(device, frame));
     remove_hidden(layers);
   }
-  tables_.start_frame();
-  compose(device, tables_, layers,
-          background == Background::White         ? 0xFFFFFFFF
-          : background == Background::Transparent ? 0
-                                                  : kOpaqueBlack,
-          frame);
+  compositor_.compose(device, layers,
+                      background == Background::White         ? 0xFFFFFFFF
+                      : background == Background::Transparent ? 0
+                                                              : kOpaqueBlack,
+                      frame);
 }
 
 // The pattern has the same code values as compositor's.

@@ -55,7 +55,7 @@ class Mixer : public SettingsStore<MixerSettings> {
   bool has_had_input_ = false;
   // The frames that were pushed before any input arrived end at this time.
   GstClockTime empty_until_ = 0;
-  TableCache tables_;
+  Compositor compositor_;
   ReusableMemory checker_memory_;
   Picture checker_;  // The checker pattern has one pixel for each square.
 };

@@ -164,15 +164,16 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
     const Picture in = as_interpreted(args.inputs.front(), args.plan);
     const bool maps_tones = s.tone_mapping == ToneMapping::Bt2390 &&
                             in.colorimetry.space.transfer != args.output.colorimetry.space.transfer;
-    reformat(args.device, tables_, in, args.output, args.plan.map.parts,
-             {{s.method, s.alpha_mode, s.dither, maps_tones ? source_peak(args.plan.in) : 0},
-              s.border_style,
-              s.border_color});
+    reformatter_.run(
+        args.device, in, args.output, args.plan.map.parts,
+        {{s.method, s.alpha_mode, s.dither, maps_tones ? source_peak(args.plan.in) : 0},
+         s.border_style,
+         s.border_color});
   }
 
   void reset(ResetCause cause) override {
     if (cause != ResetCause::Stop) return;
-    tables_ = {};
+    reformatter_ = {};
     orientation_tags_ = {};
     visible_ = {};
     last_output_.reset();
@@ -241,7 +242,7 @@ class Reformat final : public FilterWith<Settings, CapsHooks, StreamHooks> {
     bool transposes;
   };
 
-  TableCache tables_;
+  Reformatter reformatter_;
   // The orientation tags are indexed by GstTagScope.
   std::array<std::optional<GstVideoOrientationMethod>, 2> orientation_tags_;
   struct {

@@ -1,0 +1,36 @@
+// What the resampler is asked to draw.
+#pragma once
+
+#include "picture/picture.h"
+#include "resample/axis.h"
+
+namespace cudafx {
+
+struct ResampleParams {
+  Method method = Method::Bicubic;
+  AlphaMode alpha_mode = AlphaMode::Weighted;
+  bool dither = false;
+  double source_peak = 0;     // as for a ColourMap
+  bool fields_cover = false;  // for Method::Area: each field covers the other's, as in downsample()
+
+  bool operator==(const ResampleParams&) const = default;
+};
+
+// One placement of `in` in `out`. If it starts within a chroma sample or a pair of fields, the
+// pixels before it in that block are overwritten too.
+struct ResampleItem {
+  Picture in;
+  Picture out;
+  Placement placement;
+  ResampleParams params{};
+};
+
+inline constexpr const char* kInterlacedOnItsSide =
+    "interlaced video can't be turned on its side; deinterlace it first";
+
+// Whether two pictures differ at most in layout, depth and alpha.
+bool has_same_samples(const Picture& in, const Picture& out);
+// Whether the same bytes mean the same in both.
+bool is_coded_alike(const Picture& in, const Picture& out);
+
+}  // namespace cudafx
