@@ -8,12 +8,14 @@
 // For a fused patch Smooth has nothing to do, and Upsample goes from the first grid to the plane
 // with the rest of the Gaussian as its filter.
 //
-// Each pass is one launch for all patches of a batch (patch.cu), in which a block runs the filter
-// of polyphase.cuh on one tile. A pass says what its output's extent is, how that is cut into
-// tiles, and which filter, source and sink a tile gets.
+// Each pass is one launch for all patches of a batch (patch.cu), and packed 4:2:2 adds one for its
+// chroma. A block runs the filter of polyphase.cuh on one tile, which here means its whole output.
+// A pass says what its output's extent is, how that is cut into tiles, and which filter, source and
+// sink a tile gets.
 //
 // Limits. Downsample reads the plane and Upsample writes it, so together they move what a copy
-// does, but one after the other. Smooth touches only 1 / spacing^2 as many values.
+// does. But the two can't overlap, so the blur takes longer than a copy. Smooth touches only 1 /
+// spacing^2 as many values.
 #pragma once
 
 #include <bit>
@@ -85,6 +87,7 @@ struct Downsample {
   static Size tile_size(const Patch& patch) {
     const int bytes = patch.in.texel_bytes;
     const int by_bytes = tuning::kDownsampleTileBytes / (kFragmentSide * patch.x.spacing * bytes);
+    // A small patch gets narrower tiles, so that it still has enough blocks.
     const int by_count =
         patch.x.downsampled.count / (tuning::kDownsampleTilesAcross * kFragmentSide);
     const int by_storage = kSlabFragments / kFilterWarps / (bytes > 2 ? 4 : 2);
@@ -166,6 +169,7 @@ struct Upsample {
   }
 
   static Size tile_size(const Patch& patch) {
+    // Taller tiles spread the cost of the weight tables, and a small patch keeps enough blocks.
     const int stretch = patch.y.spacing <= tuning::kFineGridSpacing ? 2 : 1;
     const int height = patch.area.height;
     const int fragments =

@@ -1,11 +1,11 @@
 // The sources and sinks of the coarse blur's filter: a plane's texels, and the coarse grid.
 //
-// Each value takes this way. The two forms of sample differ only at its ends.
+// A value is scaled as follows on its way through the blur.
 //
 //                          U8 and U16            Premultiplied
 //     PlaneSource gives    code * 2^-24          w = alpha * kFullWeight, with alpha from 0 to 1,
 //                                                and (colour - 128) * kColourUnit * w
-//     slabs and grids      code - midpoint       the same
+//     slabs and grids      code - midpoint       as PlaneSource gives it
 //     PlaneSink gets       that * kWeightScale   that * kWeightScale
 //
 // The first row costs next to no arithmetic (picture/load.cuh). The second is centred on zero,
@@ -32,7 +32,7 @@ constexpr Size padded_grid_size(const Patch& patch, int buffer) {
 
 // A coarse grid in global memory, which is both a TileSource and a TileSink. It is planar, and each
 // channel is a row-major array of groups of 4x2 points. A group is exactly a lane's share of an
-// operand, so it moves with one vector access and needs no unpacking.
+// operand, so it moves with one vector access for each fp16 part, and needs no unpacking.
 template <int kChannelCount, Precision kGridPrecision, int kLoads = tuning::kUpsampleLoadsInFlight>
 class CoarseGrid {
  public:
@@ -101,7 +101,8 @@ class PlaneSource {
   static constexpr bool kPremultiplies = kKind == SampleKind::Premultiplied;
   static constexpr int kChannels = kChannelsOf<kKind, kTexelBytes>;
   static constexpr Precision kPrecision = kPrecisionOf<kKind>;
-  // A narrow load keeps the cache as busy as a wide one, so a lane takes up to 16 bytes of a row.
+  // A narrow load costs the L1 cache as much as a wide one, so a lane takes up to 16 bytes of a
+  // row.
   static constexpr int kChunksPerLoad = 4 / kTexelBytes;
   static constexpr int kLoadsInFlight = kAlignment == Alignment::None ? 1
                                         : kTexelBytes <= 2 && kKind == SampleKind::U8

@@ -9,7 +9,10 @@
 //   3. Upsample: weight the four nearest points each way by the same spline, for every texel.
 //
 // The spline is itself close to a Gaussian, and the variances of filters in series add up. Each of
-// the two splines has a variance of spacing^2 / 3, so step 2 supplies sigma^2 less twice that.
+// the two splines has a variance of spacing^2 / 3, so step 2 supplies sigma^2 less twice that. (At
+// a spacing of 1 there is no spline.) Aliasing is negligible: the spline's response is a sinc^4,
+// with zeros at the grid's frequency, and the Gaussian leaves almost nothing near its Nyquist
+// limit.
 //
 // Steps 2 and 3 can also be fused: the upsampling weights are then a Gaussian of sigma^2 less the
 // variance of the one spline. That takes more taps for each texel, which tensor cores have to
@@ -56,7 +59,7 @@ struct CoarseAxis {
   int radius = 0;
   float falloff = 0;
   float centre_tap = 1;
-  Interval downsampled{};  // the points that step 1 makes; any beyond equal the outermost
+  Interval downsampled{};  // step 1 makes these; any beyond would see only the replicated border
   Interval smoothed{};     // the points that step 2 makes, and step 3 reads; none if they are fused
 
   // The largest spacing that keeps the blur within its tolerance.

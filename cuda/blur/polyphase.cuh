@@ -80,7 +80,7 @@ concept AxisFilter = std::derived_from<T, PolyphaseAxis> && requires(const T fil
 };
 
 // An fp16 has 11 significant bits, which is too few for 16-bit samples. Split precision keeps
-// each weight and each intermediate value as the sum of two, at three MMAs for one.
+// each weight and each intermediate value as the sum of two, at up to four MMAs for one.
 enum class Precision : uint8_t { Float16, SplitFloat16 };
 
 template <Precision kPrecision>
@@ -125,8 +125,8 @@ enum class Direction : uint8_t { Horizontal, Vertical };
 // for each such distance, and a last one of zeros for all that are out of range.
 //
 // A product transposes its second operand, and in the layout of fragment.cuh it thereby swaps the
-// middle two of every four lines. The weights undo that. Horizontally a lane's two outputs are two
-// apart (see WarpSpan), and vertically its inputs are in the order 0, 2, 1, 3.
+// middle two of every four rows or columns. The weights undo that. Horizontally a lane's two
+// outputs are two apart (see WarpSpan), and vertically its inputs are in the order 0, 2, 1, 3.
 template <Precision kPrecision, int kMaxEntries, Direction kDirection>
 class WeightTable {
  public:
