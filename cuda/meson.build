@@ -71,6 +71,7 @@ kernel_sources = files(
   'resample/area/downsample.cu',
   'resample/area/halve.cu',
   'resample/area/small_ratio.cu',
+  'resample/unscaled.cu',
   'resample/weight_matrix.cu',
   'resample/colour_kernels.cu',
   'resample/split_half_kernels.cu',

@@ -27,7 +27,7 @@ kernel_cases=(
   'seamcarve_removal.boxes*' 'seamcarve.exact_is*' 'seamcarve.exact_at*' 'seamcarve.exact_breaks*'
   'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*' 'downsample.alpha*'
   'blur.packed*' 'views.each*' 'redact_chains.a_subject_is_followed*'
-  'resampler.lists*' 'resampler.floats*' 'resampler.later*'
+  'resampler.lists*' 'resampler.floats*' 'resampler.later*' 'reformat.layouts*'
 )
 
 # These time themselves, or take all the GPU's memory, and so can't share it.

@@ -79,7 +79,6 @@ const EotfTable& EotfTable::of(Transfer transfer) {
 
 ColourMap::ColourMap(const ColourSpace& from, const ColourSpace& to, double source_peak)
     : from_(from.transfer),
-      steps_(kEotf | kGamutAndToneCurve),
       exponent_(to.transfer == Transfer::Sdr  ? 1 / kSdrGamma
                 : to.transfer == Transfer::Pq ? pq::kM1
                                               : 1) {

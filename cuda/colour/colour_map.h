@@ -88,9 +88,9 @@ class ColourMap {
     const auto run = [&](Step step, const auto& function) {
       if ((steps_ & step) != 0) transform_all(function);
     };
-    run(kEotf, [&](const Rgb& signal) { return each_of(signal, table); });
+    transform_all([&](const Rgb& signal) { return each_of(signal, table); });
     run(kHlgOotf, [this](const Rgb& scene) { return hlg_ootf(scene); });
-    run(kGamutAndToneCurve, [this](const Rgb& light) { return tone_mapped(stops_of(light)); });
+    transform_all([this](const Rgb& light) { return tone_mapped(stops_of(light)); });
     run(kPqInverseEotf, [](const Rgb& power) { return pq_inverse_eotf(power); });
     run(kHlgInverseEotf, [this](const Rgb& light) { return hlg_inverse_eotf(light); });
   }
@@ -105,13 +105,7 @@ class ColourMap {
  private:
   // The steps are chosen at run time, but their order is fixed. A loop over a free list of them
   // made the kernels 3 to 9% slower on an H200.
-  enum Step : uint8_t {
-    kEotf = 1,
-    kHlgOotf = 2,
-    kGamutAndToneCurve = 4,
-    kPqInverseEotf = 8,
-    kHlgInverseEotf = 16,
-  };
+  enum Step : uint8_t { kHlgOotf = 1, kPqInverseEotf = 2, kHlgInverseEotf = 4 };
 
   static constexpr float kLn2 = std::numbers::ln2_v<float>;
 

@@ -89,6 +89,25 @@ __device__ __forceinline__ Vector load_with_l2_prefetch(const Vector* from) {
   return vector;
 }
 
+// The same for 8 or 16 bytes, as a predicated instruction. With an `if`, the compiler may branch
+// around each load and its address, which keeps a batch of loads from being issued together.
+template <class Vector>
+__device__ __forceinline__ void load_with_l2_prefetch_if(bool condition, const Vector* from,
+                                                         Vector& to) {
+  auto* words = reinterpret_cast<uint32_t*>(&to);
+  if constexpr (sizeof(Vector) == 8) {
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %3, 0; @p ld.global.L2::128B.v2.u32 {%0,%1}, [%2];}"
+                 : "+r"(words[0]), "+r"(words[1])
+                 : "l"(from), "r"(static_cast<uint32_t>(condition)));
+  } else {
+    static_assert(sizeof(Vector) == 16);
+    asm volatile(
+        "{.reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.L2::128B.v4.u32 {%0,%1,%2,%3}, [%4];}"
+        : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
+        : "l"(from), "r"(static_cast<uint32_t>(condition)));
+  }
+}
+
 // Returns the block's dynamic shared memory.
 template <class T>
 __device__ __forceinline__ T* dynamic_shared() {

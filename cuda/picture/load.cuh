@@ -33,9 +33,22 @@ __device__ __forceinline__ Vector load_vector(const Plane& plane, int row_bytes,
   return load_with_l2_prefetch(reinterpret_cast<const Vector*>(plane.data + offset));
 }
 
+// Loads the four texels from column x on, which is a multiple of four.
+template <int kBytes>
+__device__ __forceinline__ Words<kBytes> load_texels(const Plane& plane, unsigned x, int y) {
+  if constexpr (kBytes == 3) {
+    const auto word = [&](int i) {
+      return load_vector<Words<1>>(plane, 3 * plane.width, x / 4 * 3 + i, y)[0];
+    };
+    return {word(0), word(1), word(2)};
+  } else {
+    return load_vector<Words<kBytes>>(plane, kBytes * plane.width, x / 4, y);
+  }
+}
+
 template <class T>
 concept Loader = requires(const T& loader, typename T::Fetched texels, int i) {
-  // Loads the four texels from column x on, a multiple of four, of row y.
+  // Does load_texels(x, y) on each of its T::kPlanes planes.
   { loader.fetch(i, i) } -> std::same_as<typename T::Fetched>;
   // Unpacks one of the T::kChannels channels of those texels, as two pairs of fp16.
   { loader.pairs(texels, i) } -> std::same_as<uint2>;
@@ -52,19 +65,15 @@ struct PlaneLoader {
   static constexpr int kTexelBytes = kBytes;
   static constexpr bool kPremultiplies = false;
   static constexpr bool kMayBeDeep = false;
+  static constexpr int kPlanes = 1;
   using Fetched = Words<kBytes>;
 
   const Plane& plane;
 
-  __device__ __forceinline__ Fetched fetch(unsigned x, int y) const {
-    if constexpr (kBytes == 3) {
-      const auto word = [&](int i) {
-        return load_vector<Words<1>>(plane, 3 * plane.width, x / 4 * 3 + i, y)[0];
-      };
-      return {word(0), word(1), word(2)};
-    } else {
-      return load_vector<Fetched>(plane, kBytes * plane.width, x / 4, y);
-    }
+  __device__ __forceinline__ const Plane& plane_at(int /*i*/) const { return plane; }
+
+  __device__ __forceinline__ Fetched fetch(int x, int y) const {
+    return load_texels<kBytes>(plane, x, y);
   }
 
   __device__ __forceinline__ void inspect(const auto& /*upper*/, const auto& /*lower*/,
@@ -147,6 +156,38 @@ struct BitsLoader : PlaneLoader<kTexelBytes> {
   }
 };
 
+// Loads a channel from each of two planes of one size and layout, such as U and V. They then share
+// their weights and their address arithmetic, as interleaved channels do.
+template <class One>
+struct PlanePairLoader : One {
+  static constexpr int kChannels = 2;
+  static constexpr int kPlanes = 2;
+  struct Fetched {
+    typename One::Fetched planes[2];
+  };
+
+  const Plane& second;
+
+  __device__ __forceinline__ Fetched fetch(int x, int y) const {
+    return {One::fetch(x, y), load_vector<typename One::Fetched>(
+                                  second, One::kTexelBytes * this->plane.width, x / 4U, y)};
+  }
+  __device__ __forceinline__ uint2 pairs(const Fetched& texels, int channel) const {
+    return One::pairs(texels.planes[channel], 0);
+  }
+  __device__ __forceinline__ const Plane& plane_at(int i) const {
+    return i == 0 ? this->plane : second;
+  }
+
+  struct High {
+    const One& all;
+
+    __device__ __forceinline__ uint2 pairs(const Fetched& texels, int channel) const {
+      return typename One::High{all}.pairs(texels.planes[channel], 0);
+    }
+  };
+};
+
 // Premultiplied samples are normal fp16 numbers. Alpha becomes a weight, which is exactly
 // kFullWeight for an opaque pixel, and colour becomes (code - 128) * kColourUnit * weight. Centring
 // colour on zero gains a bit of precision.
@@ -171,10 +212,9 @@ __device__ __forceinline__ uint32_t premultiplied(uint32_t colours, uint32_t wei
 }
 
 // Loads all channels of interleaved 8-bit pixels of three or four bytes. Alpha is the last channel.
-template <int kTexelBytes, int kChannelCount, bool kPremultiplied>
+template <int kTexelBytes, int kChannelCount>
 struct PixelLoader : PlaneLoader<kTexelBytes> {
   static constexpr int kChannels = kChannelCount;
-  static constexpr bool kPremultiplies = kPremultiplied;
 
   uint32_t selectors[2];  // the prmt selectors for channels 0 and 1, and for 2 and 3
 
@@ -183,36 +223,91 @@ struct PixelLoader : PlaneLoader<kTexelBytes> {
     return 0x1100 * kTexelBytes + 0x0101 * (first | second << 4);
   }
 
-  __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& pixels, int channel) const {
+  // Each of the four `sources` has a Channel as its member `channel`.
+  static __device__ __forceinline__ PixelLoader of(const auto& sources) {
+    const auto byte = [&](int c) { return sources[c].channel.first_bit / 8U; };
+    return {{sources[0].channel.plane}, {selector(byte(0), byte(1)), selector(byte(2), byte(3))}};
+  }
+
+  __device__ __forceinline__ uint2 pairs(const Words<kTexelBytes>& pixels, int c) const {
     const auto pair = [&](int i) {
       const int word = 2 * i * kTexelBytes / 4;
       const int byte = 2 * i * kTexelBytes % 4;
-      const auto plain = [&](int c) {
-        const uint32_t two_channels =
-            __byte_perm(pixels[word], pixels[word + 1], selectors[c / 2] + 0x1111 * byte);
-        return __byte_perm(two_channels, 0, c % 2 == 0 ? 0x4240 : 0x4341);
-      };
-      if constexpr (!kPremultiplies) return plain(channel);
-      const uint32_t weights = weights_of<255>(plain(kAlpha));
-      return channel == kAlpha ? weights : premultiplied(plain(channel), weights);
+      const uint32_t two_channels =
+          __byte_perm(pixels[word], pixels[word + 1], selectors[c / 2] + 0x1111 * byte);
+      return __byte_perm(two_channels, 0, c % 2 == 0 ? 0x4240 : 0x4341);
     };
     return {pair(0), pair(1)};
   }
+
+  // Returns the AND of four pixels' alpha, in a form that is_opaque() takes after more ANDs.
+  static __device__ __forceinline__ uint32_t alpha_bits(const Words<4>& pixels) {
+    return pixels[0] & pixels[1] & pixels[2] & pixels[3];
+  }
+  __device__ __forceinline__ bool is_opaque(uint32_t bits) const {
+    return byte_of(__byte_perm(bits, 0, selectors[1]), 1) == 0xFF;
+  }
 };
 
-// Loads the colours of four-byte pixels without premultiplying, and fails unless all are opaque.
-struct OpaquePixelLoader : PixelLoader<4, 3, false> {
+// Loads the same channels from four planes of one size, as in GBRA.
+struct PlanarPixelLoader : PlaneLoader<1> {
+  static constexpr int kChannels = 4;
+  static constexpr int kPlanes = 4;
+  using Fetched = Words<4>;
+
+  const Plane* planes[4];
+
+  static __device__ __forceinline__ PlanarPixelLoader of(const auto& sources) {
+    const auto plane = [&](int c) { return &sources[c].channel.plane; };
+    return {{*plane(0)}, {plane(0), plane(1), plane(2), plane(3)}};
+  }
+
+  __device__ __forceinline__ Fetched fetch(int x, int y) const {
+    const auto word = [&](int c) {
+      return load_vector<Words<1>>(*planes[c], plane.width, x / 4U, y)[0];
+    };
+    return {word(0), word(1), word(2), word(3)};
+  }
+  __device__ __forceinline__ uint2 pairs(const Fetched& words, int c) const {
+    return {__byte_perm(words[c], 0, 0x4140), __byte_perm(words[c], 0, 0x4342)};
+  }
+
+  static __device__ __forceinline__ uint32_t alpha_bits(const Fetched& words) {
+    return words[kAlpha];
+  }
+  __device__ __forceinline__ bool is_opaque(uint32_t bits) const { return bits == ~0U; }
+};
+
+// Premultiplies the four channels of either of those two loaders.
+template <class Pixels>
+struct Premultiplied : Pixels {
+  static constexpr bool kPremultiplies = true;
+
+  __device__ __forceinline__ uint2 pairs(const Words<4>& pixels, int channel) const {
+    const uint2 alphas = Pixels::pairs(pixels, kAlpha);
+    const uint2 weights{weights_of<255>(alphas.x), weights_of<255>(alphas.y)};
+    if (channel == kAlpha) return weights;
+    const uint2 colours = Pixels::pairs(pixels, channel);
+    return {premultiplied(colours.x, weights.x), premultiplied(colours.y, weights.y)};
+  }
+};
+
+// Loads only their colours, without premultiplying, and fails unless all pixels are opaque.
+template <class Pixels>
+struct Opaque : Pixels {
+  static constexpr int kChannels = 3;
+
   mutable uint32_t common_bits = ~0U;
 
-  __device__ __forceinline__ void inspect(const Fetched& upper, const Fetched& lower, int x) const {
-    CUDAFX_UNROLL
-    for (int i = 0; i < 4; ++i) common_bits &= upper[i] & lower[i];
+  __device__ __forceinline__ void inspect(const Words<4>& upper, const Words<4>& lower,
+                                          int x) const {
+    common_bits &= this->alpha_bits(upper) & this->alpha_bits(lower);
     // The two paths round differently, so the choice must not depend on the padding after a row.
-    if (plane.width % 4 != 0 && x + 4 > plane.width) common_bits = 0;
+    if (this->plane.width % 4 != 0 && x + 4 > this->plane.width) common_bits = 0;
   }
 
   __device__ __forceinline__ bool has_failed() const {
-    return __any_sync(kFullMask, byte_of(__byte_perm(common_bits, 0, selectors[1]), 1) != 0xFF);
+    return __any_sync(kFullMask, !this->is_opaque(common_bits));
   }
 };
 
@@ -229,17 +324,17 @@ struct PremultiplyingLoader : BitsLoader<kTexelBytes, 1> {
 
   const Channel& alpha;
 
-  __device__ __forceinline__ Fetched fetch(unsigned x, int y) const {
+  __device__ __forceinline__ Fetched fetch(int x, int y) const {
     const uint2 samples = Colour::pairs(Colour::fetch(x, y), 0);
     if constexpr (kSubsampled) {
       Fetched words{samples.x, samples.y, 0, 0};
       CUDAFX_UNROLL
       for (int i = 0; i < 4; ++i) {
         const int row = min(2 * y + i / 2, alpha.plane.height - 1);
-        const int remaining = alpha.plane.width - 2 * static_cast<int>(x) - 4 * (i % 2);
+        const int remaining = alpha.plane.width - 2 * x - 4 * (i % 2);
         // At an odd width, the last chroma sample has one column of alpha, which counts twice.
         const uint32_t bytes =
-            load_vector<Words<2>>(alpha.plane, alpha.plane.width, x / 4, row)[i % 2];
+            load_vector<Words<2>>(alpha.plane, alpha.plane.width, x / 4U, row)[i % 2];
         words[2 + i % 2] += __byte_perm(bytes, 0, 0x4240) + __byte_perm(bytes, 0,
                                                                         remaining > 3   ? 0x4341
                                                                         : remaining > 1 ? 0x4241

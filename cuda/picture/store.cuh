@@ -43,15 +43,6 @@ __device__ __forceinline__ void deinterleave_luma(Fragment& even, Fragment& odd)
   even.left = {even.at(0, 0), even.at(0, 2), even.at(1, 0), even.at(1, 2)};
 }
 
-// Adds ordered dither to a lane's values, the first of which is at `x`, `y` of its plane.
-__device__ __forceinline__ void dither(Fragment& values, const Target::Quantiser& quantiser, int x,
-                                       int y) {
-  const float code = reciprocal(quantiser.scale * quantiser.peak);
-  const int corner = dither_rank(x, y);
-  for_each_element(
-      [&](int r, int c) { values.at(r, c) += dither_of(corner ^ dither_rank(c, r)) * code; });
-}
-
 // Packs the low `kBytes` bytes of four texels.
 template <int kBytes>
 __device__ __forceinline__ Words<kBytes> packed(const uint32_t (&t)[4]) {
@@ -81,12 +72,17 @@ struct SlotPacking {
   int end_slot = kSlots;
   bool skips_unused = false;  // branch around slots that the plane lacks, as always around alpha
   bool are_clipped = false;   // colour already has its quantiser's scale and offset, and is in 0..1
+  bool may_dither = false;    // if the target does
+  int x = 0;                  // of the lane's first texel in the plane, for the dither
+  int y = 0;
 };
 
 // A lane's texels of one plane in a warp tile: two rows of `kColumns` in each tile.
 template <int kTiles, int kColumns>
 struct Texels {
   uint32_t of[kTiles][2][4] = {};
+
+  Texels() = default;
 
   template <int kCount>
   __device__ __forceinline__ Texels(Fragment (&values)[kCount][kTiles], const Target& target,
@@ -97,18 +93,35 @@ struct Texels {
         work(i / (2 * kColumns), i / kColumns % 2, i % kColumns);
     };
     for_each_texel([&](int tile, int r, int c) { of[tile][r][c] = plane.constant_bits; });
-    CUDAFX_UNROLL
-    for (int slot = how.first_slot; slot < min(how.end_slot, kCount); ++slot) {
-      if ((how.skips_unused || slot == kAlpha) && plane.multipliers[slot] == 0) continue;
-      const Target::Quantiser quantiser = target.quantisers[slot];
-      for_each_texel([&](int tile, int r, int c) {
-        float level = values[slot][tile].at(r, c);
-        if (!how.are_clipped || slot == kAlpha)
-          level = saturated_fma(level, quantiser.scale, quantiser.offset);
-        of[tile][r][c] +=
-            plane.multipliers[slot] * __float_as_uint(level * quantiser.peak + kRounder);
-      });
+    // `rounded(level, peak, row, column)` returns kRounder plus the code.
+    const auto add_slots = [&](const auto& rounded) {
+      CUDAFX_UNROLL
+      for (int slot = how.first_slot; slot < min(how.end_slot, kCount); ++slot) {
+        if ((how.skips_unused || slot == kAlpha) && plane.multipliers[slot] == 0) continue;
+        const Target::Quantiser quantiser = target.quantisers[slot];
+        for_each_texel([&](int tile, int r, int c) {
+          float level = values[slot][tile].at(r, c);
+          if (!how.are_clipped || slot == kAlpha)
+            level = saturated_fma(level, quantiser.scale, quantiser.offset);
+          of[tile][r][c] +=
+              plane.multipliers[slot] * __float_as_uint(rounded(level, quantiser.peak, r, c));
+        });
+      }
+    };
+    if (!how.may_dither || !target.dithers) {
+      add_slots([](float level, float peak, int, int) { return level * peak + kRounder; });
+      return;
     }
+    // Dithering adds a threshold from 0 to 1, and truncates. A float with the rank in its top four
+    // mantissa bits is 1 plus that threshold, and needs no conversion.
+    constexpr int kRankShift = 19;
+    asm volatile("" : "+r"(how.x), "+r"(how.y));  // keeps what follows from being speculated
+    const uint32_t lowest = __float_as_uint(1.5F + dither_of(0));
+    const uint32_t corner = lowest | dither_rank(how.x, how.y) << kRankShift;
+    add_slots([&](float level, float peak, int r, int c) {
+      const float threshold = __uint_as_float(corner ^ dither_rank(c, r) << kRankShift);
+      return __fadd_rz(level * peak + threshold, kRounder - 1);
+    });
   }
 
   template <int kBytes>
@@ -144,14 +157,21 @@ struct Texels {
 };
 
 // Stores semi-planar 4:2:0 from levels in 0..1, with chroma where subsample() leaves it.
-template <bool kDeep>
+template <bool kDeep, bool kMayDither>
 __device__ __forceinline__ void store_like_nv12(Fragment (&levels)[kSlots][1], const Target& target,
                                                 int x, int y) {
   constexpr int kSampleBytes = kDeep ? 2 : 1;
   const auto& planes = target.planes;
-  Texels<1, 4>(levels, target, planes[0], {.end_slot = 1, .are_clipped = true})
+  Texels<1, 4>(levels, target, planes[0],
+               {.end_slot = 1, .are_clipped = true, .may_dither = kMayDither, .x = x, .y = y})
       .store<kSampleBytes>(planes[0], x, y, 2);
-  Texels<1, 2>(levels, target, planes[1], {.first_slot = 1, .end_slot = 3, .are_clipped = true})
+  Texels<1, 2>(levels, target, planes[1],
+               {.first_slot = 1,
+                .end_slot = 3,
+                .are_clipped = true,
+                .may_dither = kMayDither,
+                .x = x >> 1,
+                .y = y >> 1})
       .store<2 * kSampleBytes>(planes[1], x >> 1, y >> 1, 1);
 }
 
@@ -188,25 +208,16 @@ __device__ __forceinline__ void store_floats(Fragment (&levels)[kSlots][1], cons
 template <bool kDeep, int kCount, int kTiles>
 __device__ __forceinline__ void store(Fragment (&values)[kCount][kTiles], const Target& target,
                                       int x, int y) {
-  if (target.dithers) {
-    CUDAFX_UNROLL
-    for (int i = 0; i < kCount * kTiles; ++i) {
-      const int slot = i / kTiles;
-      const bool is_subsampled =
-          kCount == kSlots && target.subsamples && (target.is_packed_422 || slot == 1 || slot == 2);
-      if (target.quantisers[slot].scale != 0)
-        dither(values[slot][i % kTiles], target.quantisers[slot], is_subsampled ? x / 2 : x,
-               is_subsampled && target.vertical_taps[2] != 0 ? y / 2 : y);
-    }
-  }
   // Four-byte pixels are the most to write, and get a path without branches.
   if constexpr (kCount == kSlots) {
     if (const TargetPlane& only = target.planes[0];
         only.plane.texel_bytes == 4 && !only.subsampled_x)
-      return Texels<1, 4>(values, target, only).store<4>(only, x, y, 2);
+      return Texels<1, 4>(values, target, only, {.may_dither = true, .x = x, .y = y})
+          .store<4>(only, x, y, 2);
   }
   const auto store_plane = [&]<int kColumns>(const TargetPlane& to, int left, int top, int rows) {
-    const Texels<kTiles, kColumns> texels(values, target, to, {.skips_unused = kCount > 1});
+    const Texels<kTiles, kColumns> texels(
+        values, target, to, {.skips_unused = kCount > 1, .may_dither = true, .x = left, .y = top});
     dispatch_texel_bytes(to.plane.texel_bytes, [&]<int kBytes>() {
       constexpr int kSampleBytes = kDeep ? 2 : 1;
       if constexpr (kBytes % kSampleBytes == 0 && kBytes <= kCount * kSampleBytes &&

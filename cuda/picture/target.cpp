@@ -1,6 +1,5 @@
 #include "picture/target.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace cudafx {
@@ -40,7 +39,11 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
   target.size = picture.channel(components[0]).plane.size();
   target.is_packed_422 = format.is_packed_422();
 
-  for (int p = 0; p < format.plane_count; ++p) {
+  std::array<bool, kMaxPlanes> is_listed{};
+  for (const int first : components) {
+    if (first == kNoComponent || !format.has(first)) continue;
+    const int p = format.components[first].plane;
+    if (std::exchange(is_listed[p], true)) continue;
     TargetPlane plane{
         .plane = picture.planes[p],
         .index = p,
@@ -57,7 +60,6 @@ Target Target::of(const Picture& picture, const SlotComponents& components) {
       plane.constant_bits &= ~(peak * plane.multipliers[slot]);
       target.quantisers[slot].peak = static_cast<float>(peak);
     }
-    if (std::ranges::max(plane.multipliers) == 0) continue;
     for (const uint32_t factor : plane.multipliers) plane.constant_bits -= factor * kRounderBits;
     target.planes[target.plane_count++] = plane;
     target.subsamples |= plane.subsampled_x;

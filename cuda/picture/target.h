@@ -42,7 +42,7 @@ struct Target {
 
   Size size;  // of the grid of values
   int plane_count = 0;
-  std::array<TargetPlane, kMaxPlanes> planes{};
+  std::array<TargetPlane, kMaxPlanes> planes{};  // in the order of their first slots
   std::array<Quantiser, kSlots> quantisers{};
   bool dithers = false;
   // Floats are not rounded or packed. Each slot then has a plane, which may be a strided view.

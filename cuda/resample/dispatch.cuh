@@ -13,7 +13,8 @@ struct Kernels {
   void (*general)(KernelParams) = nullptr;
   void (*single_step)(KernelParams) = general;
   std::array<int, 2> single_step_tiles{};  // in a warp tile of each pass, or 0 without that loop
-  void (*list)(List) = nullptr;            // only the formats of decoders and desktops have one
+  void (*transposing_single_step)(KernelParams) = nullptr;  // for warp tiles of one tile
+  void (*list)(List) = nullptr;  // only the formats of decoders and desktops have one
 };
 
 template <Reader R>
@@ -55,6 +56,8 @@ Kernels kernels_of(bool has_luma_pass) {
   return kernels;
 }
 
+using Rgba = PremultipliedPixels<PixelLoader<4, 4>>;
+
 template <Precision kPrecision>
 Kernels generic_kernels() {
   using Any = AnyChannels<kPrecision>;
@@ -79,8 +82,13 @@ Kernels kernels_for(std::span<const Pass> passes) {
     if (desc.alpha_mode == AlphaMode::Independent) return kernels_of<Pixels<4, 4, kPrecision>>();
     if constexpr (kPrecision == Precision::Half) {
       if (desc.alpha_mode == AlphaMode::Weighted && !desc.target.is_deep())
-        return with_list<Loops::Both, PremultipliedPixels>(kernels_of<PremultipliedPixels>());
+        return with_list<Loops::Both, Rgba>(kernels_of<Rgba>());
     }
+  }
+  if constexpr (kPrecision == Precision::Half) {
+    if (luma_bytes == 1 && desc.alpha_mode == AlphaMode::Weighted && desc.sources[2].exists() &&
+        desc.sources[2].block.width == 1 && passes[0].filter_count == 1 && !desc.target.is_deep())
+      return kernels_of<PremultipliedPixels<PlanarPixelLoader>>();
   }
   const bool has_luma_pass = !desc.has_matrix && desc.target.quantisers[1].peak == 0;
   const bool uses_alpha = std::ranges::any_of(
@@ -100,5 +108,8 @@ Kernels kernels_for(std::span<const Pass> passes) {
 // The kernels are spread over three files, so that they compile in parallel.
 extern template Kernels kernels_for<Precision::SplitHalf>(std::span<const Pass> passes);
 Kernels colour_kernels_for(const PassDescriptor& desc);
+
+// Appends a step and returns true, if the kernel of unscaled.cu can draw the item.
+bool plan_unscaled(Gpu& gpu, const ItemPasses& item, Plan& plan);
 
 }  // namespace cudafx::detail::resample

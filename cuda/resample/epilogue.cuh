@@ -118,7 +118,7 @@ __device__ __forceinline__ void apply_colour_steps(Tile& slots, const ColourStep
 
 // The fast path to semi-planar 4:2:0, which encoders take. The matrix is linear, so each pair of
 // rows is summed before it, which halves the work on chroma.
-template <bool kDeep>
+template <bool kDeep, bool kMayDither = false>
 __device__ __forceinline__ void matrix_to_nv12(Tile& slots, const Problem& problem, int x, int y) {
   const SlotMatrix& matrix = problem.desc.matrix;
   const Target& target = problem.desc.target;
@@ -154,7 +154,60 @@ __device__ __forceinline__ void matrix_to_nv12(Tile& slots, const Problem& probl
         saturated_dot(taps, {values.at(0, 1), values.at(0, 2), values.at(0, 3)}, offset);
   }
   if (!lane_is_in_halo(problem))
-    store_like_nv12<kDeep>(slots, target, lane_x(problem, x), lane_y(problem, y));
+    store_like_nv12<kDeep, kMayDither>(slots, target, lane_x(problem, x), lane_y(problem, y));
+}
+
+// Stores three 8-bit channels, packed or planar, from levels in 0..1. A tile's rows are 16 or 48
+// bytes, and stores of half sectors are slow. So the block transposes its four tiles through shared
+// memory, and each warp stores four whole rows. `phase` is as in chroma_to_the_left().
+__device__ __forceinline__ void store_rgb24(Tile& levels, const Target& target, int staged_width,
+                                            int x, int y, int phase) {
+  constexpr int kWidth = kWarpsPerBlock * kFragmentSide;
+  constexpr int kPlaneWords = kWidth / 4;
+  // The padding staggers the lanes' rows over the banks.
+  __shared__ __align__(8) uint32_t buffers[2][kFragmentSide][3 * kPlaneWords + 2];
+  auto& rows = buffers[phase % 2];
+  const auto& planes = target.planes;
+  const bool is_planar = target.plane_count == 3;
+  const int left = x & -kWidth;
+  const bool is_whole = left + kWidth <= staged_width;
+  const int lane = threadIdx.y * 4 + threadIdx.x % 4;  // of the 16 in a row of the block
+
+  CUDAFX_UNROLL
+  for (int slot = 0; slot < 3 && is_planar; ++slot) {
+    Texels<1, 4> texels;
+    for_each_element([&](int r, int c) {
+      texels.of[0][r][c] = __float_as_uint(levels[slot][0].at(r, c) * 255 + kRounder);
+    });
+    if (!is_whole) texels.store<1>(planes[slot], x, y, 2);
+    CUDAFX_UNROLL
+    for (int r = 0; r < 2; ++r)
+      rows[lane_row() + r][slot * kPlaneWords + lane] = packed<1>(texels.of[0][r])[0];
+  }
+  if (!is_planar) {
+    const Texels<1, 4> texels(levels, target, planes[0], {.end_slot = 3, .are_clipped = true});
+    if (!is_whole) texels.store<3>(planes[0], x, y, 2);
+    CUDAFX_UNROLL
+    for (int i = 0; i < 6; ++i)
+      rows[lane_row() + i / 3][3 * lane + i % 3] = packed<3>(texels.of[0][i / 3])[i % 3];
+  }
+  if (!is_whole) return;
+
+  __syncthreads();
+  const int row = threadIdx.y * 4 + threadIdx.x / 8;
+  const int word = threadIdx.x % 8 * 2;
+  const unsigned to_row = (y & -kFragmentSide) + row;
+  if (to_row >= target.size.height) return;
+  const auto store_words = [&](const Plane& plane, int first_byte, int third) {
+    *reinterpret_cast<uint2*>(
+        plane.data + (to_row * static_cast<unsigned>(plane.stride) + first_byte + 4 * word)) =
+        reinterpret_cast<uint2&>(rows[row][third * kPlaneWords + word]);
+  };
+  dispatch_bool(is_planar, [&]<bool kPlanar>() {
+    CUDAFX_UNROLL
+    for (int i = 0; i < 3; ++i)
+      store_words(planes[kPlanar ? i : 0].plane, kPlanar ? left : 3 * left + i * kWidth, i);
+  });
 }
 
 // The rest of the epilogue, after any colour steps. `x` and `y` count tiles.
@@ -167,11 +220,16 @@ __device__ __forceinline__ void epilogue(Tile& slots, const Problem& problem, in
     const int left = x * kFragmentSide + lane_column();
     const int top = y * kFragmentSide + lane_row();
     if (kStoresFloats && target.is_float()) return store_floats(slots, target, left, top);
+    if (R::kPrecision == Precision::Half && problem.stores_rgb24)
+      return store_rgb24(slots, target, problem.staged_width, left, top, y);
     return Texels<1, 4>(slots, target, target.planes[0], {.are_clipped = true})
         .store<4>(target.planes[0], left, top, 2);
   }
   const bool is_deep =
       R::kStoresAnyDepth ? target.is_deep() : R::kPrecision == Precision::SplitHalf;
+  // Dither has its own copy of that path, since a branch within it costs the others 3%.
+  if (R::kHasColourSteps && problem.is_matrix_to_nv12 && target.dithers)
+    return matrix_to_nv12<false, true>(slots, problem, x, y);
   if (problem.is_matrix_to_nv12)
     return dispatch_bool(is_deep,
                          [&]<bool kDeep>() { matrix_to_nv12<kDeep>(slots, problem, x, y); });

@@ -19,7 +19,7 @@
 
 namespace cudafx::detail::resample {
 
-// Whether a reader's channels all come from one plane, with one filter. Only then can a tile reuse
+// Whether a reader's channels all come from one loader, with one filter. Only then can a tile reuse
 // the weights and the horizontal sums that it has in common with the tile above.
 enum class Loaders : uint8_t { One, Several };
 
@@ -38,50 +38,65 @@ class GeneralLoop {
 
   __device__ __forceinline__ bool is_split_k() const { return problem_.split_k.slices > 1; }
 
+  // The slices of split-K would all have to agree on a speculation. And once one has failed in a
+  // strip, its fallback is quicker alone, since it can then reuse its rows.
+  __device__ __forceinline__ bool may_speculate() const {
+    return !is_split_k() && !has_premultiplied_;
+  }
+
   template <Loader L>
   __device__ __forceinline__ void filter(const L& loader, int index, float centre,
                                          Fragment (*sums)[1]) {
     const SplitK& split_k = problem_.split_k;
     const WeightMatrix& horizontal = problem_.horizontal[index];
     const WeightMatrix& vertical = problem_.vertical[index];
-    // Registers bound the size of what is unrolled, and its window has to fit in a row.
-    if constexpr (sizeof(typename L::Fetched) * Weights::kParts <= 8) {
-      if (horizontal.k_tiles <= kStages && vertical.k_tiles <= kStages &&
-          loader.plane.width >= kMaxWindow && !is_split_k())
-        return filter_unrolled(loader, horizontal, vertical, centre, sums);
+    has_premultiplied_ |= L::kPremultiplies;
+    if (!split_k.is_reduction) {
+      if constexpr (is_small(sizeof(typename L::Fetched) / 4, kPrecision)) {
+        filter_in_blocks(loader, horizontal, vertical, centre, sums);
+      } else {
+        filter_pipelined(loader, horizontal, vertical, centre, sums);
+      }
     }
-    if (!split_k.is_reduction) filter_pipelined(loader, horizontal, vertical, centre, sums);
     if (!is_split_k()) return;
 
     constexpr int kSums = L::kChannels;
-    const auto partial_sum = [&, first = tile_ * SplitK::kSumsPerTile + sums_made_](
-                                 int i, int slice) -> Fragment& {
-      return split_k.partial_sums[((first + i) * split_k.slices + slice) * kWarpSize + threadIdx.x];
-    };
+    Fragment* partial_sums =
+        split_k.partial_sums +
+        ((tile_ * SplitK::kSumsPerTile + sums_made_) * split_k.slices * kWarpSize + threadIdx.x);
     sums_made_ += kSums;
     if (!split_k.is_reduction) {
       CUDAFX_UNROLL
-      for (int i = 0; i < kSums; ++i) partial_sum(i, blockIdx.z) = sums[i][0];
+      for (int i = 0; i < kSums; ++i) partial_sums[(slice() * kSums + i) * kWarpSize] = sums[i][0];
       return;
     }
-#pragma unroll(8 / kSums)
-    for (int slice = 0; slice < split_k.slices; ++slice) {
-      CUDAFX_UNROLL
-      for (int i = 0; i < kSums; ++i) {
-        Fragment more = partial_sum(i, slice);
-        for_each_element([&](int r, int c) { sums[i][0].at(r, c) += more.at(r, c); });
+    // Adds the slices in batches of kCount, whose loads are in flight together.
+    int slices = split_k.slices;
+    const auto add_batches = [&]<int kCount>() {
+#pragma unroll 1
+      for (; slices >= kCount; slices -= kCount, partial_sums += kCount * kSums * kWarpSize) {
+        Fragment batch[kCount * kSums];
+        CUDAFX_UNROLL
+        for (int i = 0; i < kCount * kSums; ++i) batch[i] = partial_sums[i * kWarpSize];
+        CUDAFX_UNROLL
+        for (int i = kCount * kSums - 1; i >= 0; --i)
+          for_each_element([&](int r, int c) { sums[i % kSums][0].at(r, c) += batch[i].at(r, c); });
       }
-    }
+    };
+    add_batches.template operator()<(kReuses ? kSumsInFlight : kSumsInFlightBesideSlots) / kSums>();
+    add_batches.template operator()<1>();
   }
 
  private:
   using Weights = Operand<kPrecision>;
-  using RowSums = Operand<kPrecision>;                  // H, rounded to fp16
-  static constexpr int kMaxWindow = 4 * kFragmentSide;  // in texels
+  using RowSums = Operand<kPrecision>;  // H, rounded to fp16
   static constexpr bool kReuses = kLoaders == Loaders::One;
 
-  // Walks along each row of k-tiles in steps of a few. Each step ends by issuing the loads of the
-  // next. Across that loop edge, the compiler can't sink the loads down to their uses.
+  static __device__ __forceinline__ int slice() { return blockIdx.z * gridDim.y + blockIdx.y; }
+
+  // The loop for large texels walks along each row of k-tiles in steps of a few. Each step ends by
+  // issuing the loads of the next. Across that loop edge, the compiler can't sink the loads down to
+  // their uses.
   template <Loader L>
   __device__ __forceinline__ void filter_pipelined(const L& loader, const WeightMatrix& horizontal,
                                                    const WeightMatrix& vertical, float centre,
@@ -90,9 +105,11 @@ class GeneralLoop {
     constexpr int kStep = L::kPremultiplies && L::kChannels > 2 ? 1 : kStages;
     const int left = horizontal.first_sources[x_] + lane_column();
     const int top = vertical.first_sources[y_] + lane_row();
-    typename L::Fetched upper[kStep];  // a lane holds two rows of each k-tile
-    typename L::Fetched lower[kStep];
-    Weights weights[kStep];
+    // Registers that are only written conditionally would count as live in the whole kernel, and
+    // make it spill. So these, and those of filter_in_blocks(), start as zeros.
+    typename L::Fetched upper[kStep] = {};  // a lane holds two rows of each k-tile
+    typename L::Fetched lower[kStep] = {};
+    Weights weights[kStep] = {};
     const auto for_each_k_tile = [&](int first, const auto& work) {
       CUDAFX_UNROLL
       for (int i = 0; i < kStep; ++i) {
@@ -111,13 +128,14 @@ class GeneralLoop {
     };
 
     // At some ratios, such as 2, a tile's first row of k-tiles is the last row of the tile above.
-    const bool may_reuse = kReuses && !L::kPremultiplies && !problem_.desc.transposes;
+    const bool may_reuse = kReuses && !problem_.desc.transposes;
     const bool has_first_row = may_reuse && top == last_row_top_;
     last_row_top_ = -1;
-    prefetch(blockIdx.z + has_first_row, 0);
-    if (has_first_row) mma_vertical<L>(vertical.load<Weights>(y_, 0), last_row_, sums);
+    prefetch(slice() + has_first_row, 0);
+    if (has_first_row) mma_vertical<L>(vertical.load<Weights>(y_, 0), kept_, sums);
 #pragma unroll 1
-    for (int row = blockIdx.z + has_first_row; row < vertical.k_tiles; row += gridDim.z) {
+    for (int row = slice() + has_first_row; row < vertical.k_tiles;
+         row += problem_.split_k.slices) {
       const Weights vertical_weights = vertical.load<Weights>(y_, row);
       Fragment row_sums[L::kChannels];
       CUDAFX_UNROLL
@@ -132,104 +150,128 @@ class GeneralLoop {
           });
         });
         const bool ends_row = first + kStep >= horizontal.k_tiles;
-        prefetch(ends_row ? row + gridDim.z : row, ends_row ? 0 : first + kStep);
+        prefetch(ends_row ? row + problem_.split_k.slices : row, ends_row ? 0 : first + kStep);
       };
       step(0);  // peeled, so that mma reads the constant centre, and not a copy for each channel
 #pragma unroll 1
       for (int first = kStep; first < horizontal.k_tiles; first += kStep) step(first);
       if (loader.has_failed()) return;
-      to_operands<L>(row_sums, last_row_);
-      mma_vertical<L>(vertical_weights, last_row_, sums);
+      to_operands<L>(row_sums, kept_);
+      mma_vertical<L>(vertical_weights, kept_, sums);
     }
     if (may_reuse) last_row_top_ = top + (vertical.k_tiles - 1) * kFragmentSide;
   }
 
-  // With small texels and at most 3x3 k-tiles, a tile's whole input fits in registers. So this
-  // issues all its loads first, and waits for memory only once.
+  // With small texels, a block of three rows of three or four k-tiles fits in registers. This loop
+  // issues all of a block's loads first, and so waits for memory once a block. Up to a ratio of 2,
+  // one block is a tile's whole input. The filter is linear, so blocks simply add up.
   //
   // A vector is four texels. The matrix expects vector v of a row in k-tile v / 4, from the lane
-  // with threadIdx.x % 4 == v % 4. Here the four lanes of a row load a window of it that is
-  // convenient for memory instead: it is aligned to a load, and moves left if it would pass the
-  // row's end. One-byte texels also come four vectors to a 16-byte load:
+  // with threadIdx.x % 4 == v % 4. But one-byte texels come four vectors to an aligned 16-byte
+  // load:
   //
-  //     vectors of the window    0 1 2 3   4 5 6 7   8 9 10 11   12 13 14 15
+  //     vectors of the block     0 1 2 3   4 5 6 7   8 9 10 11   12 13 14 15
   //     the lane that loads it   0 0 0 0   1 1 1 1   2 2  2  2    3  3  3  3
   //
   // A sum is indifferent to the order of its terms, so samples need no shuffle. Each lane just
   // takes the weights of the k-tile and the lane that its vector was meant for.
   template <Loader L>
-  __device__ __forceinline__ void filter_unrolled(const L& loader, const WeightMatrix& horizontal,
-                                                  const WeightMatrix& vertical, float centre,
-                                                  Fragment (*sums)[1]) {
+  __device__ __forceinline__ void filter_in_blocks(const L& loader, const WeightMatrix& horizontal,
+                                                   const WeightMatrix& vertical, float centre,
+                                                   Fragment (*sums)[1]) {
     constexpr int kVectorsPerLoad = L::kTexelBytes == 1 ? 4 : 1;
-    constexpr int kVectors = round_up(kStages, kVectorsPerLoad);  // of a lane, in each row
+    constexpr int kVectors = round_up(kStages, kVectorsPerLoad);  // of a lane, in a row of a block
     constexpr int kLoads = kVectors / kVectorsPerLoad;
-    struct alignas(kVectorsPerLoad * sizeof(typename L::Fetched)) Load {
-      typename L::Fetched vectors[kVectorsPerLoad];
+    struct alignas(kVectorsPerLoad * 4 * L::kTexelBytes) Load {
+      Words<L::kTexelBytes> vectors[kVectorsPerLoad];
     };
-    const Plane& plane = loader.plane;
     const int top = vertical.first_sources[y_] + lane_row();
-    // Down a strip that is not transposed, the columns and their weights stay the same.
-    if (!kReuses || vectors_ == 0 || problem_.desc.transposes) {
-      const unsigned first_vector = horizontal.first_sources[x_] / 4U;
-      const unsigned loads_in_row = (plane.width - 1U) / (4 * kVectorsPerLoad) + 1;
-      const unsigned window = min(first_vector / kVectorsPerLoad, loads_in_row - 4 * kLoads);
-      const unsigned first_load = window + threadIdx.x % 4;
-      offset_ = first_load * sizeof(Load);
-      vectors_ = kVectorsPerLoad > 1 || window < first_vector ? kVectors : horizontal.k_tiles;
+    const auto load_weights = [&](unsigned first_vector, int column) {
+      const unsigned load = first_vector / kVectorsPerLoad + 4 * kLoads * column + threadIdx.x % 4;
+      const int end = min(first_vector + 4 * horizontal.k_tiles, (loader.plane.width + 3) / 4U);
+      offset_ = load * sizeof(Load);
+      vectors_left_ = end - static_cast<int>(load * kVectorsPerLoad);
       CUDAFX_UNROLL
       for (int i = 0; i < kVectors; ++i) {
         // A vector outside the tile's k-tiles, on either side, gets weights of zero.
-        const unsigned vector = (first_load + i / kVectorsPerLoad * 4) * kVectorsPerLoad +
-                                i % kVectorsPerLoad - first_vector;
-        horizontal_weights_[i] = {};
+        const unsigned vector =
+            (load + i / kVectorsPerLoad * 4) * kVectorsPerLoad + i % kVectorsPerLoad - first_vector;
+        kept_[i] = {};
         if (vector / 4 < horizontal.k_tiles)
-          horizontal_weights_[i] =
-              horizontal.load<Weights>(x_, vector / 4, (threadIdx.x & ~3) + vector % 4);
+          kept_[i] = horizontal.load<Weights>(x_, vector / 4, (threadIdx.x & ~3) + vector % 4);
       }
-    }
-
-    // The loads run backwards, so that the first product needs the last of them, and the compiler
-    // can't start it before all are issued. Two vectors a row are always loaded, without a branch.
-    Load loads[kStages][2][kLoads];
-    Weights vertical_weights[kStages];
-    CUDAFX_UNROLL
-    for (int row = kStages - 1; row >= 0; --row) {
-      if (row > 0 && row >= vertical.k_tiles) continue;
+    };
+    const auto add_block = [&](int first_row, float block_centre) {
+      // The loads run backwards, so that the first product needs the last of them, and the compiler
+      // can't start it before all are issued.
+      const int rows = vertical.k_tiles - first_row;
+      Load loads[kStages][2][kLoads][L::kPlanes] = {};
+      Weights vertical_weights[kStages];
       CUDAFX_UNROLL
-      for (int lower = 0; lower < 2; ++lower) {
-        const unsigned y = min(top + row * kFragmentSide + lower, plane.height - 1);
-        const auto* from = reinterpret_cast<const Load*>(
-            plane.data + (offset_ + y * static_cast<unsigned>(plane.stride)));
+      for (int row = kStages - 1; row >= 0; --row) {
         CUDAFX_UNROLL
-        for (int i = kLoads - 1; i >= 0; --i) {
-          if (i < 2 || i < vectors_) loads[row][lower][i] = load_with_l2_prefetch(from + 4 * i);
-        }
-      }
-      vertical_weights[row] = vertical.load<Weights>(y_, row);
-    }
-
-    CUDAFX_UNROLL
-    for (int row = 0; row < kStages; ++row) {
-      if (row > 0 && row >= vertical.k_tiles) break;
-      Fragment row_sums[L::kChannels];
-      CUDAFX_UNROLL
-      for (Fragment& sum : row_sums) sum = centred_accumulator(centre);
-      for_each_depth(loader, [&](const auto& bits) {
-        CUDAFX_UNROLL
-        for (int i = 0; i < kVectors; ++i) {
-          if (kVectorsPerLoad == 1 && i >= 2 && i >= vectors_) break;
-          const auto& upper = loads[row][0][i / kVectorsPerLoad].vectors[i % kVectorsPerLoad];
-          const auto& lower = loads[row][1][i / kVectorsPerLoad].vectors[i % kVectorsPerLoad];
+        for (int i = 0; i < 2 * L::kPlanes; ++i) {
+          const Plane& plane = loader.plane_at(i / 2);
+          const unsigned y =
+              min(top + (first_row + row) * kFragmentSide + i % 2, loader.plane.height - 1);
+          const auto* from = reinterpret_cast<const Load*>(
+              plane.data + (offset_ + y * static_cast<unsigned>(plane.stride)));
           CUDAFX_UNROLL
-          for (int c = 0; c < L::kChannels; ++c)
-            horizontal_weights_[i].mma_horizontal(row_sums[c], fragment_of(bits, upper, lower, c));
+          for (int j = kLoads - 1; j >= 0; --j)
+            load_with_l2_prefetch_if((row == 0 || row < rows) && 4 * j < vectors_left_,
+                                     from + 4 * j, loads[row][i % 2][j][i / 2]);
         }
-      });
-      RowSums operands[L::kChannels];
-      to_operands<L>(row_sums, operands);
-      mma_vertical<L>(vertical_weights[row], operands, sums);
+        vertical_weights[row] =
+            vertical.load<Weights>(y_, first_row + (row == 0 ? 0 : min(row, rows - 1)));
+      }
+
+      CUDAFX_UNROLL
+      for (int row = 0; row < kStages; ++row) {
+        if (row > 0 && row >= rows) break;
+        Fragment row_sums[L::kChannels];
+        CUDAFX_UNROLL
+        for (Fragment& sum : row_sums) sum = centred_accumulator(block_centre);
+        for_each_depth(loader, [&](const auto& bits) {
+          CUDAFX_UNROLL
+          for (int i = 0; i < kVectors; ++i) {
+            if (kVectorsPerLoad == 1 && i >= 2 && i >= horizontal.k_tiles) break;
+            const auto vector = [&](int lower) {
+              typename L::Fetched fetched;
+              CUDAFX_UNROLL
+              for (int p = 0; p < L::kPlanes; ++p)
+                reinterpret_cast<Words<L::kTexelBytes>*>(&fetched)[p] =
+                    loads[row][lower][i / kVectorsPerLoad][p].vectors[i % kVectorsPerLoad];
+              return fetched;
+            };
+            CUDAFX_UNROLL
+            for (int c = 0; c < L::kChannels; ++c)
+              kept_[i].mma_horizontal(row_sums[c], fragment_of(bits, vector(0), vector(1), c));
+          }
+        });
+        RowSums operands[L::kChannels];
+        to_operands<L>(row_sums, operands);
+        mma_vertical<L>(vertical_weights[row], operands, sums);
+      }
+    };
+
+    // Down a strip of single blocks that is not transposed, the horizontal weights stay the same.
+    if (!kReuses || !is_single_block_ || problem_.desc.transposes) {
+      const unsigned first_vector = horizontal.first_sources[x_] / 4U;
+      const int columns =
+          (first_vector % kVectorsPerLoad + 4 * horizontal.k_tiles - 1) / (4 * kVectors) + 1;
+      is_single_block_ = columns == 1 && vertical.k_tiles <= kStages && !is_split_k();
+      // Split-K deals out the columns of blocks by blockIdx.y, and their rows by blockIdx.z.
+#pragma unroll 1
+      for (int column = blockIdx.y; column < columns; column += gridDim.y) {
+        load_weights(first_vector, column);
+        if (is_single_block_) break;
+#pragma unroll 1
+        for (int row = kStages * blockIdx.z; row < vertical.k_tiles; row += kStages * gridDim.z)
+          add_block(row, column == 0 ? centre : 0);
+      }
     }
+    // The common case has a copy of its own, since the loops would cost it a tenth of its time.
+    if (is_single_block_) add_block(0, centre);
   }
 
   // Rounds horizontal sums to fp16. Premultiplied samples are far larger than subnormals, and their
@@ -258,18 +300,16 @@ class GeneralLoop {
   int tile_ = 0;
   int x_ = 0;  // the tile of the horizontal matrix, and of the vertical one
   int y_ = 0;
+  bool has_premultiplied_ = false;
   int sums_made_ = 0;  // for split-K, whose strips have one tile
 
-  // What filter_pipelined() keeps: the horizontal sums of the last row of k-tiles, and where it
-  // was.
+  // What a tile leaves for the next. For filter_pipelined() that is H of the last row of k-tiles,
+  // and where that was. For filter_in_blocks() it is the horizontal weights, and the rest.
+  Operand<kPrecision> kept_[4];
   int last_row_top_ = -1;
-  RowSums last_row_[kSlots];
-
-  // What filter_unrolled() keeps: how many vectors the lane has in a row (0 before the first tile),
-  // their byte offset, and their weights.
-  int vectors_ = 0;
-  unsigned offset_ = 0;
-  Weights horizontal_weights_[4];
+  bool is_single_block_ = false;
+  unsigned offset_ = 0;   // in bytes, of the lane's first load in a row
+  int vectors_left_ = 0;  // from there to the end of the k-tiles or of the row
 };
 
 }  // namespace cudafx::detail::resample

@@ -20,6 +20,11 @@ enum class Precision : uint8_t {
 template <Precision kPrecision>
 using Operand = SplitHalfFragment<kPrecision == Precision::SplitHalf>;
 
+// Whether GeneralLoop can keep a block of such texels in registers. A pair of planes counts as one.
+constexpr bool is_small(int texel_bytes, Precision precision) {
+  return texel_bytes <= (precision == Precision::Half ? 2 : 1);
+}
+
 // A reader leaves (code - centre) * kSumPerCode in its accumulators. The host folds the inverse
 // of that into the epilogue's colour matrix and quantisers, so it costs no instruction.
 inline constexpr float kSumPerCode = kSubnormalUnit * kWeightScale * kWeightScale;
@@ -42,7 +47,7 @@ struct SplitK {
 
   int slices = 1;
   bool is_reduction = false;
-  Fragment* partial_sums = nullptr;  // indexed by tile, sum, slice and lane
+  Fragment* partial_sums = nullptr;  // indexed by tile, loader, slice, channel and lane
 };
 
 struct Problem {
@@ -56,8 +61,11 @@ struct Problem {
   // floats, and to semi-planar 4:2:0.
   bool clips_in_matrix = false;
   bool is_matrix_to_nv12 = false;
-  Size warp_tiles;  // that cover the output
+  bool stores_rgb24 = false;  // packed or planar
+  int staged_width = 0;  // for that: the width if all planes are aligned to 8 bytes, and else 0
+  Size warp_tiles;       // that cover the output
   unsigned block_columns = 0;
+  int cost = 0;          // of a warp tile: see tuning.h
   int strip_height = 1;  // in warp tiles
   SplitK split_k;
 
@@ -74,6 +82,8 @@ concept MainLoop =
       // sums[c][t].
       loop.filter(loader, i, 0.0F, sums);
       { loop.is_split_k() } -> std::same_as<bool>;
+      // Whether a speculative loader is worth trying on this tile.
+      { loop.may_speculate() } -> std::same_as<bool>;
     };
 
 }  // namespace cudafx::detail::resample

@@ -34,6 +34,12 @@ struct WithColourSteps : Plain {
   static constexpr bool kStoresAnyDepth = true;
 };
 
+// A reader whose single-step kernel takes only passes that transpose.
+template <Reader Plain>
+struct Transposing : Plain {
+  using SingleStep = SingleStepLoop<Plain::kPrecision, 1, true>;
+};
+
 // The layouts of YUV and of planar RGB, by the bytes of a texel of luma and of chroma. The samples'
 // depth and their bit offsets are read at run time.
 struct Planar8 {  // I420, RGBP, A420
@@ -67,30 +73,40 @@ struct Planes {
       Layout::kChromaBytes > Layout::kLumaBytes || Layout::kChromaBytes == 4;
 
   template <int kBytes, int kChannels>
-  static __device__ __forceinline__ void read(auto& loop, const Source* sources, int filter,
-                                              auto* sums) {
+  static __device__ __forceinline__ auto loader_of(const Source* sources) {
     const Channel& first = sources[0].channel;
-    const BitsLoader<kBytes, kChannels, Layout::kBits> loader{
+    return BitsLoader<kBytes, kChannels, Layout::kBits>{
         {first.plane}, {first.first_bit, sources[kChannels - 1].channel.first_bit}, first.peak()};
-    loop.filter(loader, filter, centre_of(Layout::kBits == SampleBits::Byte ? 8 : first.depth),
-                sums);
+  }
+
+  static __device__ __forceinline__ float centre(const Source& source) {
+    return centre_of(Layout::kBits == SampleBits::Byte ? 8 : source.channel.depth);
+  }
+
+  static __device__ __forceinline__ void read(auto& loop, const Source& source, int filter,
+                                              auto* sums) {
+    loop.filter(loader_of<Layout::kLumaBytes, 1>(&source), filter, centre(source), sums);
   }
 
   static __device__ __forceinline__ void read_chroma(auto& loop, const Source* sources, int filter,
                                                      auto* sums) {
-    read<Layout::kChromaBytes, kInterleavesChroma ? 2 : 1>(loop, sources, filter, sums);
-    if constexpr (!kInterleavesChroma)
-      read<Layout::kChromaBytes, 1>(loop, sources + 1, filter, sums + 1);
+    const auto first = loader_of<Layout::kChromaBytes, kInterleavesChroma ? 2 : 1>(sources);
+    if constexpr (kInterleavesChroma) {
+      loop.filter(first, filter, centre(sources[0]), sums);
+    } else {
+      const PlanePairLoader<std::remove_const_t<decltype(first)>> both{first,
+                                                                       sources[1].channel.plane};
+      loop.filter(both, filter, centre(sources[0]), sums);
+    }
   }
 
   struct Luma : ReaderDefaults<1, kPrecision, Loaders::One> {
     static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc,
                                                 auto& slots) {
-      read<Layout::kLumaBytes, 1>(loop, &desc.sources[0], 0, slots);
+      read(loop, desc.sources[0], 0, slots);
     }
   };
-  struct Chroma
-      : ReaderDefaults<2, kPrecision, kInterleavesChroma ? Loaders::One : Loaders::Several> {
+  struct Chroma : ReaderDefaults<2, kPrecision, Loaders::One> {
     static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc,
                                                 auto& slots) {
       read_chroma(loop, &desc.sources[0], 0, slots);
@@ -105,10 +121,10 @@ struct Planes {
 
     static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc,
                                                 auto& slots) {
-      read<Layout::kLumaBytes, 1>(loop, &desc.sources[0], 0, slots);
+      read(loop, desc.sources[0], 0, slots);
       read_chroma(loop, &desc.sources[1], desc.sources[1].filter, slots + 1);
       if (kMayHaveAlpha && desc.alpha().exists())
-        read<Layout::kLumaBytes, 1>(loop, &desc.alpha(), desc.alpha().filter, slots + kAlpha);
+        read(loop, desc.alpha(), desc.alpha().filter, slots + kAlpha);
     }
   };
 };
@@ -120,39 +136,32 @@ __device__ __forceinline__ void unpremultiply(Fragment& colour, Fragment& alpha)
   });
 }
 
-template <class PixelLoader>
-__device__ __forceinline__ PixelLoader pixel_loader(const PassDescriptor& desc) {
-  const auto byte = [&](int slot) {
-    return static_cast<uint32_t>(desc.sources[slot].channel.first_bit) / 8;
-  };
-  return {{desc.sources[0].channel.plane},
-          {PixelLoader::selector(byte(0), byte(1)), PixelLoader::selector(byte(2), byte(3))}};
-}
-
 // Reads interleaved 8-bit pixels of three or four bytes, and filters each channel by itself.
 template <int kBytes, int kChannels, Precision kPrecision>
 struct Pixels : ReaderDefaults<kSlots, kPrecision, Loaders::One> {
   static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc, auto& slots) {
-    loop.filter(pixel_loader<PixelLoader<kBytes, kChannels, false>>(desc), 0, centre_of(8), slots);
+    loop.filter(PixelLoader<kBytes, kChannels>::of(desc.sources), 0, centre_of(8), slots);
   }
 };
 
-// Reads four-byte pixels, and filters them with premultiplied alpha.
+// Reads four 8-bit channels with that loader, and filters them with premultiplied alpha.
+template <class PlainLoader>
 struct PremultipliedPixels : ReaderDefaults<kSlots, Precision::Half, Loaders::One> {
   static constexpr bool kMayPremultiply = true;
 
   static __device__ __forceinline__ void fill(auto& loop, const PassDescriptor& desc, auto& slots) {
     // Most video with an alpha channel is opaque, which takes half the work. So each tile is first
-    // tried as that. The slices of split-K would all have to agree, and don't try.
-    if (!loop.is_split_k()) {
-      const OpaquePixelLoader opaque{pixel_loader<PixelLoader<4, 3, false>>(desc)};
+    // tried as that.
+    const auto plain = PlainLoader::of(desc.sources);
+    if (loop.may_speculate()) {
+      const Opaque<PlainLoader> opaque{plain};
       loop.filter(opaque, 0, centre_of(8), slots);
       slots[kAlpha][0] = Fragment::of((255 - centre_of(8)) * kSumPerCode);
       if (!opaque.has_failed()) return;
     }
     CUDAFX_UNROLL
     for (int slot = 0; slot < kSlots; ++slot) slots[slot][0] = {};
-    loop.filter(pixel_loader<PixelLoader<4, 4, true>>(desc), 0, 0, slots);
+    loop.filter(Premultiplied<PlainLoader>{plain}, 0, 0, slots);
     Fragment& alpha = slots[kAlpha][0];
     CUDAFX_UNROLL
     for (int slot = 0; slot < kAlpha; ++slot) unpremultiply(slots[slot][0], alpha);

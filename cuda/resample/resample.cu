@@ -52,8 +52,23 @@ void fold_accumulator_scale(Pass& pass) {
   if (desc.target.is_packed_422) desc.target.quantisers.back() = desc.target.quantisers.front();
 }
 
-Problem problem_for(const Pass& pass, WeightMatrices& matrices, int single_step_tiles,
-                    Precision precision) {
+int cost_of(const Problem& problem, Precision precision) {
+  if (problem.is_single_step) return kSingleStepCost;
+  int cost = problem.desc.transposes ? kTransposedEpilogueCost : kEpilogueCost;
+  for (const Source& source : problem.desc.sources) {
+    if (!source.exists()) continue;
+    // A step of the pipelined loop waits for memory as long with one k-tile as with kStages.
+    const int least = is_small(source.channel.plane.texel_bytes, precision) ? 1 : kStages;
+    cost += max(problem.horizontal[source.filter].k_tiles, least) *
+            problem.vertical[source.filter].k_tiles;
+  }
+  return cost;
+}
+
+Problem problem_for(const Pass& pass, WeightMatrices& matrices, const Kernels& kernels,
+                    size_t index) {
+  const int single_step_tiles = kernels.single_step_tiles[index];
+  const Precision precision = kernels.precision;
   const PassDescriptor& desc = pass.desc;
   const Target& target = desc.target;
   Problem problem{};
@@ -66,7 +81,8 @@ Problem problem_for(const Pass& pass, WeightMatrices& matrices, int single_step_
                         outputs_are_rows, precision == Precision::SplitHalf ? 2 : 1,
                         outputs_are_rows ? 1 : max(single_step_tiles, 1)};
   };
-  problem.is_single_step = single_step_tiles > (desc.transposes ? 1 : 0);
+  problem.is_single_step =
+      single_step_tiles > (desc.transposes && kernels.transposing_single_step == nullptr ? 1 : 0);
   for (int i = 0; i < pass.filter_count; ++i) {
     problem.horizontal[i] = matrices.add(pass.filters[i].x, layout(false));
     problem.vertical[i] = matrices.add(pass.filters[i].y, layout(true));
@@ -76,10 +92,18 @@ Problem problem_for(const Pass& pass, WeightMatrices& matrices, int single_step_
   problem.warp_tiles = {ceil_div(problem.columns.tiles(target.size.width),
                                  problem.is_single_step ? single_step_tiles : 1),
                         problem.rows.tiles(target.size.height)};
+  problem.cost = cost_of(problem, precision);
   problem.block_columns = ceil_div(problem.warp_tiles.width, kWarpsPerBlock);
-  problem.clips_in_matrix = desc.is_matrix_to_rgba() || target.is_float();
+  problem.stores_rgb24 = desc.has_matrix && precision == Precision::Half && !target.subsamples &&
+                         !target.dithers && target.quantisers[0].peak == 255 &&
+                         (target.plane_count == 3 || target.planes[0].plane.texel_bytes == 3);
+  if (std::ranges::all_of(std::span(target.planes).first(target.plane_count),
+                          [](const TargetPlane& to) { return to.plane.is_aligned(8); }))
+    problem.staged_width = target.size.width;
+  problem.clips_in_matrix = desc.is_matrix_to_rgba() || target.is_float() || problem.stores_rgb24;
   problem.is_matrix_to_nv12 = desc.has_matrix && target.plane_count == 2 &&
-                              target.planes[1].subsampled_y && !target.dithers;
+                              target.planes[1].subsampled_y &&
+                              (!target.dithers || (desc.has_colour_steps && !target.is_deep()));
   return problem;
 }
 
@@ -101,7 +125,8 @@ Kernels choose_kernels(std::span<const Pass> passes, size_t items_in_list) {
   if (first.target.is_deep() && !premultiplies) return kernels_for<Precision::SplitHalf>(passes);
   const Kernels own = kernels_for<Precision::Half>(passes);
   const bool joins_generic_list =
-      own.list == nullptr && items_in_list > 2 && first.sources[0].channel.plane.texel_bytes != 3 &&
+      own.list == nullptr && items_in_list >= kMinGenericList &&
+      first.sources[0].channel.plane.texel_bytes != 3 &&
       first.target.size.width * first.target.size.height <= kMaxSmallItemPixels;
   return joins_generic_list ? generic_kernels<Precision::Half>() : own;
 }
@@ -114,8 +139,7 @@ PlannedItem prepare(Gpu& gpu, TableCache& tables, WeightMatrices& matrices, cons
     if (i == 1 || pass.desc.has_matrix || pass.desc.target.quantisers[1].peak > 0)
       stand_in_for_chroma(pass, item.passes[0].desc.sources[0].channel, i == 1 ? 0 : 1);
     fold_accumulator_scale(pass);
-    planned.params.problems[i] =
-        problem_for(pass, matrices, kernels.single_step_tiles[i], kernels.precision);
+    planned.params.problems[i] = problem_for(pass, matrices, kernels, i);
     if (!pass.desc.has_colour_steps) continue;
     planned.params.colour_steps = pass.colour_steps;
     planned.params.eotf_table = tables.eotf_table(gpu, pass.colour_steps.map.from());
@@ -135,30 +159,20 @@ int slices_for(const Gpu& gpu, std::span<const Problem> problems, int warps) {
   return max(min(gpu.multiprocessors() * kResidentWarps / warps, worthwhile), 1);
 }
 
-int warp_tile_cost(const Problem& problem) {
-  if (problem.is_single_step) return kSingleStepCost;
-  int cost = problem.desc.transposes ? kTransposedEpilogueCost : kEpilogueCost;
-  for (const Source& source : problem.desc.sources) {
-    if (source.exists())
-      cost += problem.horizontal[source.filter].k_tiles * problem.vertical[source.filter].k_tiles;
-  }
-  return cost;
-}
-
 // Gives all strips about the same cost, and if possible so few blocks that they run in one wave.
 void choose_strips(Gpu& gpu, auto kernel, std::span<Problem* const> problems) {
   const int wave = gpu.multiprocessors() * resident_blocks(gpu, kernel, kBlockThreads);
   const auto set_strips = [&](double cost) {
     int blocks = 0;
     for (Problem* problem : problems) {
-      problem->strip_height = max(static_cast<int>(cost / warp_tile_cost(*problem)), 1);
+      problem->strip_height = max(static_cast<int>(cost / problem->cost), 1);
       blocks += problem->blocks();
     }
     return blocks;
   };
   double even_share = 0;
   for (const Problem* problem : problems)
-    even_share += 1.0 * problem->blocks() * warp_tile_cost(*problem) / wave;
+    even_share += 1.0 * problem->blocks() * problem->cost / wave;
   if (problems[0]->desc.has_colour_steps) return void(set_strips(even_share / kColourMappingWaves));
   for (double cost = even_share; cost < kMaxWaveStretch * even_share; cost += even_share / 32) {
     if (set_strips(cost) <= wave) return;
@@ -176,28 +190,37 @@ std::vector<Problem*> problems_of(std::span<PlannedItem> items) {
 
 void plan_alone(Gpu& gpu, PlannedItem item, Plan& plan) {
   const Problem& first = item.params.problems[0];
-  const auto kernel = first.is_single_step ? item.kernels.single_step : item.kernels.general;
-  const int slices = slices_for(gpu, item.problems(), warps_of(first));
+  const Kernels& kernels = item.kernels;
+  auto kernel = first.is_single_step ? kernels.single_step : kernels.general;
+  if (first.is_single_step && first.desc.transposes && kernels.transposing_single_step != nullptr)
+    kernel = kernels.transposing_single_step;
+  int slices =
+      slices_for(gpu, item.problems(), warps_of(first) + warps_of(item.params.problems[1]));
+  // A slice that keeps to one column of blocks loads its horizontal weights only once.
+  const int column_slices = min(slices, first.horizontal[0].k_tiles / 4 + 1);
+  slices = (slices + column_slices / kSliceRounding) / column_slices * column_slices;
   if (slices == 1) choose_strips(gpu, kernel, problems_of({&item, 1}));
   item.params.first_blocks = first.blocks();
 
-  plan.emplace_back([&gpu, item, kernel, slices](std::span<const Displacement> displacements) {
-    const TraceScope trace(gpu, "resample");
-    Scratch scratch(gpu);
-    PlannedItem now = item;
-    Grid grid{dim3(0, 1, slices), dim3(kWarpSize, kWarpsPerBlock)};
-    for (Problem& problem : now.problems()) {
-      problem.desc.displace(displacements[item.index]);
-      grid.blocks.x += problem.blocks();
-      const size_t sums = size_t{SplitK::kSumsPerTile} * warps_of(problem) * slices;
-      if (slices > 1) problem.split_k = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
-    }
-    launch(gpu, kernel, grid, now.params);
-    if (slices == 1) return;
-    for (Problem& problem : now.problems()) problem.split_k.is_reduction = true;
-    grid.blocks.z = 1;
-    launch(gpu, kernel, grid, now.params);
-  });
+  plan.emplace_back(
+      [&gpu, item, kernel, slices, column_slices](std::span<const Displacement> displacements) {
+        const TraceScope trace(gpu, "resample");
+        Scratch scratch(gpu);
+        PlannedItem now = item;
+        Grid grid{dim3(0, column_slices, slices / column_slices), dim3(kWarpSize, kWarpsPerBlock)};
+        for (Problem& problem : now.problems()) {
+          problem.desc.displace(displacements[item.index]);
+          grid.blocks.x += problem.blocks();
+          const size_t sums = size_t{SplitK::kSumsPerTile} * warps_of(problem) * slices;
+          if (slices > 1)
+            problem.split_k = {slices, false, scratch.array<Fragment>(sums * kWarpSize)};
+        }
+        launch(gpu, kernel, grid, now.params);
+        if (slices == 1) return;
+        for (Problem& problem : now.problems()) problem.split_k.is_reduction = true;
+        grid.blocks.y = grid.blocks.z = 1;
+        launch(gpu, kernel, grid, now.params);
+      });
 }
 
 // `on_device` has room for two problems an item.
@@ -241,6 +264,7 @@ void plan_passes(Gpu& gpu, TableCache& tables, std::span<const ItemPasses> items
   WeightMatrices matrices(gpu, tables);
   std::map<void (*)(List), std::vector<PlannedItem>> lists;
   for (const ItemPasses& item : items) {
+    if (items.size() < kMinGenericList && plan_unscaled(gpu, item, plan)) continue;
     const Kernels kernels = choose_kernels(item.passes, items.size());
     lists[kernels.list].push_back(prepare(gpu, tables, matrices, item, kernels));
   }

@@ -6,15 +6,15 @@
 // strip, and the loop is software-pipelined: each call of filter() multiplies what the previous
 // call loaded, and issues the loads of the warp tile below, which then overlap the epilogue.
 //
-// Only warp tiles of several tiles can transpose, which saves the others registers. The host gives
-// those others to GeneralLoop.
+// A branch for transposing costs registers and instructions, so only warp tiles of several tiles
+// have one. The host gives other transposing passes to GeneralLoop, or to a kernel of their own.
 #pragma once
 
 #include "resample/general_loop.cuh"
 
 namespace cudafx::detail::resample {
 
-template <Precision kPrecision, int kTileCount>
+template <Precision kPrecision, int kTileCount, bool kAlwaysTransposes = false>
 class SingleStepLoop {
  public:
   static constexpr int kTiles = kTileCount;
@@ -30,6 +30,7 @@ class SingleStepLoop {
   }
 
   __device__ __forceinline__ bool is_split_k() const { return false; }
+  __device__ __forceinline__ bool may_speculate() const { return true; }
 
   template <Loader L>
   __device__ __forceinline__ void filter(const L& loader, int index, float centre,
@@ -41,10 +42,11 @@ class SingleStepLoop {
       general.filter(loader, index, centre, sums);
     } else {
       Stage& stage = stages_[calls_++];
-      dispatch_bool(kTiles > 1 && problem_.desc.transposes, [&]<bool kTransposes>() {
-        if (!is_prologue_) multiply<kTransposes>(loader, stage, centre, sums);
-        prefetch<kTransposes>(loader, stage, index);
-      });
+      dispatch_bool(kAlwaysTransposes || (kTiles > 1 && problem_.desc.transposes),
+                    [&]<bool kTransposes>() {
+                      if (!is_prologue_) multiply<kTransposes>(loader, stage, centre, sums);
+                      prefetch<kTransposes>(loader, stage, index);
+                    });
     }
   }
 

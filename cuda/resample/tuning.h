@@ -23,6 +23,16 @@ inline constexpr int kStages = 3;
 // its traffic.
 inline constexpr int kMinKTilesPerSlice = 12;
 
+// The reduction loads this many fragments at once. A reader with several loaders holds their slots
+// meanwhile, and has registers for fewer.
+inline constexpr int kSumsInFlight = 10;
+inline constexpr int kSumsInFlightBesideSlots = 6;
+
+// Slices come in whole rows of columns. Their number rounds up from 3/4 of a row: on an H200, 2160p
+// to 320x180 takes 15.8 microseconds with 8 slices and 17.6 with 4, but to 224x224 14.9 with 6 and
+// 16.9 with 12.
+inline constexpr int kSliceRounding = 4;
+
 // The cost of a warp tile, by which a launch balances its passes. The unit is one k-tile of one
 // channel in the general loop, and the figures are ratios of Nsight Compute's instruction counts.
 inline constexpr int kSingleStepCost = 19;
@@ -33,6 +43,8 @@ inline constexpr int kTransposedEpilogueCost = 12;  // weights and rows can't be
 // the generic kernel, if its own kernel takes none. This is an estimate, from 3 microseconds a
 // launch.
 inline constexpr int kMaxSmallItemPixels = 1 << 17;
+// Fewer items than this, such as two eyes or two fields, keep their own fastest kernels.
+inline constexpr size_t kMinGenericList = 3;
 
 // Strips are sized for a single wave of blocks, if their rounding lengthens them by no more than
 // this factor. Otherwise they are cut short, into several waves, so that the last is a small part.

@@ -173,12 +173,17 @@ GST_START_TEST(sdr_comes_back_from_pq_if_its_peak_is_named) {
 GST_END_TEST;
 
 GST_START_TEST(large_frames_convert_light) {
-  const Picture in = pastel("P010_10LE", {2560, 1440}, 4);
-  for (const Size size : {in.size(), {1280, 720}}) {
-    const Reformatting job{"NV12", size, "bicubic", coded(kPq)};
+  const auto check_job = [](const Picture& in, const Reformatting& job) {
     check_matches(process(job.element(in), in, {job.in_fields(in), job.out_fields()}),
                   reformatted(in, job), 29);
+  };
+  for (const char* format : {"P010_10LE", "I420_10LE", "P016_LE"}) {
+    const Picture in = pastel(format, {1920, 1080}, 4);
+    for (const Size size : {in.size(), {960, 540}})
+      check_job(in, {"NV12", size, "bicubic", coded(kPq)});
   }
+  check_job(pastel("P010_10LE", {1920, 1080}, 5),
+            {.format = "NV12", .size = {1080, 1920}, .from = coded(kHlg), .direction = "90r"});
 }
 GST_END_TEST;
 

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "support/messages.h"
 #include "support/pipeline.h"
 #include "support/rig.h"
 #include "support/zimg.h"
@@ -24,6 +25,11 @@ std::vector<int> part_of(const std::vector<int>& row, int first, int count) {
 
 std::vector<int> pixel_of(const Picture& picture) {
   return {picture.at(0, 0, 0), picture.at(1, 0, 0), picture.at(2, 0, 0)};
+}
+
+Picture as_gbra(const Picture& rgba) {
+  return Picture::painted("GBRA", rgba.size(),
+                          [&](int c, int x, int y) { return rgba.at(c, x, y); });
 }
 
 // Only the extremes, which ring the most.
@@ -143,8 +149,8 @@ GST_START_TEST(rarer_layouts_at_every_kind_of_ratio) {
 }
 GST_END_TEST;
 
-// A warp of the GPU reads small texels in pieces that must end within the row, and stores gangs
-// of tiles whose last may be cut anywhere.
+// A warp of the GPU loads small texels in vectors that must end within the row, and stores several
+// tiles at once, of which the last may be cut anywhere.
 GST_START_TEST(rows_that_end_anywhere_in_a_tile) {
   for (int width = 126; width < 160; width += 3) {
     for (const char* format : {"NV12", "I420_10LE"}) {
@@ -161,6 +167,7 @@ GST_END_TEST;
 GST_START_TEST(large_frames) {
   Picture rgba = Picture::noise("RGBA", {1280, 720}, 13, true);
   for (int i = 0; i < 700; ++i) rgba.set(kAlpha, i, i, i % 256);
+  const Picture gbra = as_gbra(rgba);
   const Picture nv12 = Picture::noise("NV12", {1920, 1080}, 14);
   for (const auto& [in, job] :
        {std::pair<const Picture*, Reformatting>{&rgba, {"RGBA", {2560, 1440}, "lanczos"}},
@@ -168,6 +175,9 @@ GST_START_TEST(large_frames) {
         {&rgba, {"NV12", {1920, 1080}}},
         {&nv12, {"BGRx", {1920, 1080}}},
         {&nv12, {"NV12", {3840, 2160}}},
+        {&nv12, {"BGR", {1920, 1080}}},
+        {&nv12, {"BGRP", {2000, 1100}}},
+        {&gbra, {"GBRA", {1700, 1000}}},
         {&nv12, {.format = "GBR", .size = {1080, 1920}, .direction = "90r"}}})
     check_matches(run(*in, job), reformatted(*in, job), 29);
 }
@@ -177,6 +187,8 @@ GST_END_TEST;
 GST_START_TEST(large_frames_shrink) {
   Picture rgba = Picture::noise("RGBA", {2560, 1440}, 16, true);
   for (int i = 0; i < 1400; ++i) rgba.set(kAlpha, i, i, i % 256);
+  const Picture gbra = as_gbra(rgba);
+  const Picture i420 = Picture::noise("I420", {2560, 1440}, 19);
   const Picture nv12 = Picture::noise("NV12", {2560, 1440}, 17);
   const Picture p010 = Picture::noise("P010_10LE", {3840, 2160}, 18);
   for (const auto& [in, job] :
@@ -185,8 +197,37 @@ GST_START_TEST(large_frames_shrink) {
         {&rgba, {.format = "NV12", .size = {720, 1280}, .direction = "90l"}},
         {&nv12, {"NV12", {1280, 720}, "lanczos"}},
         {&nv12, {.format = "NV12", .size = {1440, 2560}, .direction = "90r"}},
+        {&gbra, {"RGBA", {1280, 720}}},
+        {&i420, {"I420", {854, 480}}},
+        {&nv12, {"RGBP", {224, 224}}},
+        {&nv12, {"NV12", {64, 36}}},
         {&p010, {"P010_10LE", {1920, 1080}}}})
     check_matches(run(*in, job), reformatted(*in, job), 29);
+}
+GST_END_TEST;
+
+GST_START_TEST(layouts_change_without_a_horizontal_filter) {
+  const auto check_job = [](const Picture& in, const Reformatting& job, int row_step) {
+    const Log log;
+    in_context(concat(in.format(), " to ", job.format, ", ", job.method, ' ', job.direction), [&] {
+      check_matches(run(in, job), reformatted(in, job), row_step);
+      if (on_gpu()) check_contains(log.text(), "change the layout");
+    });
+  };
+  for (const auto& [from, to] : {std::pair{"UYVY", "NV12"},
+                                 {"I422_10LE", "P010_10LE"},
+                                 {"Y42B", "I420"},
+                                 {"NV12", "I420_10LE"},
+                                 {"P016_LE", "NV12"}}) {
+    check_job(Picture::noise(from, {1920, 1080}, 1), {to, {1920, 1080}}, 29);
+    const Picture in = Picture::noise(from, {541, 44}, 2);
+    for (const char* method : {"bilinear", "lanczos"}) {
+      check_job(in, {to, in.size(), method}, 1);
+      check_job(in, {.format = to, .size = {522, 36}, .method = method, .crop = {8, 4, 522, 36}},
+                1);
+      check_job(in, {.format = to, .size = in.size(), .method = method, .interlaced = true}, 1);
+    }
+  }
 }
 GST_END_TEST;
 
@@ -198,7 +239,7 @@ GST_START_TEST(the_harshest_pictures_stay_within_the_tolerance) {
                                  {"Y444_16LE", "GBR_12LE"},
                                  {"RGB", "P012_LE"},
                                  {"Y444_16LE", "GBR"}}) {
-    for (const Size size : {Size{333, 217}, {150, 90}})
+    for (const Size size : {Size{333, 217}, {150, 90}, {41, 25}})
       check_reformat(harsh_noise(from, {180, 120}, 4), {to, size, "lanczos", {2020}});
   }
 }
@@ -401,6 +442,18 @@ GST_START_TEST(dither_keeps_the_mean_where_depth_is_lost_and_only_there) {
       check_equal(sum, 4 * (401 + c));
     }
   }
+  // A change of matrix takes other stores. The mean of a flat picture is then the unrounded value.
+  const Picture flat = Picture::flat("P010_10LE", {96, 32}, {401, 450, 603});
+  for (const char* format : {"NV12", "I420", "RGBx", "RGB"}) {
+    const Reformatting job{format, flat.size(), "bicubic", {2020}};
+    const Picture out = run(flat, job, "dither=true");
+    for (int c = 0; c < 3; ++c) {
+      double mean = 0;
+      for (int i = 0; i < 16; ++i) mean += out.at(c, 28 + i % 4, 6 + i / 4) / 16.0;
+      const double exact = reformatted(flat, job).row(c, 0)[0];
+      check(std::abs(mean - exact) < 0.1, format, " has a mean of ", mean, " for ", exact);
+    }
+  }
   const Picture noise = Picture::noise("NV12", {64, 48}, 10);
   check(run(noise, {"RGB", {50, 50}}, "dither=true") == run(noise, {"RGB", {50, 50}}),
         "8 bits were dithered");
@@ -471,6 +524,7 @@ static Suite* reformat_suite() {
   tcase_add_test(tc, rows_that_end_anywhere_in_a_tile);
   tcase_add_test(tc, large_frames);
   tcase_add_test(tc, large_frames_shrink);
+  tcase_add_test(tc, layouts_change_without_a_horizontal_filter);
   tcase_add_test(tc, the_harshest_pictures_stay_within_the_tolerance);
   tcase_add_test(tc, seeded_random_jobs);
   tcase_add_test(tc, what_only_moves_samples_is_exact);
