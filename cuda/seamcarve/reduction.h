@@ -25,7 +25,7 @@ constexpr Sum sum_of(const Sum* terms) {
 // A Statistic gives a Sum for each part from measure(part, row), and acts on their total in
 // conclude().
 template <class S>
-concept Statistic = requires(const S statistic, S::Sum sum) {
+concept Statistic = requires(const S statistic, typename S::Sum sum) {
   { statistic.measure(0, 0) } -> std::same_as<typename S::Sum>;
   sum += sum;
   statistic.conclude(sum);

@@ -179,10 +179,13 @@ struct CostModel {
 
 // What the searches need of a CostModel.
 template <class M>
-concept CostPolicy = requires(M::PixelCost cost, M::Key key, const WorkPixel* pixel) {
-  { M::pixel_cost(pixel, pixel, pixel) } -> std::same_as<typename M::PixelCost>;
-  { M::best_predecessor(cost, key, key, key) + M::own_key(cost) } -> std::same_as<typename M::Key>;
-};
+concept CostPolicy =
+    requires(typename M::PixelCost cost, typename M::Key key, const WorkPixel* pixel) {
+      { M::pixel_cost(pixel, pixel, pixel) } -> std::same_as<typename M::PixelCost>;
+      {
+        M::best_predecessor(cost, key, key, key) + M::own_key(cost)
+      } -> std::same_as<typename M::Key>;
+    };
 
 // The search in one work image, with its device memory.
 struct Search {

@@ -156,7 +156,7 @@ struct ColumnSums {
 // of the rows.
 template <class T>
 concept TexelKind =
-    requires(const PlaneParams& plane, T::Column column, ColumnSums sums, uint32_t word) {
+    requires(const PlaneParams& plane, typename T::Column column, ColumnSums sums, uint32_t word) {
       column.add(plane, word, 1);
       column.finish()[T::Column::kSums - 1];
       { T::template mean<uint64_t>(plane, sums, 0, 1) } -> std::same_as<uint32_t>;
