@@ -4,7 +4,7 @@
 #   tests/gpu.sh [--no-build] [CHECK...]
 #
 #   cases     the GPU cases with no skip, on the system's GStreamer and on 1.28
-#   ptx       the kernels' portable twins, compiled by the driver from the oldest architecture's PTX
+#   ptx       the kernels' fallbacks for older chips, compiled by the driver from the oldest architecture's PTX
 #   soak      a million frames, 200 pipelines and 200 changes of caps, with memory level
 #   memcheck, racecheck, initcheck, synccheck     every kernel under that tool of compute-sanitizer
 #
@@ -50,7 +50,7 @@ run_parts() { xargs -r -P "$(nproc)" -L 1 bash -c 'run_part "$@"' -; }
 
 check_one_build() {
   export GST_PLUGIN_PATH=$CUDAFX_BUILD/gst
-  local check pattern tools=() tests=("$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip)
+  local check patterns tools=() tests=("$CUDAFX_BUILD/tests/cudafx-tests" --cuda --no-skip)
   echo "== $*, in $CUDAFX_BUILD"
   for check in "$@"; do
     case $check in
@@ -59,16 +59,17 @@ check_one_build() {
         "$CUDAFX_BUILD/tests/cudafx-base-class-tests" --cuda --no-skip
         # Slow cases tend to begin alike, so sorting by the end spreads them over the parts.
         "${tests[@]}" --list | grep -vxFf <("${tests[@]}" --list "${lone_cases[@]}") |
-          rev | sort | rev | xargs -n 6 echo cases | run_parts
+          rev | sort | rev | xargs -n 13 echo cases | run_parts
         ;;
       soak) "${tests[@]}" --soak ;;
       ptx) CUDA_FORCE_PTX_JIT=1 "${tests[@]}" "${kernel_cases[@]}" ;;
       *) tools+=("$check") ;;
     esac
   done
-  # In one queue, so that no tool waits for another's slowest case.
-  for pattern in "${kernel_cases[@]}"; do
-    for check in "${tools[@]}"; do echo "$check $pattern"; done
+  # All tools share one queue, so that none waits for another's slowest case. Starting CUDA is slow,
+  # so each part has three patterns, one from each third of the list.
+  printf '%s\n' "${kernel_cases[@]}" | pr -t -3 -s' ' -w 300 | while read -r patterns; do
+    for check in "${tools[@]}"; do echo "$check $patterns"; done
   done | run_parts
 }
 
