@@ -10,6 +10,7 @@ build=$root/build-nvcc-$version
 source "$root/tools/packages.sh"
 install_missing "${build_packages[@]}"
 
+unset NVCC_APPEND_FLAGS # which are meant for the default toolkit
 [[ -f $build/build.ninja ]] || "$root/tools/with-cuda.sh" "$version" \
   meson setup "$build" "$root" -Dcuda=enabled -Dwerror=true -Dgpu_archs=90 -Dtests=disabled >&2
 cd "$build"
