@@ -7,8 +7,8 @@
 
 namespace cudafx::detail::blending {
 
-// The weight of a sprite's colour in the result, as a fraction. Colours are not premultiplied, so it
-// is the sprite's alpha over the result's. For subsampled chroma, the numerators and the
+// The weight of a sprite's colour in the result, as a fraction. Colours are not premultiplied, so
+// it is the sprite's alpha over the result's. For subsampled chroma, the numerators and the
 // denominators of all the pixels that share a sample are summed first.
 struct BlendWeight {
   float numerator;
@@ -26,7 +26,8 @@ struct SpriteParams {
   std::array<float, kSlots> gains;
   std::array<float, kSlots> offsets;
 
-  // Applies the operator to the frame's `alpha` at one pixel, and returns the weight for its colour.
+  // Applies the operator to the frame's `alpha` at one pixel, and returns the weight for its
+  // colour.
   CUDAFX_PORTABLE BlendWeight blend_alpha(bool is_inside, float source_code, bool uses_frame_alpha,
                                           float& alpha) const {
     const float source = is_inside ? source_code * gains[kAlpha] : 0;

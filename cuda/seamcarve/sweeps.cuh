@@ -3,13 +3,13 @@
 // The dynamic programme is serial from row to row, so it is limited by latency and not by bytes.
 // Two things shorten that chain.
 //
-// First, the search is bidirectional. Sweep 0 comes down from the top while sweep 1 comes up from the
-// bottom, and they meet in the middle row. Of all the cheapest seams, one is leftmost in every row,
-// so this finds the same seam as a single downward sweep. A "step" counts rows in a sweep's own
-// direction.
+// First, the search is bidirectional. Sweep 0 comes down from the top while sweep 1 comes up from
+// the bottom, and they meet in the middle row. Of all the cheapest seams, one is leftmost in every
+// row, so this finds the same seam as a single downward sweep. A "step" counts rows in a sweep's
+// own direction.
 //
-// Second, backtracking is checkpointed. A sweep goes in segments of kSegmentRows steps, and a key's tag
-// carries the column at which its path entered the segment. Leftmost paths never cross, so the
+// Second, backtracking is checkpointed. A sweep goes in segments of kSegmentRows steps, and a key's
+// tag carries the column at which its path entered the segment. Leftmost paths never cross, so the
 // smallest key has the tag that leftmost tie-breaking would give. Backtracking hops from one
 // checkpoint to the next, and then all segments are filled in at once by recomputing them. No
 // backpointer is ever stored for a row.
@@ -45,10 +45,10 @@ struct Workspace {
   uint8_t* costs;    // PixelCost [sweep][segment][tile][step][column]
   uint8_t* outside;  // a tile whose rows start with eight costs of kOutside
   // The full-width search alone uses the next two.
-  uint64_t* keys;  // [sweep][2][column], double-buffered between segments
+  uint64_t* keys;         // [sweep][2][column], double-buffered between segments
   int8_t* entry_offsets;  // [sweep][segment][column], from a path's exit to its entry
-  int16_t* waypoints;  // [strip][sweep][segment + 1]: the seam's column at each checkpoint
-  int16_t* seams;      // [seam][y]: the columns to remove, with the seams from left to right
+  int16_t* waypoints;     // [strip][sweep][segment + 1]: the seam's column at each checkpoint
+  int16_t* seams;         // [seam][y]: the columns to remove, with the seams from left to right
   Selection* selections;  // [strip]
   size_t bytes = 0;
 

@@ -28,7 +28,8 @@ struct Row {
 Peer element_peer(const std::string& elements, Trial trial);
 
 // Checks every `row_step`-th row and the last, or by default four rows. Each row is computed by a
-// copy of `reference.row` on its own thread, so that function must hold any other Reference by value.
+// copy of `reference.row` on its own thread, so that function must hold any other Reference by
+// value.
 void check_some_rows(const Picture& output, const Reference& reference, int row_step = 0);
 
 Checker blur_check(double sigma);

@@ -191,7 +191,7 @@ const std::string& test_name() {
 }
 
 internal::SuiteRegistration::SuiteRegistration(const char* name, const char* file,
-                                             Suite* (*create)()) noexcept {
+                                               Suite* (*create)()) noexcept {
   all_suites()[name] = {file, create};
 }
 

@@ -58,13 +58,14 @@ void add_test(TCase* tcase, const char* name, int signal, int exit_value, int st
 // Every form of tcase_add_test() expands to this macro, which is also where gst-check hooks in.
 #undef _tcase_add_test
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
-#define _tcase_add_test(tcase, body, ...) ::cudafx::test::internal::add_test<body>(tcase, __VA_ARGS__)
+#define _tcase_add_test(tcase, body, ...) \
+  ::cudafx::test::internal::add_test<body>(tcase, __VA_ARGS__)
 
 // Adds a test that is skipped, with the reason, on a machine that lacks what it needs.
 #define tcase_add_test_needing(tcase, body, needs) \
   _tcase_add_test(tcase, body, #body, 0, 0, 0, 1, needs)
 
 // Makes `Suite* NAME_suite()` known to main().
-#define CUDAFX_CHECK_SUITE(name)                                                              \
+#define CUDAFX_CHECK_SUITE(name)                                                                \
   static const ::cudafx::test::internal::SuiteRegistration name##_registration(#name, __FILE__, \
-                                                                             name##_suite)
+                                                                               name##_suite)
