@@ -1,5 +1,7 @@
 #include "runtime/property.h"
 
+#include <span>
+
 #include "runtime/report.h"
 
 namespace cudafx::gst {
