@@ -28,6 +28,7 @@ kernel_cases=(
   'composite.pairs*' 'composite.anaglyph*' 'composite.grids*' 'split.*' 'downsample.alpha*'
   'blur.packed*' 'views.each*' 'redact_chains.a_subject_is_followed*'
   'resampler.lists*' 'resampler.floats*' 'resampler.later*' 'reformat.layouts*'
+  'redact_shapes.a_crowd*' 'redact_shapes.where_feathered*'
 )
 
 # These time themselves, or take all the GPU's memory, and so can't share it.

@@ -80,6 +80,7 @@ suites = [
   'redact_chains',
   'redact_shapes',
   'redact_streams',
+  'redact_zones',
   'reformat',
   'reformat_caps',
   'reformat_framing',
